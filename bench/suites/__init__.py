@@ -1,0 +1,1 @@
+"""One module a topic. Each has a `TITLE` and a generator `cases(seed)`."""

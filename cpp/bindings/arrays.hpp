@@ -1,0 +1,54 @@
+// Passing arrays across the boundary. Python coerces input; bindings check shapes.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "buffer.hpp"
+#include "errors.hpp"
+
+namespace boxscore::bindings {
+
+namespace py = pybind11;
+
+// A C-contiguous array. pybind11 copies other layouts, and casts only where nothing is lost.
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+template <class T>
+std::span<const T> view(const Array<T>& array) {
+  return {array.data(), static_cast<size_t>(array.size())};
+}
+
+// The same, for an array that must hold `size` elements.
+template <class T>
+std::span<const T> view(const Array<T>& array, size_t size, const char* name) {
+  if (static_cast<size_t>(array.size()) != size) {
+    refuse(name, " must hold ", size, " values, got ", array.size());
+  }
+  return view(array);
+}
+
+// Hands a vector's memory to numpy without a copy. The default shape is flat.
+template <class T, class Allocator>
+Array<T> to_array(std::vector<T, Allocator>&& values, std::vector<py::ssize_t> shape = {}) {
+  using Vector = std::vector<T, Allocator>;
+  if (shape.empty()) shape.push_back(static_cast<py::ssize_t>(values.size()));
+  auto owner = std::make_unique<Vector>(std::move(values));
+  const py::capsule base(owner.get(), [](void* vector) { delete static_cast<Vector*>(vector); });
+  return Array<T>(std::move(shape), owner.release()->data(), base);
+}
+
+// Runs `work()` while other Python threads run too.
+template <class Work>
+auto without_gil(const Work& work) {
+  const py::gil_scoped_release released;
+  return work();
+}
+
+}  // namespace boxscore::bindings

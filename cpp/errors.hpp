@@ -1,0 +1,29 @@
+#pragma once
+
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace boxscore {
+
+// A fault in the caller's data. Python sees it as boxscore.InputError.
+class InputError : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
+};
+
+// Joins words and numbers into a message.
+template <class... Parts>
+std::string describe(const Parts&... parts) {
+  std::ostringstream text;
+  (text << ... << parts);
+  return text.str();
+}
+
+// Throws an InputError. Out of line, so that a check costs a hot loop only its branch.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Parts&... parts) {
+  throw InputError(describe(parts...));
+}
+
+}  // namespace boxscore

@@ -1,0 +1,123 @@
+// The vector type of the `*_kernels.cpp` files, on the vector extensions of GCC and Clang.
+//
+// Arithmetic, comparison, `?:` and `[]` work lane by lane. Everything here has internal linkage,
+// and kernel files must keep it so by avoiding standard containers and algorithms: the linker keeps
+// one copy of a shared template, and an AVX-512 copy would crash an older CPU.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+namespace boxscore::simd {
+namespace {  // NOLINT(misc-anonymous-namespace-in-header)
+
+#if defined(__AVX512F__)
+constexpr size_t kVectorBytes = 64;
+#elif defined(__AVX2__)
+constexpr size_t kVectorBytes = 32;
+#else
+constexpr size_t kVectorBytes = 16;
+#endif
+
+template <class T>
+struct VectorOf {
+  using type [[gnu::vector_size(kVectorBytes)]] = T;
+};
+
+template <class T>
+using Vec = typename VectorOf<T>::type;
+
+template <class T>
+constexpr size_t kLanes = kVectorBytes / sizeof(T);
+
+template <class T>
+inline Vec<T> splat(T value) {
+  return value - Vec<T>{};  // Unlike adding zero, this keeps the sign of -0.0 and folds away.
+}
+
+// Loads and stores need no alignment.
+template <class T>
+inline Vec<T> load(const T* from) {
+  Vec<T> vector;
+  std::memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <class T>
+inline void store(T* to, Vec<T> vector) {
+  std::memcpy(to, &vector, sizeof vector);
+}
+
+// For tails: these touch only the first `count` < kLanes<T> elements. The other lanes load as zero.
+template <class T>
+inline Vec<T> load_first(const T* from, size_t count) {
+#ifdef __AVX512F__
+  return (Vec<T>)_mm512_maskz_loadu_epi8((uint64_t{1} << (count * sizeof(T))) - 1, from);
+#else
+  Vec<T> vector{};
+  for (size_t lane = 0; lane < count; ++lane) vector[lane] = from[lane];
+  return vector;
+#endif
+}
+
+template <class T>
+inline void store_first(T* to, Vec<T> vector, size_t count) {
+#ifdef __AVX512F__
+  _mm512_mask_storeu_epi8(to, (uint64_t{1} << (count * sizeof(T))) - 1, (__m512i)vector);
+#else
+  for (size_t lane = 0; lane < count; ++lane) to[lane] = vector[lane];
+#endif
+}
+
+template <class V>
+inline V min(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <class V>
+inline V max(V a, V b) {
+  return a > b ? a : b;
+}
+
+// The result of a comparison as one bit a lane, the first lane lowest.
+template <class Mask>
+inline uint64_t bits(Mask mask) {
+  constexpr size_t kLaneBytes = sizeof(mask[0]);
+#if defined(__AVX512F__)
+  if constexpr (kLaneBytes == 1) return _mm512_movepi8_mask((__m512i)mask);
+  if constexpr (kLaneBytes == 2) return _mm512_movepi16_mask((__m512i)mask);
+  if constexpr (kLaneBytes == 4) return _mm512_movepi32_mask((__m512i)mask);
+  return _mm512_movepi64_mask((__m512i)mask);
+#elif defined(__AVX2__)
+  const auto bytes = static_cast<uint32_t>(_mm256_movemask_epi8((__m256i)mask));
+  if constexpr (kLaneBytes == 1) return bytes;
+  if constexpr (kLaneBytes == 2) return _pext_u32(bytes, 0x55555555U);
+  if constexpr (kLaneBytes == 4) return _mm256_movemask_ps((__m256)mask);
+  return _mm256_movemask_pd((__m256d)mask);
+#elif defined(__x86_64__)
+  if constexpr (kLaneBytes == 1) return _mm_movemask_epi8((__m128i)mask);
+  if constexpr (kLaneBytes == 2)
+    return _mm_movemask_epi8(_mm_packs_epi16((__m128i)mask, __m128i{}));
+  if constexpr (kLaneBytes == 4) return _mm_movemask_ps((__m128)mask);
+  return _mm_movemask_pd((__m128d)mask);
+#else
+  // Keep a different bit of each lane of a 64-bit half; a multiplication then sums the lanes.
+  constexpr size_t kLaneBits = 8 * kLaneBytes, kHalf = 8 / kLaneBytes;
+  uint64_t pick = 0, sum = 0;
+  for (size_t lane = 0; lane < kHalf; ++lane) {
+    pick |= uint64_t{1} << (lane * kLaneBits + lane);
+    sum |= uint64_t{1} << (lane * kLaneBits);
+  }
+  const auto halves = (Vec<uint64_t>)mask & pick;
+  const auto gather = [&](uint64_t half) { return (half * sum) >> (64 - kLaneBits); };
+  return gather(halves[0]) | gather(halves[1]) << kHalf;
+#endif
+}
+
+}  // namespace
+}  // namespace boxscore::simd

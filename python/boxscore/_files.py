@@ -1,0 +1,78 @@
+"""Listing files, working through many of them, and writing one whole."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeAlias, TypeVar
+
+from boxscore import _core
+from boxscore.errors import import_extra
+
+PathLike: TypeAlias = str | os.PathLike[str]
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def list_files(folder: PathLike, suffixes: Collection[str], *, nested: bool = False) -> list[Path]:
+    """Return, sorted, the files with one of `suffixes` in any case. Hidden ones are left out."""
+    found = []
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            continue
+        if entry.is_dir():
+            found += list_files(entry.path, suffixes, nested=True) if nested else []
+        elif os.path.splitext(entry.name)[1].lower() in suffixes:
+            found.append(Path(entry.path))
+    return found
+
+
+def map_in_threads(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """Yield `function(item)` in order, working only a few items ahead of the consumer."""
+    from concurrent.futures import Future, ThreadPoolExecutor  # slow to import
+
+    threads = _core.num_threads()
+    pool = ThreadPoolExecutor(threads)
+    ahead: deque[Future[U]] = deque()
+    try:
+        for item in items:
+            ahead.append(pool.submit(function, item))
+            if len(ahead) > 2 * threads:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def write_whole(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a file that replaces `path` only once it is complete."""
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or device cannot be replaced
+        with open(path, "wb") as stream:
+            yield stream
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".boxscore-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(draft, "xb") as stream:
+            if target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield stream
+        draft.replace(target)
+    except OSError as error:
+        if error.filename == str(draft):
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def with_progress(items: Iterable[T], total: int, unit: str, *, show: bool) -> Iterable[T]:
+    """Pass `items` on, with a bar on a terminal's standard error once the work proves long."""
+    if not show:
+        return items
+    tqdm = import_extra("tqdm", "formats").tqdm
+    return tqdm(items, total=total, unit=unit, delay=1, leave=False, disable=None)

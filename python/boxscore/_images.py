@@ -1,0 +1,26 @@
+"""Opening image files through Pillow."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from boxscore._files import PathLike
+from boxscore.errors import InputError, import_extra
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+IMAGE_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+
+
+@contextmanager
+def open_image(path: PathLike) -> Iterator["Image"]:
+    """Open an image. A failure to read it, now or within the block, is an error that names it."""
+    pillow = import_extra("PIL.Image", "formats")
+    try:
+        with pillow.open(path) as image:
+            yield image
+    except InputError:
+        raise
+    except (OSError, SyntaxError, ValueError, pillow.DecompressionBombError) as error:
+        raise InputError(f"{path}: cannot read the image: {error}") from error
