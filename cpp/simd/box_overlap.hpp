@@ -1,0 +1,36 @@
+// The overlap of axis-aligned boxes, lane by lane, for every kernel that needs it.
+#pragma once
+
+#include "simd/vector.hpp"
+
+namespace boxscore::simd {
+namespace {  // NOLINT(misc-anonymous-namespace-in-header)
+
+// The area travels with the corners, because COCO takes it from the stored width and height, and
+// the difference of two corners rounds differently.
+template <class V>
+struct BoxLanes {
+  V x1, y1, x2, y2, area;
+};
+
+template <class V>
+inline V intersection(const BoxLanes<V>& a, const BoxLanes<V>& b) {
+  const V width = min(a.x2, b.x2) - max(a.x1, b.x1);
+  const V height = min(a.y2, b.y2) - max(a.y1, b.y1);
+  return max(width, V{}) * max(height, V{});
+}
+
+// In the order of operations of both pycocotools and torchvision.
+template <class V>
+inline V union_area(const BoxLanes<V>& a, const BoxLanes<V>& b, V shared) {
+  return (a.area + b.area) - shared;
+}
+
+// part / whole, and 0 where the whole is empty.
+template <class V>
+inline V share(V part, V whole) {
+  return whole > V{} ? part / whole : V{};
+}
+
+}  // namespace
+}  // namespace boxscore::simd
