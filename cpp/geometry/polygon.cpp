@@ -1,0 +1,134 @@
+// pycocotools walks every step of every edge on a fine grid, and the mask changes wherever a step
+// passes the middle of a pixel column. Here only those steps are computed, with the same rounding,
+// so what lies outside the image costs nothing.
+#include "geometry/polygon.hpp"
+
+#include <cmath>
+
+#include "errors.hpp"
+#include "geometry/merge.hpp"
+
+namespace boxscore {
+namespace {
+
+constexpr int64_t kFine = 5;
+
+int64_t round_as_coco(double value) { return static_cast<int64_t>(value + 0.5); }
+
+// The number of pixels, up to `most`, whose middles lie before a point of the fine grid. The middle
+// of pixel i lies between the points 5i + 2 and 5i + 3.
+uint32_t pixels_before(int64_t fine, uint32_t most) {
+  return static_cast<uint64_t>(std::clamp<int64_t>(fine + 2, 0, kFine * most)) / kFine;
+}
+
+void sort_column(uint32_t* begin, uint32_t* end) {
+  if (end - begin != 2) return std::sort(begin, end);
+  const uint32_t a = begin[0], b = begin[1];
+  begin[0] = std::min(a, b);
+  begin[1] = std::max(a, b);
+}
+
+}  // namespace
+
+void PolygonRasteriser::append_runs(const double* coordinates, std::span<const size_t> offsets,
+                                    MaskSize size, Buffer<uint32_t>& runs) {
+  if (offsets.size() < 2) refuse("segmentation is empty: a polygon needs at least one part");
+  crossings_ = 0;
+  append_merged(0, offsets.size() - 1, size, Merge::unite, runs, [&](size_t part) {
+    append_part({coordinates + offsets[part], coordinates + offsets[part + 1]}, size, runs);
+  });
+}
+
+void PolygonRasteriser::append_part(std::span<const double> part, MaskSize size,
+                                    Buffer<uint32_t>& runs) {
+  const size_t first = runs.size();
+  place_vertices(part, size);
+  if (vertices_.size() >= 3) {
+    vertices_.push_back(vertices_.front());
+    runs.resize(first + count_crossings());
+    uint32_t* const crossings = runs.data() + first;
+    for (size_t edge = 1; edge < vertices_.size(); ++edge) {
+      trace_edge(vertices_[edge - 1], vertices_[edge], size.height, crossings);
+    }
+    uint32_t begin = 0;
+    for (const uint32_t end : slots_) {
+      sort_column(crossings + begin, crossings + end);
+      begin = end;
+    }
+  }
+  changes_to_runs(runs, first, size);
+}
+
+void PolygonRasteriser::place_vertices(std::span<const double> part, MaskSize size) {
+  const auto to_fine = [](double value) {
+    if (!(std::abs(value) <= kFarthestCoordinate)) {
+      refuse("polygon coordinates must lie within ", kFarthestCoordinate, " of zero, got ", value);
+    }
+    return round_as_coco(kFine * value);
+  };
+  vertices_.resize(part.size() / 2);
+  for (size_t at = 0; at < vertices_.size(); ++at) {
+    const int64_t x = to_fine(part[2 * at]), y = to_fine(part[2 * at + 1]);
+    vertices_[at] = {static_cast<double>(x), static_cast<double>(y), pixels_before(x, size.width)};
+  }
+}
+
+// Also gives each column its slots, so that crossings land sorted by column.
+size_t PolygonRasteriser::count_crossings() {
+  size_t count = 0;
+  uint32_t right = left_ = vertices_.front().column;
+  for (size_t edge = 1; edge < vertices_.size(); ++edge) {
+    const uint32_t from = vertices_[edge - 1].column, to = vertices_[edge].column;
+    count += std::max(from, to) - std::min(from, to);
+    left_ = std::min(left_, to);
+    right = std::max(right, to);
+  }
+  crossings_ += count;
+  if (crossings_ > kMostCrossings) {
+    refuse("the edges of a polygon may cross pixel columns at most ", kMostCrossings, " times");
+  }
+
+  slots_.assign(right - left_ + 1, 0);
+  for (size_t edge = 1; edge < vertices_.size(); ++edge) {
+    const uint32_t from = vertices_[edge - 1].column, to = vertices_[edge].column;
+    ++slots_[std::min(from, to) - left_];
+    --slots_[std::max(from, to) - left_];
+  }
+  uint32_t open_edges = 0, next = 0;
+  for (uint32_t& slot : slots_) {
+    open_edges += slot;
+    slot = next;
+    next += open_edges;
+  }
+  return count;
+}
+
+void PolygonRasteriser::trace_edge(Vertex from, Vertex to, uint32_t height, uint32_t* crossings) {
+  const uint32_t begin = std::min(from.column, to.column), end = std::max(from.column, to.column);
+  if (begin == end) return;
+  // `row_at(x)` is the lesser y of the step between x and x + 1.
+  const auto cross_columns = [&](const auto& row_at) {
+    uint32_t* slot = &slots_[begin - left_];
+    double x = kFine * static_cast<double>(begin) + 2;
+    for (uint32_t column = begin; column < end; ++column, x += kFine) {
+      crossings[(*slot++)++] = column * height + pixels_before(row_at(x), height);
+    }
+  };
+
+  const bool is_steep = std::abs(to.x - from.x) < std::abs(to.y - from.y);
+  if (is_steep ? from.y > to.y : from.x > to.x) std::swap(from, to);
+  const double dx = to.x - from.x, dy = to.y - from.y;
+  if (!is_steep) {
+    const double slope = dy / dx, origin = dy < 0 ? from.x - 1 : from.x;
+    return cross_columns([=](double x) { return round_as_coco(from.y + slope * (x - origin)); });
+  }
+  // The point nearest to the true crossing is either the step's first or its second.
+  const double slope = dx / dy, inverse = dy / dx;
+  cross_columns([=](double x) {
+    const int64_t nearest = round_as_coco((x + 0.5 - from.x) * inverse);
+    const bool is_right = from.x + slope * static_cast<double>(nearest) + 0.5 >= x + 1;
+    return static_cast<int64_t>(from.y) + nearest - (is_right == (dx > 0));
+  });
+}
+
+}  // namespace boxscore
