@@ -1,0 +1,152 @@
+#include "counting/calibration.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "errors.hpp"
+#include "parallel.hpp"
+#include "simd/calibration_kernels.hpp"
+#include "simd/dispatch.hpp"
+
+namespace boxscore::counting {
+namespace {
+
+// About 0.1 ms of work. Blocks depend on the input alone and their sums are added in order, so the
+// number of threads never changes a result.
+constexpr size_t kBlockValues = size_t{1} << 16;
+
+// What a row costs beyond its values, counted in values.
+constexpr size_t kRowOverhead = 32;
+
+template <class T>
+const simd::CalibrationKernelsFor<T>& kernels() {
+  return simd::kernels<simd::CalibrationKernels>();
+}
+
+using Totals = std::array<double, 3>;
+
+// Adds up `measure(index, row, label)` over all rows.
+template <class T, class Measure>
+Totals sum_rows(LabelledRows<T> rows, const Measure& measure) {
+  const size_t count = rows.labels.size();
+  const size_t block = std::max<size_t>(1, kBlockValues / (rows.classes + kRowOverhead));
+  const auto add = [](Totals& to, const Totals& terms) {
+    for (size_t i = 0; i < to.size(); ++i) to[i] += terms[i];
+  };
+  std::vector<Totals> blocks(count / block + 1);
+  parallel_blocks(count, block, workers_for(count, block), [&](size_t begin, size_t end, size_t) {
+    Totals totals{};
+    for (size_t i = begin; i < end; ++i) {
+      const auto label = static_cast<size_t>(rows.labels[i]);
+      if (label >= rows.classes) {
+        refuse("labels must hold classes from 0 to ", rows.classes - 1, ", got ", rows.labels[i],
+               " at labels[", i, "]");
+      }
+      add(totals, measure(i, rows.scores + i * rows.classes, label));
+    }
+    blocks[begin / block] = totals;
+  });
+  Totals totals{};
+  for (const Totals& terms : blocks) add(totals, terms);
+  return totals;
+}
+
+struct RowProbabilities {
+  double top_score, top, of_label, sum_of_squares, log_loss;
+};
+
+template <class T, class Probabilities>
+TopLabels top_labels(LabelledRows<T> rows, const Probabilities& probabilities_of) {
+  TopLabels top{Buffer<double>(rows.labels.size()), Buffer<uint8_t>(rows.labels.size())};
+  const Totals totals = sum_rows(rows, [&](size_t i, const T* row, size_t label) {
+    const RowProbabilities p = probabilities_of(row, label);
+    const T score = row[label];
+    size_t earlier_ties = 0;
+    if (score == p.top_score) earlier_ties = std::count(row, row + label, score);
+    top.confidence[i] = p.top;
+    top.correct[i] = score == p.top_score && earlier_ties == 0;
+    return Totals{std::max(p.sum_of_squares - 2 * p.of_label + 1, 0.0), p.log_loss};
+  });
+  top.squared_error = totals[0];
+  top.log_loss = totals[1];
+  return top;
+}
+
+}  // namespace
+
+template <class T>
+BinnedConfidences bin_confidences(std::span<const T> confidence, const uint8_t* outcome,
+                                  size_t bins, bool right_closed) {
+  const size_t count = confidence.size(), width = 2 * bins * 3;
+  const size_t block = std::max(kBlockValues, 64 * width);  // Its cells stay small beside it.
+  const size_t blocks = std::max<size_t>(1, (count + block - 1) / block);
+  std::vector<BinnedConfidences> parts(blocks);
+  parallel_blocks(count, block, workers_for(count, block), [&](size_t begin, size_t end, size_t) {
+    std::vector<simd::CalibrationCell> copies(2 * bins * simd::kCellCopies);
+    BinnedConfidences& part = parts[begin / block];
+    part.log_loss = kernels<T>().bin(confidence.data() + begin, outcome + begin, end - begin,
+                                     {bins, right_closed}, copies.data());
+    part.cells.resize(width);
+    for (size_t i = 0; i < copies.size(); ++i) {
+      double* cell = &part.cells[i / simd::kCellCopies * 3];
+      cell[0] += copies[i].count;
+      cell[1] += copies[i].sum;
+      cell[2] += copies[i].sum_of_squares;
+    }
+  });
+  BinnedConfidences all = std::move(parts[0]);
+  for (const BinnedConfidences& part : std::span(parts).subspan(1)) {
+    for (size_t i = 0; i < width; ++i) all.cells[i] += part.cells[i];
+    all.log_loss += part.log_loss;
+  }
+  return all;
+}
+
+template <class T>
+TopLabels top_of_probabilities(LabelledRows<T> rows, double tolerance) {
+  const auto sum = kernels<T>().sum_probabilities;
+  return top_labels(rows, [&](const T* row, size_t label) {
+    const simd::RowSums sums = sum(row, rows.classes);
+    const double of_label = row[label];
+    const bool is_valid = sums.top <= 1 && std::abs(sums.weight - 1) <= tolerance;
+    const double loss = is_valid ? -std::log(std::max(of_label, simd::kLeastProbability))
+                                 : std::numeric_limits<double>::quiet_NaN();
+    return RowProbabilities{sums.top, sums.top, of_label, sums.squared_weight, loss};
+  });
+}
+
+template <class T>
+TopLabels top_of_logits(LabelledRows<T> rows, double scale) {
+  const auto sum = kernels<T>().sum_logits;
+  return top_labels(rows, [&](const T* row, size_t label) {
+    const simd::RowSums sums = sum(row, rows.classes, scale);
+    const double x = (row[label] - sums.top) * scale, top = 1 / sums.weight;
+    return RowProbabilities{sums.top, top, std::exp(x) * top, sums.squared_weight * top * top,
+                            std::log(sums.weight) - x};
+  });
+}
+
+template <class T>
+LossDerivatives loss_derivatives(LabelledRows<T> rows, double scale) {
+  const auto sum = kernels<T>().sum_logits;
+  const Totals totals = sum_rows(rows, [&](size_t, const T* row, size_t label) {
+    const simd::RowSums sums = sum(row, rows.classes, scale);
+    const double mean = sums.weighted_x / sums.weight, shortfall = sums.top - row[label];
+    const double variance = sums.weighted_x_squared / sums.weight - mean * mean;
+    return Totals{mean + shortfall * scale, variance, shortfall};
+  });
+  return {totals[0], totals[1], totals[2]};
+}
+
+template BinnedConfidences bin_confidences(std::span<const float>, const uint8_t*, size_t, bool);
+template BinnedConfidences bin_confidences(std::span<const double>, const uint8_t*, size_t, bool);
+template TopLabels top_of_probabilities(LabelledRows<float>, double);
+template TopLabels top_of_probabilities(LabelledRows<double>, double);
+template TopLabels top_of_logits(LabelledRows<float>, double);
+template TopLabels top_of_logits(LabelledRows<double>, double);
+template LossDerivatives loss_derivatives(LabelledRows<float>, double);
+template LossDerivatives loss_derivatives(LabelledRows<double>, double);
+
+}  // namespace boxscore::counting

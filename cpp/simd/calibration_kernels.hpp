@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace boxscore::simd {
+
+// The samples that share a bin and an outcome. The count is a double so that one vector addition
+// updates all fields; it is exact up to 2^53.
+struct CalibrationCell {
+  double count, sum, sum_of_squares, padding;
+};
+
+struct UniformBins {
+  size_t count;
+  bool right_closed;
+};
+
+// Sums over the classes of one row. For logits, `x` is (logit - top) * scale and a class weighs
+// exp(x). For probabilities, a class weighs its probability, and the last two sums stay zero.
+struct RowSums {
+  double top, weight, squared_weight, weighted_x, weighted_x_squared;
+};
+
+// Most samples fall in the top bin. Spreading them over copies of the cells lets additions overlap.
+constexpr size_t kCellCopies = 4;
+
+template <class T>
+struct CalibrationKernelsFor {
+  // Adds each sample to one of the kCellCopies cells from `(2 * bin + outcome) * kCellCopies`, and
+  // returns the summed log loss: NaN if a confidence is outside [0, 1] or an outcome above 1.
+  double (*bin)(const T* confidence, const uint8_t* outcome, size_t count, UniformBins bins,
+                CalibrationCell* cells);
+
+  // The weight is NaN if the row holds NaN or +inf, or nothing but -inf.
+  RowSums (*sum_logits)(const T* row, size_t classes, double scale);
+
+  // The weight is NaN if the row holds NaN or a negative value.
+  RowSums (*sum_probabilities)(const T* row, size_t classes);
+};
+
+struct CalibrationKernels : CalibrationKernelsFor<float>, CalibrationKernelsFor<double> {
+  static const CalibrationKernels baseline, avx2, avx512;
+};
+
+// Log loss takes smaller probabilities as this one, as scikit-learn does in float64.
+constexpr double kLeastProbability = 0x1p-52;
+
+}  // namespace boxscore::simd

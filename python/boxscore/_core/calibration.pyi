@@ -1,0 +1,14 @@
+from boxscore._arrays import Array, Floats
+
+def bin_confidences(
+    confidence: Array, outcome: Array, bins: int, right_closed: bool, /
+) -> tuple[Floats, float]: ...
+def top_of_probabilities(
+    scores: Array, labels: Array, tolerance: float, /
+) -> tuple[Floats, Array, float, float]: ...
+def top_of_logits(
+    scores: Array, labels: Array, scale: float, /
+) -> tuple[Floats, Array, float, float]: ...
+def loss_derivatives(
+    scores: Array, labels: Array, scale: float, /
+) -> tuple[float, float, float]: ...

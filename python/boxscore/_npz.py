@@ -1,0 +1,71 @@
+"""Reading numpy's .npz files without trusting them."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from boxscore._arrays import Array
+from boxscore._files import PathLike
+from boxscore.errors import InputError
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
+
+@contextmanager
+def open_npz(path: PathLike) -> Iterator[Mapping[str, Array]]:
+    """Give a file's arrays by name, read on demand. An InputError in the block gains the path."""
+    import zipfile  # slow to import
+
+    with open(path, "rb") as stream:
+        try:
+            try:
+                archive = zipfile.ZipFile(stream)
+            except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+                raise InputError(f"not a whole .npz file, as numpy.savez writes: {error}") from None
+            yield _Arrays(archive)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+
+class _Arrays(Mapping[str, Array]):
+    """Unlike `numpy.load`, this allocates for the bytes that arrive, not the shape they claim."""
+
+    def __init__(self, archive: "ZipFile") -> None:
+        self._archive = archive
+        self._names = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self:
+            raise KeyError(name)
+        try:
+            return self._read(name)
+        except MemoryError:
+            raise
+        except Exception as error:  # zipfile, zlib and numpy's parser each have their own kinds
+            raise InputError(f"cannot read the array {name!r}: {error}") from None
+
+    def _read(self, name: str) -> Array:
+        with self._archive.open(f"{name}.npy") as stream:
+            npy: Any = np.lib.format  # it has no type annotations
+            is_short = npy.read_magic(stream) == (1, 0)
+            read_header = npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0
+            shape, is_fortran, dtype = read_header(stream)
+            if dtype.hasobject:
+                raise ValueError("it holds pickled Python objects, not numbers")
+            data = stream.read()
+        if len(data) != math.prod(shape) * dtype.itemsize:
+            raise ValueError(f"it has {len(data)} bytes, which do not make {dtype} {shape}")
+        return np.frombuffer(data, dtype).reshape(shape, order="F" if is_fortran else "C")

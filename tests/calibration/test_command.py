@@ -1,0 +1,97 @@
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+from boxscore.calibration import ece, fit_temperature
+from boxscore.report import plot_reliability
+from calibration.predictions import classifier, outcomes, softmax
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name="val.npz", **arrays):
+        np.savez_compressed(tmp_path / name, **arrays)
+        return tmp_path / name
+
+    return save
+
+
+def test_json_is_the_result(command, saved):
+    confidence, correct = outcomes(200)
+    path = saved(confidence=confidence, correct=correct)
+    status, out, _ = command("calibration", path, "--bins", 5, "--intervals", "--json", "-")
+    result = ece(confidence, correct, bins=5)
+    assert status == 0
+    assert json.loads(out) == {**result.to_dict(), "intervals": result.intervals().to_dict()}
+
+
+def test_a_temperature_from_held_out_probabilities(command, saved):
+    (logits, labels), (held_out, held_labels) = classifier(300, 5), classifier(300, 5, seed=1)
+    path = saved(logits=np.asfortranarray(logits), labels=labels)
+    other = saved("held.npz", probs=softmax(held_out), targets=held_labels)
+    scaled = json.loads(command("calibration", path, "--fit-temperature", other, "--json", "-")[1])
+    temperature = fit_temperature(held_out, held_labels)
+    expected = ece(logits, labels, logits=True, temperature=temperature)
+    assert scaled["scaled"]["metrics"] == pytest.approx(expected.metrics)
+
+
+def test_before_and_after_on_real_predictions(command, shared, tmp_path):
+    path = shared / "data/calibration-cifar10/wideresnet-16-4-cifar-10.npz"
+    status, out, _ = command("calibration", path, "--fit-temperature", "--plot", tmp_path / "a.png")
+    rows = {line.split()[0]: line.split()[1:] for line in out.splitlines() if line}
+    assert status == 0
+    assert rows["accuracy"] == ["0.9109", "0.9109"]
+    assert rows["ECE"][0] == "0.0537"
+    assert float(rows["ECE"][1]) < 0.015
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_arrays_of_other_names(command, saved):
+    logits, labels = classifier(30, 3)
+    path = saved(z=logits, y=labels)
+    assert "give --scores one of the file's arrays: z, y" in command("calibration", path)[2]
+    options = "--scores", "z", "--labels", "y"
+    assert "logits must be declared" in command("calibration", path, *options)[2]
+    out = command("calibration", path, *options, "--logits")[1]
+    assert out == f"{ece(logits, labels, logits=True)}\n"
+
+
+def claim_a_huge_shape(path):
+    header = io.BytesIO()
+    fields = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
+    np.lib.format.write_array_header_1_0(header, fields)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("logits.npy", header.getvalue())
+        archive.writestr("labels.npy", header.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda path: None, "No such file"),
+        (lambda path: path.write_text("confidence,correct"), "not a whole .npz file"),
+        (lambda path: np.savez(path, logits=[{}], labels=[0]), "pickled"),
+        (lambda path: np.savez(path, logits=[[0, 1]], labels=["cat"]), "must hold numbers"),
+        (lambda path: np.savez(path, logits=[0], probs=[0], labels=[0]), "give --scores"),
+        (claim_a_huge_shape, "it has 0 bytes"),
+    ],
+)
+def test_a_bad_file_is_named(command, tmp_path, write, message):
+    write(tmp_path / "bad.npz")
+    status, out, error = command("calibration", tmp_path / "bad.npz")
+    assert (status, out) == (2, "")
+    assert "bad.npz" in error
+    assert message in error
+
+
+def test_the_diagram_draws_each_filled_bin_and_keeps_titles_as_text():
+    result = ece([0.1, 0.9, 0.9], [0, 1, 0], bins=3)
+    figure = plot_reliability(result, titles=[r"$\unknown$"])
+    upper, lower = figure.axes
+    assert [bar.get_height() for bar in upper.patches] == pytest.approx([0, 0.5, 0.1, 0.4])
+    assert [bar.get_height() for bar in lower.patches] == [1, 2]
+    figure.savefig(io.BytesIO(), format="svg")
+    assert upper.get_title() == "$\\unknown$\nECE 0.300, MCE 0.400"
