@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -38,6 +39,14 @@ constexpr size_t kLanes = kVectorBytes / sizeof(T);
 template <class T>
 inline Vec<T> splat(T value) {
   return value - Vec<T>{};  // Unlike adding zero, this keeps the sign of -0.0 and folds away.
+}
+
+// The vector of `value(0)`, `value(1)` and so on.
+template <class T, class Value>
+[[gnu::always_inline]] inline Vec<T> from_lanes(const Value& value) {
+  return [&]<size_t... kLane>(std::index_sequence<kLane...>) {
+    return Vec<T>{value(kLane)...};
+  }(std::make_index_sequence<kLanes<T>>{});
 }
 
 // Loads and stores need no alignment.
@@ -82,6 +91,12 @@ inline V min(V a, V b) {
 template <class V>
 inline V max(V a, V b) {
   return a > b ? a : b;
+}
+
+template <class V>
+inline V abs(V value) {
+  using Bits = decltype(value < value);
+  return (V)((Bits)value & ~(Bits)(-V{}));
 }
 
 // The result of a comparison as one bit a lane, the first lane lowest.
