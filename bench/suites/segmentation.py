@@ -1,0 +1,138 @@
+"""Mean IoU, from arrays and from folders of PNG files."""
+
+from functools import cache, partial
+
+import numpy as np
+
+import boxscore
+from bench.harness import DATA, OURS, Case
+from bench.label_maps import semantic_maps
+
+TITLE = "Semantic segmentation"
+
+ARRAYS = (
+    ((1, 128, 128), 21, "uint8"),
+    ((1, 512, 512), 21, "uint8"),
+    ((4, 1024, 2048), 19, "uint8"),
+    ((16, 512, 512), 150, "int64"),
+)
+NOISE = {"smooth": 0.0, "10% noise": 0.1, "pure noise": 1.0}
+FOLDERS = (((200, 512, 683), 150), ((24, 1024, 2048), 19))
+
+
+def cases(seed):
+    for shape, classes, dtype in ARRAYS:
+        for kind, noise in NOISE.items():
+            maps = cache(partial(semantic_maps, seed, shape, classes, dtype, noise))
+            contenders = {
+                OURS: ours,
+                "hotcoco": hotcoco,
+                "vernier": vernier,
+                "torchmetrics": torchmetrics,
+                "bare read": bare_read,
+            }
+            yield Case(
+                f"mIoU, {_size(shape)} {dtype}, {classes} classes, {kind}",
+                {name: partial(run, maps, classes) for name, run in contenders.items()},
+                slow=["torchmetrics"],
+                context=["bare read"],
+            )
+    for shape, classes in FOLDERS:
+        folders = partial(_folders, seed, shape, classes)
+        contenders = {OURS: ours_png, "hotcoco": hotcoco_png, "vernier": vernier_png}
+        yield Case(
+            f"mIoU from PNG folders, {_size(shape)}, {classes} classes",
+            {name: partial(run, folders, classes) for name, run in contenders.items()},
+            floor=1,
+        )
+
+
+def ours(maps, classes):
+    truth, pred = maps()
+    return lambda: float(boxscore.mean_iou(pred, truth, num_classes=classes))
+
+
+def hotcoco(maps, classes):
+    from hotcoco.semantic import SemanticEval
+
+    truth, pred = maps()
+
+    def call():
+        evaluation = SemanticEval(classes)
+        evaluation.update(truth, pred)
+        return evaluation.stats[0]
+
+    return call
+
+
+def vernier(maps, classes):
+    from vernier.semantic import Dataset, Evaluator, Predictions
+
+    # It takes no signed labels; the conversion is not timed.
+    truth, pred = (dict(enumerate(side.astype(f"u{min(4, side.itemsize)}"))) for side in maps())
+    threads = boxscore.build_info()["threads"] if len(truth) > 1 else None
+
+    def call():
+        sides = Dataset.from_arrays(truth, classes, 255), Predictions.from_arrays(pred)
+        return Evaluator().evaluate(*sides, num_threads=threads).miou
+
+    return call
+
+
+def torchmetrics(maps, classes):
+    import torch
+    from torchmetrics.functional.classification import multiclass_jaccard_index
+
+    truth, pred = map(torch.from_numpy, maps())
+    options = {"ignore_index": 255, "validate_args": False}
+    return lambda: float(multiclass_jaccard_index(pred, truth, classes, **options))
+
+
+def bare_read(maps, _classes):
+    truth, pred = maps()
+    return lambda: (truth.max(), pred.max())
+
+
+def ours_png(folders, classes):
+    truth, pred = folders()
+    return lambda: float(boxscore.mean_iou_from_folders(truth, pred, num_classes=classes))
+
+
+def hotcoco_png(folders, classes):
+    from hotcoco.semantic import SemanticEval
+
+    truth, pred = folders()
+
+    def call():
+        evaluation = SemanticEval(classes)
+        evaluation.update_folders(truth, pred)
+        return evaluation.stats[0]
+
+    return call
+
+
+def vernier_png(folders, classes):
+    from vernier.semantic import Evaluator
+
+    paths = [dict(enumerate(sorted(folder.iterdir()))) for folder in folders()]
+    options = {"ignore_label": 255, "num_threads": boxscore.build_info()["threads"]}
+    return lambda: Evaluator().evaluate_from_pngs(*paths, n_classes=classes, **options).miou
+
+
+def _folders(seed, shape, classes):
+    from PIL import Image
+
+    root = DATA / f"semantic-{seed}-{classes}-{np.prod(shape)}"
+    folders = root / "truth", root / "pred"
+    if not (root / "complete").exists():
+        sides = semantic_maps(seed, shape, classes, "uint8", 0)
+        for folder, maps in zip(folders, sides, strict=True):
+            folder.mkdir(parents=True, exist_ok=True)
+            for index, labels in enumerate(maps):
+                Image.fromarray(labels).save(folder / f"{index:04}.png")
+        (root / "complete").touch()
+    return folders
+
+
+def _size(shape):
+    return " x ".join(map(str, shape))

@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "bindings/arrays.hpp"
+#include "bindings/topics.hpp"
+#include "counting/confusion.hpp"
+#include "counting/id_pairs.hpp"
+#include "counting/png_rows.hpp"
+
+namespace boxscore::bindings {
+namespace {
+
+simd::Labels labels_of(const py::array& map, py::ssize_t size) {
+  const char kind = map.dtype().kind();
+  if ((kind != 'i' && kind != 'u') || (map.flags() & py::array::c_style) == 0 ||
+      map.size() != size) {
+    refuse("label maps must be contiguous arrays of integers, of one size");
+  }
+  return {map.data(), static_cast<size_t>(map.itemsize()), kind == 'i'};
+}
+
+// `table` is a LabelTable of boxscore.segmentation.labels.
+counting::ClassMaps class_maps(simd::Labels labels, const py::tuple& table, size_t num_classes) {
+  const auto held = py::reinterpret_borrow<py::object>(table[2]);
+  if (!Array<uint16_t>::check_(held)) refuse("a label table must hold uint16 classes");
+  const auto classes = view(py::reinterpret_borrow<Array<uint16_t>>(held));
+  if (classes.size() < 3 || classes.size() > UINT16_MAX + size_t{1} ||
+      *std::max_element(classes.begin(), classes.end()) > num_classes + 1) {
+    refuse("a label table must hold a class for each code");
+  }
+  const auto span = static_cast<uint16_t>(classes.size() - 2);
+  return {labels, {table[0].cast<int64_t>(), span, table[1].cast<int64_t>()}, classes};
+}
+
+py::object count_confusion(const py::array& truth, const py::array& predicted,
+                           const py::tuple& truth_table, const py::tuple& predicted_table,
+                           size_t num_classes, size_t images, bool use_threads) {
+  const py::ssize_t size = truth.size();
+  const auto truth_maps = class_maps(labels_of(truth, size), truth_table, num_classes);
+  const auto predicted_maps = class_maps(labels_of(predicted, size), predicted_table, num_classes);
+  const size_t pixels = images == 0 ? 0 : size / images;
+  counting::Confusion counted = without_gil([&] {
+    return counting::count_confusion(truth_maps, predicted_maps, num_classes, images, pixels,
+                                     use_threads);
+  });
+  if (!counted.is_valid) return py::none();
+  const auto rows = static_cast<py::ssize_t>(counted.row_classes.size());
+  const auto fields = static_cast<py::ssize_t>(counting::Confusion::kTallyFields);
+  const auto tallies = static_cast<py::ssize_t>(counted.tallies.size()) / fields;
+  return py::make_tuple(
+      to_array(std::move(counted.row_classes)),
+      to_array(std::move(counted.rows), {rows, static_cast<py::ssize_t>(num_classes) + 1}),
+      to_array(std::move(counted.tallies), {tallies, fields}));
+}
+
+Array<int64_t> count_id_pairs(const py::array& truth, const py::array& predicted,
+                              bool use_threads) {
+  const py::ssize_t size = truth.size();
+  const simd::Labels truth_ids = labels_of(truth, size), predicted_ids = labels_of(predicted, size);
+  auto pairs = without_gil(
+      [&] { return counting::count_id_pairs(truth_ids, predicted_ids, size, use_threads); });
+  const auto count = static_cast<py::ssize_t>(pairs.size() / 3);
+  return to_array(std::move(pairs), {count, 3});
+}
+
+void unfilter_rows(Array<uint8_t> stream, size_t height, size_t pixel_bytes) {
+  const std::span bytes(stream.mutable_data(), stream.size());
+  if (pixel_bytes < 1 || pixel_bytes > 4 || height == 0 || bytes.size() / height < 2 ||
+      (bytes.size() / height - 1) % pixel_bytes != 0) {
+    refuse("a PNG stream must hold rows of whole pixels");
+  }
+  without_gil([&] { counting::unfilter_rows(bytes, height, pixel_bytes); });
+}
+
+Array<uint32_t> colour_ids(const Array<uint8_t>& image) {
+  if (image.ndim() != 3 || image.shape(2) < 3) refuse("a colour image must have three channels");
+  const auto pixels = view(image);
+  const size_t channels = image.shape(2);
+  return to_array(without_gil([&] { return counting::colour_ids(pixels, channels); }),
+                  {image.shape(0), image.shape(1)});
+}
+
+void bind(py::module_& module) {
+  module.def("count_confusion", count_confusion);
+  module.def("count_id_pairs", count_id_pairs);
+  module.def("unfilter_rows", unfilter_rows, py::arg().noconvert(), py::arg(), py::arg());
+  module.def("colour_ids", colour_ids);
+}
+
+const Submodule submodule("segmentation", bind);
+
+}  // namespace
+}  // namespace boxscore::bindings

@@ -1,0 +1,15 @@
+from boxscore._arrays import Array
+
+def count_confusion(
+    truth: Array,
+    predicted: Array,
+    truth_table: tuple[int, int, Array],
+    predicted_table: tuple[int, int, Array],
+    num_classes: int,
+    images: int,
+    use_threads: bool,
+    /,
+) -> tuple[Array, Array, Array] | None: ...
+def count_id_pairs(truth: Array, predicted: Array, use_threads: bool, /) -> Array: ...
+def unfilter_rows(stream: Array, height: int, pixel_bytes: int, /) -> None: ...
+def colour_ids(image: Array, /) -> Array: ...

@@ -1,0 +1,59 @@
+"""Pairing predicted label maps with true ones, however they are batched."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from boxscore._arrays import Array, ArrayLike, as_array, as_integers
+from boxscore.errors import InputError
+
+
+class Batch(NamedTuple):
+    """The maps of `images` images of one size, as contiguous integers."""
+
+    pred: Array
+    target: Array
+    images: int
+    pred_name: str
+    target_name: str
+
+
+def as_batches(pred: ArrayLike, target: ArrayLike) -> list[Batch]:
+    """Take arrays as one batch, and lists of maps, whose sizes may differ, as a batch a map."""
+    if not (_is_list_of_maps(pred) or _is_list_of_maps(target)):
+        return [as_batch(pred, target, "pred", "target", stacked=True)]
+    lengths = [len(maps) if hasattr(maps, "__len__") else 0 for maps in (pred, target)]
+    if lengths[0] != lengths[1]:
+        raise InputError("pred and target must hold as many maps, got {} and {}".format(*lengths))
+    return [as_batch(pred[i], target[i], f"pred[{i}]", f"target[{i}]") for i in range(lengths[0])]
+
+
+def as_batch(
+    pred: ArrayLike, target: ArrayLike, pred_name: str, target_name: str, *, stacked: bool = False
+) -> Batch:
+    """Check one image's maps or, if `stacked`, those of the images along a leading axis."""
+    pred, target = as_array(pred, pred_name), as_array(target, target_name)
+    shape = target.shape
+    if pred.shape != shape:
+        has_class_axis = pred.ndim == target.ndim + 1 and pred.size > target.size
+        raise InputError(
+            f"{pred_name} has shape {pred.shape}, but {target_name} has shape {shape}"
+            + ("; if it holds scores, take the argmax over classes" if has_class_axis else "")
+        )
+    is_stack = stacked and len(shape) > 2 and shape[2:] != (1,)  # (H, W, 1) is one image
+    return Batch(
+        np.ascontiguousarray(as_integers(pred, pred_name)),
+        np.ascontiguousarray(as_integers(target, target_name)),
+        shape[0] if is_stack else 1,
+        pred_name,
+        target_name,
+    )
+
+
+def _is_list_of_maps(maps: ArrayLike) -> bool:
+    if not isinstance(maps, list | tuple) or not maps:
+        return False
+    first = maps[0]
+    if isinstance(first, list | tuple):
+        return bool(first) and hasattr(first[0], "__len__")
+    return getattr(first, "ndim", 0) > 1 or hasattr(first, "getbands")  # or a Pillow image

@@ -1,0 +1,115 @@
+"""Panoptic quality from COCO panoptic JSON files and their folders of PNG files."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+
+from boxscore._files import PathLike, map_in_threads, with_progress
+from boxscore.errors import InputError, warn
+from boxscore.segmentation.label_files import read_id_map
+from boxscore.segmentation.maps import as_batch
+from boxscore.segmentation.panoptic_matching import ImageMatches, match_segments
+from boxscore.segmentation.panoptic_records import (
+    Category,
+    Segment,
+    each_record,
+    located,
+    read_categories,
+    read_segments,
+)
+from boxscore.segmentation.panoptic_result import PanopticResult, summarise
+
+
+class _Annotation(NamedTuple):
+    path: Path
+    segments: dict[int, Segment]
+
+
+def panoptic_quality_from_files(
+    truth_json: PathLike,
+    pred_json: PathLike,
+    *,
+    truth_folder: PathLike | None = None,
+    pred_folder: PathLike | None = None,
+    progress: bool = False,
+) -> PanopticResult:
+    """Score predictions in the COCO panoptic format, as `panoptic_quality` does arrays.
+
+    Args:
+        truth_json, pred_json: Files with `annotations`; the truth's has `categories` too. Every
+            image of the truth needs a prediction.
+        truth_folder, pred_folder: Where the PNG files are; by default, the path of the JSON file
+            without its extension.
+        progress: Show a progress bar on a terminal.
+    """
+    document = _read_json(truth_json)
+    if "categories" not in document:
+        raise InputError(f"{truth_json} has no 'categories'; the ground truth comes first")
+    categories = read_categories(document["categories"], f"{truth_json}: categories")
+    truth = _annotations(document, truth_json, truth_folder, categories)
+    predicted = _annotations(_read_json(pred_json), pred_json, pred_folder, categories)
+
+    if missing := [image for image in truth if image not in predicted]:
+        raise InputError(
+            f"{pred_json} has no prediction for {len(missing)} of {len(truth)} images, "
+            f"first for image_id {missing[0]!r}"
+        )
+    if extra := [image for image in predicted if image not in truth]:
+        warn(
+            f"{pred_json}: left out {len(extra)} images without truth, first image_id {extra[0]!r}"
+        )
+    matched = map_in_threads(lambda image: _match(predicted[image], truth[image]), truth)
+    return summarise(with_progress(matched, len(truth), "image", show=progress), categories)
+
+
+def _match(predicted: _Annotation, truth: _Annotation) -> ImageMatches:
+    paths = predicted.path, truth.path
+    maps = as_batch(read_id_map(paths[0]), read_id_map(paths[1]), str(paths[0]), str(paths[1]))
+    return match_segments(maps, predicted.segments, truth.segments, use_threads=False)
+
+
+def _read_json(path: PathLike) -> dict[str, Any]:
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from None
+    if not isinstance(document, dict) or "annotations" not in document:
+        raise InputError(f"{path} must hold a COCO panoptic object, with 'annotations'")
+    return document
+
+
+def _annotations(
+    document: Mapping[str, Any],
+    path: PathLike,
+    folder: PathLike | None,
+    categories: Mapping[int, Category],
+) -> dict[object, _Annotation]:
+    images = Path(path).with_suffix("") if folder is None else Path(folder)
+    if not images.is_dir():
+        raise InputError(
+            f"{images} is not a folder; say where the PNG files of {path} are "
+            "(--truth-folder, --pred-folder)"
+        )
+    annotations: dict[object, _Annotation] = {}
+    where = f"{path}: annotations"
+    for index, record in each_record(document["annotations"], where):
+        try:
+            image = record["image_id"]
+            if not isinstance(image, int | float | str):
+                raise InputError(f"image_id must be a number or a string, got {image!r}")
+            if image in annotations:
+                raise InputError(f"image_id {image!r} is used twice")
+            segments = read_segments(record["segments_info"], categories, "segments_info")
+            annotations[image] = _Annotation(images / _inner_path(record["file_name"]), segments)
+        except (KeyError, InputError) as error:
+            raise located(error, where, index) from None
+    return annotations
+
+
+def _inner_path(name: object) -> PurePath:
+    if isinstance(name, str) and name and "\0" not in name:
+        path = PurePath(name)
+        if not path.anchor and ".." not in path.parts:
+            return path
+    raise InputError(f"file_name must name a file inside the folder, got {name!r}")

@@ -1,0 +1,116 @@
+"""Mean IoU from arrays, in one call or batch by batch."""
+
+import threading
+from collections.abc import Collection, Sequence
+
+from boxscore._arrays import ArrayLike
+from boxscore._streaming import StreamingMetric
+from boxscore.errors import warn
+from boxscore.segmentation.labels import IgnoreIndex, LabelRules, Remap
+from boxscore.segmentation.maps import as_batches
+from boxscore.segmentation.semantic_counts import PixelCounts, binary_mask_doubt, count_batch
+from boxscore.segmentation.semantic_result import MeanIoUResult
+
+_STATE_LOCK = threading.Lock()  # shared, since a lock of its own would keep a metric from pickling
+
+
+def mean_iou(
+    pred: ArrayLike,
+    target: ArrayLike,
+    *,
+    num_classes: int,
+    ignore_index: IgnoreIndex = "auto",
+    exclude: Collection[int] = (),
+    reduce_zero_label: bool = False,
+    remap_target: Remap | None = None,
+    remap_pred: Remap | None = None,
+    class_names: Sequence[str] | None = None,
+) -> MeanIoUResult:
+    """Score predicted label maps from one confusion matrix over all their pixels.
+
+    A class's IoU is TP / (TP + FP + FN). Classes on neither side are NaN and leave the mean.
+
+    Args:
+        pred, target: Labels of one shape: a map (H, W), a batch (N, ...), or a list of maps of
+            any sizes. A label that the options give no meaning raises `InputError`.
+        num_classes: The classes are 0 to `num_classes - 1`.
+        ignore_index: Pixels with this label in `target` are not counted; in `pred` it is a miss.
+            "auto" is 255, unless that is the label of a class. None ignores nothing.
+        exclude: Classes to leave out of the means over classes. Their pixels still count.
+        reduce_zero_label: Ignore label 0 of `target` and lower its others by one, as for ADE20K.
+        remap_target, remap_pred: The class of each listed label, or None to ignore it. Other labels
+            stay as they are. Remapping comes after `reduce_zero_label`.
+        class_names: A name for each class, to show in the result.
+
+    >>> result = mean_iou([[0, 1], [1, 1]], [[0, 0], [1, 255]], num_classes=2)
+    >>> float(result), result.confusion_matrix.tolist()
+    (0.5, [[1, 1], [0, 1]])
+    """
+    rules = LabelRules(
+        num_classes, ignore_index, exclude, reduce_zero_label, remap_target, remap_pred, class_names
+    )
+    counts = PixelCounts.empty(rules.num_classes)
+    for batch in as_batches(pred, target):
+        counts.add(count_batch(batch, rules))
+    return _result(counts, rules)
+
+
+class MeanIoU(StreamingMetric[MeanIoUResult]):
+    """`mean_iou` over batches, with the same options and the same result however they are split.
+
+    >>> metric = MeanIoU(num_classes=2)
+    >>> metric.update([[0, 1]], [[0, 0]])
+    >>> metric.update([[1, 1]], [[1, 255]])
+    >>> float(metric.compute())
+    0.5
+    """
+
+    def __init__(
+        self,
+        num_classes: int,
+        *,
+        ignore_index: IgnoreIndex = "auto",
+        exclude: Collection[int] = (),
+        reduce_zero_label: bool = False,
+        remap_target: Remap | None = None,
+        remap_pred: Remap | None = None,
+        class_names: Sequence[str] | None = None,
+        sync_on_compute: bool = True,
+    ) -> None:
+        remaps = remap_target, remap_pred
+        self._rules = LabelRules(
+            num_classes, ignore_index, exclude, reduce_zero_label, *remaps, class_names
+        )
+        self.sync_on_compute = sync_on_compute
+        self.reset()
+
+    def update(self, pred: ArrayLike, target: ArrayLike) -> None:
+        """Add a map, a batch or a list of maps."""
+        counted = [count_batch(batch, self._rules) for batch in as_batches(pred, target)]
+        with _STATE_LOCK:
+            for batch in counted:
+                self._counts.add(batch)
+
+    def reset(self) -> None:
+        self._counts = PixelCounts.empty(self._rules.num_classes)
+
+    def _settings(self) -> dict[str, object]:
+        return self._rules.settings()
+
+    def _merge(self, other: "MeanIoU") -> None:
+        with _STATE_LOCK:
+            self._counts = self._counts + other._counts
+
+    def _compute(self) -> MeanIoUResult:
+        with _STATE_LOCK:
+            counts = self._counts.copy()
+        return _result(counts, self._rules)
+
+
+def _result(counts: PixelCounts, rules: LabelRules) -> MeanIoUResult:
+    if doubt := binary_mask_doubt(counts, rules):
+        warn(
+            f"{doubt}, and 255 was ignored. If it marks the object, pass remap_target={{255: 1}}, "
+            "and remap_pred likewise; if not, pass ignore_index=255"
+        )
+    return MeanIoUResult(counts, rules)
