@@ -10,17 +10,33 @@ from boxscore.calibration import (
 )
 from boxscore.errors import InputError, InputWarning, MissingExtraError
 from boxscore.runtime import build_info, set_num_threads
+from boxscore.segmentation import (
+    MeanIoU,
+    MeanIoUResult,
+    PanopticResult,
+    mean_iou,
+    mean_iou_from_folders,
+    panoptic_quality,
+    panoptic_quality_from_files,
+)
 
 __all__ = [
     "CalibrationError",
     "CalibrationResult",
     "InputError",
     "InputWarning",
+    "MeanIoU",
+    "MeanIoUResult",
     "MissingExtraError",
+    "PanopticResult",
     "__version__",
     "apply_temperature",
     "build_info",
     "ece",
     "fit_temperature",
+    "mean_iou",
+    "mean_iou_from_folders",
+    "panoptic_quality",
+    "panoptic_quality_from_files",
     "set_num_threads",
 ]
