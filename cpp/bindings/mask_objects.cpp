@@ -1,0 +1,141 @@
+#include "bindings/mask_objects.hpp"
+
+
+namespace boxscore::bindings {
+namespace {
+
+const char* type_name(py::handle value) { return Py_TYPE(value.ptr())->tp_name; }
+
+// Lists and tuples of Python's own numbers are read in place, which runs no Python code that could
+// change them. Anything else is left to numpy.
+void append_numbers(py::handle sequence, const char* name, Buffer<double>& numbers) {
+  const size_t first = numbers.size();
+  if (PyList_Check(sequence.ptr()) || PyTuple_Check(sequence.ptr())) {
+    PyObject* const* item = PySequence_Fast_ITEMS(sequence.ptr());
+    numbers.resize(first + PySequence_Fast_GET_SIZE(sequence.ptr()));
+    size_t at = first;
+    for (int overflow = 0; at < numbers.size(); ++at, ++item) {
+      if (PyFloat_CheckExact(*item)) {
+        numbers[at] = PyFloat_AS_DOUBLE(*item);
+        continue;
+      }
+      if (!PyLong_CheckExact(*item)) break;
+      numbers[at] = static_cast<double>(PyLong_AsLongLongAndOverflow(*item, &overflow));
+      if (overflow != 0) break;
+    }
+    if (at == numbers.size()) return;
+    numbers.resize(first);
+  }
+  const auto array = py::array_t<double, py::array::c_style | py::array::forcecast>::ensure(sequence);
+  if (!array || array.ndim() == 0) {
+    refuse(name, " must be a list of numbers only, got ", type_name(sequence));
+  }
+  numbers.insert(numbers.end(), array.data(), array.data() + array.size());
+}
+
+Buffer<uint32_t> read_counts(py::handle sequence, const char* name) {
+  Buffer<double> numbers;
+  append_numbers(sequence, name, numbers);
+  for (const double number : numbers) {
+    if (!(number >= 0 && number <= UINT32_MAX) || number != static_cast<uint32_t>(number)) {
+      refuse(name, " must hold whole numbers from 0 to 2^32 - 1, got ", number);
+    }
+  }
+  return {numbers.begin(), numbers.end()};
+}
+
+struct RleKeys {
+  py::str size{"size"}, counts{"counts"};
+};
+
+py::object read_field(py::handle rle, const py::str& key) {
+  if (!PyDict_Check(rle.ptr())) refuse("an RLE must be a dict, got ", type_name(rle));
+  PyObject* const value = PyDict_GetItem(rle.ptr(), key.ptr());
+  if (value == nullptr) refuse("an RLE must have \"", std::string(key), "\"");
+  return py::reinterpret_borrow<py::object>(value);
+}
+
+// The text of the result lies in `counts`.
+RawRle read_rle(py::handle size, py::handle counts) {
+  RawRle rle{read_mask_size(size), {}, {}};
+  if (PyBytes_Check(counts.ptr())) {
+    rle.text = py::reinterpret_borrow<py::bytes>(counts);
+  } else if (PyUnicode_Check(counts.ptr())) {
+    if (!PyUnicode_IS_ASCII(counts.ptr())) refuse("RLE counts must be ASCII text");
+    rle.text = {static_cast<const char*>(PyUnicode_DATA(counts.ptr())),
+                static_cast<size_t>(PyUnicode_GET_LENGTH(counts.ptr()))};
+  } else {
+    rle.numbers = read_counts(counts, "RLE counts");
+  }
+  return rle;
+}
+
+void append_polygon(py::handle polygon, Polygons& polygons) {
+  if (!PySequence_Check(polygon.ptr())) {
+    refuse("a polygon must be a list of parts, got ", type_name(polygon));
+  }
+  const py::tuple parts(py::reinterpret_borrow<py::object>(polygon));
+  size_t points = 0;
+  for (const py::handle part : parts) {
+    append_numbers(part, "each part of a polygon", polygons.coordinates);
+    points += polygons.coordinates.size() - polygons.first_coordinate.back() == 2;
+    polygons.first_coordinate.push_back(polygons.coordinates.size());
+  }
+  if (points >= 3 && points == parts.size()) {
+    refuse("a polygon must be a list of parts, got a list of points: wrap it in a list");
+  }
+  polygons.first_part.push_back(polygons.first_coordinate.size() - 1);
+}
+
+}  // namespace
+
+MaskSize read_mask_size(py::handle size) {
+  const Buffer<uint32_t> sides = read_counts(size, "mask size");
+  if (sides.size() != 2) refuse("mask size must be [height, width], got ", sides.size(), " values");
+  return checked_mask_size(sides[0], sides[1]);
+}
+
+MaskList read_rles(const py::tuple& rles, std::string_view name) {
+  const RleKeys keys;
+  std::vector<RawRle> raw(rles.size());
+  std::vector<py::object> counts(raw.size());  // Kept alive while other threads run.
+  for (size_t index = 0; index < raw.size(); ++index) {
+    naming_errors(name, index, [&] {
+      const py::handle rle = PyTuple_GET_ITEM(rles.ptr(), index);
+      counts[index] = read_field(rle, keys.counts);
+      raw[index] = read_rle(read_field(rle, keys.size), counts[index]);
+    });
+  }
+  return without_gil([&] { return masks_from_rles(raw, name); });
+}
+
+Polygons read_polygons(const py::tuple& polygons) {
+  Polygons read;
+  for (size_t index = 0; index < polygons.size(); ++index) {
+    naming_errors("polygons", index, [&] { append_polygon(polygons[index], read); });
+  }
+  return read;
+}
+
+py::list write_rles(const MaskList& masks, bool as_bytes) {
+  const RleKeys keys;
+  py::list rles(masks.size());
+  Buffer<char> text;
+  for (size_t index = 0; index < masks.size(); ++index) {
+    const Mask& mask = masks[index];
+    text.clear();
+    append_string(mask.runs, text);
+    const py::list size(2);
+    size[0] = mask.size.height;
+    size[1] = mask.size.width;
+    const py::dict rle;
+    rle[keys.size] = size;
+    rle[keys.counts] = as_bytes ? py::object(py::bytes(text.data(), text.size()))
+                                : py::object(py::str(text.data(), text.size()));
+    rles[index] = rle;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  }
+  return rles;
+}
+
+}  // namespace boxscore::bindings

@@ -1,0 +1,21 @@
+// RLE dicts and polygon lists, read and written one Python object at a time.
+#pragma once
+
+#include "bindings/arrays.hpp"
+#include "geometry/mask_list.hpp"
+
+namespace boxscore::bindings {
+
+// From [height, width].
+MaskSize read_mask_size(py::handle size);
+
+// Errors begin with "name[index]".
+MaskList read_rles(const py::tuple& rles, std::string_view name);
+
+// Each polygon is a sequence of parts.
+Polygons read_polygons(const py::tuple& polygons);
+
+// Dicts of "size" and "counts", the counts as str or as bytes.
+py::list write_rles(const MaskList& masks, bool as_bytes);
+
+}  // namespace boxscore::bindings

@@ -1,0 +1,104 @@
+#include "bindings/mask_objects.hpp"
+#include "bindings/topics.hpp"
+#include "geometry/coco_boxes.hpp"
+
+namespace boxscore::bindings {
+namespace {
+
+// A class of its own, so that no other file can make pybind11 take it for a Python list.
+struct Masks {
+  MaskList list;
+};
+
+py::ssize_t count(const Masks& masks) { return static_cast<py::ssize_t>(masks.list.size()); }
+
+PixelOrder pixel_order(bool by_column) {
+  return by_column ? PixelOrder::by_column : PixelOrder::by_row;
+}
+
+Masks from_rles(const py::tuple& rles, std::string_view name) { return {read_rles(rles, name)}; }
+
+Masks from_polygons(const py::tuple& polygons, py::handle height_and_width) {
+  const MaskSize size = read_mask_size(height_and_width);
+  const Polygons read = read_polygons(polygons);
+  return {without_gil([&] { return masks_from_polygons(read, size); })};
+}
+
+Masks from_pixels(const Array<uint8_t>& pixels, bool by_column) {
+  if (pixels.ndim() != 3) refuse("pixels must have three dimensions, got ", pixels.ndim());
+  const MaskSize size =
+      checked_mask_size(pixels.shape(by_column ? 2 : 1), pixels.shape(by_column ? 1 : 2));
+  return {without_gil([&] {
+    return masks_from_pixels(pixels.data(), pixels.shape(0), size, pixel_order(by_column));
+  })};
+}
+
+py::list to_rles(const Masks& masks, bool as_bytes) { return write_rles(masks.list, as_bytes); }
+
+Array<uint8_t> to_pixels(const Masks& masks, bool by_column) {
+  auto [outer, inner] = common_size(masks.list);
+  if (by_column) std::swap(outer, inner);
+  return to_array(without_gil([&] { return paint_masks(masks.list, pixel_order(by_column)); }),
+                  {count(masks), outer, inner});
+}
+
+Array<uint32_t> areas(const Masks& masks) {
+  Buffer<uint32_t> values;
+  for (const Mask& mask : masks.list) values.push_back(mask.extent.area);
+  return to_array(std::move(values));
+}
+
+Array<double> boxes_xywh(const Masks& masks) {
+  Buffer<double> values;
+  for (const Mask& mask : masks.list) {
+    const MaskExtent& box = mask.extent;
+    for (const uint32_t value : {box.x1, box.y1, box.x2 - box.x1, box.y2 - box.y1}) {
+      values.push_back(value);
+    }
+  }
+  return to_array(std::move(values), {count(masks), 4});
+}
+
+Masks merged(const Masks& masks, bool intersect) {
+  const Merge how = intersect ? Merge::intersect : Merge::unite;
+  return {{without_gil([&] { return merge_masks(masks.list, how); })}};
+}
+
+Masks boundaries(const Masks& masks, double dilation_ratio) {
+  return {without_gil([&] { return mask_boundaries(masks.list, dilation_ratio); })};
+}
+
+Array<double> overlaps(const Masks& detections, const Masks& objects, const Array<bool>& is_crowd) {
+  const auto crowds = view(is_crowd, objects.list.size(), "is_crowd");
+  return to_array(without_gil([&] { return mask_overlaps(detections.list, objects.list, crowds); }),
+                  {count(detections), count(objects)});
+}
+
+Array<double> box_overlaps(const Array<double>& detections_xywh, const Array<double>& objects_xywh,
+                           const Array<bool>& is_crowd) {
+  const auto detections = view(detections_xywh), objects = view(objects_xywh);
+  const auto crowds = view(is_crowd, objects.size() / 4, "is_crowd");
+  return to_array(without_gil([&] { return coco_box_overlaps(detections, objects, crowds); }),
+                  {is_crowd.size(), detections_xywh.size() / 4});
+}
+
+void bind(py::module_& module) {
+  py::class_<Masks>(module, "Masks")
+      .def("__len__", count)
+      .def("to_rles", to_rles, py::kw_only(), py::arg("as_bytes"))
+      .def("to_pixels", to_pixels, py::kw_only(), py::arg("by_column"))
+      .def("areas", areas)
+      .def("boxes_xywh", boxes_xywh)
+      .def("merged", merged, py::kw_only(), py::arg("intersect"))
+      .def("boundaries", boundaries)
+      .def("overlaps", overlaps);
+  module.def("from_rles", from_rles);
+  module.def("from_polygons", from_polygons);
+  module.def("from_pixels", from_pixels, py::arg("pixels"), py::kw_only(), py::arg("by_column"));
+  module.def("box_overlaps", box_overlaps);
+}
+
+const Submodule submodule("masks", bind);
+
+}  // namespace
+}  // namespace boxscore::bindings

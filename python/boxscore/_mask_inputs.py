@@ -1,0 +1,43 @@
+"""Turning RLEs and pixels into the core's masks."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from boxscore._arrays import Array, ArrayLike, as_array, as_integers
+from boxscore._core.masks import Masks, from_pixels, from_rles
+from boxscore.errors import InputError
+
+Rle: TypeAlias = dict[str, Any]
+"""`size` is [height, width]; `counts` is a COCO string, as str or bytes, or a list of runs."""
+
+MasksLike: TypeAlias = Any
+"""One RLE, a list of RLEs, or pixels of shape (H, W) or (N, H, W)."""
+
+
+def as_masks(value: MasksLike, name: str) -> tuple[Masks, bool]:
+    """Return the masks, and whether `value` was one mask rather than a list or stack."""
+    if isinstance(value, dict):
+        return from_rles((value,), name), True
+    if isinstance(value, list | tuple) and (not value or isinstance(value[0], dict)):
+        return from_rles(tuple(value), name), False
+    pixels = as_integers(value, name)
+    if pixels.ndim not in (2, 3):
+        raise InputError(
+            f"{name} must be RLEs or have shape (H, W) or (N, H, W), got shape {pixels.shape}"
+        )
+    return stack_as_masks(pixels[None] if pixels.ndim == 2 else pixels), pixels.ndim == 2
+
+
+def stack_as_masks(stack: Array) -> Masks:
+    """Encode (N, H, W) integers, without a copy if they are bytes that lie by row or by column."""
+    pixels = (stack if stack.itemsize == 1 else stack != 0).view(np.uint8)
+    by_column = abs(pixels.strides[1]) < abs(pixels.strides[2])
+    return from_pixels(pixels.transpose(0, 2, 1) if by_column else pixels, by_column=by_column)
+
+
+def as_crowd_flags(value: ArrayLike, name: str, count: int) -> Array:
+    flags = as_array(value, name)
+    if flags.shape != (count,):
+        raise InputError(f"{name} must have shape ({count},), one for each object, got {flags.shape}")
+    return flags != 0
