@@ -1,6 +1,5 @@
 #include "bindings/mask_objects.hpp"
 
-
 namespace boxscore::bindings {
 namespace {
 
@@ -26,7 +25,8 @@ void append_numbers(py::handle sequence, const char* name, Buffer<double>& numbe
     if (at == numbers.size()) return;
     numbers.resize(first);
   }
-  const auto array = py::array_t<double, py::array::c_style | py::array::forcecast>::ensure(sequence);
+  const auto array =
+      py::array_t<double, py::array::c_style | py::array::forcecast>::ensure(sequence);
   if (!array || array.ndim() == 0) {
     refuse(name, " must be a list of numbers only, got ", type_name(sequence));
   }

@@ -39,5 +39,7 @@ def stack_as_masks(stack: Array) -> Masks:
 def as_crowd_flags(value: ArrayLike, name: str, count: int) -> Array:
     flags = as_array(value, name)
     if flags.shape != (count,):
-        raise InputError(f"{name} must have shape ({count},), one for each object, got {flags.shape}")
+        raise InputError(
+            f"{name} must have shape ({count},), one for each object, got {flags.shape}"
+        )
     return flags != 0

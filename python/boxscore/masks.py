@@ -64,8 +64,8 @@ def decode(masks: MasksLike, *, order: str = "C", dtype: DTypeLike = bool) -> Ar
 def from_polygons(polygons: Iterable[Any], height: int, width: int) -> list[Rle]:
     """Return an RLE for each polygon.
 
-    A polygon is a list of parts, like the `segmentation` of a COCO annotation, and its mask is their
-    union. A part is x, y, x, y, ... or has shape (K, 2).
+    A polygon is a list of parts, like the `segmentation` of a COCO annotation, and its mask is
+    their union. A part is x, y, x, y, ... or has shape (K, 2).
 
     >>> square = [[1, 1, 3, 1, 3, 3, 1, 3]]
     >>> area(from_polygons([square], 4, 4))
