@@ -9,6 +9,7 @@ from boxscore.calibration import (
     fit_temperature,
 )
 from boxscore.errors import InputError, InputWarning, MissingExtraError
+from boxscore.masks import mask_iou
 from boxscore.runtime import build_info, set_num_threads
 from boxscore.segmentation import (
     MeanIoU,
@@ -34,6 +35,7 @@ __all__ = [
     "build_info",
     "ece",
     "fit_temperature",
+    "mask_iou",
     "mean_iou",
     "mean_iou_from_folders",
     "panoptic_quality",
