@@ -2,6 +2,7 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/topics.hpp"
+#include "counting/quantiles.hpp"
 
 namespace boxscore::bindings {
 namespace {
@@ -61,10 +62,17 @@ py::tuple loss_derivatives(const py::array& scores, const Array<int64_t>& labels
   return py::make_tuple(found.slope, found.curvature, found.shortfall);
 }
 
+void sort_around(Array<uint64_t>& samples, const Array<int64_t>& ranks) {
+  const std::span<uint64_t> all(samples.mutable_data(), samples.size());
+  const auto wanted = view(ranks);
+  without_gil([&] { counting::sort_around(all, wanted); });
+}
+
 void bind(py::module_& module) {
   module.def("bin_confidences", bin_confidences);
   module.def("top_of_probabilities", top_of_probabilities);
   module.def("top_of_logits", top_of_logits);
+  module.def("sort_around", sort_around, py::arg().noconvert(), py::arg());
   module.def("loss_derivatives", loss_derivatives);
 }
 

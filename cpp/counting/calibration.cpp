@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "errors.hpp"
 #include "parallel.hpp"
@@ -18,33 +19,45 @@ namespace {
 constexpr size_t kBlockValues = size_t{1} << 16;
 
 // What a row costs beyond its values, counted in values.
-constexpr size_t kRowOverhead = 32;
+constexpr size_t kRowOverhead = 8;
 
 template <class T>
 const simd::CalibrationKernelsFor<T>& kernels() {
   return simd::kernels<simd::CalibrationKernels>();
 }
 
+using simd::RowSums;
 using Totals = std::array<double, 3>;
 
-// Adds up `measure(index, row, label)` over all rows.
+// Adds up `measure(index, sums, label's score)` over all rows. Logits come with their scale.
 template <class T, class Measure>
-Totals sum_rows(LabelledRows<T> rows, const Measure& measure) {
-  const size_t count = rows.labels.size();
-  const size_t block = std::max<size_t>(1, kBlockValues / (rows.classes + kRowOverhead));
+Totals sum_rows(LabelledRows<T> rows, std::optional<double> scale, const Measure& measure) {
+  constexpr size_t kRows = 64;
+  const size_t count = rows.labels.size(), classes = rows.classes;
+  const size_t block = 8 * (1 + kBlockValues / 8 / (classes + kRowOverhead));  // whole vectors
   const auto add = [](Totals& to, const Totals& terms) {
     for (size_t i = 0; i < to.size(); ++i) to[i] += terms[i];
   };
   std::vector<Totals> blocks(count / block + 1);
   parallel_blocks(count, block, workers_for(count, block), [&](size_t begin, size_t end, size_t) {
     Totals totals{};
-    for (size_t i = begin; i < end; ++i) {
-      const auto label = static_cast<size_t>(rows.labels[i]);
-      if (label >= rows.classes) {
-        refuse("labels must hold classes from 0 to ", rows.classes - 1, ", got ", rows.labels[i],
-               " at labels[", i, "]");
+    std::array<RowSums, kRows> sums;
+    for (size_t first = begin; first < end; first += kRows) {
+      const T* scores = rows.scores + first * classes;
+      const size_t size = std::min(kRows, end - first);
+      if (scale) {
+        kernels<T>().sum_logits(scores, size, classes, *scale, sums.data());
+      } else {
+        kernels<T>().sum_probabilities(scores, size, classes, sums.data());
       }
-      add(totals, measure(i, rows.scores + i * rows.classes, label));
+      for (size_t i = 0; i < size; ++i) {
+        const int64_t label = rows.labels[first + i];
+        if (static_cast<size_t>(label) >= classes) {
+          refuse("labels must hold classes from 0 to ", classes - 1, ", got ", label, " at labels[",
+                 first + i, "]");
+        }
+        add(totals, measure(first + i, sums[i], scores[i * classes + label]));
+      }
     }
     blocks[begin / block] = totals;
   });
@@ -54,19 +67,17 @@ Totals sum_rows(LabelledRows<T> rows, const Measure& measure) {
 }
 
 struct RowProbabilities {
-  double top_score, top, of_label, sum_of_squares, log_loss;
+  double top, of_label, sum_of_squares, log_loss;
 };
 
 template <class T, class Probabilities>
-TopLabels top_labels(LabelledRows<T> rows, const Probabilities& probabilities_of) {
+TopLabels top_labels(LabelledRows<T> rows, std::optional<double> scale,
+                     const Probabilities& probabilities_of) {
   TopLabels top{Buffer<double>(rows.labels.size()), Buffer<uint8_t>(rows.labels.size())};
-  const Totals totals = sum_rows(rows, [&](size_t i, const T* row, size_t label) {
-    const RowProbabilities p = probabilities_of(row, label);
-    const T score = row[label];
-    size_t earlier_ties = 0;
-    if (score == p.top_score) earlier_ties = std::count(row, row + label, score);
+  const Totals totals = sum_rows(rows, scale, [&](size_t i, const RowSums& sums, double score) {
+    const RowProbabilities p = probabilities_of(sums, score);
     top.confidence[i] = p.top;
-    top.correct[i] = score == p.top_score && earlier_ties == 0;
+    top.correct[i] = sums.top_class == static_cast<uint64_t>(rows.labels[i]);
     return Totals{std::max(p.sum_of_squares - 2 * p.of_label + 1, 0.0), p.log_loss};
   });
   top.squared_error = totals[0];
@@ -91,9 +102,9 @@ BinnedConfidences bin_confidences(std::span<const T> confidence, const uint8_t* 
     part.cells.resize(width);
     for (size_t i = 0; i < copies.size(); ++i) {
       double* cell = &part.cells[i / simd::kCellCopies * 3];
-      cell[0] += copies[i].count;
-      cell[1] += copies[i].sum;
-      cell[2] += copies[i].sum_of_squares;
+      cell[0] += static_cast<double>(copies[i].count);
+      cell[1] += copies[i].sums[0];
+      cell[2] += copies[i].sums[1];
     }
   });
   BinnedConfidences all = std::move(parts[0]);
@@ -106,34 +117,27 @@ BinnedConfidences bin_confidences(std::span<const T> confidence, const uint8_t* 
 
 template <class T>
 TopLabels top_of_probabilities(LabelledRows<T> rows, double tolerance) {
-  const auto sum = kernels<T>().sum_probabilities;
-  return top_labels(rows, [&](const T* row, size_t label) {
-    const simd::RowSums sums = sum(row, rows.classes);
-    const double of_label = row[label];
+  return top_labels(rows, std::nullopt, [&](const RowSums& sums, double of_label) {
     const bool is_valid = sums.top <= 1 && std::abs(sums.weight - 1) <= tolerance;
     const double loss = is_valid ? -std::log(std::max(of_label, simd::kLeastProbability))
                                  : std::numeric_limits<double>::quiet_NaN();
-    return RowProbabilities{sums.top, sums.top, of_label, sums.squared_weight, loss};
+    return RowProbabilities{sums.top, of_label, sums.squared_weight, loss};
   });
 }
 
 template <class T>
 TopLabels top_of_logits(LabelledRows<T> rows, double scale) {
-  const auto sum = kernels<T>().sum_logits;
-  return top_labels(rows, [&](const T* row, size_t label) {
-    const simd::RowSums sums = sum(row, rows.classes, scale);
-    const double x = (row[label] - sums.top) * scale, top = 1 / sums.weight;
-    return RowProbabilities{sums.top, top, std::exp(x) * top, sums.squared_weight * top * top,
+  return top_labels(rows, scale, [&](const RowSums& sums, double logit) {
+    const double x = (logit - sums.top) * scale, top = 1 / sums.weight;
+    return RowProbabilities{top, std::exp(x) * top, sums.squared_weight * top * top,
                             std::log(sums.weight) - x};
   });
 }
 
 template <class T>
 LossDerivatives loss_derivatives(LabelledRows<T> rows, double scale) {
-  const auto sum = kernels<T>().sum_logits;
-  const Totals totals = sum_rows(rows, [&](size_t, const T* row, size_t label) {
-    const simd::RowSums sums = sum(row, rows.classes, scale);
-    const double mean = sums.weighted_x / sums.weight, shortfall = sums.top - row[label];
+  const Totals totals = sum_rows(rows, scale, [&](size_t, const RowSums& sums, double logit) {
+    const double mean = sums.weighted_x / sums.weight, shortfall = sums.top - logit;
     const double variance = sums.weighted_x_squared / sums.weight - mean * mean;
     return Totals{mean + shortfall * scale, variance, shortfall};
   });

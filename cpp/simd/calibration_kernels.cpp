@@ -14,42 +14,19 @@ constexpr double kLn2 = 0.6931471805599453;
 // Adding this rounds a small double to an integer, which the low bits of the sum then hold.
 constexpr double kRounder = 0x1.8p52;
 
-// All arithmetic is in double precision, so that the input's dtype never changes a result.
-inline Doubles widen(const double* from) { return load(from); }
-
-inline Doubles widen(const float* from) {
-#if defined(__AVX512F__)  // GCC converts in two halves otherwise
-  return _mm512_maskz_cvtps_pd(0xFF, _mm256_loadu_ps(from));
-#elif defined(__AVX2__)
-  return _mm256_cvtps_pd(_mm_loadu_ps(from));
-#else
-  return Doubles{from[0], from[1]};
-#endif
-}
-
-// Calls `visit` on each vector of a row. Lanes past its end hold `padding`.
-template <class T, class Visit>
-inline void for_each_vector(const T* row, size_t size, double padding, const Visit& visit) {
-  size_t at = 0;
-  for (; at + kWidth <= size; at += kWidth) visit(widen(row + at));
-  if (at == size) return;
-  T rest[kLanes<T>];
-  store(rest, load_first(row + at, size - at));
-  Doubles lanes{};
-  for (size_t lane = 0; lane < kWidth; ++lane) lanes[lane] = static_cast<double>(lane);
-  visit(lanes < static_cast<double>(size - at) ? widen(rest) : splat(padding));
-}
-
-inline double total(Doubles vector) {
-  double sum = vector[0];
-  for (size_t lane = 1; lane < kWidth; ++lane) sum += vector[lane];
-  return sum;
-}
-
-inline double largest(Doubles vector) {
-  double top = vector[0];
-  for (size_t lane = 1; lane < kWidth; ++lane) top = max(top, double{vector[lane]});
-  return top;
+// Lane `i` gets `value(i)`. All arithmetic is in double precision, whatever the input's dtype.
+template <class Value>
+inline Doubles widen(const Value& value) {
+  using Narrow [[gnu::vector_size(kWidth * sizeof(value(0)))]] = decltype(value(0));
+  if constexpr (kWidth == 8) {
+    return __builtin_convertvector(
+        (Narrow{value(0), value(1), value(2), value(3), value(4), value(5), value(6), value(7)}),
+        Doubles);
+  } else if constexpr (kWidth == 4) {
+    return __builtin_convertvector((Narrow{value(0), value(1), value(2), value(3)}), Doubles);
+  } else {
+    return __builtin_convertvector((Narrow{value(0), value(1)}), Doubles);
+  }
 }
 
 // exp(x) for x in [-700, 0], to a relative error of about 1e-15 * (1 + |x| / 10).
@@ -65,34 +42,72 @@ inline Doubles exp(Doubles x) {
   return (low + r4 * (middle + r4 * high)) * power_of_two;
 }
 
+// A row a lane. Nothing is summed across lanes, so two classes cost as little a value as thousands.
 template <class T>
-RowSums sum_logits(const T* row, size_t classes, double scale) {
-  constexpr double kNegligible = -300;  // Its weight can still be squared without underflow.
-  Doubles tops = splat(-kInfinity);
-  for_each_vector(row, classes, -kInfinity, [&](Doubles logits) { tops = max(tops, logits); });
-  const double top = largest(tops);
+class RowLanes {
+ public:
+  RowLanes(const T* rows, size_t count, size_t classes) : count_(min(count, kWidth)) {
+    for (size_t lane = 0; lane < kWidth; ++lane)
+      rows_[lane] = rows + min(lane, count - 1) * classes;
+  }
 
-  Doubles weights{}, squares{}, first{}, second{};
-  for_each_vector(row, classes, -kInfinity, [&](Doubles logits) {
-    const Doubles x = max(splat(kNegligible), (logits - top) * scale);  // keeps NaN
-    const Doubles weight = x == kNegligible ? Doubles{} : exp(x);
-    weights += weight;
-    squares += weight * weight;
-    first += weight * x;
-    second += weight * x * x;
-  });
-  return {top, total(weights), total(squares), total(first), total(second)};
+  Doubles scores(size_t of_class) const {
+    return widen([&](size_t lane) { return rows_[lane][of_class]; });
+  }
+
+  void rank(Doubles scores, size_t of_class) {
+    top_class_ = scores > top ? splat(uint64_t{of_class}) : top_class_;
+    top = max(scores, top);
+  }
+
+  void add(Doubles weight, Doubles x) {
+    weights_ += weight;
+    squares_ += weight * weight;
+    first_ += weight * x;
+    second_ += weight * x * x;
+  }
+
+  void write(RowSums* out) const {
+    for (size_t i = 0; i < count_; ++i) {
+      out[i] = {top_class_[i], top[i], weights_[i], squares_[i], first_[i], second_[i]};
+    }
+  }
+
+  Doubles top = splat(-kInfinity);
+
+ private:
+  const T* rows_[kWidth];
+  size_t count_;
+  Bits top_class_{};
+  Doubles weights_{}, squares_{}, first_{}, second_{};
+};
+
+template <class T>
+void sum_logits(const T* rows, size_t count, size_t classes, double scale, RowSums* out) {
+  constexpr double kNegligible = -300;  // Its weight can still be squared without underflow.
+  for (size_t first = 0; first < count; first += kWidth) {
+    RowLanes<T> lanes(rows + first * classes, count - first, classes);
+    for (size_t k = 0; k < classes; ++k) lanes.rank(lanes.scores(k), k);
+    for (size_t k = 0; k < classes; ++k) {
+      const Doubles x =
+          max(splat(kNegligible), (lanes.scores(k) - lanes.top) * scale);  // keeps NaN
+      lanes.add(x == kNegligible ? Doubles{} : exp(x), x);
+    }
+    lanes.write(out + first);
+  }
 }
 
 template <class T>
-RowSums sum_probabilities(const T* row, size_t classes) {
-  Doubles tops{}, weights{}, squares{};
-  for_each_vector(row, classes, 0, [&](Doubles weight) {
-    tops = max(tops, weight);
-    weights += weight < 0 ? splat(kNan) : weight;
-    squares += weight * weight;
-  });
-  return {largest(tops), total(weights), total(squares), 0, 0};
+void sum_probabilities(const T* rows, size_t count, size_t classes, RowSums* out) {
+  for (size_t first = 0; first < count; first += kWidth) {
+    RowLanes<T> lanes(rows + first * classes, count - first, classes);
+    for (size_t k = 0; k < classes; ++k) {
+      const Doubles probabilities = lanes.scores(k);
+      lanes.rank(probabilities, k);
+      lanes.add(probabilities < 0 ? splat(kNan) : probabilities, Doubles{});
+    }
+    lanes.write(out + first);
+  }
 }
 
 // A sum of logarithms, kept as a product so that a sample costs one multiplication.
@@ -124,54 +139,76 @@ class LogOfProduct {
 };
 
 // The edges are k * (1 / count), as numpy.linspace rounds them. The nearest one decides the bin.
-inline Doubles find_bin(Doubles confidence, UniformBins bins) {
+inline Bits find_bin(Doubles confidence, UniformBins bins) {
   const auto count = static_cast<double>(bins.count);
-  const Doubles nearest = (confidence * count + kRounder) - kRounder;
-  const Doubles edge = nearest * (1 / count);
+  const Doubles nearest = confidence * count + kRounder;
+  const Doubles edge = (nearest - kRounder) * (1 / count);
   const auto is_below = bins.right_closed ? confidence <= edge : confidence < edge;
-  return min(max(is_below ? nearest - 1 : nearest, Doubles{}), splat(count - 1));  // NaN gives 0
+  const Doubles bin = max(is_below ? nearest - 1 : nearest, splat(kRounder));  // NaN gives bin 0
+  return (Bits)min(bin, splat(kRounder + count - 1)) - (Bits)splat(kRounder);
+}
+
+inline void add_sample(CalibrationCell& cell, const double* terms) {
+  using Pair [[gnu::vector_size(sizeof cell.sums)]] = double;
+  Pair sums, addend;
+  std::memcpy(&sums, cell.sums, sizeof sums);
+  std::memcpy(&addend, terms, sizeof addend);
+  sums += addend;
+  std::memcpy(cell.sums, &sums, sizeof sums);
+  ++cell.count;
 }
 
 template <class T>
 double bin(const T* confidence, const uint8_t* outcome, size_t count, UniformBins bins,
            CalibrationCell* cells) {
-  using Cell [[gnu::vector_size(sizeof(CalibrationCell))]] = double;
   constexpr size_t kChunk = LogOfProduct::kFactors * kWidth;
   LogOfProduct likelihood;
-  Vec<int64_t> is_valid = ~Vec<int64_t>{};
+  Bits highest{};  // As bits, NaN and negative values exceed 1. Adding 0 turns -0 into 0.
   uint8_t outcome_bits = 0;
+  for (size_t i = 0; i < count; ++i) outcome_bits |= outcome[i];
+
+  Bits outcome_bit{};
+  for (size_t lane = 0; lane < kWidth; ++lane) outcome_bit[lane] = uint64_t{1} << (8 * lane);
 
   for (size_t first = 0; first < count; first += kChunk) {
     const size_t size = min(kChunk, count - first);
-    uint64_t hits[kChunk], places[kChunk];
-    for (size_t i = 0; i < size; ++i) {
-      outcome_bits |= outcome[first + i];
-      hits[i] = outcome[first + i] & 1;
+    const T* values = confidence + first;
+    const uint8_t* outcomes = outcome + first;
+    T last_values[kChunk];
+    uint8_t last_outcomes[kChunk];
+    if (size < kChunk) {  // A miss of confidence 0 costs no loss.
+      for (size_t i = 0; i < kChunk; ++i) last_values[i] = i < size ? values[i] : 0;
+      for (size_t i = 0; i < kChunk; ++i) last_outcomes[i] = i < size ? outcomes[i] : 0;
+      values = last_values;
+      outcomes = last_outcomes;
     }
-    for (size_t i = size; i % kWidth != 0; ++i) hits[i] = 0;
 
-    size_t at = 0;
-    for_each_vector(confidence + first, size, 0, [&](Doubles value) {
-      const Bits hit = load(hits + at);
-      is_valid &= (value >= 0) & (value <= 1);
-      likelihood.multiply(max(hit != 0 ? value : 1 - value, splat(kLeastProbability)));
-      const auto index = (Bits)(find_bin(value, bins) + kRounder) - (Bits)splat(kRounder);
-      store(places + at, (2 * index + hit) * kCellCopies);
-      at += kWidth;
-    });
+    uint64_t places[kChunk];
+    for (size_t at = 0; at < kChunk; at += kWidth) {
+      const Doubles value = widen([&](size_t lane) { return values[at + lane]; });
+      uint64_t bytes = 0;
+      std::memcpy(&bytes, outcomes + at, kWidth);
+      const auto is_hit = (splat(bytes) & outcome_bit) != 0;
+      highest = max(highest, (Bits)(value + 0));
+      likelihood.multiply(max(is_hit ? value : 1 - value, splat(kLeastProbability)));
+      const Bits place = find_bin(value, bins) * (2 * kCellCopies);
+      store(places + at, is_hit ? place + kCellCopies : place);
+    }
     likelihood.normalise();
 
-#pragma GCC unroll 4
-    for (size_t i = 0; i < size; ++i) {
-      const double value = confidence[first + i];
-      CalibrationCell* place = cells + places[i] + i % kCellCopies;
-      Cell cell;
-      std::memcpy(&cell, place, sizeof cell);
-      cell += Cell{1, value, value, value} * Cell{1, 1, value, value};
-      std::memcpy(place, &cell, sizeof cell);
+    double terms[kChunk][2];
+    for (size_t i = 0; i < kChunk; ++i) {
+      terms[i][0] = values[i];
+      terms[i][1] = terms[i][0] * terms[i][0];
     }
+    size_t at = 0;
+    for (; at + kCellCopies <= size; at += kCellCopies) {
+      for (size_t i = 0; i < kCellCopies; ++i) add_sample(cells[places[at + i] + i], terms[at + i]);
+    }
+    for (; at < size; ++at) add_sample(cells[places[at]], terms[at]);
   }
-  return bits(~is_valid) == 0 && outcome_bits <= 1 ? 0 - likelihood.value() : kNan;
+  const bool is_valid = bits(highest > (Bits)splat(1.0)) == 0 && outcome_bits <= 1;
+  return is_valid ? 0 - likelihood.value() : kNan;
 }
 
 template <class T>

@@ -5,10 +5,10 @@
 
 namespace boxscore::simd {
 
-// The samples that share a bin and an outcome. The count is a double so that one vector addition
-// updates all fields; it is exact up to 2^53.
-struct CalibrationCell {
-  double count, sum, sum_of_squares, padding;
+// The samples that share a bin and an outcome.
+struct alignas(32) CalibrationCell {
+  double sums[2];  // of the confidences, and of their squares
+  int64_t count;
 };
 
 struct UniformBins {
@@ -19,6 +19,7 @@ struct UniformBins {
 // Sums over the classes of one row. For logits, `x` is (logit - top) * scale and a class weighs
 // exp(x). For probabilities, a class weighs its probability, and the last two sums stay zero.
 struct RowSums {
+  uint64_t top_class;  // The first wins a tie.
   double top, weight, squared_weight, weighted_x, weighted_x_squared;
 };
 
@@ -33,10 +34,10 @@ struct CalibrationKernelsFor {
                 CalibrationCell* cells);
 
   // The weight is NaN if the row holds NaN or +inf, or nothing but -inf.
-  RowSums (*sum_logits)(const T* row, size_t classes, double scale);
+  void (*sum_logits)(const T* rows, size_t count, size_t classes, double scale, RowSums* out);
 
   // The weight is NaN if the row holds NaN or a negative value.
-  RowSums (*sum_probabilities)(const T* row, size_t classes);
+  void (*sum_probabilities)(const T* rows, size_t count, size_t classes, RowSums* out);
 };
 
 struct CalibrationKernels : CalibrationKernelsFor<float>, CalibrationKernelsFor<double> {

@@ -271,3 +271,13 @@ def test_updates_from_several_threads_all_count():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: metric.update(*batch), range(200)))
     assert metric.compute().protocol["samples"] == 10_000
+
+
+@given(st.integers(0, 2**32), st.sampled_from([1, 2, 15, 400]), st.sampled_from([1e-12, 1e-4, 1]))
+def test_quantile_bins_of_crowded_confidences(seed, bins, spread):
+    rng = np.random.default_rng(seed)
+    confidence = 1 - spread * rng.random(rng.integers(1, 3000)) ** 4
+    correct = rng.random(len(confidence)) < 0.5
+    table = ece(confidence, correct, bins=bins, strategy="quantile").reliability
+    accuracy, _ = calibration_curve(correct, confidence, n_bins=bins, strategy="quantile")
+    assert table.accuracy[table.samples > 0].tolist() == accuracy.tolist()

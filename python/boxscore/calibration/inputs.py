@@ -18,10 +18,10 @@ SUM_TOLERANCE = 0.02
 def as_scores(value: ArrayLike, name: str) -> Array:
     """Return a vector of scores for the positive class, or a matrix with a column a class."""
     scores = as_floats(value, name)
-    if scores.ndim == 2 and scores.shape[1] == 1:
-        return scores[:, 0]
     if scores.ndim == 1 or (scores.ndim == 2 and scores.shape[1] > 1):
         return scores
+    if scores.shape[1:] == (1,):
+        return scores[:, 0]
     raise InputError(f"{name} must have shape (N,) or (N, classes), got {scores.shape}")
 
 

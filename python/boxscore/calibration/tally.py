@@ -105,14 +105,13 @@ def count_batch(confidence: ArrayLike, correct: ArrayLike, settings: Settings) -
 def quantile_bins(samples: Sequence[Array], settings: Settings) -> tuple[Floats, Floats]:
     """Return the edges and cells of bins that hold equal numbers, as far as ties allow."""
     packed = np.concatenate(samples)
-    packed.sort()
+    # As numpy.percentile places them, rounding included.
+    ranks = (len(packed) - 1) * (np.linspace(0, 1, settings.bins + 1) * 100 / 100)
+    below, above = ranks.astype(np.int64), np.ceil(ranks).astype(np.int64)
+    core.sort_around(packed, np.sort(np.concatenate([below, above])))
     correct = packed.astype(np.uint8) & 1
     confidence = np.right_shift(packed, 1, out=packed).view(np.float64)
-
-    # As numpy.percentile does, rounding included, which would not profit from the order.
-    ranks = (len(confidence) - 1) * (np.linspace(0, 1, settings.bins + 1) * 100 / 100)
-    below, above = confidence[ranks.astype(int)], confidence[np.ceil(ranks).astype(int)]
-    edges = below + (above - below) * (ranks % 1)
+    edges = confidence[below] + (confidence[above] - confidence[below]) * (ranks % 1)
 
     cuts = confidence.searchsorted(edges[1:-1], "right" if settings.closed == "right" else "left")
     spans = pairwise([0, *cuts, len(confidence)])
