@@ -83,6 +83,25 @@ inline void store_first(T* to, Vec<T> vector, size_t count) {
 #endif
 }
 
+// A whole vector, or the first `count` elements if those are fewer.
+template <class T>
+inline Vec<T> load_some(const T* from, size_t count) {
+  return count < kLanes<T> ? load_first(from, count) : load(from);
+}
+
+template <class T>
+inline void store_some(T* to, Vec<T> vector, size_t count) {
+  count < kLanes<T> ? store_first(to, vector, count) : store(to, vector);
+}
+
+// Every other lane of `front` and then of `back`, starting with lane `kFirst`.
+template <size_t kFirst, class V>
+inline V every_other(V front, V back) {
+  return [&]<size_t... kLane>(std::index_sequence<kLane...>) {
+    return __builtin_shufflevector(front, back, (2 * kLane + kFirst)...);
+  }(std::make_index_sequence<sizeof front / sizeof front[0]>{});
+}
+
 template <class V>
 inline V min(V a, V b) {
   return a < b ? a : b;

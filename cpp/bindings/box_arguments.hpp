@@ -1,0 +1,128 @@
+// The arguments of the box functions. A call on a few boxes takes less time than numpy needs to
+// check one array, so here the binding does the checks, and turns to Python only for an array that
+// it cannot read as it stands.
+#pragma once
+
+#include <pybind11/gil_safe_call_once.h>
+
+#include <array>
+#include <limits>
+#include <string>
+
+#include "bindings/arrays.hpp"
+#include "geometry/boxes.hpp"
+#include "geometry/suppression.hpp"
+
+namespace boxscore::bindings {
+
+inline std::string repr_of(py::handle value) { return py::repr(value); }
+
+// A C-contiguous, aligned array of native float32 or float64.
+class Floats {
+ public:
+  Floats(py::handle value, const char* name) : array_(coerce(value, name)), name_(name) {}
+
+  const py::array& array() const { return array_; }
+  bool is_single() const { return array_.itemsize() == sizeof(float); }
+  void widen() {
+    if (is_single()) array_ = Array<double>(array_);
+  }
+
+  // The number of rows of an (N, width) array. An empty list has none.
+  size_t rows(py::ssize_t width) const {
+    if (array_.ndim() == 1 && array_.size() == 0) return 0;
+    if (array_.ndim() != 2 || array_.shape(1) != width) refuse_shape(describe("(N, ", width, ")"));
+    const auto count = static_cast<size_t>(array_.shape(0));
+    if (count > geometry::kMostBoxes) {
+      refuse(name_, " must hold at most ", geometry::kMostBoxes, " boxes, got ", count);
+    }
+    return count;
+  }
+
+  [[noreturn]] void refuse_shape(const std::string& expected) const {
+    refuse(name_, " must have shape ", expected, ", got ", repr_of(array_.attr("shape")));
+  }
+
+  template <class T>
+  std::span<const T> values() const {
+    return {static_cast<const T*>(array_.data()), static_cast<size_t>(array_.size())};
+  }
+
+  // The values, refused if one is NaN or beyond `limit`.
+  template <class T>
+  std::span<const T> within(T limit, const char* expectation) const {
+    const std::span<const T> all = values<T>();
+    const size_t at = geometry::box_functions<T>().find_beyond(all.data(), all.size(), limit);
+    if (at != all.size()) refuse_value(at, expectation);
+    return all;
+  }
+
+  template <class T>
+  std::span<const T> coordinates() const {
+    return within<T>(geometry::kLargestCoordinate, "finite numbers of magnitude at most 1e18");
+  }
+
+  [[noreturn]] void refuse_value(size_t at, const char* expectation) const {
+    const std::string value = repr_of(array_.attr("item")(at));
+    std::string index;
+    for (py::ssize_t axis = array_.ndim(); axis-- > 0; at /= array_.shape(axis)) {
+      index.insert(0, describe(axis > 0 ? ", " : "", at % array_.shape(axis)));
+    }
+    refuse(name_, " must hold ", expectation, ", got ", value, " at ", name_, "[", index, "]");
+  }
+
+  static bool is_readable(py::handle value) {
+    if (!py::isinstance<py::array>(value)) return false;
+    const auto array = py::reinterpret_borrow<py::array>(value);
+    const py::dtype type = array.dtype();
+    return (type.char_() == 'f' || type.char_() == 'd') && type.byteorder() == '=' &&
+           (array.flags() & py::array::c_style) != 0 &&
+           (reinterpret_cast<uintptr_t>(array.data()) & (array.itemsize() - 1)) == 0;
+  }
+
+ private:
+  static py::array coerce(py::handle value, const char* name) {
+    if (is_readable(value)) return py::reinterpret_borrow<py::array>(value);
+    PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> as_floats;
+    as_floats.call_once_and_store_result(
+        [] { return py::module_::import("boxscore._arrays").attr("as_floats"); });
+    return py::array::ensure(as_floats.get_stored()(value, name), py::array::c_style);
+  }
+
+  py::array array_;
+  const char* name_;
+};
+
+// Calls `run(T{})` with the element type of `floats`.
+template <class Run>
+auto with_type(const Floats& floats, const Run& run) {
+  return floats.is_single() ? run(float{}) : run(double{});
+}
+
+// A real number in [lowest, highest].
+inline double number(py::handle value, const char* name, double lowest, double highest,
+                     const char* expectation) {
+  const double result = PyFloat_AsDouble(value.ptr());
+  if (PyErr_Occurred() == nullptr && result >= lowest && result <= highest) return result;
+  PyErr_Clear();
+  refuse(name, " must be ", expectation, ", got ", repr_of(value));
+}
+
+// The position of a string among `choices`.
+template <size_t kCount>
+size_t choice(py::handle value, const char* name, const std::array<const char*, kCount>& choices) {
+  for (size_t at = 0; at < kCount && py::isinstance<py::str>(value); ++at) {
+    if (PyUnicode_CompareWithASCIIString(value.ptr(), choices[at]) == 0) return at;
+  }
+  std::string listed;
+  for (const char* text : choices) listed += describe(listed.empty() ? "'" : ", '", text, "'");
+  refuse(name, " must be one of ", listed, ", got ", repr_of(value));
+}
+
+// Winning the GIL back can take milliseconds, so a job of a few microseconds keeps it.
+template <class Work>
+auto without_gil_if(bool is_long, const Work& work) {
+  return is_long ? without_gil(work) : work();
+}
+
+}  // namespace boxscore::bindings

@@ -1,0 +1,58 @@
+// The overlap of upright boxes, given as rows of four numbers.
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "parallel.hpp"
+#include "simd/box_kernels.hpp"
+#include "simd/dispatch.hpp"
+
+namespace boxscore::geometry {
+
+using simd::BoxFormat;
+using simd::OverlapKind;
+
+// Up to here, areas and squared diagonals are finite even in float32.
+constexpr double kLargestCoordinate = 1e18;
+
+template <class T>
+const simd::BoxFunctions<T>& box_functions() {
+  return simd::kernels<simd::BoxKernels>();
+}
+
+// Fills a matrix with a row for each box of `a` and a column for each box of `b`.
+template <class T>
+void overlap_matrix(OverlapKind kind, BoxFormat format, std::span<const T> a, std::span<const T> b,
+                    T* out) {
+  constexpr size_t kRows = simd::BoxFunctions<T>::kTileRows;
+  constexpr size_t kColumns = simd::BoxFunctions<T>::kTileColumns;
+  constexpr size_t kBytesPerThread = size_t{1} << 20;
+  const size_t rows = a.size() / 4, columns = b.size() / 4;
+  const size_t down = (rows + kRows - 1) / kRows, across = (columns + kColumns - 1) / kColumns;
+  const auto fill = [&](size_t first_tile, size_t last_tile, size_t /*worker*/) {
+    for (size_t tile = first_tile; tile < last_tile; ++tile) {
+      const size_t row = tile / across * kRows, column = tile % across * kColumns;
+      box_functions<T>().overlap_tile(kind, format, &a[4 * row], std::min(kRows, rows - row),
+                                      &b[4 * column], std::min(kColumns, columns - column),
+                                      out + row * columns + column, columns);
+    }
+  };
+  parallel_blocks(down * across, 2, workers_for(rows * columns * sizeof(T), kBytesPerThread), fill);
+}
+
+// Writes the overlap of each box of `a` with the box in the same row of `b`.
+template <class T>
+void overlap_pairs(OverlapKind kind, BoxFormat format, std::span<const T> a, std::span<const T> b,
+                   T* out) {
+  constexpr size_t kBlock = size_t{1} << 14;
+  const size_t count = a.size() / 4;
+  parallel_blocks(count, kBlock, workers_for(count, 4 * kBlock),
+                  [&](size_t begin, size_t end, size_t /*worker*/) {
+                    box_functions<T>().overlap_pairs(kind, format, a.data() + 4 * begin,
+                                                     b.data() + 4 * begin, end - begin,
+                                                     out + begin);
+                  });
+}
+
+}  // namespace boxscore::geometry

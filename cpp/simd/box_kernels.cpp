@@ -1,0 +1,150 @@
+#include "simd/box_kernels.hpp"
+
+#include "simd/box_overlap.hpp"
+
+namespace boxscore::simd {
+namespace {
+
+template <class T>
+size_t find_beyond(const T* values, size_t count, T limit) {
+  for (size_t at = 0; at < count; at += kLanes<T>) {
+    const uint64_t faults = bits(~(abs(load_some(values + at, count - at)) <= limit));
+    if (faults != 0) return at + __builtin_ctzll(faults);
+  }
+  return count;
+}
+
+// A box along one axis. What a format stores is kept to the bit; the rest is derived.
+template <class V>
+struct Extent {
+  V low, high, centre, size;
+};
+
+template <class V>
+inline Extent<V> extent(BoxFormat format, V first, V second) {
+  if (format == BoxFormat::xyxy) return {first, second, (first + second) / 2, second - first};
+  if (format == BoxFormat::xywh) return {first, first + second, first + second / 2, second};
+  return {first - second / 2, first + second / 2, first, second};
+}
+
+template <class T>
+void convert(const T* boxes, size_t count, BoxFormat from, BoxFormat to, T* __restrict out) {
+  for (size_t box = 0; box < 4 * count; box += 4) {
+    for (size_t at = box; at < box + 2; ++at) {
+      const Extent<T> axis = extent(from, boxes[at], boxes[at + 2]);
+      out[at] = to == BoxFormat::cxcywh ? axis.centre : axis.low;
+      out[at + 2] = to == BoxFormat::xyxy ? axis.high : axis.size;
+    }
+  }
+}
+
+template <class T>
+struct Boxes : BoxLanes<Vec<T>> {
+  Vec<T> aspect;  // The angle of the diagonal, for CIoU only.
+};
+
+// Turns the first of `count` rows into columns. A negative size counts as zero.
+template <OverlapKind kKind, class T>
+[[gnu::always_inline]] inline Boxes<T> load_boxes(BoxFormat format, const T* rows, size_t count) {
+  using V = Vec<T>;
+  const auto part = [&](size_t at) {
+    return at < 4 * count ? load_some(rows + at, 4 * count - at) : V{};
+  };
+  const V p = part(0), q = part(kLanes<T>), r = part(2 * kLanes<T>), s = part(3 * kLanes<T>);
+  const auto axis = [&](V front, V back) {
+    return extent(format, every_other<0>(front, back), every_other<1>(front, back));
+  };
+  const Extent<V> x = axis(every_other<0>(p, q), every_other<0>(r, s));
+  const Extent<V> y = axis(every_other<1>(p, q), every_other<1>(r, s));
+  const V width = max(x.size, V{}), height = max(y.size, V{});
+  V aspect{};
+  if constexpr (kKind == OverlapKind::ciou) {
+    aspect = from_lanes<T>(
+        [&](size_t lane) { return static_cast<T>(__builtin_atan2(width[lane], height[lane])); });
+  }
+  return {{x.low, y.low, max(x.low, x.high), max(y.low, y.high), width * height}, aspect};
+}
+
+// The formulas, their order of operations and the epsilon are those of torchvision.
+template <OverlapKind kKind, class T>
+[[gnu::always_inline]] inline Vec<T> overlap(const Boxes<T>& a, const Boxes<T>& b) {
+  using V = Vec<T>;
+  const V shared = intersection(a, b);
+  if constexpr (kKind == OverlapKind::ioa) return share(shared, a.area);
+
+  const V either = union_area(a, b, shared), iou = share(shared, either);
+  if constexpr (kKind == OverlapKind::iou) return iou;
+
+  const V hull_width = max(a.x2, b.x2) - min(a.x1, b.x1);
+  const V hull_height = max(a.y2, b.y2) - min(a.y1, b.y1);
+  const V hull = hull_width * hull_height;
+  if constexpr (kKind == OverlapKind::giou) return iou - share(hull - either, hull);
+
+  constexpr T kEpsilon = 1e-7;
+  const V dx = (a.x1 + a.x2) / 2 - (b.x1 + b.x2) / 2, dy = (a.y1 + a.y2) / 2 - (b.y1 + b.y2) / 2;
+  const V diagonal = hull_width * hull_width + hull_height * hull_height + kEpsilon;
+  const V diou = iou - (dx * dx + dy * dy) / diagonal;
+  if constexpr (kKind == OverlapKind::diou) return diou;
+
+  constexpr T kFourOverPiSquared = 0.4052847345693511;
+  const V mismatch = kFourOverPiSquared * ((a.aspect - b.aspect) * (a.aspect - b.aspect));
+  return diou - share(mismatch, 1 - iou + mismatch + kEpsilon) * mismatch;
+}
+
+// Calls `run.operator()<kind>()`.
+template <class Run>
+inline void with_kind(OverlapKind kind, const Run& run) {
+  using enum OverlapKind;
+  if (kind == iou) return run.template operator()<iou>();
+  if (kind == giou) return run.template operator()<giou>();
+  if (kind == diou) return run.template operator()<diou>();
+  if (kind == ciou) return run.template operator()<ciou>();
+  run.template operator()<ioa>();
+}
+
+template <class T>
+void overlap_tile(OverlapKind kind, BoxFormat format, const T* a, size_t rows, const T* b,
+                  size_t columns, T* out, size_t stride) {
+  constexpr size_t kWidth = kLanes<T>;
+  with_kind(kind, [=]<OverlapKind kKind>() {
+    Boxes<T> across[BoxFunctions<T>::kTileColumns / kWidth];
+    for (size_t at = 0; at < columns; at += kWidth) {
+      across[at / kWidth] = load_boxes<kKind>(format, b + 4 * at, columns - at);
+    }
+    const size_t whole = columns / kWidth, rest = columns % kWidth;
+    for (size_t first = 0; first < rows; first += kWidth) {
+      const Boxes<T> down = load_boxes<kKind>(format, a + 4 * first, rows - first);
+      for (size_t lane = 0; lane < min(kWidth, rows - first); ++lane) {
+        const Boxes<T> box{{splat(down.x1[lane]), splat(down.y1[lane]), splat(down.x2[lane]),
+                            splat(down.y2[lane]), splat(down.area[lane])},
+                           splat(down.aspect[lane])};
+        T* row = out + (first + lane) * stride;
+        for (size_t at = 0; at < whole; ++at, row += kWidth) {
+          store(row, overlap<kKind>(box, across[at]));
+        }
+        if (rest != 0) store_first(row, overlap<kKind>(box, across[whole]), rest);
+      }
+    }
+  });
+}
+
+template <class T>
+void overlap_pairs(OverlapKind kind, BoxFormat format, const T* a, const T* b, size_t count,
+                   T* out) {
+  with_kind(kind, [=]<OverlapKind kKind>() {
+    for (size_t at = 0; at < count; at += kLanes<T>) {
+      const Vec<T> overlaps = overlap<kKind>(load_boxes<kKind>(format, a + 4 * at, count - at),
+                                             load_boxes<kKind>(format, b + 4 * at, count - at));
+      store_some(out + at, overlaps, count - at);
+    }
+  });
+}
+
+template <class T>
+constexpr BoxFunctions<T> kFunctions{find_beyond<T>, convert<T>, overlap_tile<T>, overlap_pairs<T>};
+
+}  // namespace
+
+const BoxKernels BoxKernels::BOXSCORE_TARGET{kFunctions<float>, kFunctions<double>};
+
+}  // namespace boxscore::simd

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace boxscore::simd {
+
+enum class BoxFormat : uint8_t { xyxy, xywh, cxcywh };
+enum class OverlapKind : uint8_t { iou, giou, diou, ciou, ioa };
+
+// Boxes arrive as rows of four numbers. No buffer needs padding.
+template <class T>
+struct BoxFunctions {
+  // A tile's columns are unpacked on the stack, and stay in the first-level cache.
+  static constexpr size_t kTileRows = 128, kTileColumns = 2048 / sizeof(T);
+
+  // The index of the first value that is NaN or larger in magnitude than `limit`, or `count`.
+  size_t (*find_beyond)(const T* values, size_t count, T limit);
+
+  void (*convert)(const T* boxes, size_t count, BoxFormat from, BoxFormat to, T* out);
+
+  // out[i * stride + j] is the overlap of a[i] and b[j], for at most one tile.
+  void (*overlap_tile)(OverlapKind kind, BoxFormat format, const T* a, size_t rows, const T* b,
+                       size_t columns, T* out, size_t stride);
+
+  // out[i] is the overlap of a[i] and b[i].
+  void (*overlap_pairs)(OverlapKind kind, BoxFormat format, const T* a, const T* b, size_t count,
+                        T* out);
+};
+
+struct BoxKernels : BoxFunctions<float>, BoxFunctions<double> {
+  static const BoxKernels baseline, avx2, avx512;
+};
+
+}  // namespace boxscore::simd

@@ -1,0 +1,153 @@
+"""What every box function accepts and refuses."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from boxes.scenes import LENGTHS, clustered, on_grid
+from boxscore import InputError
+from boxscore.boxes import (
+    batched_nms,
+    box_convert,
+    box_iou,
+    corners_to_rotated,
+    nms,
+    rotated_iou,
+    rotated_nms,
+    rotated_to_corners,
+    soft_nms,
+)
+
+BOXES, SCORES = on_grid(0, 20, side=4), np.arange(20.0)
+ROTATED = np.column_stack([BOXES, SCORES])
+CLASSES, CORNERS = SCORES % 2, np.hstack([BOXES, BOXES[::-1]])
+
+CALLS = {
+    "box_iou": (box_iou, [BOXES, BOXES[:7]]),
+    "box_convert": (lambda boxes: box_convert(boxes, "xyxy", "cxcywh"), [BOXES]),
+    "nms": (lambda *arrays: nms(*arrays, 0.25), [BOXES, SCORES]),
+    "batched_nms": (lambda *arrays: batched_nms(*arrays, 0.25), [BOXES, SCORES, CLASSES]),
+    "soft_nms": (lambda *arrays: soft_nms(*arrays)[0], [BOXES, SCORES]),
+    "rotated_iou": (rotated_iou, [ROTATED, ROTATED[:7]]),
+    "rotated_nms": (lambda *arrays: rotated_nms(*arrays, 0.25), [ROTATED, SCORES]),
+    "rotated_to_corners": (rotated_to_corners, [ROTATED]),
+    "corners_to_rotated": (corners_to_rotated, [CORNERS]),
+}
+every_function = pytest.mark.parametrize(("call", "arrays"), CALLS.values(), ids=CALLS)
+
+LAYOUTS = {
+    "list": np.ndarray.tolist,
+    "fortran": np.asfortranarray,
+    "strided": lambda x: x.repeat(2, axis=-1)[..., ::2],
+    "big-endian": lambda x: x.astype(">f8"),
+    "uint8": lambda x: x.astype(np.uint8),
+    "read-only and unaligned": lambda x: np.frombuffer(b"." + x.tobytes(), offset=1).reshape(
+        x.shape
+    ),
+}
+
+
+@every_function
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_any_layout(call, arrays, layout):
+    assert_array_equal(call(*map(layout, arrays)), call(*arrays), strict=True)
+
+
+@every_function
+def test_half_precision_tensors(call, arrays):
+    torch = pytest.importorskip("torch")
+    expected = call(*[array.astype(np.float32) for array in arrays])
+    for dtype in (torch.float16, torch.bfloat16):
+        tensors = [torch.tensor(array, dtype=dtype, requires_grad=True) for array in arrays]
+        assert_array_equal(call(*tensors), expected, strict=True)
+
+
+@every_function
+def test_inputs_are_unchanged(call, arrays):
+    copies = [array.copy() for array in arrays]
+    call(*copies)
+    assert all(map(np.array_equal, copies, arrays))
+
+
+@every_function
+def test_empty_in_empty_out(call, arrays):
+    assert call(*[[] for _ in arrays]).size == 0
+    assert call(*[array[:0] for array in arrays]).size == 0
+
+
+@every_function
+@pytest.mark.parametrize("fault", [np.nan, np.inf, -np.inf])
+def test_each_array_must_be_finite(call, arrays, fault):
+    for position in range(len(arrays)):
+        copies = [array.copy() for array in arrays]
+        copies[position][3] = fault
+        with pytest.raises(InputError, match=rf"got {fault} at \w+\[3"):
+            call(*copies)
+
+
+def test_a_fault_is_found_in_any_lane(simd_target):
+    for count in LENGTHS[1:]:
+        boxes = np.zeros((count, 4), np.float32)
+        boxes[-1, 3] = np.nan
+        with pytest.raises(InputError, match=rf"b\[{count - 1}, 3\]"):
+            box_iou(boxes[:0], boxes)
+
+
+def test_mixed_precision_is_widened():
+    assert_array_equal(box_iou(BOXES.astype(np.float32), BOXES), box_iou(BOXES, BOXES), strict=True)
+
+
+SQUARE = np.zeros((4, 4))
+REFUSALS = {
+    "a must have shape (N, 4), got (20, 5)": lambda: box_iou(ROTATED, BOXES),
+    "b must have shape (N, 5), got (5,)": lambda: rotated_iou(ROTATED, ROTATED[0]),
+    "a must hold numbers": lambda: box_iou(None, BOXES),
+    "a must be a rectangular array": lambda: box_iou([[1, 2, 3, 4], [1]], BOXES),
+    "at most 1e18, got 1e+30 at a[0, 2]": lambda: box_iou([[0, 0, 1e30, 1]], BOXES),
+    "equally many boxes, got 20 and 2": lambda: box_iou(BOXES, BOXES[:2], paired=True),
+    "kind must be one of 'iou', 'giou'": lambda: box_iou(BOXES, BOXES, kind="IoU"),
+    "box_format must be one of": lambda: box_iou(BOXES, BOXES, box_format=None),
+    "out must be a numpy array, got list": lambda: box_iou(BOXES, BOXES, out=[]),
+    "out must have shape (20,), got (4, 4)": lambda: box_iou(BOXES, BOXES, paired=True, out=SQUARE),
+    "out must have dtype float64, got float32": lambda: box_iou(
+        SQUARE, SQUARE, out=np.float32(SQUARE)
+    ),
+    "C-contiguous": lambda: box_iou(BOXES[:4], BOXES[:4], out=SQUARE.T),
+    "out must be writable": lambda: box_iou(
+        BOXES[:4], BOXES[:4], out=np.broadcast_to(SQUARE, (4, 4))
+    ),
+    "out must not share memory": lambda: box_iou(BOXES[:4], SQUARE, out=SQUARE),
+    "boxes must have shape (..., 4), got ()": lambda: box_convert(3, "xyxy", "xywh"),
+    "out_fmt must be one of": lambda: box_convert(BOXES, "xyxy", "yolo"),
+    "corners must have shape (N, 4, 2) or (N, 8)": lambda: corners_to_rotated(BOXES),
+    "scores must have shape (20,), got (20, 1)": lambda: nms(BOXES, SCORES[:, None], 0.5),
+    "idxs must have shape (20,), got (2,)": lambda: batched_nms(BOXES, SCORES, [0, 1], 0.5),
+    "idxs must hold whole numbers": lambda: batched_nms(BOXES, SCORES, SCORES / 2, 0.5),
+    "idxs must hold numbers": lambda: batched_nms(BOXES, SCORES, None, 0.5),
+    "iou_threshold must be a number from 0 to 1, got 50": lambda: nms(BOXES, SCORES, 50),
+    "from 0 to 1, got nan": lambda: rotated_nms(ROTATED, SCORES, float("nan")),
+    "from 0 to 1, got '0.5'": lambda: nms(BOXES, SCORES, "0.5"),
+    "score_threshold must be a number": lambda: nms(BOXES, SCORES, 0.5, score_threshold=np.nan),
+    "max_output must be an integer of at least 0": lambda: nms(BOXES, SCORES, 0.5, max_output=-1),
+    "method must be one of": lambda: soft_nms(BOXES, SCORES, method="hard"),
+    "sigma must be a positive number": lambda: soft_nms(BOXES, SCORES, sigma=0),
+    "no negative numbers, got -1.0 at scores[0]": lambda: soft_nms(BOXES, SCORES - 1),
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_refusals_name_the_cause(message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        REFUSALS[message]()
+
+
+def test_calls_from_several_threads():
+    def run(seed):
+        boxes = clustered(seed, 3000)
+        return nms(boxes, boxes[:, 0] % 1, 0.5).tolist(), box_iou(boxes, boxes[:50]).sum()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(run, range(8))) == list(map(run, range(8)))
