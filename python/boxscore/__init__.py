@@ -1,6 +1,17 @@
 """Fast, exact metrics for vision models."""
 
 from boxscore._core import __version__
+from boxscore.boxes import (
+    batched_nms,
+    box_convert,
+    box_iou,
+    corners_to_rotated,
+    nms,
+    rotated_iou,
+    rotated_nms,
+    rotated_to_corners,
+    soft_nms,
+)
 from boxscore.calibration import (
     CalibrationError,
     CalibrationResult,
@@ -32,13 +43,22 @@ __all__ = [
     "PanopticResult",
     "__version__",
     "apply_temperature",
+    "batched_nms",
+    "box_convert",
+    "box_iou",
     "build_info",
+    "corners_to_rotated",
     "ece",
     "fit_temperature",
     "mask_iou",
     "mean_iou",
     "mean_iou_from_folders",
+    "nms",
     "panoptic_quality",
     "panoptic_quality_from_files",
+    "rotated_iou",
+    "rotated_nms",
+    "rotated_to_corners",
     "set_num_threads",
+    "soft_nms",
 ]
