@@ -1,0 +1,188 @@
+"""FID from features, from saved statistics and from folders of images; and KID."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+import boxscore
+from bench.harness import DATA, OURS, Case
+from tests.generation.stand_in import save_weights
+
+TITLE = "FID and KID"
+
+
+def agree(ours: float, theirs: float) -> bool:
+    """The rivals take roots of rounding errors where a covariance is singular."""
+    return bool(np.isclose(ours, float(theirs), rtol=1e-4, atol=1e-6))
+
+
+def quietly(function, *arguments, **options) -> float:
+    with mock.patch("warnings.warn"):  # of too few samples
+        return float(function(*arguments, **options))
+
+
+@cache
+def features(count: int, dimensions: int, seed: int) -> list[np.ndarray]:
+    """Two sets that are correlated and not negative, as pooled activations are."""
+    rng = np.random.default_rng(seed)
+    mixing = rng.standard_normal((64, dimensions), np.float32) / 8
+    shared = rng.standard_normal((2, count, 64), np.float32) @ mixing
+    own = rng.random((2, count, dimensions), np.float32)
+    return [np.maximum(shared[side] + own[side] * (1 + side / 4), 0) for side in (0, 1)]
+
+
+def feature_case(count: int, dimensions: int, seed: int) -> Case:
+    data = partial(features, count, dimensions, seed)
+
+    def torchmetrics():
+        import torch
+        from torchmetrics.image.fid import FrechetInceptionDistance
+
+        passage = torch.nn.Identity()
+        passage.num_features = dimensions
+
+        def call():
+            metric = FrechetInceptionDistance(feature=passage)
+            for side, real in zip(data(), (True, False), strict=True):
+                metric.update(torch.from_numpy(side), real=real)
+            return metric.compute()
+
+        return call
+
+    def torch_fidelity():
+        import torch
+        from torch_fidelity import metric_fid
+
+        def call():
+            sides = [metric_fid.fid_features_to_statistics(torch.from_numpy(x)) for x in data()]
+            return metric_fid.fid_statistics_to_metric(*sides, False)[metric_fid.KEY_METRIC_FID]
+
+        return call
+
+    contenders = {
+        OURS: lambda: partial(quietly, boxscore.fid, *data()),
+        "torchmetrics": torchmetrics,
+        "torch-fidelity": torch_fidelity,
+    }
+    return Case(f"FID of {count:,} x {dimensions:,} features", contenders, agree=agree)
+
+
+def statistics_case(count: int, floor: float, seed: int) -> Case:
+    @cache
+    def moments() -> list[tuple[np.ndarray, np.ndarray]]:
+        sides = features(count, 2048, seed)
+        return [(side.mean(axis=0, dtype=float), np.cov(side, rowvar=False)) for side in sides]
+
+    def ours():
+        a, b = moments()
+        load = boxscore.FeatureStatistics
+        return lambda: float(boxscore.fid(load(*a), load(*b)))
+
+    def torch_fidelity():
+        from torch_fidelity import metric_fid
+
+        sides = [{"mu": mean, "sigma": covariance} for mean, covariance in moments()]
+        return lambda: metric_fid.fid_statistics_to_metric(*sides, False)[metric_fid.KEY_METRIC_FID]
+
+    def torchmetrics():
+        import torch
+        from torchmetrics.image.fid import _compute_fid
+
+        return partial(_compute_fid, *(torch.from_numpy(x) for side in moments() for x in side))
+
+    def pytorch_fid():
+        from pytorch_fid.fid_score import calculate_frechet_distance
+
+        return partial(calculate_frechet_distance, *moments()[0], *moments()[1])
+
+    contenders = {
+        OURS: ours,
+        "torch-fidelity": torch_fidelity,
+        "torchmetrics": torchmetrics,
+        "pytorch-fid": pytorch_fid,
+    }
+    name = f"FID from statistics of {count:,} x 2,048"
+    return Case(name, contenders, floor, agree, slow=["pytorch-fid"])
+
+
+def kid_case(count: int, subsets: int, floor: float, seed: int) -> Case:
+    data = partial(features, count, 2048, seed)
+
+    def torch_fidelity():
+        import torch
+        from torch_fidelity import metric_kid
+
+        sides = [torch.from_numpy(side) for side in data()]
+        score = partial(metric_kid.kid_features_to_metric, kid_subsets=subsets, verbose=False)
+        return lambda: score(*sides)[metric_kid.KEY_METRIC_KID_MEAN]
+
+    contenders = {
+        OURS: lambda: partial(quietly, boxscore.kid, *data(), subsets=subsets),
+        "torch-fidelity": torch_fidelity,
+    }
+    return Case(f"KID of {count:,} x 2,048, {subsets} subsets", contenders, floor, agree)
+
+
+def folders(count: int, seed: int) -> tuple[list[str], Path]:
+    """Two folders of smooth 256 x 256 PNGs, and the stand-in weights that the tests use."""
+    from PIL import Image
+
+    rng, paths = np.random.default_rng(seed), []
+    for side, detail in (("real", 24), ("fake", 12)):
+        folder = DATA / f"fid-{count}-{seed}" / side
+        folder.mkdir(parents=True, exist_ok=True)
+        for index in range(count):
+            coarse = rng.integers(256, size=(detail, detail, 3), dtype=np.uint8)
+            if not (path := folder / f"{index}.png").exists():
+                Image.fromarray(coarse).resize((256, 256)).save(path)
+        paths.append(str(folder))
+    weights = DATA / "inception.pth"
+    return paths, weights if weights.exists() else save_weights(weights)
+
+
+def folder_cases(count: int, seed: int) -> Iterator[Case]:
+    """Each rival resizes in its own way, so each has a row. Loading the network is timed."""
+
+    def ours(resize: str):
+        import torch_fidelity  # noqa: F401
+
+        paths, weights = folders(count, seed)
+        network = partial(boxscore.Inception, weights=weights, device="cpu", resize=resize)
+        return lambda: quietly(boxscore.fid, *paths, extractor=network())
+
+    def torch_fidelity():
+        from torch_fidelity import KEY_METRIC_FID, calculate_metrics
+
+        (real, fake), weights = folders(count, seed)
+        options = {"feature_extractor_weights_path": weights, "batch_size": 4, "save_cpu_ram": True}
+        options |= {"fid": True, "cuda": False, "verbose": False}
+        return lambda: calculate_metrics(input1=real, input2=fake, **options)[KEY_METRIC_FID]
+
+    def pytorch_fid():
+        import torch
+        from pytorch_fid import fid_score, inception
+
+        paths, weights = folders(count, seed)
+        inception.load_state_dict_from_url = lambda *_, **__: torch.load(weights)
+        fid_score.tqdm = iter
+        return partial(fid_score.calculate_fid_given_paths, paths, 4, "cpu", 2048, 0)
+
+    for resize, name, rival in (
+        ("tensorflow", "torch-fidelity", torch_fidelity),
+        ("pytorch-fid", "pytorch-fid", pytorch_fid),
+    ):
+        contenders = {OURS: partial(ours, resize), name: rival}
+        yield Case(f"FID of 2 x {count} images, resized as {resize}", contenders, 1, agree)
+
+
+def cases(seed: int) -> Iterator[Case]:
+    for count, dimensions in ((1_000, 64), (500, 2048), (10_000, 2048)):
+        yield feature_case(count, dimensions, seed)
+    yield statistics_case(10_000, 3, seed)
+    yield statistics_case(500, 2, seed)
+    yield kid_case(2_000, 100, 2, seed)
+    yield kid_case(10_000, 10, 1, seed)
+    yield from folder_cases(24, seed)

@@ -1,0 +1,79 @@
+"""Measure FID between folders of images or files of statistics.
+
+boxscore fid real/ generated/
+boxscore fid real/ --save-real real.npz
+boxscore fid real.npz generated/
+"""
+
+import argparse
+from pathlib import Path
+
+from boxscore.cli.output import add_json_option, emit
+from boxscore.errors import InputError
+from boxscore.generation import Inception, KernelResult, feature_statistics
+from boxscore.generation.frechet import fid_of
+from boxscore.generation.kernel import kid_of
+from boxscore.generation.resizing import RESIZERS
+from boxscore.generation.sources import open_pair
+from boxscore.intervals import Intervals
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("real", metavar="REAL", help="a folder of images, or an .npz file")
+    parser.add_argument(
+        "fake", metavar="FAKE", nargs="?", help="the same; leave it out only to save REAL"
+    )
+    parser.add_argument("--save-real", metavar="FILE", help="save the statistics of REAL")
+    parser.add_argument("--save-fake", metavar="FILE", help="save the statistics of FAKE")
+    parser.add_argument(
+        "--weights", metavar="FILE", help="Inception's weights; default: download the standard ones"
+    )
+    parser.add_argument("--device", help="such as cpu or cuda:1; default: CUDA if there is one")
+    parser.add_argument(
+        "--resize",
+        choices=RESIZERS,
+        default="tensorflow",
+        help="whose way to resize images; default: tensorflow, as the original FID",
+    )
+    parser.add_argument("--batch-size", type=int, metavar="N")
+    parser.add_argument("--kid", action="store_true", help="add KID")
+    parser.add_argument(
+        "--intervals", action="store_true", help="add 95%% intervals, and FID without its bias"
+    )
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    _check(arguments)
+    options = ("weights", "device", "resize", "batch_size")
+    extractor = Inception(**{name: getattr(arguments, name) for name in options})
+    if arguments.fake is None:
+        real = feature_statistics(arguments.real, extractor=extractor, progress=True)
+        real.save(arguments.save_real)
+        return
+
+    pair = open_pair(arguments.real, arguments.fake, extractor, progress=True)
+    if arguments.kid and any(source.is_statistics for source in pair):
+        raise InputError("--kid needs images or features on both sides, not statistics")
+    for source, path in zip(pair, (arguments.save_real, arguments.save_fake), strict=True):
+        if path:
+            source.statistics.save(path)
+
+    result = fid_of(*pair)
+    extras: dict[str, KernelResult | Intervals] = {}
+    if arguments.kid:
+        extras["kid"] = kid_of(*pair)
+    if arguments.intervals:
+        extras["intervals"] = result.intervals(progress=True)
+    document = result.to_dict() | {key: extra.to_dict() for key, extra in extras.items()}
+    emit(arguments, document, result, *extras.values())
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    """Scoring images can take an hour, so what would fail at the end fails now."""
+    needs_both = arguments.save_fake or arguments.kid or arguments.intervals or arguments.json
+    if arguments.fake is None and (needs_both or not arguments.save_real):
+        raise InputError("give FAKE too; without it, all that can be done is --save-real")
+    for path in (arguments.save_real, arguments.save_fake, arguments.json):
+        if path and (Path(path).is_dir() or not Path(path).parent.is_dir()):
+            raise InputError(f"{path}: cannot be written; name a file in a folder that exists")

@@ -1,0 +1,82 @@
+"""What turns images into features."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from boxscore._arrays import Array, ArrayLike
+from boxscore.errors import InputError
+from boxscore.generation.statistics import Record, as_features
+
+T = TypeVar("T")
+ExtractorLike = Callable[[Any], ArrayLike]
+
+
+class Extractor(ABC):
+    @property
+    @abstractmethod
+    def record(self) -> Record:
+        """What two sets of features must share to be compared."""
+
+    @abstractmethod
+    def __call__(self, images: ArrayLike) -> Array:
+        """Return the features, shaped (N, D), of a batch of images."""
+
+    @abstractmethod
+    def stream(self, images: Iterable[Array]) -> Iterator[Array]:
+        """Yield the features of batches of `images`, each uint8 (3, H, W) in a size of its own."""
+
+
+class CallableExtractor(Extractor):
+    """A user's function or network. A pickle leaves it out, with its weights; a copy shares it."""
+
+    BATCH_SIZE = 32
+
+    def __init__(self, function: ExtractorLike) -> None:
+        if not callable(function):
+            raise InputError(f"extractor must be callable, got {function!r}")
+        self._function: ExtractorLike | None = function
+        self._name = str(getattr(function, "__name__", type(function).__name__))
+
+    @property
+    def record(self) -> Record:
+        return {"name": self._name}
+
+    def __call__(self, images: ArrayLike) -> Array:
+        if self._function is None:
+            raise InputError(
+                f"pickling left out the extractor {self._name}; "
+                "merge this metric into a new one that has it"
+            )
+        torch = sys.modules.get("torch")
+        if torch and isinstance(self._function, torch.nn.Module):
+            device = next((weight.device for weight in self._function.parameters()), None)
+            with torch.no_grad():
+                output = self._function(torch.as_tensor(images, device=device))
+        else:
+            output = self._function(images)
+        features = as_features(output, "the extractor's output")
+        if len(features) != len(images):
+            raise InputError(f"the extractor gave {len(features)} rows for {len(images)} images")
+        return features.copy()  # The function may write to the same buffer again.
+
+    def stream(self, images: Iterable[Array]) -> Iterator[Array]:
+        for _, same_size in groupby(images, np.shape):
+            for batch in batched(same_size, self.BATCH_SIZE):
+                yield self(np.stack(batch))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_function": None}
+
+    def __deepcopy__(self, memo: object) -> "CallableExtractor":
+        return self
+
+
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

@@ -1,0 +1,196 @@
+"""One side of a comparison: features, images, a folder of images, or statistics."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from boxscore._arrays import Array, ArrayLike, as_array
+from boxscore._core import __version__
+from boxscore._files import PathLike, list_files, map_in_threads, with_progress
+from boxscore._images import IMAGE_SUFFIXES, open_image
+from boxscore._npz import open_npz
+from boxscore.errors import InputError, warn
+from boxscore.generation import inception
+from boxscore.generation.extractors import CallableExtractor, Extractor, ExtractorLike
+from boxscore.generation.statistics import (
+    FeatureStatistics,
+    Record,
+    as_features,
+    read_statistics,
+    summarise,
+)
+
+SourceLike = ArrayLike | PathLike | FeatureStatistics
+
+
+def extract_features(
+    images: SourceLike, *, extractor: ExtractorLike | None = None, progress: bool = False
+) -> Array:
+    """Return the features, shaped (N, D), of a batch of images or of a folder in order of name."""
+    return Source(images, "images", as_extractor(extractor), progress).required_features()
+
+
+def feature_statistics(
+    source: SourceLike, *, extractor: ExtractorLike | None = None, progress: bool = False
+) -> FeatureStatistics:
+    """Return the statistics of features, images or a folder, or read them from an .npz file.
+
+    >>> feature_statistics([[1.0], [2.0], [3.0]]).covariance
+    array([[1.]])
+    """
+    return Source(source, "source", as_extractor(extractor), progress).statistics
+
+
+def as_extractor(extractor: ExtractorLike | None) -> Extractor:
+    if extractor is None:
+        return inception.Inception()
+    return extractor if isinstance(extractor, Extractor) else CallableExtractor(extractor)
+
+
+def as_batch(value: ArrayLike, name: str) -> Any:
+    """Return checked features, or images as they are, so that a tensor stays on its device."""
+    batch = value if hasattr(value, "ndim") else as_array(value, name)
+    return batch if batch.ndim == 4 else as_features(batch, name)
+
+
+class Source:
+    """Making one does the quick checks. Images are only scored when their features are needed."""
+
+    def __init__(self, value: SourceLike, name: str, extractor: Extractor, progress: bool) -> None:
+        self.name, self._extractor, self._progress = name, extractor, progress
+        self._content: Any  # statistics, features, a batch of images, or the paths of images
+        if isinstance(value, str | os.PathLike):
+            self.name = os.fspath(value)
+            self._content = _list_images(value) if os.path.isdir(value) else _read_file(value)
+        else:
+            self._content = value if isinstance(value, FeatureStatistics) else as_batch(value, name)
+
+    @property
+    def is_statistics(self) -> bool:
+        return isinstance(self._content, FeatureStatistics)
+
+    @property
+    def is_images(self) -> bool:
+        return isinstance(self._content, list) or getattr(self._content, "ndim", None) == 4
+
+    @property
+    def count(self) -> int | None:
+        return self._content.count if self.is_statistics else len(self._content)
+
+    @property
+    def record(self) -> Record | None:
+        if self.is_statistics:
+            return self._content.extractor
+        return self._extractor.record if self.is_images else None
+
+    @cached_property
+    def features(self) -> Array | None:
+        if not self.is_images:
+            return None if self.is_statistics else self._content
+        if not isinstance(self._content, list):
+            return self._extractor(self._content)
+        images = map_in_threads(_read_pixels, self._content)
+        shown = with_progress(images, len(self._content), "image", show=self._progress)
+        batches = list(self._extractor.stream(shown))
+        check_dimensions(*(batch.shape[1] for batch in batches))
+        return np.concatenate(batches)
+
+    @cached_property
+    def statistics(self) -> FeatureStatistics:
+        check_count(self.count, self.name)
+        return self._content if self.features is None else summarise(self.features, self.record)
+
+    def required_features(self) -> Array:
+        if self.features is None:
+            raise InputError(
+                f"{self.name} holds only statistics, and this needs images or features"
+            )
+        return self.features
+
+
+def open_pair(
+    a: SourceLike, b: SourceLike, extractor: ExtractorLike | None, progress: bool
+) -> tuple[Source, Source]:
+    """Open both sides, and refuse what can be refused before the long work starts."""
+    shared = as_extractor(extractor)
+    pair = Source(a, "features_a", shared, progress), Source(b, "features_b", shared, progress)
+    for source in pair:
+        check_count(source.count, source.name)
+    for source, other in (pair, pair[::-1]):
+        if source.is_statistics and other.is_images:
+            warn_if_unrecorded(source.record, other.record, source.name)
+    common_record(pair[0].record, pair[1].record)
+    return pair
+
+
+def check_count(count: int | None, name: str) -> None:
+    if count is not None and count < 2:
+        raise InputError(f"{name} must have at least 2 samples, got {count}")
+
+
+def check_dimensions(first: int, *others: int) -> None:
+    for other in others:
+        if other != first:
+            raise InputError(
+                f"features must have one number of dimensions, got {first} and {other}"
+            )
+
+
+def common_record(a: Record | None, b: Record | None) -> Record | None:
+    if a is not None and b is not None and a != b:
+        raise InputError(f"features from different extractors cannot be compared: {a} and {b}")
+    return a or b
+
+
+def warn_if_unrecorded(saved: Record | None, in_use: Record | None, name: str) -> None:
+    if saved is None and in_use is not None and "resize" in in_use:
+        warn(
+            f"{name} does not record how its images were resized, and the others are resized as "
+            f"by {in_use['resize']}; the result is only right if the resize option matches"
+        )
+
+
+def describe(metric: str, record: Record | None, counts: Sequence[int | None]) -> dict[str, Any]:
+    """Start a protocol. The I of FID and KID is Inception, so other extractors lose it."""
+    is_other = record is not None and record["name"] != inception.NAME
+    return {
+        "metric": metric.replace("I", "") if is_other else metric,
+        "version": __version__,
+        "samples": list(counts),
+        "extractor": record,
+    }
+
+
+def title(protocol: dict[str, Any]) -> str:
+    counts = (f"{count:,}" if count else "an unknown number of" for count in protocol["samples"])
+    made_by = ", ".join(f"{key} {value}" for key, value in (protocol["extractor"] or {}).items())
+    return "{} and {} samples".format(*counts) + (made_by and f"; extractor {made_by}")
+
+
+def _read_file(path: PathLike) -> Array | FeatureStatistics:
+    with open_npz(path) as arrays:
+        if "feats" in arrays and "mu" not in arrays:  # what clean-fid saves for KID
+            return as_features(arrays["feats"], "feats")
+        return read_statistics(arrays)
+
+
+def _list_images(folder: PathLike) -> list[Path]:
+    """A folder without images of its own is taken to have them in subfolders, as by class."""
+    paths = list_files(folder, IMAGE_SUFFIXES) or list_files(folder, IMAGE_SUFFIXES, nested=True)
+    if not paths:
+        raise InputError(f"{folder}: no images ({', '.join(IMAGE_SUFFIXES)}) in this folder")
+    return paths
+
+
+def _read_pixels(path: Path) -> Array:
+    """Return uint8 RGB, shaped (3, H, W). Pillow would clip deeper grey to white."""
+    with open_image(path) as image:
+        if image.mode.startswith("I;16"):
+            return np.stack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
+        if image.mode in ("I", "F"):
+            raise InputError(f"{path}: mode {image.mode} has no known range; save it with 8 bits")
+        return np.array(image.convert("RGB")).transpose(2, 0, 1)

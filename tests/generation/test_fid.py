@@ -1,0 +1,215 @@
+import copy
+import json
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from boxscore import InputError, InputWarning
+from boxscore.generation import (
+    FeatureStatistics,
+    FrechetDistance,
+    distance,
+    feature_statistics,
+    fid,
+    frechet,
+    statistics,
+)
+from generation.samples import channel_means, exact_fid, features
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*too few for a covariance")
+
+
+def foreign(rows, dtype=np.float64):
+    """Statistics as other tools save them: without a count."""
+    covariance = np.atleast_2d(np.cov(rows, rowvar=False))
+    return FeatureStatistics(rows.mean(axis=0), covariance.astype(dtype))
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Let a few samples cross every boundary between blocks."""
+    monkeypatch.setattr(distance, "BLOCK", 4)
+    monkeypatch.setattr(statistics, "CHUNK_VALUES", 64)
+    monkeypatch.setattr(frechet, "PENDING_ROWS", 5)
+
+
+def test_agreement_with_torch_fidelity():
+    reference = pytest.importorskip("torch_fidelity.metric_fid")
+    torch = pytest.importorskip("torch")
+    a, b = features(900, 300), features(700, 300, seed=1)
+    sides = [reference.fid_features_to_statistics(torch.tensor(side)) for side in (a, b)]
+    (theirs,) = reference.fid_statistics_to_metric(*sides, verbose=False).values()
+    assert float(fid(torch.tensor(a).requires_grad_(), b)) == pytest.approx(theirs, rel=1e-11)
+
+
+@given(st.integers(2, 30), st.integers(2, 30), st.integers(1, 17), st.booleans(), st.booleans())
+def test_every_form_of_either_side_gives_the_distance(small_blocks, n, m, size, save_a, save_b):
+    a, b = features(n, size), features(m, size, seed=1)
+    result = fid(foreign(a) if save_a else a, foreign(b) if save_b else b)
+    # An eigenvalue that should be zero can survive as 1e-16, whose root is 1e-8.
+    assert float(result) == pytest.approx(exact_fid(a, b), abs=1e-7)
+    assert result.samples == (None if save_a else n, None if save_b else m)
+
+
+@pytest.mark.parametrize("counts", [(40, 50), (280, 2000), (600, 600)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-9), (np.float32, 1e-5)])
+def test_singular_covariances(counts, dtype, tolerance):
+    a, b = features(counts[0], 300), features(counts[1], 300, seed=1)
+    a[:, :10], b[:, 5:15] = 0, 1  # dead units
+    a[:, -1] = a[:, -2]
+    expected = pytest.approx(exact_fid(a, b), rel=tolerance)
+    assert float(fid(a, b)) == expected
+    assert float(fid(foreign(a, dtype), foreign(b, dtype))) == expected
+    assert float(fid(foreign(b, dtype), a)) == expected
+
+
+@pytest.mark.parametrize("count", [5, 200])
+def test_a_set_is_at_no_distance_from_itself(count):
+    a = features(count, 32)
+    assert 0 <= float(fid(a, a[::-1])) < 1e-11
+    assert float(fid(foreign(np.ones((count, 32))), np.zeros((count, 32)))) == 32
+
+
+def test_a_large_mean_costs_no_precision():
+    a, b = (features(300, 8, seed=seed).astype(np.float32) + 10_000 for seed in (0, 1))
+    assert float(fid(a, b)) == pytest.approx(exact_fid(a, b), rel=1e-9)
+
+
+def test_too_few_samples_draw_a_warning():
+    with pytest.warns(InputWarning, match="8 samples are too few for a covariance of 8"):
+        fid(features(8, 8), features(50, 8))
+
+
+def test_a_result_prints_and_saves():
+    result = fid([[0], [1], [2]], [[2], [4], [6], [4], [4]])
+    document = json.loads(json.dumps(result.to_dict()))
+    assert document["metrics"] == {"FID": pytest.approx(9 + (2**0.5 - 1) ** 2)}
+    assert document["protocol"]["samples"] == [3, 5]
+    assert str(result).startswith("3 and 5 samples")
+
+
+@pytest.mark.parametrize(
+    ("a", "message"),
+    [
+        ([[1, 2]], "features_a must have at least 2 samples, got 1"),
+        (np.zeros((0, 2)), "at least 2 samples"),
+        ([1, 2, 3], r"shape \(N, D\)"),
+        ([[1, 2], [3, np.nan]], r"got nan at features_a\[1, 1\]"),
+        ([[1, 2], [-1e200, 4]], r"at features_a\[1, 0\]"),
+        (np.eye(3), "one number of dimensions, got 3 and 2"),
+        (FeatureStatistics([0, 0], [[1, 2], [2, 1]]), "negative eigenvalue"),
+    ],
+)
+def test_bad_input_is_named(a, message):
+    for b in (features(9, 2), foreign(features(9, 2))):
+        with pytest.raises(InputError, match=message):
+            fid(a, b)
+
+
+@pytest.mark.parametrize("count", [3, 50])
+def test_saved_statistics_keep_everything(tmp_path, count):
+    images = np.random.default_rng(0).integers(256, size=(count, 3, 2, 2), dtype=np.uint8)
+    saved = feature_statistics(images, extractor=channel_means)
+    saved.save(tmp_path / "a.npz")
+    read = feature_statistics(tmp_path / "a.npz")
+    assert (read.count, read.extractor) == (count, {"name": "channel_means"})
+    assert np.array_equal(read.mean, saved.mean)
+    assert np.allclose(read.covariance, np.cov(channel_means(images).T), rtol=1e-12)
+    with pytest.raises(InputError, match="different extractors"):
+        fid(read, images, extractor=lambda batch: channel_means(batch))
+
+
+def test_files_of_format_1_stay_readable(tmp_path):
+    extractor = '{"name": "inception-v3-compat", "weights": "0123", "resize": "tensorflow"}'
+    arrays = {"mu": [1.0], "sigma": [[4.0]], "count": 7, "extractor": extractor}
+    np.savez(tmp_path / "a.npz", boxscore_format=1, added_later=0, **arrays)
+    result = fid(tmp_path / "a.npz", [[0], [1], [2]])
+    assert (float(result), result.samples) == (1, (7, 3))
+    assert result.protocol["extractor"] == json.loads(extractor)
+
+
+def test_files_pass_to_and_from_pytorch_fid(tmp_path):
+    theirs = pytest.importorskip("pytorch_fid.fid_score")
+    a, b = features(60, 8), features(70, 8, seed=1)
+    feature_statistics(a).save(tmp_path / "ours.npz")
+    mean, covariance = theirs.compute_statistics_of_path(str(tmp_path / "ours.npz"), *[None] * 4)
+    np.savez_compressed(tmp_path / "theirs.npz", mu=mean, sigma=covariance)  # and clean-fid's way
+    assert float(fid(tmp_path / "theirs.npz", b)) == pytest.approx(exact_fid(a, b), rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"sigma": None}, "need the arrays mu and sigma"),
+        ({"sigma": np.eye(3)}, r"shapes \(D,\) and \(D, D\)"),
+        ({"sigma": [[1, 1], [0, 1]]}, "symmetric"),
+        ({"sigma": -np.eye(2)}, "negative variance"),
+        ({"sigma": [[1, np.inf], [np.inf, 1]]}, r"got inf at covariance\[0, 1\]"),
+        ({"mu": [0, np.nan]}, r"mean\[1\]"),
+        ({"boxscore_format": 2}, "need a later release"),
+        ({"count": 1.5}, "count must be an integer"),
+        ({"extractor": "{"}, "JSON object"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, changes, message):
+    arrays = {"boxscore_format": 1, "mu": [0, 0], "sigma": np.eye(2), **changes}
+    np.savez(tmp_path / "bad.npz", **{k: v for k, v in arrays.items() if v is not None})
+    with pytest.raises(InputError, match=rf"bad\.npz: .*{message}"):
+        feature_statistics(tmp_path / "bad.npz")
+
+
+@given(st.lists(st.integers(0, 30), max_size=12), st.sampled_from([1, 12, 40]), st.booleans())
+def test_batches_and_merges_give_the_one_call_result(small_blocks, cuts, size, keep_features):
+    a, b = features(30, size), features(30, size, seed=1)
+    metrics = [FrechetDistance(keep_features=keep_features) for _ in range(2)]
+    for turn, rows in enumerate(np.split(np.arange(30), sorted(cuts))):
+        metrics[turn % 2].update(a[rows], real=True)
+        metrics[turn % 3 % 2].update(b[rows], real=False)
+    metrics[0].merge(pickle.loads(pickle.dumps(metrics[1])))
+    result = metrics[0].compute()
+    assert float(result) == pytest.approx(exact_fid(a, b), rel=1e-11)
+    assert result.samples == (30, 30)
+
+
+def test_a_reference_outlives_reset_and_a_bad_batch_changes_nothing():
+    a, b = features(40, 4), features(40, 4, seed=1)
+    expected = pytest.approx(exact_fid(a, b))
+    metric = FrechetDistance(reference=a)
+    metric.update(a, real=False)
+    metric.reset()
+    with pytest.raises(InputError, match="the generated side must have at least 2"):
+        metric.compute()
+    metric.update(b, real=False)
+    b[:] = 0
+    with pytest.raises(InputError, match="one number of dimensions"):
+        metric.update(np.eye(3), real=False)
+    with pytest.raises(InputError, match="fixed by the reference"):
+        metric.update(a, real=True)
+    with pytest.raises(InputError, match="differ in reference"):
+        metric.merge(FrechetDistance(reference=a + 1))
+    metric.merge(FrechetDistance(reference=a))
+    assert float(metric.compute()) == expected
+
+
+def test_updates_from_several_threads_all_count(small_blocks):
+    metric, batch = FrechetDistance(), features(7, 30)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: metric.update(batch, real=True), range(100)))
+    assert metric.statistics(real=True).count == 700
+
+
+def test_a_pickle_leaves_out_a_callable_and_a_copy_keeps_it():
+    images = np.random.default_rng(0).random((9, 3, 2, 2))
+    metric = FrechetDistance(extractor=lambda batch: channel_means(batch))
+    metric.update(images, real=True)
+    restored, copied = pickle.loads(pickle.dumps(metric)), copy.deepcopy(metric)
+    with pytest.raises(InputError, match="pickling left out the extractor"):
+        restored.update(images, real=False)
+    copied.update(images + 1, real=False)
+    copied.merge(restored)
+    assert copied.compute().samples == (18, 9)
+    assert list(copied.compute().metrics) == ["FD"]

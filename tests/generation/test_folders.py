@@ -1,0 +1,80 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from boxscore import InputError
+from boxscore.generation import extract_features, feature_statistics, fid
+from generation.samples import channel_means, features
+
+
+def test_images_as_users_save_them(threads, tmp_path):
+    palette = Image.new("P", (3, 3), 1)
+    palette.putpalette([0, 0, 0, 7, 8, 9])
+    Image.new("RGBA", (4, 3), (1, 2, 3, 4)).save(tmp_path / "a.png")
+    Image.new("L", (4, 3), 5).save(tmp_path / "b.BMP")
+    Image.new("I;16", (2, 2), 6 * 257).save(tmp_path / "c.png")
+    palette.save(tmp_path / "d.gif")
+    (tmp_path / "._a.png").write_text("a resource fork")
+    (tmp_path / "notes.txt").write_text("not an image")
+    found = extract_features(tmp_path, extractor=channel_means)
+    assert found.tolist() == [[1, 2, 3], [5, 5, 5], [6, 6, 6], [7, 8, 9]]
+
+
+def test_subfolders_count_only_where_a_folder_has_no_images(tmp_path):
+    with pytest.raises(InputError, match="no images"):
+        extract_features(tmp_path, extractor=channel_means)
+    for level in (1, 2):
+        (tmp_path / str(level)).mkdir()
+        Image.new("L", (2, 2), level).save(tmp_path / str(level) / "a.png")
+    assert extract_features(tmp_path, extractor=channel_means)[:, 0].tolist() == [1, 2]
+    Image.new("L", (2, 2), 3).save(tmp_path / "a.png")
+    assert extract_features(tmp_path, extractor=channel_means)[:, 0].tolist() == [3]
+
+
+def test_an_unreadable_image_is_named(tmp_path):
+    Image.effect_noise((64, 64), 50).save(tmp_path / "a.jpg")
+    (tmp_path / "cut.jpg").write_bytes((tmp_path / "a.jpg").read_bytes()[:900])
+    with pytest.raises(InputError, match=r"cut\.jpg: cannot read the image"):
+        fid(tmp_path, tmp_path, extractor=channel_means)
+    Image.new("F", (2, 2)).save(tmp_path / "b.tif")
+    with pytest.raises(InputError, match=r"b\.tif: mode F has no known range"):
+        fid(tmp_path, tmp_path, extractor=channel_means)
+
+
+@pytest.mark.parametrize(
+    ("extractor", "message"),
+    [
+        (lambda images: images, r"output must have shape \(N, D\)"),
+        (lambda images: np.eye(3), "3 rows for 2 images"),
+        ("inception", "must be callable"),
+    ],
+)
+def test_a_bad_extractor_is_named(extractor, message):
+    with pytest.raises(InputError, match=message):
+        extract_features(np.zeros((2, 3, 2, 2)), extractor=extractor)
+
+
+def test_the_command_on_files(command, tmp_path):
+    real, fake = tmp_path / "real.npz", tmp_path / "fake.npz"
+    np.savez(real, feats=features(40, 4))
+    np.savez(fake, feats=features(30, 4, seed=1))
+    saved = tmp_path / "saved.npz"
+    assert command("fid", real, "--save-real", saved) == (0, "", "")
+    assert feature_statistics(saved).count == 40
+
+    result = fid(saved, fake)
+    document = json.loads(command("fid", saved, fake, "--intervals", "--json", "-")[1])
+    assert document == {**result.to_dict(), "intervals": result.intervals().to_dict()}
+    assert command("fid", saved, fake)[1] == f"{result}\n"
+
+    for arguments, message in [
+        ([real], "give FAKE too"),
+        ([saved, fake, "--kid"], "--kid needs images or features"),
+        ([real, tmp_path / "absent"], "absent: No such file"),
+        ([real, fake, "--save-fake", tmp_path / "absent/a.npz"], "cannot be written"),
+    ]:
+        status, _, error = command("fid", *arguments)
+        assert status == 2
+        assert message in error
