@@ -20,6 +20,17 @@ from boxscore.calibration import (
     fit_temperature,
 )
 from boxscore.errors import InputError, InputWarning, MissingExtraError
+from boxscore.generation import (
+    FeatureStatistics,
+    FrechetDistance,
+    FrechetResult,
+    Inception,
+    KernelResult,
+    extract_features,
+    feature_statistics,
+    fid,
+    kid,
+)
 from boxscore.masks import mask_iou
 from boxscore.runtime import build_info, set_num_threads
 from boxscore.segmentation import (
@@ -35,8 +46,13 @@ from boxscore.segmentation import (
 __all__ = [
     "CalibrationError",
     "CalibrationResult",
+    "FeatureStatistics",
+    "FrechetDistance",
+    "FrechetResult",
+    "Inception",
     "InputError",
     "InputWarning",
+    "KernelResult",
     "MeanIoU",
     "MeanIoUResult",
     "MissingExtraError",
@@ -49,7 +65,11 @@ __all__ = [
     "build_info",
     "corners_to_rotated",
     "ece",
+    "extract_features",
+    "feature_statistics",
+    "fid",
     "fit_temperature",
+    "kid",
     "mask_iou",
     "mean_iou",
     "mean_iou_from_folders",
