@@ -1,15 +1,14 @@
 """FID from features, from saved statistics and from folders of images; and KID."""
 
+import warnings
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
 import boxscore
 from bench.harness import DATA, OURS, Case
-from tests.generation.stand_in import save_weights
 
 TITLE = "FID and KID"
 
@@ -20,7 +19,8 @@ def agree(ours: float, theirs: float) -> bool:
 
 
 def quietly(function, *arguments, **options) -> float:
-    with mock.patch("warnings.warn"):  # of too few samples
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", boxscore.InputWarning)  # of too few samples
         return float(function(*arguments, **options))
 
 
@@ -127,7 +127,7 @@ def kid_case(count: int, subsets: int, floor: float, seed: int) -> Case:
 
 
 def folders(count: int, seed: int) -> tuple[list[str], Path]:
-    """Two folders of smooth 256 x 256 PNGs, and the stand-in weights that the tests use."""
+    """Two folders of smooth 256 x 256 PNGs, and weights to score them with."""
     from PIL import Image
 
     rng, paths = np.random.default_rng(seed), []
@@ -139,8 +139,22 @@ def folders(count: int, seed: int) -> tuple[list[str], Path]:
             if not (path := folder / f"{index}.png").exists():
                 Image.fromarray(coarse).resize((256, 256)).save(path)
         paths.append(str(folder))
-    weights = DATA / "inception.pth"
-    return paths, weights if weights.exists() else save_weights(weights)
+    return paths, seeded_weights(seed)
+
+
+def seeded_weights(seed: int) -> Path:
+    """Inception is as fast on any weights. At He's scale, the features stay alive."""
+    import torch
+    from torchvision.models import Inception3
+
+    if not (path := DATA / f"inception-{seed}.pth").exists():
+        torch.manual_seed(seed)
+        weights = Inception3(1008, aux_logits=False, init_weights=False).state_dict()
+        for name, value in weights.items():
+            if name.endswith("conv.weight"):
+                torch.nn.init.kaiming_normal_(value)
+        torch.save(weights, path)
+    return path
 
 
 def folder_cases(count: int, seed: int) -> Iterator[Case]:
@@ -184,5 +198,5 @@ def cases(seed: int) -> Iterator[Case]:
     yield statistics_case(10_000, 3, seed)
     yield statistics_case(500, 2, seed)
     yield kid_case(2_000, 100, 2, seed)
-    yield kid_case(10_000, 10, 1, seed)
+    yield kid_case(10_000, 10, 1, seed)  # Subsets share nothing, and both sides wait on BLAS.
     yield from folder_cases(24, seed)

@@ -71,7 +71,7 @@ def test_the_command_on_files(command, tmp_path):
 
     for arguments, message in [
         ([real], "give FAKE too"),
-        ([saved, fake, "--kid"], "--kid needs images or features"),
+        ([saved, fake, "--kid"], "saved.npz holds only statistics"),
         ([real, tmp_path / "absent"], "absent: No such file"),
         ([real, fake, "--save-fake", tmp_path / "absent/a.npz"], "cannot be written"),
     ]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from boxscore._arrays import Array, Floats
+from boxscore._files import with_progress
 from boxscore._results import Result
 from boxscore._tables import Table
 from boxscore.errors import InputError, as_count
@@ -56,15 +57,21 @@ def kid(
     options = as_count(subsets, "subsets"), as_count(subset_size, "subset_size", least=2)
     if as_count(seed, "seed", least=0) >= 2**32:
         raise InputError(f"seed must be below 2**32, got {seed}")
-    return kid_of(*sources.open_pair(features_a, features_b, extractor, progress), *options, seed)
+    pair = sources.open_pair(features_a, features_b, extractor, progress)
+    return kid_of(*pair, *options, seed, progress=progress)
 
 
 def kid_of(
-    a: Source, b: Source, subsets: int = 100, subset_size: int = 1000, seed: int = 2020
+    a: Source,
+    b: Source,
+    subsets: int = 100,
+    subset_size: int = 1000,
+    seed: int = 2020,
+    *,
+    progress: bool,
 ) -> KernelResult:
-    # Statistics are refused before any images are scored.
-    for source in sorted((a, b), key=lambda source: source.is_images):
-        source.required_features()
+    a.check_has_features()
+    b.check_has_features()
     x, y = a.required_features(), b.required_features()
     sources.check_dimensions(x.shape[1], y.shape[1])
     size = min(subset_size, len(x), len(y))
@@ -76,7 +83,8 @@ def kid_of(
     # Where subsets overlap much, one pass over all pairs serves them all for less.
     is_shared = (len(x) + len(y)) ** 2 < subsets * (2 * size) ** 2
     groups = np.array(draws).reshape(1 if is_shared else subsets, -1, 2, size)
-    estimates = np.concatenate([_estimates(x, y, group) for group in groups])
+    shown = with_progress(groups, len(groups), "subset", show=progress)
+    estimates = np.concatenate([_estimates(x, y, group) for group in shown])
     protocol = sources.describe("KID", a.record or b.record, (len(x), len(y)))
     protocol.update(dimensions=x.shape[1], subsets=subsets, subset_size=size, seed=int(seed))
     return KernelResult(estimates, protocol)
@@ -104,12 +112,12 @@ def _kernel_sums(a: list[tuple[Array, Floats]], b: list[tuple[Array, Floats]]) -
     sums = np.zeros(a[0][1].shape[1])
     for i, (x, in_x) in enumerate(a):
         for y, in_y in b[i:] if a is b else b:
+            mirrored = 2 if a is b and x is not y else 1
             base = np.divide(x @ y.T, x.shape[1], dtype=np.float64)
             base += 1
             kernel = base * base
             kernel *= base
             if x is y:
                 np.fill_diagonal(kernel, 0)
-            mirrored = 2 if a is b and x is not y else 1
             sums += mirrored * (in_x * (kernel @ in_y)).sum(axis=0)
     return sums

@@ -104,11 +104,13 @@ class Source:
         check_count(self.count, self.name)
         return self._content if self.features is None else summarise(self.features, self.record)
 
+    def check_has_features(self) -> None:
+        if self.is_statistics:
+            raise InputError(f"{self.name} holds only statistics, where images or features are needed")
+
     def required_features(self) -> Array:
-        if self.features is None:
-            raise InputError(
-                f"{self.name} holds only statistics, and this needs images or features"
-            )
+        self.check_has_features()
+        assert self.features is not None
         return self.features
 
 

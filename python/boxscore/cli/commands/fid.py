@@ -53,8 +53,9 @@ def run(arguments: argparse.Namespace) -> None:
         return
 
     pair = open_pair(arguments.real, arguments.fake, extractor, progress=True)
-    if arguments.kid and any(source.is_statistics for source in pair):
-        raise InputError("--kid needs images or features on both sides, not statistics")
+    if arguments.kid:
+        for source in pair:
+            source.check_has_features()
     for source, path in zip(pair, (arguments.save_real, arguments.save_fake), strict=True):
         if path:
             source.statistics.save(path)
@@ -62,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
     result = fid_of(*pair)
     extras: dict[str, KernelResult | Intervals] = {}
     if arguments.kid:
-        extras["kid"] = kid_of(*pair)
+        extras["kid"] = kid_of(*pair, progress=True)
     if arguments.intervals:
         extras["intervals"] = result.intervals(progress=True)
     document = result.to_dict() | {key: extra.to_dict() for key, extra in extras.items()}
