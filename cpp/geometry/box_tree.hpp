@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <span>
 
 #include "buffer.hpp"
 #include "simd/dispatch.hpp"
@@ -12,7 +14,7 @@ namespace boxscore::geometry {
 
 using simd::Bounds;
 using simd::kFanOut;
-using simd::Neighbour;
+using simd::Lanes;
 
 template <class T>
 class BoxTree {
@@ -30,7 +32,6 @@ class BoxTree {
     nodes_.clear();
     nodes_.resize(first_node + count / kFanOut + 1);
     occupied_.assign(nodes_.size(), 0);
-    count_ = count;
 
     fill_level(first_node, count, bounds_of);
     for (; first_node > 0; first_node /= kFanOut) {
@@ -52,28 +53,38 @@ class BoxTree {
     return ((occupied_[slot / kFanOut] >> (slot % kFanOut)) & 1) != 0;
   }
 
-  void remove(size_t position) {
-    for (size_t slot = first_slot_ + position;; slot = slot / kFanOut - 1) {
-      occupied_[slot / kFanOut] &= ~(1U << (slot % kFanOut));
-      if (occupied_[slot / kFanOut] != 0 || slot < kFanOut) return;
+  void remove(Lanes lanes) {
+    while ((occupied_[lanes.node] &= ~lanes.mask) == 0 && lanes.node != 0) {
+      lanes = lanes_of_slot(lanes.node - 1);
     }
   }
 
-  // Calls `visit(position, overlap)` for each shape whose Neighbour::overlap with `query` exceeds
-  // `limit` >= 0. `visit` may remove shapes. Each thread brings its own `scratch`.
-  template <class Visit>
-  void for_each_neighbour(const Bounds<T>& query, T limit, Buffer<Neighbour<T>>& scratch,
-                          const Visit& visit) const {
-    scratch.resize(count_ + count_ / (kFanOut - 1) + depth_ + 1);
+  void remove(size_t position) { remove(lanes_of_slot(first_slot_ + position)); }
+
+  // The shapes whose IoU with `query` can exceed `limit` >= 0; of upright boxes, exactly those
+  // whose IoU does. The result lies in `scratch`, of which each thread brings its own.
+  std::span<const Lanes> neighbours(const Bounds<T>& query, T limit, Buffer<Lanes>& scratch) const {
+    scratch.resize(nodes_.size() + 1);
     const simd::TreeFunctions<T>& functions = simd::kernels<simd::TreeKernels>();
-    size_t count = 0;
-    const Neighbour<T>* found = functions.search(nodes_.data(), occupied_.data(), depth_, query,
-                                                 limit, scratch.data(), &count);
-    for (size_t at = 0; at < count; ++at) visit(found[at].slot - first_slot_, found[at].overlap);
+    return {scratch.data(), functions.search(nodes_.data(), occupied_.data(), depth_, query, limit,
+                                             scratch.data())};
+  }
+
+  template <class Visit>
+  void for_each_position(std::span<const Lanes> leaves, const Visit& visit) const {
+    for (const Lanes& leaf : leaves) {
+      for (uint32_t mask = leaf.mask; mask != 0; mask &= mask - 1) {
+        visit(leaf.node * kFanOut + std::countr_zero(mask) - first_slot_);
+      }
+    }
   }
 
  private:
   using Node = simd::TreeNode<T>;
+
+  static Lanes lanes_of_slot(size_t slot) {
+    return {static_cast<uint32_t>(slot / kFanOut), 1U << (slot % kFanOut)};
+  }
 
   static Bounds<T> lane_of(const Node& node, size_t lane) {
     return {node.x1[lane], node.y1[lane], node.x2[lane], node.y2[lane], node.area[lane]};
@@ -109,7 +120,7 @@ class BoxTree {
 
   Buffer<Node> nodes_;
   Buffer<uint16_t> occupied_;  // For each node, a bit for each lane that still holds something.
-  size_t count_ = 0, depth_ = 0, first_slot_ = 0;
+  size_t depth_ = 0, first_slot_ = 0;
 };
 
 }  // namespace boxscore::geometry

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "simd/dispatch.hpp"
-#include "simd/quad_kernels.hpp"
 
 namespace boxscore::geometry {
 namespace {
@@ -21,11 +19,12 @@ double turn(Point a, Point b, Point c) {
 
 bool have_opposite_signs(double a, double b) { return (a < 0 && b > 0) || (a > 0 && b < 0); }
 
-// The sides must not cross.
+// The points are measured from the corner of the bounds, and the sides must not cross.
 void add_outline(Quad& quad, Point a, Point b, Point c, Point d) {
   const double area = (turn(a, b, c) + turn(a, c, d)) / 2;
   if (area < 0) std::swap(b, d);
-  quad.outlines[quad.outline_count++] = {{a.x, b.x, c.x, d.x}, {a.y, b.y, c.y, d.y}};
+  quad.outlines[quad.outline_count++] = {
+      {a.x, b.x, c.x, d.x}, {a.y, b.y, c.y, d.y}, quad.x1, quad.y1};
   quad.area += std::abs(area);
 }
 
@@ -50,10 +49,8 @@ Quad Quad::from_corners(const double* corners) {
   quad.y1 = std::min({corners[1], corners[3], corners[5], corners[7]});
   quad.x2 = std::max({corners[0], corners[2], corners[4], corners[6]});
   quad.y2 = std::max({corners[1], corners[3], corners[5], corners[7]});
-  quad.origin_x = quad.x1;
-  quad.origin_y = quad.y1;
   const auto corner = [&](size_t at) {
-    return Point{corners[2 * at] - quad.origin_x, corners[2 * at + 1] - quad.origin_y};
+    return Point{corners[2 * at] - quad.x1, corners[2 * at + 1] - quad.y1};
   };
   const Point a = corner(0), b = corner(1), c = corner(2), d = corner(3);
   if (!add_bow_tie(quad, a, b, c, d) && !add_bow_tie(quad, b, c, d, a)) {
@@ -67,41 +64,30 @@ Quad Quad::from_rotated(double cx, double cy, double width, double height, doubl
   const Point u{width / 2 * cos, width / 2 * sin}, v{-height / 2 * sin, height / 2 * cos};
   const Point reach{std::abs(u.x) + std::abs(v.x), std::abs(u.y) + std::abs(v.y)};
   const Outline outline{{-u.x - v.x, u.x - v.x, u.x + v.x, v.x - u.x},
-                        {-u.y - v.y, u.y - v.y, u.y + v.y, v.y - u.y}};
+                        {-u.y - v.y, u.y - v.y, u.y + v.y, v.y - u.y},
+                        cx,
+                        cy};
   return {.x1 = cx - reach.x,
           .y1 = cy - reach.y,
           .x2 = cx + reach.x,
           .y2 = cy + reach.y,
           .area = std::max(width, 0.0) * std::max(height, 0.0),
-          .origin_x = cx,
-          .origin_y = cy,
+
           .outlines = {outline},
           .outline_count = 1};
 }
 
 double intersection_area(const Quad& a, const Quad& b) {
-  const double width = std::min(a.x2, b.x2) - std::max(a.x1, b.x1);
-  const double height = std::min(a.y2, b.y2) - std::max(a.y1, b.y1);
-  const double smaller = std::min(a.area, b.area);
-  if (width < 0 || height < 0 || smaller == 0) return 0;
-
-  const auto shared_area = simd::kernels<simd::QuadKernels>().shared_area;
+  if (a.x2 < b.x1 || b.x2 < a.x1 || a.y2 < b.y1 || b.y2 < a.y1) return 0;
+  const std::array others{&b.outlines[0], &b.outlines[1]};
   double shared = 0;
-  for (int i = 0; i < a.outline_count; ++i) {
-    for (int j = 0; j < b.outline_count; ++j) {
-      const Outline &p = a.outlines[i], &q = b.outlines[j];
-      shared += shared_area(p.x.data(), p.y.data(), q.x.data(), q.y.data(), b.origin_x - a.origin_x,
-                            b.origin_y - a.origin_y);
-    }
+  for (size_t at = 0; at < a.outline_count; ++at) {
+    std::array<double, 2> areas{};
+    simd::kernels<simd::QuadKernels>().shared_areas(a.outlines[at], others.data(), b.outline_count,
+                                                    areas.data());
+    shared += areas[0] + areas[1];
   }
-
-  // The terms of the sum are as large as the bounds, and cancel. What lies within their rounding
-  // error of nothing, or of the whole smaller shape, is that.
-  const double noise = 8 * std::numeric_limits<double>::epsilon() *
-                       (width * (std::max(a.y2, b.y2) - std::min(a.y1, b.y1)) +
-                        height * (std::max(a.x2, b.x2) - std::min(a.x1, b.x1)));
-  if (shared > smaller / 2) return smaller - shared > noise ? shared : smaller;
-  return shared > noise ? shared : 0;
+  return without_noise(shared, a, b);
 }
 
 }  // namespace boxscore::geometry

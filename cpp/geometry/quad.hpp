@@ -1,14 +1,15 @@
 // Quadrilaterals of any shape, and the area that two share.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <limits>
+
+#include "simd/quad_kernels.hpp"
 
 namespace boxscore::geometry {
 
-// Four corners in order, wound from the x axis towards the y axis. A triangle repeats a corner.
-struct Outline {
-  std::array<double, 4> x, y;
-};
+using simd::Outline;
 
 // The region that four corners enclose, prepared for overlap tests. Coordinates must be finite.
 struct Quad {
@@ -23,20 +24,32 @@ struct Quad {
   double x1, y1, x2, y2;  // The upright box around it.
   double area;
 
-  // The outlines are measured from a point nearby, so a small shape far out keeps its digits.
-  double origin_x, origin_y;
   std::array<Outline, 2> outlines;
-  int outline_count;
+  size_t outline_count;
 };
 
 // Exactly 0 for shapes that are apart or only touch, and exactly the smaller area where one holds
 // the other. It compares the bounds first, so callers need not.
 double intersection_area(const Quad& a, const Quad& b);
 
-// 0 where the union is empty.
-inline double iou(const Quad& a, const Quad& b) {
-  const double shared = intersection_area(a, b);
-  return shared > 0 ? shared / ((a.area + b.area) - shared) : 0;
+// Cleans the kernel's sum for two shapes whose bounds meet. Its terms are as large as the bounds,
+// and cancel: what lies within their rounding error of nothing, or of the smaller shape, is that.
+inline double without_noise(double shared, const Quad& a, const Quad& b) {
+  const double width = std::min(a.x2, b.x2) - std::max(a.x1, b.x1);
+  const double height = std::min(a.y2, b.y2) - std::max(a.y1, b.y1);
+  const double noise = 8 * std::numeric_limits<double>::epsilon() *
+                       (width * (std::max(a.y2, b.y2) - std::min(a.y1, b.y1)) +
+                        height * (std::max(a.x2, b.x2) - std::min(a.x1, b.x1)));
+  const double smaller = std::min(a.area, b.area), margin = std::min(noise, smaller / 2);
+  if (shared >= smaller - margin) return smaller;
+  return shared * static_cast<double>(shared > margin) + 0.0;  // A branch would be mispredicted.
 }
+
+// The IoU of two shapes that share this area; 0 where their union is empty.
+inline double iou_given(double shared, const Quad& a, const Quad& b) {
+  return shared / std::max((a.area + b.area) - shared, std::numeric_limits<double>::min());
+}
+
+inline double iou(const Quad& a, const Quad& b) { return iou_given(intersection_area(a, b), a, b); }
 
 }  // namespace boxscore::geometry

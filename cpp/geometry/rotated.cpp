@@ -12,10 +12,10 @@ Buffer<double> corners_of_rows(std::span<const double> rows) {
   Buffer<double> corners;
   corners.reserve(rows.size() / 5 * 8);
   for (size_t at = 0; at < rows.size(); at += 5) {
-    const Quad quad = quad_of_row(&rows[at]);
+    const Outline outline = quad_of_row(&rows[at]).outlines[0];
     for (size_t corner = 0; corner < 4; ++corner) {
-      corners.push_back(quad.origin_x + quad.outlines[0].x[corner]);
-      corners.push_back(quad.origin_y + quad.outlines[0].y[corner]);
+      corners.push_back(outline.origin_x + outline.x[corner]);
+      corners.push_back(outline.origin_y + outline.y[corner]);
     }
   }
   return corners;
@@ -36,15 +36,27 @@ void rotated_iou_matrix(std::span<const T> a, std::span<const T> b, T* out) {
   tree.assign(columns, [&](size_t position) { return bounds_of(quads[order[position].index]); });
 
   const auto fill = [&](size_t begin, size_t end, size_t /*worker*/) {
-    Buffer<Neighbour<double>> scratch;
+    Buffer<Lanes> scratch;
+    Buffer<uint32_t> near(columns);
+    Buffer<const Outline*> outlines(columns);
+    Buffer<double> shared(columns);
     for (size_t row = begin; row < end; ++row) {
       const Quad quad = quad_of_row(&a[5 * row]);
+      size_t count = 0;
+      tree.for_each_position(tree.neighbours(bounds_of(quad), 0, scratch), [&](size_t position) {
+        near[count] = order[position].index;
+        outlines[count++] = quads[order[position].index].outlines.data();
+      });
+      // One call for the row lets the long chains of arithmetic of its pairs overlap.
+      simd::kernels<simd::QuadKernels>().shared_areas(quad.outlines[0], outlines.data(), count,
+                                                      shared.data());
       T* ious = out + row * columns;
       std::fill_n(ious, columns, T{0});
-      tree.for_each_neighbour(bounds_of(quad), 0, scratch, [&](size_t position, double /*bound*/) {
-        const size_t column = order[position].index;
-        ious[column] = static_cast<T>(iou(quad, quads[column]));
-      });
+      for (size_t at = 0; at < count; ++at) {
+        const Quad& other = quads[near[at]];
+        ious[near[at]] =
+            static_cast<T>(iou_given(without_noise(shared[at], quad, other), quad, other));
+      }
     }
   };
   parallel_blocks(rows, kPairsPerTask / columns + 1, workers_for(rows * columns, 2 * kPairsPerTask),

@@ -9,34 +9,42 @@
 #include "geometry/rotated.hpp"
 #include "geometry/spatial_sort.hpp"
 #include "parallel.hpp"
+#include "simd/box_overlap.hpp"
 
 namespace boxscore::geometry {
 namespace {
 
 constexpr size_t kKeptPerInterruptCheck = 64;
 
-// A kind of shape supplies bounds, and says whether a neighbour of those bounds is a true overlap.
 template <class T>
 struct UprightBoxes {
   using Real = T;
-  static constexpr T kSlack = 1;
+  static constexpr bool kFillBounds = true;
 
+  // With one size negative a box meets nothing, and its area must not be negative.
   Bounds<T> bounds(size_t index) const {
     const T* box = boxes + 4 * index;
-    // With one size negative a box meets nothing, and its area must not be negative.
     return {box[0], box[1], box[2], box[3], std::abs((box[2] - box[0]) * (box[3] - box[1]))};
   }
-  bool confirms(size_t /*a*/, size_t /*b*/, T /*limit*/) const { return true; }
+
+  T iou(size_t first, size_t second) const {
+    const auto a = std::bit_cast<simd::BoxLanes<T>>(bounds(first));
+    const auto b = std::bit_cast<simd::BoxLanes<T>>(bounds(second));
+    const T shared = simd::intersection(a, b);
+    return simd::share(shared, simd::union_area(a, b, shared));
+  }
 
   const T* boxes;
 };
 
 struct Quads {
   using Real = double;
-  static constexpr double kSlack = simd::kBoundSlack;
+  static constexpr bool kFillBounds = false;
 
   Bounds<double> bounds(size_t index) const { return bounds_of(quads[index]); }
-  bool confirms(size_t a, size_t b, double limit) const { return iou(quads[a], quads[b]) > limit; }
+  double iou(size_t first, size_t second) const {
+    return geometry::iou(quads[first], quads[second]);
+  }
 
   std::span<const Quad> quads;
 };
@@ -68,18 +76,23 @@ class Field {
     return position_of(rank) != kGone && tree_.holds(position_of(rank));
   }
 
-  // Removes a box, and then each that overlaps it by more than `limit` for which `loses(rank,
-  // overlap)` is true.
+  // Removes a box, and each whose IoU with it exceeds `limit`.
+  void take(size_t rank, T limit) {
+    if constexpr (Shapes::kFillBounds) {
+      for (const Lanes& leaf : pop(rank, limit)) tree_.remove(leaf);
+    } else {
+      take(rank, limit, [](size_t /*other*/, T /*iou*/) { return true; });
+    }
+  }
+
+  // The same, but spares those for which `loses(their rank, IoU)` is false.
   template <class Loses>
   void take(size_t rank, T limit, const Loses& loses) {
-    if (++searches_ == kSearchesBeforeSorting && ranked_.size() > kFewBoxes) sort_survivors();
-    if (searches_ % kKeptPerInterruptCheck == 0) check_interrupt();
-    tree_.remove(position_of(rank));
-    if (limit >= 1) return;
-    tree_.for_each_neighbour(tree_.bounds(position_of(rank)), limit * Shapes::kSlack, scratch_,
-                             [&](size_t position, T overlap) {
-                               if (loses(rank_at(position), overlap)) tree_.remove(position);
-                             });
+    tree_.for_each_position(pop(rank, limit), [&](size_t position) {
+      const size_t other = rank_at(position);
+      const T iou = shapes_.iou(ranked_[rank].index, ranked_[other].index);
+      if (iou > limit && loses(other, iou)) tree_.remove(position);
+    });
   }
 
  private:
@@ -92,6 +105,16 @@ class Field {
   size_t position_of(size_t rank) const { return rank_at_.empty() ? rank : position_of_[rank]; }
   size_t rank_at(size_t position) const {
     return rank_at_.empty() ? position : rank_at_[position].index;
+  }
+
+  // Removes a box and returns its neighbours.
+  std::span<const Lanes> pop(size_t rank, T limit) {
+    if (++searches_ == kSearchesBeforeSorting && ranked_.size() > kFewBoxes) sort_survivors();
+    if (searches_ % kKeptPerInterruptCheck == 0) check_interrupt();
+    tree_.remove(position_of(rank));
+    if (limit >= 1) return {};
+    if constexpr (!Shapes::kFillBounds) limit *= simd::kBoundSlack;
+    return tree_.neighbours(tree_.bounds(position_of(rank)), limit, scratch_);
   }
 
   void sort_survivors() {
@@ -116,7 +139,7 @@ class Field {
   size_t searches_ = 0;
   Buffer<Keyed> rank_at_;  // Empty until the tree is sorted by place: a position is then a rank.
   Buffer<uint32_t> position_of_;
-  Buffer<Neighbour<T>> scratch_;
+  Buffer<Lanes> scratch_;
 };
 
 // Calls `select(ranked, kept)` with each class's entrants by falling score, and merges what it
@@ -165,10 +188,8 @@ Buffer<Keyed> suppress(const Shapes& shapes, Contest& contest, Threshold thresho
     for (size_t rank = 0, count = 0; rank < ranked.size() && count < most; ++rank) {
       if (!field.holds(rank)) continue;
       kept.push_back(ranked[rank]);
-      if (++count == most) break;
-      field.take(rank, limit, [&](size_t other, auto /*overlap*/) {
-        return shapes.confirms(ranked[rank].index, ranked[other].index, limit);
-      });
+      ++count;
+      field.take(rank, limit);
     }
   });
 }

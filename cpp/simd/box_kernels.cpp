@@ -65,6 +65,13 @@ template <OverlapKind kKind, class T>
   return {{x.low, y.low, max(x.low, x.high), max(y.low, y.high), width * height}, aspect};
 }
 
+template <class T>
+inline Boxes<T> splat_box(const Boxes<T>& boxes, size_t lane) {
+  return {{splat(boxes.x1[lane]), splat(boxes.y1[lane]), splat(boxes.x2[lane]),
+           splat(boxes.y2[lane]), splat(boxes.area[lane])},
+          splat(boxes.aspect[lane])};
+}
+
 // The formulas, their order of operations and the epsilon are those of torchvision.
 template <OverlapKind kKind, class T>
 [[gnu::always_inline]] inline Vec<T> overlap(const Boxes<T>& a, const Boxes<T>& b) {
@@ -114,10 +121,17 @@ void overlap_tile(OverlapKind kind, BoxFormat format, const T* a, size_t rows, c
     const size_t whole = columns / kWidth, rest = columns % kWidth;
     for (size_t first = 0; first < rows; first += kWidth) {
       const Boxes<T> down = load_boxes<kKind>(format, a + 4 * first, rows - first);
-      for (size_t lane = 0; lane < min(kWidth, rows - first); ++lane) {
-        const Boxes<T> box{{splat(down.x1[lane]), splat(down.y1[lane]), splat(down.x2[lane]),
-                            splat(down.y2[lane]), splat(down.area[lane])},
-                           splat(down.aspect[lane])};
+      const size_t lanes = min(kWidth, rows - first);
+      if (columns <= kWidth / 2) {  // A row would leave most lanes idle, so vectors run downwards.
+        for (size_t column = 0; column < columns; ++column) {
+          const Vec<T> overlaps = overlap<kKind>(down, splat_box(across[0], column));
+          T* top = out + first * stride + column;
+          for (size_t lane = 0; lane < lanes; ++lane) top[lane * stride] = overlaps[lane];
+        }
+        continue;
+      }
+      for (size_t lane = 0; lane < lanes; ++lane) {
+        const Boxes<T> box = splat_box(down, lane);
         T* row = out + (first + lane) * stride;
         for (size_t at = 0; at < whole; ++at, row += kWidth) {
           store(row, overlap<kKind>(box, across[at]));

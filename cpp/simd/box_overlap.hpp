@@ -15,9 +15,8 @@ struct BoxLanes {
 
 template <class V>
 inline V intersection(const BoxLanes<V>& a, const BoxLanes<V>& b) {
-  const V width = min(a.x2, b.x2) - max(a.x1, b.x1);
-  const V height = min(a.y2, b.y2) - max(a.y1, b.y1);
-  return max(width, V{}) * max(height, V{});
+  const V right = min(a.x2, b.x2), bottom = min(a.y2, b.y2);
+  return (right - min(max(a.x1, b.x1), right)) * (bottom - min(max(a.y1, b.y1), bottom));
 }
 
 // In the order of operations of both pycocotools and torchvision.

@@ -20,15 +20,17 @@ struct Sides {
   V x, y, left, right, slope, sign;
 };
 
-// `side_of` says which side of the outline each lane takes.
+// Measured from the origin of `frame`. `side_of` says which side each lane takes.
 template <class SideOf>
-[[gnu::always_inline]] inline Sides sides(const double* xs, const double* ys, double shift_x,
-                                          double shift_y, SideOf side_of) {
+[[gnu::always_inline]] inline Sides sides(const Outline& outline, const Outline& frame,
+                                          SideOf side_of) {
   const auto corners = [&](const double* values, size_t step) {
     return from_lanes<double>([&](size_t lane) { return values[(side_of(lane) + step) % 4]; });
   };
-  const V x = corners(xs, 0) + shift_x, next_x = corners(xs, 1) + shift_x;
-  const V y = corners(ys, 0) + shift_y, next_y = corners(ys, 1) + shift_y;
+  const double shift_x = outline.origin_x - frame.origin_x;
+  const double shift_y = outline.origin_y - frame.origin_y;
+  const V x = corners(outline.x, 0) + shift_x, next_x = corners(outline.x, 1) + shift_x;
+  const V y = corners(outline.y, 0) + shift_y, next_y = corners(outline.y, 1) + shift_y;
   const V run = next_x - x, rise = next_y - y;
   // A side this steep has no area under it, and its slope could overflow.
   const V slope = abs(run) > 1e-30 * abs(rise) ? rise / run : V{};
@@ -46,25 +48,31 @@ template <class SideOf>
   return max(right - left, V{}) * (a.sign * b.sign) * heights;
 }
 
-double shared_area(const double* a_x, const double* a_y, const double* b_x, const double* b_y,
-                   double shift_x, double shift_y) {
-  double gaps[16];
+void shared_areas(const Outline& outline, const Outline* const* others, size_t count, double* out) {
+  constexpr size_t kPairs = 16;
+  Sides own[kPairs / kWidth];
 #pragma GCC unroll 8
-  for (size_t pair = 0; pair < 16; pair += kWidth) {
-    const Sides a = sides(a_x, a_y, 0, 0, [=](size_t lane) { return (pair + lane) / 4; });
-    const Sides b = sides(b_x, b_y, shift_x, shift_y, [=](size_t lane) { return pair + lane; });
-    store(gaps + pair, signed_gap(a, b));
+  for (size_t pair = 0; pair < kPairs; pair += kWidth) {
+    own[pair / kWidth] = sides(outline, outline, [=](size_t lane) { return (pair + lane) / 4; });
   }
-  // Halving adds in the same order at every vector width.
+  for (size_t other = 0; other < count; ++other) {
+    double gaps[kPairs];
+#pragma GCC unroll 8
+    for (size_t pair = 0; pair < kPairs; pair += kWidth) {
+      const Sides theirs = sides(*others[other], outline, [=](size_t lane) { return pair + lane; });
+      store(gaps + pair, signed_gap(own[pair / kWidth], theirs));
+    }
+    // Halving adds in the same order at every vector width.
 #pragma GCC unroll 4
-  for (size_t half = 8; half > 0; half /= 2) {
-    for (size_t at = 0; at < half; ++at) gaps[at] += gaps[at + half];
+    for (size_t half = kPairs / 2; half > 0; half /= 2) {
+      for (size_t at = 0; at < half; ++at) gaps[at] += gaps[at + half];
+    }
+    out[other] = gaps[0] / -4;
   }
-  return gaps[0] / -4;
 }
 
 }  // namespace
 
-const QuadKernels QuadKernels::BOXSCORE_TARGET{simd::shared_area};
+const QuadKernels QuadKernels::BOXSCORE_TARGET{simd::shared_areas};
 
 }  // namespace boxscore::simd

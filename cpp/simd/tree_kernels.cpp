@@ -5,45 +5,58 @@
 namespace boxscore::simd {
 namespace {
 
-// The highest IoU that the shape in `query` can have with a shape that lies inside `lanes` and has
-// at least its area. For two upright boxes neither clamp acts, and this is their IoU to the bit.
-template <class V>
-inline V highest_iou(const BoxLanes<V>& query, BoxLanes<V> lanes) {
-  const V shared = min(intersection(query, lanes), query.area);
-  lanes.area = max(lanes.area, shared);
-  return share(shared, union_area(query, lanes, shared));
+// A bit for each lane of `node` that passes `test`.
+template <class T, class Test>
+inline uint32_t lanes_where(const TreeNode<T>& node, const Test& test) {
+  uint32_t mask = 0;
+  for (size_t at = 0; at < kFanOut; at += kLanes<T>) {
+    mask |= bits(test(BoxLanes<Vec<T>>{load(node.x1 + at), load(node.y1 + at), load(node.x2 + at),
+                                       load(node.y2 + at), load(node.area + at)}))
+            << at;
+  }
+  return mask;
 }
 
 // Level by level, so that the loads of one node do not wait for the tests of another.
 template <class T>
-Neighbour<T>* search(const TreeNode<T>* nodes, const uint16_t* occupied, size_t depth,
-                     const Bounds<T>& query, T limit, Neighbour<T>* queue, size_t* count) {
-  const BoxLanes<Vec<T>> box{splat(query.x1), splat(query.y1), splat(query.x2), splat(query.y2),
-                             splat(query.area)};
-  Neighbour<T>* end = queue;
-  (end++)->slot = UINT32_MAX;  // The root is the child of the slot before the first.
-  for (size_t level = 0; level <= depth; ++level) {
-    const T bar = level == depth ? limit : limit * static_cast<T>(kBoundSlack);
-    for (const Neighbour<T>* level_end = end; queue != level_end; ++queue) {
-      const uint32_t index = queue->slot + 1;
-      const TreeNode<T>& node = nodes[index];
-      T overlaps[kFanOut];
-      uint64_t hits = 0;
-      for (size_t at = 0; at < kFanOut; at += kLanes<T>) {
-        const Vec<T> iou =
-            highest_iou(box, {load(node.x1 + at), load(node.y1 + at), load(node.x2 + at),
-                              load(node.y2 + at), load(node.area + at)});
-        store(overlaps + at, iou);
-        hits |= bits(iou > bar) << at;
-      }
-      for (hits &= occupied[index]; hits != 0; hits &= hits - 1) {
-        const size_t lane = __builtin_ctzll(hits);
-        *end++ = {static_cast<uint32_t>(index * kFanOut + lane), overlaps[lane]};
+size_t search(const TreeNode<T>* nodes, const uint16_t* occupied, size_t depth,
+              const Bounds<T>& query, T limit, Lanes* found) {
+  using Boxes = BoxLanes<Vec<T>>;
+  const Boxes box{splat(query.x1), splat(query.y1), splat(query.x2), splat(query.y2),
+                  splat(query.area)};
+
+  // An IoU above the limit needs an intersection above this share of the sum of the two areas.
+  const T least_share = static_cast<T>(kBoundSlack) * limit / (1 + limit);
+  const auto may_exceed = [&](const Boxes& lanes) {
+    return intersection(box, lanes) > least_share * (box.area + lanes.area);
+  };
+  // Bounds can share more than the shapes in them hold. For upright boxes the clamp does nothing.
+  const auto exceeds = [&](const Boxes& lanes) {
+    const Vec<T> shared = min(intersection(box, lanes), min(box.area, lanes.area));
+    return share(shared, union_area(box, lanes, shared)) > limit;
+  };
+
+  Lanes *level = found, *end = found;
+  const auto visit = [&](uint32_t node) {
+    *end = {node, lanes_where(nodes[node], may_exceed) & occupied[node]};
+    end += end->mask != 0 ? 1 : 0;
+  };
+  visit(0);
+  for (; depth > 0; --depth) {
+    for (const Lanes* level_end = end; level != level_end; ++level) {
+      const uint32_t first_child = level->node * kFanOut + 1;
+      for (uint32_t mask = level->mask; mask != 0; mask &= mask - 1) {
+        visit(first_child + __builtin_ctz(mask));
       }
     }
   }
-  *count = end - queue;
-  return queue;
+
+  const size_t count = end - level;
+  for (size_t at = 0; at < count; ++at) {
+    const Lanes leaf = level[at];
+    found[at] = {leaf.node, leaf.mask & lanes_where(nodes[leaf.node], exceeds)};
+  }
+  return count;
 }
 
 }  // namespace

@@ -23,19 +23,18 @@ struct TreeNode {
 // An upper bound on an IoU rounds differently from the IoU, so it is held to this share of a limit.
 constexpr double kBoundSlack = 0.999;
 
-template <class T>
-struct Neighbour {
-  uint32_t slot;
-  T overlap;  // The IoU of two upright boxes, and an upper bound on that of other shapes.
+// Some lanes of a node, a bit each.
+struct Lanes {
+  uint32_t node, mask;
 };
 
 template <class T>
 struct TreeFunctions {
-  // Finds the shapes that `query` overlaps by more than `limit` >= 0, among the lanes whose bit is
-  // set in `occupied`. `depth` levels lie above the leaves. `queue` has room for every lane in use
-  // and one more. The result is a part of it: its start is returned, and its length is `*count`.
-  Neighbour<T>* (*search)(const TreeNode<T>* nodes, const uint16_t* occupied, size_t depth,
-                          const Bounds<T>& query, T limit, Neighbour<T>* queue, size_t* count);
+  // Finds the shapes whose IoU with `query` can exceed `limit` >= 0, among the lanes whose bit is
+  // set in `occupied`. For upright boxes these are exactly those whose IoU does. `depth` levels lie
+  // above the leaves. `found` has room for each node and one more. Returns how many it holds.
+  size_t (*search)(const TreeNode<T>* nodes, const uint16_t* occupied, size_t depth,
+                   const Bounds<T>& query, T limit, Lanes* found);
 };
 
 struct TreeKernels : TreeFunctions<float>, TreeFunctions<double> {
