@@ -16,7 +16,7 @@ namespace {
 
 // About 0.1 ms of work. Blocks depend on the input alone and their sums are added in order, so the
 // number of threads never changes a result.
-constexpr size_t kBlockValues = size_t{1} << 16;
+constexpr size_t kBlockValues = 65536;
 
 // What a row costs beyond its values, counted in values.
 constexpr size_t kRowOverhead = 8;

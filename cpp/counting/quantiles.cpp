@@ -11,7 +11,7 @@
 namespace boxscore::counting {
 namespace {
 
-constexpr int kDigitBits = 11;
+constexpr size_t kDigitBits = 11, kDigits = size_t{1} << kDigitBits;
 constexpr size_t kFewSamples = 128;
 
 // A radix sort from the top digit that descends only into buckets which hold a rank. `samples`
@@ -24,11 +24,9 @@ void descend(std::span<uint64_t> samples, int64_t first, std::span<const int64_t
   for (const uint64_t sample : samples) differing |= sample ^ samples[0];
   if (differing <= 1) return;
 
-  const int shift = std::max(1, static_cast<int>(std::bit_width(differing)) - kDigitBits);
-  const auto digit = [shift](uint64_t sample) {
-    return sample >> shift & ((1U << kDigitBits) - 1);
-  };
-  std::vector<int64_t> next(size_t{1} << kDigitBits);
+  const size_t shift = std::max<size_t>(std::bit_width(differing), kDigitBits + 1) - kDigitBits;
+  const auto digit = [shift](uint64_t sample) { return (sample >> shift) % kDigits; };
+  std::vector<int64_t> next(kDigits);
   for (const uint64_t sample : samples) ++next[digit(sample)];
   std::exclusive_scan(next.begin(), next.end(), next.begin(), int64_t{0});
   for (const uint64_t sample : samples) scratch[next[digit(sample)]++] = sample;

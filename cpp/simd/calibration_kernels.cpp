@@ -167,8 +167,8 @@ double bin(const T* confidence, const uint8_t* outcome, size_t count, UniformBin
   uint8_t outcome_bits = 0;
   for (size_t i = 0; i < count; ++i) outcome_bits |= outcome[i];
 
-  Bits outcome_bit{};
-  for (size_t lane = 0; lane < kWidth; ++lane) outcome_bit[lane] = uint64_t{1} << (8 * lane);
+  Bits own_byte{};  // Picks each lane's outcome from a little-endian word of them.
+  for (size_t lane = 0; lane < kWidth; ++lane) own_byte[lane] = uint64_t{1} << (8 * lane);
 
   for (size_t first = 0; first < count; first += kChunk) {
     const size_t size = min(kChunk, count - first);
@@ -183,12 +183,12 @@ double bin(const T* confidence, const uint8_t* outcome, size_t count, UniformBin
       outcomes = last_outcomes;
     }
 
-    uint64_t places[kChunk];
+    uint64_t places[kChunk];  // of each sample's first cell
     for (size_t at = 0; at < kChunk; at += kWidth) {
       const Doubles value = widen([&](size_t lane) { return values[at + lane]; });
       uint64_t bytes = 0;
       std::memcpy(&bytes, outcomes + at, kWidth);
-      const auto is_hit = (splat(bytes) & outcome_bit) != 0;
+      const auto is_hit = (splat(bytes) & own_byte) != 0;
       highest = max(highest, (Bits)(value + 0));
       likelihood.multiply(max(is_hit ? value : 1 - value, splat(kLeastProbability)));
       const Bits place = find_bin(value, bins) * (2 * kCellCopies);

@@ -106,7 +106,9 @@ class Source:
 
     def check_has_features(self) -> None:
         if self.is_statistics:
-            raise InputError(f"{self.name} holds only statistics, where images or features are needed")
+            raise InputError(
+                f"{self.name} holds only statistics, where images or features are needed"
+            )
 
     def required_features(self) -> Array:
         self.check_has_features()
