@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <new>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -35,5 +38,23 @@ struct BufferAllocator {
 // `resize(n)` touch no memory, while `Buffer<int>(n, 0)` is zeroed.
 template <class T>
 using Buffer = std::vector<T, BufferAllocator<T>>;
+
+template <class T>
+void extend(Buffer<T>& buffer, std::type_identity_t<std::span<const T>> more) {
+  const size_t size = buffer.size();
+  buffer.resize(size + more.size());
+  std::copy(more.begin(), more.end(), buffer.data() + size);
+}
+
+// The buffers `select(part)` of all parts, end to end.
+template <class Part, class Select = std::identity>
+auto concatenate(const std::vector<Part>& parts, const Select& select = {}) {
+  std::remove_cvref_t<std::invoke_result_t<Select, const Part&>> whole;
+  size_t size = 0;
+  for (const Part& part : parts) size += std::invoke(select, part).size();
+  whole.reserve(size);
+  for (const Part& part : parts) extend(whole, std::invoke(select, part));
+  return whole;
+}
 
 }  // namespace boxscore

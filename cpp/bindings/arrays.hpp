@@ -34,14 +34,33 @@ std::span<const T> view(const Array<T>& array, size_t size, const char* name) {
   return view(array);
 }
 
-// Hands a vector's memory to numpy without a copy. The default shape is flat.
-template <class T, class Allocator>
-Array<T> to_array(std::vector<T, Allocator>&& values, std::vector<py::ssize_t> shape = {}) {
+// An array of `Element`, seen as records that each take several.
+template <class Record, class Element>
+std::span<const Record> view_as(const Array<Element>& array) {
+  return {reinterpret_cast<const Record*>(array.data()), array.nbytes() / sizeof(Record)};
+}
+
+// Hands a vector's memory to numpy without a copy, as an array of `Element`.
+template <class Element, class T, class Allocator>
+Array<Element> to_array_of(std::vector<T, Allocator>&& values, std::vector<py::ssize_t> shape) {
   using Vector = std::vector<T, Allocator>;
-  if (shape.empty()) shape.push_back(static_cast<py::ssize_t>(values.size()));
   auto owner = std::make_unique<Vector>(std::move(values));
   const py::capsule base(owner.get(), [](void* vector) { delete static_cast<Vector*>(vector); });
-  return Array<T>(std::move(shape), owner.release()->data(), base);
+  return Array<Element>(std::move(shape), reinterpret_cast<Element*>(owner.release()->data()), base);
+}
+
+// The default shape is flat.
+template <class T, class Allocator>
+Array<T> to_array(std::vector<T, Allocator>&& values, std::vector<py::ssize_t> shape = {}) {
+  if (shape.empty()) shape.push_back(std::ssize(values));
+  return to_array_of<T>(std::move(values), std::move(shape));
+}
+
+// One row of `Element`s for each record.
+template <class Element, class Record>
+Array<Element> to_rows(Buffer<Record>&& records) {
+  std::vector<py::ssize_t> shape{std::ssize(records), sizeof(Record) / sizeof(Element)};
+  return to_array_of<Element>(std::move(records), std::move(shape));
 }
 
 // Runs `work()` while other Python threads run too.

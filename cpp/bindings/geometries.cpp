@@ -1,0 +1,101 @@
+// The geometries of the evaluator.
+#include "bindings/geometries.hpp"
+
+#include "bindings/arrays.hpp"
+#include "bindings/topics.hpp"
+#include "detection/geometries.hpp"
+
+namespace boxscore::bindings {
+namespace {
+
+using Doubles = Array<double>;
+using Masks = std::tuple<Array<int64_t>, Doubles, Array<uint8_t>>;
+
+MaskColumn to_column(const Masks& masks) {
+  const auto& [entries, numbers, text] = masks;
+  return {view_as<MaskEntry>(entries), view(numbers), view_as<char>(text)};
+}
+
+detection::RotatedShapes to_shapes(const Doubles& shapes) {
+  if (shapes.ndim() != 2 || (shapes.shape(1) != 5 && shapes.shape(1) != 8)) {
+    refuse("rotated boxes must have shape (N, 5) or (N, 8)");
+  }
+  return {view(shapes), static_cast<size_t>(shapes.shape(1))};
+}
+
+HeldGeometry boxes(const Doubles& objects, const Array<bool>& is_crowd, const Doubles& detections,
+                   bool inclusive_pixels) {
+  return {detection::box_geometry(view(objects, 4 * is_crowd.size(), "objects"), view(is_crowd),
+                                  view(detections), inclusive_pixels),
+          py::make_tuple(objects, is_crowd, detections)};
+}
+
+HeldGeometry masks(const Masks& objects, const Array<bool>& is_crowd, const Masks& detections,
+                   const Array<uint32_t>& extents, double boundary_ratio) {
+  const MaskColumn object_masks = to_column(objects), detection_masks = to_column(detections);
+  view(extents, 5 * detection_masks.entries.size(), "extents");
+  return {detection::mask_geometry(object_masks, view(is_crowd, object_masks.entries.size(), "is_crowd"),
+                                   detection_masks, view_as<MaskExtent>(extents), boundary_ratio),
+          py::make_tuple(objects, is_crowd, detections, extents)};
+}
+
+HeldGeometry keypoints(const Doubles& objects, const Doubles& boxes, const Doubles& areas,
+                       const Doubles& detections, const Doubles& sigmas) {
+  if (sigmas.size() == 0) refuse("sigmas must not be empty");
+  const detection::PoseObjects poses{view(objects, 3 * sigmas.size() * areas.size(), "objects"),
+                                     view(boxes, 4 * areas.size(), "boxes"), view(areas)};
+  return {detection::keypoint_geometry(poses, view(detections), view(sigmas)),
+          py::make_tuple(objects, boxes, areas, detections, sigmas)};
+}
+
+HeldGeometry rotated(const Doubles& objects, const Array<bool>& is_crowd, const Doubles& detections) {
+  const detection::RotatedShapes shapes = to_shapes(objects);
+  return {detection::rotated_geometry(shapes, view(is_crowd, shapes.size(), "is_crowd"), to_shapes(detections)),
+          py::make_tuple(objects, is_crowd, detections)};
+}
+
+HeldGeometry table(const Doubles& values, const Array<int64_t>& columns, const Array<int64_t>& row_starts) {
+  return {detection::table_geometry(view(values), view(columns), view(row_starts)),
+          py::make_tuple(values, columns, row_starts)};
+}
+
+py::tuple measure_boxes(const Doubles& boxes) {
+  auto sizes = without_gil([&] { return detection::measure_boxes(view(boxes)); });
+  return py::make_tuple(to_array(std::move(sizes.areas)), sizes.negative);
+}
+
+py::array measure_masks(const Masks& masks, const Array<int64_t>& rows) {
+  const MaskColumn column = to_column(masks);
+  return to_rows<uint32_t>(without_gil([&] { return detection::measure_masks(column, view(rows)); }));
+}
+
+py::array measure_rotated(const Doubles& shapes) {
+  return to_array(without_gil([&] { return detection::measure_rotated(to_shapes(shapes)); }));
+}
+
+void bind(py::module_& topic) {
+  const py::class_<HeldGeometry> held(topic, "Geometry");
+  topic.def("boxes", boxes);
+  topic.def("masks", masks);
+  topic.def("keypoints", keypoints);
+  topic.def("rotated", rotated);
+  topic.def("table", table);
+  topic.def("measure_boxes", measure_boxes);
+  topic.def("measure_masks", measure_masks);
+  topic.def("measure_rotated", measure_rotated);
+
+  static const py::handle record_error = py::exception<detection::RecordError>(topic, "RecordError").release();
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature.
+  py::register_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const detection::RecordError& error) {
+      py::set_error(record_error, py::make_tuple(error.row, error.what()));
+    }
+  });
+}
+
+const Submodule submodule("geometries", bind);
+
+}  // namespace
+}  // namespace boxscore::bindings

@@ -1,0 +1,101 @@
+// A Python object as the Value of columns/fields.hpp.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "columns/fields.hpp"
+
+namespace boxscore::bindings {
+
+namespace py = pybind11;
+
+class PythonValue {
+ public:
+  explicit PythonValue(PyObject* object)
+      : object_(py::reinterpret_borrow<py::object>(object)), type_(type_of(object)) {
+    if (type_ == ValueType::other) [[unlikely]] {
+      convert();
+    }
+  }
+
+  ValueType type() const { return type_; }
+  PyObject* get() const { return object_.ptr(); }
+  void skip() const {}
+  bool boolean() const { return get() == Py_True; }
+
+  double number() const {
+    if (PyFloat_CheckExact(get())) return PyFloat_AS_DOUBLE(get());
+    const double value = PyFloat_AsDouble(get());
+    if (value != -1 || PyErr_Occurred() == nullptr) return value;
+    PyErr_Clear();  // An integer beyond the doubles, which JSON text would make infinite too.
+    return std::numeric_limits<double>::infinity();
+  }
+
+  std::optional<Id> numeric_id() {
+    if (!PyLong_Check(get())) return whole_id(number());
+    int overflow = 0;
+    const int64_t integer = PyLong_AsLongLongAndOverflow(get(), &overflow);
+    if (overflow == 0) return Id{Id::Form::integer, integer, {}};
+    object_ = py::str(object_);
+    return Id{Id::Form::long_integer, 0, text()};
+  }
+
+  std::string_view text() {
+    if (PyUnicode_Check(get())) {
+      if (PyUnicode_IS_COMPACT_ASCII(get())) {
+        return {static_cast<const char*>(PyUnicode_DATA(get())),
+                static_cast<size_t>(PyUnicode_GET_LENGTH(get()))};
+      }
+      object_ = object_.attr("encode")("utf-8", "surrogatepass");
+    }
+    return {PyBytes_AS_STRING(get()), static_cast<size_t>(PyBytes_GET_SIZE(get()))};
+  }
+
+  template <class Visit>
+  void each_item(const Visit& visit) const {
+    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(get()); ++i) {
+      PythonValue item(PySequence_Fast_GET_ITEM(get(), i));
+      visit(item);
+    }
+  }
+
+  template <class Visit>
+  void each_member(const Visit& visit) const {
+    PyObject *key = nullptr, *value = nullptr;
+    for (Py_ssize_t position = 0; PyDict_Next(get(), &position, &key, &value) != 0;) {
+      if (!PyUnicode_Check(key)) continue;
+      PythonValue name(key), member(value);
+      visit(name.text(), member);
+    }
+  }
+
+ private:
+  static ValueType type_of(PyObject* object) {
+    if (PyFloat_CheckExact(object)) return ValueType::number;
+    if (PyLong_Check(object)) return PyBool_Check(object) ? ValueType::boolean : ValueType::number;
+    if (PyList_Check(object) || PyTuple_Check(object)) return ValueType::list;
+    if (PyUnicode_Check(object) || PyBytes_Check(object)) return ValueType::text;
+    if (PyDict_Check(object)) return ValueType::object;
+    if (PyFloat_Check(object)) return ValueType::number;
+    return object == Py_None ? ValueType::null : ValueType::other;
+  }
+
+  // Numpy's scalars and arrays and torch's tensors all turn into plain values by `tolist`.
+  void convert() {
+    if (py::hasattr(object_, "tolist")) {
+      object_ = object_.attr("tolist")();
+    } else if (py::hasattr(object_, "keys")) {
+      object_ = py::dict(object_);
+    }
+    type_ = type_of(get());
+  }
+
+  py::object object_;
+  ValueType type_;
+};
+
+}  // namespace boxscore::bindings

@@ -1,0 +1,56 @@
+// The geometries. Each gives overlaps for matching; some also measure their shapes beforehand.
+#pragma once
+
+#include <span>
+
+#include "buffer.hpp"
+#include "columns/masks.hpp"
+#include "detection/overlaps.hpp"
+#include "geometry/rle.hpp"
+
+namespace boxscore::detection {
+
+// Boxes are rows of x, y, width, height. One with a negative side is empty. With `inclusive_pixels`
+// each is one pixel wider and taller, as in Pascal VOC.
+Geometry box_geometry(std::span<const double> objects, std::span<const bool> is_crowd,
+                      std::span<const double> detections, bool inclusive_pixels);
+
+struct BoxSizes {
+  Buffer<double> areas;  // NaN for a box with a number that is not finite.
+  size_t negative = 0;   // How many have a negative side.
+};
+BoxSizes measure_boxes(std::span<const double> boxes);
+
+// Every entry must carry the size of its image, and the detections must have been measured. A
+// RecordError is about an object. A positive `boundary_ratio` gives Boundary IoU, with a band that
+// wide in diagonals of the image.
+Geometry mask_geometry(const MaskColumn& objects, std::span<const bool> is_crowd,
+                       const MaskColumn& detections, std::span<const MaskExtent> detection_extents,
+                       double boundary_ratio);
+
+// Checks and measures the masks of `rows`. Throws RecordError.
+Buffer<MaskExtent> measure_masks(const MaskColumn& masks, std::span<const int64_t> rows);
+
+// Keypoints are rows of x, y and visibility for each of `sigmas`.
+struct PoseObjects {
+  std::span<const double> keypoints, boxes, areas;
+};
+Geometry keypoint_geometry(const PoseObjects& objects, std::span<const double> detections,
+                           std::span<const double> sigmas);
+
+// Rows of five finite numbers (cx, cy, width, height, radians) or of eight (four corners).
+struct RotatedShapes {
+  size_t size() const { return values.size() / width; }
+
+  std::span<const double> values;
+  size_t width;
+};
+Geometry rotated_geometry(const RotatedShapes& objects, std::span<const bool> is_crowd,
+                          const RotatedShapes& detections);
+Buffer<double> measure_rotated(const RotatedShapes& shapes);
+
+// Overlaps that the caller has computed: values[row_starts[detection] + columns[object]].
+Geometry table_geometry(std::span<const double> values, std::span<const int64_t> columns,
+                        std::span<const int64_t> row_starts);
+
+}  // namespace boxscore::detection

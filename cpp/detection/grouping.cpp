@@ -1,0 +1,155 @@
+#include "detection/grouping.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "detection/sorting.hpp"
+#include "parallel.hpp"
+
+namespace boxscore::detection {
+namespace {
+
+// A stable counting sort of the rows row(0), row(1), ... by key, without those whose key is -1.
+// Files tend to list an image's records together, so it moves runs of equal keys.
+template <class Row>
+Buckets bucket_rows(size_t count, const Row& row, std::span<const int32_t> keys, size_t buckets) {
+  const auto for_each_run = [&](const auto& visit) {
+    for (size_t begin = 0, end = 0; begin < count; begin = end) {
+      const int32_t key = keys[row(begin)];
+      while (end < count && keys[row(end)] == key) ++end;
+      if (key >= 0) visit(static_cast<size_t>(key), begin, end);
+    }
+  };
+  Buckets sorted{Buffer<uint32_t>(buckets + 2, 0), {}};
+  for_each_run([&](size_t key, size_t begin, size_t end) { sorted.starts.at(key + 2) += end - begin; });
+  std::partial_sum(sorted.starts.begin(), sorted.starts.end(), sorted.starts.begin());
+  sorted.rows.resize(sorted.starts.back());
+  for_each_run([&](size_t key, size_t begin, size_t end) {
+    uint32_t* to = sorted.rows.data() + sorted.starts[key + 1];
+    for (size_t i = begin; i < end; ++i) *to++ = row(i);
+    sorted.starts[key + 1] += end - begin;
+  });
+  return sorted;
+}
+
+Buckets bucket_by(std::span<const int32_t> keys, size_t buckets) {
+  return bucket_rows(keys.size(), [](size_t i) { return static_cast<uint32_t>(i); }, keys, buckets);
+}
+
+template <class Side>
+Buckets by_image_then_category(const Side& side, const Scene& scene) {
+  const Buffer<uint32_t> rows = bucket_by(side.category, scene.categories).rows;
+  return bucket_rows(rows.size(), [&](size_t i) { return rows[i]; }, side.image, scene.images);
+}
+
+}  // namespace
+
+// Orders an image's detections and moves those that take part to the front.
+class SortedScene::Selector {
+ public:
+  Selector(SortedScene& sorted, const Selection& selection)
+      : sorted_(sorted),
+        scene_(sorted.scene_),
+        selection_(selection),
+        seen_(sorted.classes()),
+        known_in_(selection.federated ? scene_.categories : 0, SIZE_MAX) {}
+
+  void select(size_t image, std::vector<uint32_t>& class_sizes) {
+    const size_t first = sorted_.detections_.starts[image];
+    const std::span rows(sorted_.detections_.rows.data() + first, sorted_.detections_[image].size());
+    order_by_score(rows);
+    if (selection_.federated) note_known_categories(image);
+
+    const std::span<const int32_t> categories = scene_.detections.category;
+    uint32_t* ranks = sorted_.ranks_.data() + first;
+    size_t kept = 0;
+    for (const uint32_t row : rows.first(std::min(rows.size(), selection_.image_cap))) {
+      const int32_t category = categories[row];
+      if (category < 0 || (selection_.federated && known_in_[category] != image)) continue;
+      const size_t class_index = sorted_.class_of(category);
+      if (seen_[class_index] == selection_.class_cap) continue;
+      rows[kept] = row;
+      ranks[kept++] = seen_[class_index]++;
+      ++class_sizes[class_index];
+    }
+    for (const uint32_t row : rows.first(kept)) seen_[sorted_.class_of(categories[row])] = 0;
+    sorted_.kept_[image] = kept;
+  }
+
+ private:
+  void order_by_score(std::span<uint32_t> rows) {
+    const std::span<const double> scores = scene_.detections.score;
+    const auto is_better = [&](uint32_t a, uint32_t b) { return scores[a] > scores[b]; };
+    if (std::is_sorted(rows.begin(), rows.end(), is_better)) return;
+    scored_.resize(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) scored_[i] = {scores[rows[i]], rows[i]};
+    sorter_.sort(scored_);
+    for (size_t i = 0; i < rows.size(); ++i) rows[i] = scored_[i].row;
+  }
+
+  void note_known_categories(size_t image) {
+    for (const uint32_t row : sorted_.objects_[image]) known_in_[scene_.objects.category[row]] = image;
+    for (const uint32_t row : sorted_.absent_[image]) known_in_[scene_.absent.category[row]] = image;
+  }
+
+  SortedScene& sorted_;
+  const Scene& scene_;
+  const Selection selection_;
+  std::vector<uint32_t> seen_;
+  std::vector<size_t> known_in_;  // For each category, the last image in which it was known.
+  Buffer<Scored> scored_;
+  ScoreSorter<Scored> sorter_;
+};
+
+SortedScene::SortedScene(const Scene& scene, const Selection& selection, size_t cost)
+    : scene_(scene), class_mask_(selection.class_agnostic ? 0 : -1), kept_(scene.images) {
+  constexpr size_t kNanosecondsPerThread = 150'000, kBlocksPerWorker = 16;
+  const size_t rows = scene.objects.image.size() + scene.detections.image.size();
+  workers_ = workers_for(rows * cost, kNanosecondsPerThread);
+
+  parallel_for(2, workers_, [&](size_t side, size_t /*worker*/) {
+    if (side == 0) {
+      // pycocotools lists an image's detections by category before it pools them, which sets ties.
+      detections_ = selection.class_agnostic ? by_image_then_category(scene.detections, scene)
+                                             : bucket_by(scene.detections.image, scene.images);
+    } else {
+      objects_ = by_image_then_category(scene.objects, scene);
+      absent_ = by_image_then_category(scene.absent, scene);
+      not_exhaustive_ = by_image_then_category(scene.not_exhaustive, scene);
+    }
+  });
+  ranks_.resize(detections_.rows.size());
+
+  const size_t block_rows = workers_ == 1 ? SIZE_MAX : detections_.rows.size() / (kBlocksPerWorker * workers_) + 1;
+  for (size_t first = 0, end = 1; end <= scene.images; ++end) {
+    if (end < scene.images && detections_.starts[end] - detections_.starts[first] < block_rows) continue;
+    blocks_.push_back({first, end, std::vector<uint32_t>(classes())});
+    first = end;
+  }
+
+  parallel_for(blocks_.size(), workers_, [&](size_t index, size_t /*worker*/) {
+    Block& block = blocks_[index];
+    Selector selector(*this, selection);
+    for (size_t image = block.first_image; image < block.end_image; ++image) {
+      selector.select(image, block.class_sizes);
+    }
+  });
+}
+
+void GroupSplitter::start(size_t image) {
+  for (const Group& group : groups()) group_of_class_[class_of_object(group.objects[0])] = 0;
+  groups_[0].members.clear();
+  used_ = 1;
+
+  const std::span<const uint32_t> objects = sorted_.objects(image);
+  for (size_t begin = 0, end = 0; begin < objects.size(); begin = end) {
+    const size_t class_index = class_of_object(objects[begin]);
+    while (end < objects.size() && class_of_object(objects[end]) == class_index) ++end;
+    if (used_ == groups_.size()) groups_.emplace_back();
+    groups_[used_].objects = objects.subspan(begin, end - begin);
+    groups_[used_].members.clear();
+    group_of_class_[class_index] = used_++;
+  }
+}
+
+}  // namespace boxscore::detection

@@ -1,0 +1,106 @@
+// Object keypoint similarity, in pycocotools' order of operations.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "detection/geometries.hpp"
+
+namespace boxscore::detection {
+namespace {
+
+class KeypointOverlaps final : public Overlaps {
+ public:
+  KeypointOverlaps(const PoseObjects& objects, std::span<const double> detections,
+                   std::span<const double> sigmas)
+      : objects_(objects), detections_(detections), sigmas_(sigmas), distances_(sigmas.size()) {}
+
+  void load(std::span<const uint32_t> objects) override {
+    poses_.clear();
+    targets_.clear();
+    for (const uint32_t row : objects) load_pose(row);
+  }
+
+  size_t find(uint32_t detection, double least, Candidate* out) override {
+    const double* points = &detections_[3 * sigmas_.size() * detection];
+    size_t found = 0;
+    for (uint32_t i = 0; i < poses_.size(); ++i) {
+      const Pose& pose = poses_[i];
+      const auto targets = std::span(targets_).subspan(pose.first_target, pose.targets);
+      if (measure_and_bound(points, targets) < least) continue;
+      double sum = 0;
+      for (size_t k = 0; k < targets.size(); ++k) {
+        sum += std::exp(-(distances_[k] / targets[k].variance / pose.scale / 2));
+      }
+      const double similarity = sum / static_cast<double>(targets.size());
+      if (similarity >= least) out[found++] = {i, similarity};
+    }
+    return found;
+  }
+
+ private:
+  // Where one keypoint should be: a labelled point or, for an object with none, anywhere in a box.
+  struct Target {
+    size_t offset;
+    double x1, y1, x2, y2;
+    double variance;
+    double falloff;  // What a squared distance is multiplied by in the exponent, roughly.
+  };
+
+  struct Pose {
+    size_t first_target, targets;
+    double scale;
+  };
+
+  void load_pose(size_t row) {
+    const double* points = &objects_.keypoints[3 * sigmas_.size() * row];
+    const double scale = objects_.areas[row] + std::numeric_limits<double>::epsilon();
+    const size_t first = targets_.size();
+    const auto add = [&](size_t k, double x1, double y1, double x2, double y2) {
+      const double variance = (2 * sigmas_[k]) * (2 * sigmas_[k]);
+      targets_.push_back({3 * k, x1, y1, x2, y2, variance, 0.5 / (variance * scale)});
+    };
+    for (size_t k = 0; k < sigmas_.size(); ++k) {
+      const double x = points[3 * k], y = points[3 * k + 1];
+      if (points[3 * k + 2] > 0) add(k, x, y, x, y);
+    }
+    if (targets_.size() == first) {
+      const double* box = &objects_.boxes[4 * row];
+      for (size_t k = 0; k < sigmas_.size(); ++k) {
+        add(k, box[0] - box[2], box[1] - box[3], box[0] + box[2] * 2, box[1] + box[3] * 2);
+      }
+    }
+    poses_.push_back({first, targets_.size() - first, scale});
+  }
+
+  // Keeps the squared distances, and returns an upper bound on the similarity. Most pairs are far
+  // apart, and fail on this bound without one exponential.
+  double measure_and_bound(const double* points, std::span<const Target> targets) {
+    double sum = 0;
+    for (size_t k = 0; k < targets.size(); ++k) {
+      const Target& target = targets[k];
+      const double x = points[target.offset], y = points[target.offset + 1];
+      const double dx = (std::max(target.x1, x) - x) + (x - std::min(target.x2, x));
+      const double dy = (std::max(target.y1, y) - y) + (y - std::min(target.y2, y));
+      distances_[k] = dx * dx + dy * dy;
+      const double exponent = distances_[k] * target.falloff;
+      sum += 1 / (1 + exponent * (1 + exponent / 2));  // The series of exp, cut short.
+    }
+    return sum / static_cast<double>(targets.size()) + 1e-9;
+  }
+
+  PoseObjects objects_;
+  std::span<const double> detections_, sigmas_;
+  std::vector<Pose> poses_;
+  std::vector<Target> targets_;
+  std::vector<double> distances_;
+};
+
+}  // namespace
+
+Geometry keypoint_geometry(const PoseObjects& objects, std::span<const double> detections,
+                           std::span<const double> sigmas) {
+  return {objects.areas.size(), detections.size() / (3 * sigmas.size()), 200,
+          [=] { return std::make_unique<KeypointOverlaps>(objects, detections, sigmas); }};
+}
+
+}  // namespace boxscore::detection

@@ -1,0 +1,182 @@
+// Masks are decoded only where they may have a partner: areas and bounding boxes rule out most pairs.
+#include <optional>
+
+#include "detection/geometries.hpp"
+#include "geometry/boundary.hpp"
+#include "geometry/polygon.hpp"
+#include "parallel.hpp"
+
+namespace boxscore::detection {
+namespace {
+
+// Turns entries of any form into runs. Keep one for each thread.
+class MaskDecoder {
+ public:
+  explicit MaskDecoder(const MaskColumn& masks) : masks_(masks) {}
+
+  MaskSize size(size_t row) const {
+    return checked_mask_size(masks_.entries[row].height, masks_.entries[row].width);
+  }
+
+  MaskExtent append_runs(size_t row, Buffer<uint32_t>& runs) {
+    const MaskEntry& entry = masks_.entries[row];
+    if (entry.form == MaskEntry::kCompressed) return append_string_runs(text(entry), size(row), runs);
+    const auto numbers = masks_.numbers.subspan(entry.begin, entry.end - entry.begin);
+    const size_t first = runs.size();
+    if (entry.form == MaskEntry::kCounts) {
+      append_counts(numbers, runs);
+    } else {
+      append_polygons(numbers, size(row), runs);
+    }
+    return measure_runs(std::span(runs).subspan(first), size(row));
+  }
+
+  MaskExtent measure(size_t row) {
+    const MaskEntry& entry = masks_.entries[row];
+    if (entry.form == MaskEntry::kCompressed) return measure_string(text(entry), size(row));
+    runs_.clear();
+    return append_runs(row, runs_);
+  }
+
+ private:
+  std::string_view text(const MaskEntry& entry) const {
+    return {masks_.text.data() + entry.begin, static_cast<size_t>(entry.end - entry.begin)};
+  }
+
+  static void append_counts(std::span<const double> counts, Buffer<uint32_t>& runs) {
+    for (const double count : counts) {
+      if (!(count >= 0 && count <= UINT32_MAX) || static_cast<uint32_t>(count) != count) {
+        refuse("counts must be whole numbers of pixels, got ", count);
+      }
+      runs.push_back(static_cast<uint32_t>(count));
+    }
+  }
+
+  void append_polygons(std::span<const double> numbers, MaskSize size, Buffer<uint32_t>& runs) {
+    coordinates_.clear();
+    offsets_.assign(1, 0);
+    while (!numbers.empty()) {
+      const auto length = static_cast<size_t>(numbers[0]);
+      extend(coordinates_, numbers.subspan(1, length));
+      offsets_.push_back(coordinates_.size());
+      numbers = numbers.subspan(1 + length);
+    }
+    rasteriser_.append_runs(coordinates_.data(), offsets_, size, runs);
+  }
+
+  MaskColumn masks_;
+  PolygonRasteriser rasteriser_;
+  Buffer<double> coordinates_;
+  std::vector<size_t> offsets_;
+  Buffer<uint32_t> runs_;
+};
+
+template <class Work>
+auto blaming(size_t row, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw RecordError(error.what(), row);
+  }
+}
+
+class MaskOverlaps final : public Overlaps {
+ public:
+  MaskOverlaps(const MaskColumn& objects, std::span<const bool> is_crowd, const MaskColumn& detections,
+               std::span<const MaskExtent> detection_extents, double boundary_ratio)
+      : object_decoder_(objects),
+        detection_decoder_(detections),
+        is_crowd_(is_crowd),
+        detection_extents_(detection_extents) {
+    if (boundary_ratio > 0) tracer_.emplace(boundary_ratio);
+  }
+
+  void load(std::span<const uint32_t> objects) override {
+    rows_ = objects;
+    if (objects_.size() < objects.size()) objects_.resize(objects.size());
+    for (size_t i = 0; i < objects.size(); ++i) {
+      blaming(objects[i], [&] { objects_[i].decode(object_decoder_, objects[i]); });
+    }
+  }
+
+  size_t find(uint32_t detection, double least, Candidate* out) override {
+    const MaskExtent& extent = detection_extents_[detection];
+    detection_.runs.clear();
+    size_t found = 0;
+    for (uint32_t i = 0; i < rows_.size(); ++i) {
+      Mask& object = objects_[i];
+      const bool is_crowd = is_crowd_[rows_[i]];
+      const auto overlap_of = [&](uint32_t shared) {
+        return mask_overlap(shared, extent.area, object.extent.area, is_crowd);
+      };
+      double overlap = overlap_of(most_shared_area(extent, object.extent));
+      if (overlap >= least && overlap > 0) {
+        if (detection_.runs.empty()) detection_.decode(detection_decoder_, detection);
+        overlap = overlap_of(shared_area(detection_.runs, object.runs));
+      }
+      // Boundary AP takes the lesser of the two IoUs, except against a crowd.
+      if (tracer_ && overlap >= least && overlap > 0 && !is_crowd) {
+        overlap = std::min(overlap, blaming(rows_[i], [&] { return boundary_iou(*tracer_, object); }));
+      }
+      if (overlap >= least) out[found++] = {i, overlap};
+    }
+    return found;
+  }
+
+ private:
+  struct Mask {
+    void decode(MaskDecoder& decoder, size_t row) {
+      runs.clear();
+      band.clear();
+      size = decoder.size(row);
+      extent = decoder.append_runs(row, runs);
+    }
+
+    void trace(BoundaryTracer& tracer) {
+      if (!band.empty()) return;
+      tracer.append_runs(runs, size, band);
+      band_area = measure_runs(band, size).area;
+    }
+
+    MaskSize size{};
+    MaskExtent extent{};
+    Buffer<uint32_t> runs, band;
+    uint32_t band_area = 0;
+  };
+
+  double boundary_iou(BoundaryTracer& tracer, Mask& object) {
+    object.trace(tracer);
+    detection_.trace(tracer);
+    return mask_overlap(shared_area(detection_.band, object.band), detection_.band_area, object.band_area, false);
+  }
+
+  MaskDecoder object_decoder_, detection_decoder_;
+  std::span<const bool> is_crowd_;
+  std::span<const MaskExtent> detection_extents_;
+  std::optional<BoundaryTracer> tracer_;
+  std::span<const uint32_t> rows_;
+  std::vector<Mask> objects_;
+  Mask detection_;
+};
+
+}  // namespace
+
+Geometry mask_geometry(const MaskColumn& objects, std::span<const bool> is_crowd,
+                       const MaskColumn& detections, std::span<const MaskExtent> detection_extents,
+                       double boundary_ratio) {
+  return {objects.entries.size(), detections.entries.size(), 500, [=] {
+            return std::make_unique<MaskOverlaps>(objects, is_crowd, detections, detection_extents, boundary_ratio);
+          }};
+}
+
+Buffer<MaskExtent> measure_masks(const MaskColumn& masks, std::span<const int64_t> rows) {
+  constexpr size_t kBlock = 512;
+  Buffer<MaskExtent> extents(rows.size());
+  parallel_blocks(rows.size(), kBlock, workers_for(rows.size(), kBlock), [&](size_t begin, size_t end, size_t) {
+    MaskDecoder decoder(masks);
+    for (size_t i = begin; i < end; ++i) extents[i] = blaming(rows[i], [&] { return decoder.measure(rows[i]); });
+  });
+  return extents;
+}
+
+}  // namespace boxscore::detection

@@ -1,0 +1,42 @@
+// All that matching asks of a geometry.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "errors.hpp"
+#include "simd/candidate_kernels.hpp"
+
+namespace boxscore::detection {
+
+using simd::Candidate;
+
+// Compares detections with the objects of one group after another, for one thread.
+class Overlaps {
+ public:
+  virtual ~Overlaps() = default;
+
+  // `objects` are rows, and stay valid until the next call.
+  virtual void load(std::span<const uint32_t> objects) = 0;
+  // Writes, in order and by position in the group, the objects that a detection overlaps by at
+  // least `least`, and returns their number.
+  virtual size_t find(uint32_t detection, double least, Candidate* out) = 0;
+};
+
+// Views the caller's columns, which must outlive it.
+struct Geometry {
+  size_t objects, detections;
+  size_t cost;  // Roughly the nanoseconds that a row takes to match.
+  std::function<std::unique_ptr<Overlaps>()> make_overlaps;
+};
+
+// A fault in one row, which the caller can trace to a file and record.
+struct RecordError : InputError {
+  RecordError(const std::string& cause, size_t faulty_row) : InputError(cause), row(faulty_row) {}
+
+  size_t row;
+};
+
+}  // namespace boxscore::detection

@@ -1,0 +1,78 @@
+#include <cmath>
+
+#include "detection/geometries.hpp"
+#include "geometry/quad.hpp"
+#include "parallel.hpp"
+
+namespace boxscore::detection {
+namespace {
+
+using geometry::Quad;
+
+Quad quad_at(const RotatedShapes& shapes, size_t row) {
+  const double* shape = &shapes.values[shapes.width * row];
+  if (shapes.width == 8) return Quad::from_corners(shape);
+  return Quad::from_rotated(shape[0], shape[1], shape[2], shape[3], shape[4]);
+}
+
+class RotatedOverlaps final : public Overlaps {
+ public:
+  RotatedOverlaps(const RotatedShapes& objects, std::span<const bool> is_crowd,
+                  const RotatedShapes& detections)
+      : objects_(objects), detections_(detections), is_crowd_(is_crowd) {}
+
+  void load(std::span<const uint32_t> objects) override {
+    rows_ = objects;
+    quads_.clear();
+    bounds_.clear();
+    for (const uint32_t row : objects) {
+      const Quad& quad = quads_.emplace_back(quad_at(objects_, row));
+      bounds_.push_back({quad.x1, quad.y1, quad.x2, quad.y2});
+    }
+  }
+
+  size_t find(uint32_t detection, double least, Candidate* out) override {
+    const Quad quad = quad_at(detections_, detection);
+    size_t found = 0;
+    for (uint32_t i = 0; i < bounds_.size(); ++i) {
+      const auto [x1, y1, x2, y2] = bounds_[i];
+      const double reach = std::min(std::min(x2, quad.x2) - std::max(x1, quad.x1),
+                                    std::min(y2, quad.y2) - std::max(y1, quad.y1));
+      const double overlap = reach > 0 ? overlap_with(quad, i) : 0;
+      if (overlap >= least) out[found++] = {i, overlap};
+    }
+    return found;
+  }
+
+ private:
+  double overlap_with(const Quad& detection, size_t i) const {
+    if (!is_crowd_[rows_[i]]) return geometry::iou(detection, quads_[i]);
+    const double shared = geometry::intersection_area(detection, quads_[i]);
+    return shared > 0 ? shared / detection.area : 0;
+  }
+
+  RotatedShapes objects_, detections_;
+  std::span<const bool> is_crowd_;
+  std::span<const uint32_t> rows_;
+  std::vector<Quad> quads_;
+  std::vector<std::array<double, 4>> bounds_;  // Apart from the quads, so that a scan stays in cache.
+};
+
+}  // namespace
+
+Geometry rotated_geometry(const RotatedShapes& objects, std::span<const bool> is_crowd,
+                          const RotatedShapes& detections) {
+  return {objects.size(), detections.size(), 200,
+          [=] { return std::make_unique<RotatedOverlaps>(objects, is_crowd, detections); }};
+}
+
+Buffer<double> measure_rotated(const RotatedShapes& shapes) {
+  constexpr size_t kBlock = size_t{1} << 13;
+  Buffer<double> areas(shapes.size());
+  parallel_blocks(areas.size(), kBlock, workers_for(areas.size(), kBlock), [&](size_t begin, size_t end, size_t) {
+    for (size_t row = begin; row < end; ++row) areas[row] = quad_at(shapes, row).area;
+  });
+  return areas;
+}
+
+}  // namespace boxscore::detection

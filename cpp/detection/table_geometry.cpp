@@ -1,0 +1,38 @@
+#include "detection/geometries.hpp"
+
+namespace boxscore::detection {
+namespace {
+
+class TableOverlaps final : public Overlaps {
+ public:
+  TableOverlaps(std::span<const double> values, std::span<const int64_t> columns,
+                std::span<const int64_t> row_starts)
+      : values_(values), columns_(columns), row_starts_(row_starts) {}
+
+  void load(std::span<const uint32_t> objects) override { objects_ = objects; }
+
+  size_t find(uint32_t detection, double least, Candidate* out) override {
+    size_t found = 0;
+    for (uint32_t i = 0; i < objects_.size(); ++i) {
+      const auto at = static_cast<size_t>(row_starts_[detection] + columns_[objects_[i]]);
+      if (at >= values_.size()) refuse("the overlaps lack a row or a column");
+      if (values_[at] >= least) out[found++] = {i, values_[at]};
+    }
+    return found;
+  }
+
+ private:
+  std::span<const double> values_;
+  std::span<const int64_t> columns_, row_starts_;
+  std::span<const uint32_t> objects_;
+};
+
+}  // namespace
+
+Geometry table_geometry(std::span<const double> values, std::span<const int64_t> columns,
+                        std::span<const int64_t> row_starts) {
+  return {columns.size(), row_starts.size(), 20,
+          [=] { return std::make_unique<TableOverlaps>(values, columns, row_starts); }};
+}
+
+}  // namespace boxscore::detection

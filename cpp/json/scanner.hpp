@@ -1,0 +1,110 @@
+// A cursor over JSON text: the Value of columns/fields.hpp. It accepts what Python's json module
+// accepts, and checks the grammar of what it skips too.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "columns/fields.hpp"
+#include "json/characters.hpp"
+#include "json/numbers.hpp"
+
+namespace boxscore::json {
+
+// Lists and objects may nest this deep inside a field.
+constexpr int kMaxDepth = 256;
+
+// The text at the scanner's position is not what had to come.
+struct Unexpected {
+  const char* expected;
+};
+
+class Scanner {
+ public:
+  // The text must be padded as characters.hpp says.
+  explicit Scanner(const char* text) : at_(text) {}
+
+  const char* position() const { return at_; }
+  void advance(size_t count) { at_ += count; }
+  void skip_space() { at_ = json::skip_space(at_); }
+
+  // Passes `mark` and the space around it, if it comes next.
+  bool take(char mark) {
+    if (*at_ != mark) {
+      skip_space();
+      if (*at_ != mark) return false;
+    }
+    at_ = json::skip_space(at_ + 1);
+    return true;
+  }
+
+  // After an item or member: passes a comma and returns true, or `closer` and returns false.
+  bool more_before(char closer) {
+    if (*at_ != closer && take(',')) return true;
+    if (*at_ != closer) throw Unexpected{closer == ']' ? "',' or ']'" : "',' or '}'"};
+    ++at_;
+    return false;
+  }
+
+  // At an opening bracket: passes it and returns true, or an empty pair and returns false.
+  bool enter(char closer) {
+    at_ = json::skip_space(at_ + 1);
+    if (*at_ != closer) return true;
+    ++at_;
+    return false;
+  }
+
+  // Reads a key and the colon after it.
+  std::string_view key();
+
+  ValueType type() const { return kTypes[static_cast<unsigned char>(*at_)]; }
+
+  [[gnu::always_inline]] double number() {
+    const ParsedNumber parsed = parse_number(at_);
+    at_ = parsed.end;
+    if (!parsed.is_valid) [[unlikely]] {
+      throw Unexpected{"a well-formed number"};
+    }
+    return parsed.value;
+  }
+
+  std::optional<Id> numeric_id() {
+    const int count = std::countr_one(digit_bits(at_));
+    const char* end = at_ + count;
+    if (!is_whole_part(at_, count) || count > 18 || *end == '.' || (*end | 0x20) == 'e') {
+      return unusual_id();
+    }
+    at_ = end;
+    return Id{Id::Form::integer, static_cast<int64_t>(digits_before(end, count)), {}};
+  }
+
+  bool boolean();
+  // The result lives until the next text or key is read.
+  std::string_view text();
+  void skip() { skip(0); }
+
+  template <class Visit>
+  void each_item(const Visit& visit) {
+    for (bool more = enter(']'); more; more = more_before(']')) visit(*this);
+  }
+
+  template <class Visit>
+  void each_member(const Visit& visit) {
+    for (bool more = enter('}'); more; more = more_before('}')) visit(key(), *this);
+  }
+
+ private:
+  static const std::array<ValueType, 256> kTypes;
+
+  std::optional<Id> unusual_id();
+  void skip(int depth);
+  void literal(std::string_view word);
+  void unescape();
+  uint32_t code_unit();
+
+  const char* at_;
+  std::string unescaped_;
+};
+
+}  // namespace boxscore::json

@@ -1,0 +1,33 @@
+from collections.abc import Sequence
+
+from boxscore._arrays import Array, Floats
+from boxscore._core.geometries import Geometry
+
+MAX_RANGES: int
+NO_OUTCOME: int
+
+def match(
+    scene: object,
+    selection: tuple[bool, bool, int, int],
+    geometry: Geometry,
+    rule: str,
+    thresholds: Sequence[float],
+    area_ranges: Sequence[tuple[float, float]],
+    keep_pairs: bool,
+    /,
+) -> tuple[Array, Array, Array, Array]: ...
+def overlaps(
+    scene: object, selection: tuple[bool, bool, int, int], geometry: Geometry, least: float, /
+) -> Array: ...
+def rank(detections: Array, starts: Array, /) -> Array: ...
+def count(
+    detections: Array,
+    starts: Array,
+    outcomes: Array,
+    ranges: int,
+    thresholds: int,
+    caps: Sequence[int],
+    every_point: bool,
+    /,
+) -> tuple[Array, Array, Array, Floats]: ...
+def order_by_score(scores: Floats, /) -> Array: ...

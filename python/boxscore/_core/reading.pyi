@@ -1,0 +1,19 @@
+from collections.abc import Mapping, Set
+from typing import Any, TypeAlias
+
+from boxscore._arrays import Array
+
+RawTable: TypeAlias = tuple[
+    int, dict[str, tuple[tuple[Any, ...], Array]], dict[str, tuple[int, str]]
+]
+
+def read_json(
+    source: bytes | tuple[int, int],
+    tables: Mapping[str, Mapping[str, str]],
+    texts: Set[str],
+    piece_bytes: int = ...,
+) -> dict[str, Any]: ...
+def read_records(records: list[Any], kinds: Mapping[str, str], name: str, /) -> RawTable: ...
+def read_values(values: list[Any], kind: Mapping[str, str], /) -> RawTable: ...
+def encode_ids(ids: Array, /) -> tuple[Array, list[int]]: ...
+def look_up(codes: Array, table: Array, /) -> Array: ...

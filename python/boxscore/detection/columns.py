@@ -1,0 +1,205 @@
+"""Records as columns, and the rules for valid values, which hold behind every reader."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from boxscore._arrays import Array, Floats
+from boxscore._core import reading
+from boxscore.errors import InputError
+
+if TYPE_CHECKING:
+    from boxscore._core.reading import RawTable
+
+Id: TypeAlias = int | str
+
+KINDS = {
+    "id": "id",
+    "image_id": "id",
+    "category_id": "id",
+    "file_name": "id",
+    "score": "number",
+    "area": "number",
+    "width": "number",
+    "height": "number",
+    "num_keypoints": "number",
+    "iscrowd": "flag",
+    "ignore": "flag",
+    "difficult": "flag",
+    "bbox": "numbers",
+    "obb": "numbers",
+    "keypoints": "numbers",
+    "neg_category_ids": "numbers",
+    "not_exhaustive_category_ids": "numbers",
+    "segmentation": "mask",
+}
+"""The fields that a table may hold, by their names in COCO, and the kind of each."""
+
+_EXPECTED = {
+    "id": "an integer or text",
+    "number": "a number",
+    "flag": "0 or 1",
+    "numbers": "a flat list of numbers",
+    "mask": "a list of polygons, or an RLE with size and counts",
+}
+_NO_ROWS = np.empty(0, np.int32)
+
+
+class Ids(NamedTuple):
+    """Row i has the id `values[codes[i]]`. Codes are int32."""
+
+    codes: Array
+    values: Sequence[Id]
+
+    def look_up(self, table: Sequence[int] | Array) -> Array:
+        """Give each row the entry of `table` that stands where its id does in `values`."""
+        return reading.look_up(self.codes, np.asarray(table, np.int32))
+
+    def first_row(self, code: int) -> int:
+        return int(np.argmax(self.codes == code))
+
+
+class Lists(NamedTuple):
+    """Lists of numbers, end to end."""
+
+    values: Floats
+    lengths: Array
+
+    @classmethod
+    def from_rows(cls, rows: Floats) -> "Lists":
+        return cls(rows.reshape(-1), np.full(len(rows), rows.shape[1], np.int32))
+
+
+class Masks(NamedTuple):
+    """Undecoded masks, laid out as cpp/columns/masks.hpp says."""
+
+    entries: Array
+    """int64 rows of form, height, width, begin and end."""
+    numbers: Floats
+    text: Array
+
+
+ABSENT, POLYGONS, COUNTS, COMPRESSED = range(4)
+"""The forms of a mask."""
+
+_COLUMN_TYPES: dict[str, Any] = {"id": Ids, "numbers": Lists, "mask": Masks}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a table came from, for messages."""
+
+    source: str
+    section: str
+
+    def of(self, row: int) -> str:
+        return f"{self.source}: {self.section}[{row}]"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Records as their source gave them. A field is checked when it is asked for, not before."""
+
+    origin: Origin
+    size: int
+    columns: Mapping[str, Any]
+    """By kind: `Ids`, float64 values, `Lists` or `Masks`. None is ever changed."""
+    missing: Mapping[str, Array] = field(default_factory=dict)
+    """The rows that lack a field which others have."""
+    faults: Mapping[str, tuple[int, str]] = field(default_factory=dict)
+    """The first row where a field was of the wrong type, and what stood there."""
+
+    @classmethod
+    def from_core(cls, raw: "RawTable", origin: Origin) -> "Table":
+        size, found, faults = raw
+        columns = {
+            name: _COLUMN_TYPES[KINDS[name]](*parts) if len(parts) > 1 else parts[0]
+            for name, (parts, _) in found.items()
+        }
+        return cls(origin, size, columns, {name: rows for name, (_, rows) in found.items()}, faults)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns or name in self.faults
+
+    def error(self, row: int, cause: str) -> InputError:
+        return InputError(f"{self.origin.of(int(row))}: {cause}")
+
+    def lacking(self, name: str) -> Array:
+        """The rows that do not have a field. An empty list or mask counts as none."""
+        column = self._checked(name)
+        if column is None:
+            return np.arange(self.size)
+        if isinstance(column, Lists):
+            return np.flatnonzero(column.lengths == 0)
+        if isinstance(column, Masks):
+            return np.flatnonzero(column.entries[:, 0] == ABSENT)
+        return self.missing.get(name, _NO_ROWS)
+
+    def ids(self, name: str) -> Ids:
+        return self._required(name, Ids(_NO_ROWS, ()))
+
+    def optional_ids(self, name: str) -> Ids:
+        """Rows without the field have the code -1."""
+        return self._checked(name) or Ids(np.full(self.size, -1, np.int32), ())
+
+    def numbers(self, name: str) -> Floats:
+        return self.check_finite(name, self._required(name, np.empty(0)))
+
+    def optional_numbers(self, name: str) -> Floats:
+        """Rows without the field have 0."""
+        column = self._checked(name)
+        return np.zeros(self.size) if column is None else self.check_finite(name, column)
+
+    def flags(self, name: str) -> Array:
+        return self.optional_numbers(name) != 0
+
+    def lists(self, name: str) -> Lists:
+        """Lists of any length, which may be empty but must be there."""
+        return self._required(name, Lists(np.empty(0), _NO_ROWS))
+
+    def rows(self, name: str, width: int, expectation: str, *, optional: bool = False) -> Floats:
+        """Lists of one length, as shape (size, width), not yet checked to be finite.
+
+        With `optional`, rows without the field have zeros.
+        """
+        if optional and name not in self:
+            return np.zeros((self.size, width))
+        values, lengths = self._checked(name) if optional else self.lists(name)
+        is_full = lengths == width
+        if is_full.all():
+            return values.reshape(-1, width)
+        if (is_wrong := ~is_full & (lengths > 0) if optional else ~is_full).any():
+            row = int(is_wrong.argmax())
+            raise self.error(row, f"{name} must hold {expectation}, got {lengths[row]}")
+        filled = np.zeros((self.size, width))
+        filled[is_full] = values.reshape(-1, width)
+        return filled
+
+    def masks(self, name: str) -> Masks:
+        if (lacking := self.lacking(name)).size:
+            raise self.error(lacking[0], f"the field {name} is missing or empty")
+        no_masks = Masks(np.empty((0, 5), np.int64), np.empty(0), np.empty(0, np.uint8))
+        return self.columns.get(name, no_masks)
+
+    def check_finite(self, name: str, values: Floats) -> Floats:
+        """Return `values`, which has a row for each record, unless one is NaN or infinite."""
+        is_finite = np.isfinite(values)
+        if not is_finite.all():
+            place = np.unravel_index(is_finite.argmin(), values.shape)
+            raise self.error(int(place[0]), f"{name} must be finite, got {values[place]}")
+        return values
+
+    def _checked(self, name: str) -> Any:
+        if name in self.faults:
+            row, found = self.faults[name]
+            raise self.error(row, f"{name} must be {_EXPECTED[KINDS[name]]}, got {found}")
+        return self.columns.get(name)
+
+    def _required(self, name: str, empty: Any) -> Any:
+        column = self._checked(name)
+        missing = np.arange(self.size) if column is None else self.missing.get(name, _NO_ROWS)
+        if missing.size:
+            raise self.error(missing[0], f"the field {name} is missing")
+        return empty if column is None else column

@@ -1,0 +1,58 @@
+"""The parts of COCO's layout that are the same in a file and in memory."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from boxscore._core import reading
+from boxscore.detection.columns import KINDS, Origin, Table
+from boxscore.detection.dataset import Dataset
+from boxscore.errors import InputError
+
+SHAPES = ("bbox", "obb", "segmentation", "keypoints")
+"""The bulky fields, which are read only where they are needed."""
+
+_SCALARS = ("image_id", "category_id", "score", "area", "iscrowd", "ignore", "difficult")
+IMAGE_FIELDS = {
+    name: KINDS[name]
+    for name in (
+        "id",
+        "file_name",
+        "width",
+        "height",
+        "neg_category_ids",
+        "not_exhaustive_category_ids",
+    )
+}
+
+
+def annotation_fields(shapes: Collection[str]) -> dict[str, str]:
+    counts = ["num_keypoints"] if "keypoints" in shapes else []
+    return {name: KINDS[name] for name in (*_SCALARS, *shapes, *counts)}
+
+
+def records_table(records: list[Any], fields: Mapping[str, str], origin: Origin) -> Table:
+    """Read a list of dicts."""
+    raw = reading.read_records(records, fields, f"{origin.source}: {origin.section}")
+    return Table.from_core(raw, origin)
+
+
+def assemble(source: str, annotations: Table | None, images: Table | None, categories: Any) -> Dataset:
+    """Make a dataset of COCO's three sections. An empty list of images or categories lists none."""
+    if annotations is None:
+        raise InputError(
+            f"{source}: has no annotations. COCO ground truth is an object with images, annotations "
+            "and categories; results are a list of records"
+        )
+    images = images if images and images.size else None
+    if categories is None:
+        return Dataset(annotations, images)
+    if not isinstance(categories, list | tuple):
+        raise InputError(f"{source}: categories must be a list, got {type(categories).__name__}")
+    codes, ids = records_table([*categories], {"id": "id"}, Origin(source, "categories")).ids("id")
+    listed = [{**category, "id": ids[code]} for category, code in zip(categories, codes, strict=True)]
+    return Dataset(annotations, images, listed or None)
+
+
+def lacks_boxes(annotations: Table, shapes: Collection[str]) -> bool:
+    """Whether boxes must come from other shapes, which were passed over and so need reading."""
+    return "bbox" in shapes and "segmentation" not in shapes and annotations.lacking("bbox").size > 0

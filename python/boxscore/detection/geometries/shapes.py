@@ -1,0 +1,64 @@
+"""What a geometry is given, and what it gives back."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from boxscore._arrays import Array, Floats
+from boxscore._core.geometries import Geometry, RecordError
+from boxscore.detection.columns import Table
+from boxscore.detection.pairing import Pairing
+from boxscore.detection.protocols import Protocol
+from boxscore.errors import warn
+
+
+@dataclass(frozen=True)
+class Sides:
+    objects: Table
+    detections: Table
+    images: Table | None
+    pairing: Pairing
+    protocol: Protocol
+
+    def crowds(self) -> Array:
+        """The objects against which overlap is a share of the detection."""
+        if self.protocol.crowd_overlap:
+            return self.objects.flags("iscrowd")
+        return np.zeros(self.objects.size, bool)
+
+    def object_areas(self, measure: Callable[[Array], Floats]) -> Floats:
+        """Each object's `area` field or, where it has none, what `measure(rows)` gives."""
+        areas = self.objects.optional_numbers("area")
+        negative = np.flatnonzero(areas < 0)
+        if negative.size:
+            warn(
+                f"{self.objects.origin.of(negative[0])}: a negative area is replaced by that of "
+                f"the shape ({negative.size} in all)"
+            )
+        rows = np.concatenate([self.objects.lacking("area"), negative])
+        if rows.size:
+            areas = areas.copy()
+            areas[rows] = measure(rows)
+        return areas
+
+
+@dataclass(frozen=True)
+class Shapes:
+    object_areas: Floats
+    detection_areas: Floats
+    geometry: Callable[[], Geometry]
+    """Makes the core's geometry. Unlike that, it pickles."""
+    is_unlabelled: Array | bool = False
+    """The objects that cannot be scored in this geometry, and are ignored."""
+
+
+@contextmanager
+def blaming(table: Table) -> Iterator[None]:
+    """Trace the core's complaint about a mask to its file and record."""
+    try:
+        yield
+    except RecordError as error:
+        row, cause = error.args
+        raise table.error(row, f"segmentation: {cause}") from None

@@ -1,0 +1,144 @@
+"""Which image and which category each record of the two sides belongs to."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxscore._arrays import Array
+from boxscore._core import reading
+from boxscore.detection.columns import Id, Ids, Origin, Table
+from boxscore.detection.dataset import Dataset
+from boxscore.errors import InputError, warn
+
+
+class Labels(NamedTuple):
+    """For each record, the place of its image and category among those scored, or -1. int32."""
+
+    image: Array
+    category: Array
+
+
+@dataclass(frozen=True)
+class Pairing:
+    image_ids: Sequence[Id]
+    """The images that are scored, sorted. Their order settles ties between scores."""
+    categories: Sequence[Mapping[str, Any]]
+    """The categories that are scored, sorted by id."""
+    objects: Labels
+    detections: Labels
+    image_rows: Array
+    """For each image, its row in the ground truth's list of images, or -1."""
+
+
+def pair(truth: Dataset, detections: Dataset, images: Any = None, categories: Any = None) -> Pairing:
+    """Number the images and categories to score, and refuse ids that the ground truth lacks."""
+    sides = truth.annotations, detections.annotations
+    listed_images = truth.images.ids("id") if truth.images else None
+    listed_categories = {category["id"]: category for category in truth.categories or ()}
+
+    image_ids = _Axis("image", "images", listed_images and listed_images.values, *sides).choose(images)
+    category_ids = _Axis("category", "categories", [*listed_categories] or None, *sides).choose(categories)
+
+    image_places, category_places = _places(image_ids), _places(category_ids)
+    objects, found = (
+        Labels(_look_up(side.ids("image_id"), image_places), _look_up(side.ids("category_id"), category_places))
+        for side in sides
+    )
+    image_rows = np.full(len(image_ids) + 1, -1)  # the last takes the images that are not scored
+    if listed_images:
+        image_rows[_look_up(listed_images, image_places)] = np.arange(len(listed_images.codes))
+    scored = [listed_categories.get(value, {"id": value}) for value in category_ids]
+    return Pairing(image_ids, scored, objects, found, image_rows[:-1])
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """Images or categories: the ids that the ground truth lists, if any, and the two sides."""
+
+    noun: str
+    option: str
+    listed: Sequence[Id] | None
+    truth: Table
+    detections: Table
+
+    def choose(self, option: Any) -> list[Id]:
+        chosen = None if option is None else self._as_ids(option)
+        used = self.truth.ids(f"{self.noun}_id").values
+        known = set(used if self.listed is None else self.listed)
+        detected = set(self.detections.ids(f"{self.noun}_id").values)
+        if self.listed is None:
+            return _sorted(self._choose_unlisted(known, detected, chosen))
+
+        if chosen is None:
+            self._refuse_unknown(self.truth, known, may_choose=True)
+        elif unknown := chosen - known:
+            raise InputError(f"{self.option} holds {_few(unknown)}, which {self._ground_truth} does not list")
+        # A detector may know more classes than the ground truth, but never more images.
+        may_choose = self.noun == "category" and not known.isdisjoint(detected)
+        if chosen is None or not may_choose:
+            self._refuse_unknown(self.detections, known, may_choose=may_choose)
+        return _sorted(known if chosen is None else chosen)
+
+    def _choose_unlisted(self, known: set[Id], detected: set[Id], chosen: set[Id] | None) -> set[Id]:
+        """Without a list, an id that only the detections have is one without objects."""
+        if known and (known | (chosen or set())).isdisjoint(detected):
+            self._refuse_unknown(self.detections, known, may_choose=False)
+        if chosen is None and self.noun == "image" and (extra := detected - known):
+            warn(
+                f"{self._ground_truth} lists no images and has no objects in {_few(extra)}: "
+                "detections there count as false positives. Give the option images to confirm that"
+            )
+        return known | detected if chosen is None else chosen
+
+    def _refuse_unknown(self, side: Table, known: set[Id], *, may_choose: bool) -> None:
+        ids = side.ids(f"{self.noun}_id")
+        if known.issuperset(ids.values):
+            return
+        unknown = [value for value in ids.values if value not in known]
+        cause = (
+            f"{self.noun}_id {unknown[0]!r} is not among the {self.option} of "
+            f"{self._ground_truth} ({_few(known)})"
+        )
+        if twins := [value for value in known if str(value) == str(unknown[0])]:
+            cause += f". It has {twins[0]!r}, but text and numbers are different ids"
+        elif len(unknown) > 1:
+            cause += f". All unknown ids: {_few(unknown)}"
+        if may_choose:
+            cause += f". To score only some {self.option}, name them with the option {self.option}"
+        raise side.error(ids.first_row(ids.values.index(unknown[0])), cause)
+
+    def _as_ids(self, option: Any) -> set[Id]:
+        is_one = isinstance(option, str) or not isinstance(option, Iterable)
+        raw = reading.read_values([option] if is_one else [*option], {"id": "id"})
+        chosen = set(Table.from_core(raw, Origin("option", self.option)).ids("id").values)
+        if not chosen:
+            raise InputError(f"{self.option} must hold at least one id, or be None for all")
+        return chosen
+
+    @property
+    def _ground_truth(self) -> str:
+        return self.truth.origin.source
+
+
+def _sorted(ids: Iterable[Id]) -> list[Id]:
+    try:
+        return sorted(ids)
+    except TypeError:
+        return sorted(ids, key=lambda value: (isinstance(value, str), value))
+
+
+def _few(ids: Iterable[Id], most: int = 12) -> str:
+    words = [repr(value) for value in _sorted(ids)]
+    if len(words) > most:
+        words = [*words[: most - 1], f"... {words[-1]}; {len(words)} in all"]
+    return ", ".join(words)
+
+
+def _places(ids: Sequence[Id]) -> dict[Id, int]:
+    return dict(zip(ids, range(len(ids)), strict=True))
+
+
+def _look_up(ids: Ids, places: Mapping[Id, int]) -> Array:
+    return ids.look_up([places.get(value, -1) for value in ids.values])

@@ -1,0 +1,204 @@
+"""A protocol is data: the conventions by which matches become numbers."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from boxscore._arrays import ArrayLike, as_array, as_integers, check_all
+from boxscore._core.matching import MAX_RANGES
+from boxscore.curves import INTERPOLATIONS, Interpolation
+from boxscore.errors import InputError, check_choice
+
+MAX_THRESHOLDS = 1024
+NO_CAP = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Protocol:
+    name: str
+    iou_thresholds: tuple[float, ...]
+    interpolation: Interpolation
+    area_ranges: Mapping[str, tuple[float, float]]
+    """By name, with both ends included. The first is that of the headline figures."""
+    max_detections: tuple[int, ...]
+    """Rising caps on the detections of a class in an image; none for no cap."""
+    ignore_flags: tuple[str, ...]
+    """An object with one of these fields set is neither missed nor found."""
+    ignored_match_repeatedly: bool = True
+    crowd_overlap: bool = False
+    """Against `iscrowd` objects, overlap is the share of the detection that lies inside."""
+    rule: str = "coco"
+    inclusive_pixels: bool = False
+    """A box is one pixel wider and taller than its width and height say."""
+    federated: bool = False
+    """LVIS's rules: the cap is on a whole image, shapes without area drop out, a class is scored
+    only where it was checked for, and unmatched detections are excused where it is not exhaustive."""
+    named_thresholds: tuple[float, ...] = (0.5, 0.75)
+    """Those with a figure of their own, such as AP50."""
+    recall_by_threshold: bool = False
+    """Summarise recall as keypoint evaluation does, by threshold and not by cap."""
+    class_agnostic: bool = False
+    iou_type: str = "bbox"
+    sigmas: tuple[float, ...] | None = None
+    dilation_ratio: float | None = None
+
+    @property
+    def caps(self) -> tuple[int, ...]:
+        return self.max_detections or (NO_CAP,)
+
+    def to_dict(self) -> dict[str, Any]:
+        interpolation = self.interpolation
+        return {
+            "name": self.name,
+            "iou_type": self.iou_type,
+            "iou_thresholds": list(self.iou_thresholds),
+            "interpolation": interpolation.description,
+            "recall_thresholds": None if interpolation.is_exact else list(interpolation.recall_thresholds),
+            "area_ranges": {name: list(ends) for name, ends in self.area_ranges.items()},
+            "max_detections": list(self.max_detections),
+            "max_detections_per": "image" if self.federated else "image and class",
+            "matching_rule": self.rule,
+            "ignore_flags": list(self.ignore_flags),
+            "ignored_match_repeatedly": self.ignored_match_repeatedly,
+            "crowd_overlap": self.crowd_overlap,
+            "inclusive_pixels": self.inclusive_pixels,
+            "federated": self.federated,
+            "class_agnostic": self.class_agnostic,
+            "sigmas": self.sigmas and list(self.sigmas),
+            "dilation_ratio": self.dilation_ratio,
+        }
+
+
+_COCO = Protocol(
+    "coco",
+    iou_thresholds=tuple(np.linspace(0.5, 0.95, 10).tolist()),
+    interpolation=INTERPOLATIONS["coco"],
+    area_ranges={
+        "all": (0.0, 1e10),
+        "small": (0.0, 32.0**2),
+        "medium": (32.0**2, 96.0**2),
+        "large": (96.0**2, 1e10),
+    },
+    max_detections=(1, 10, 100),
+    ignore_flags=("iscrowd",),
+    crowd_overlap=True,
+)
+_VOC = Protocol(
+    "voc12",
+    iou_thresholds=(0.5,),
+    interpolation=INTERPOLATIONS["all"],
+    area_ranges={"all": (0.0, math.inf)},
+    max_detections=(),
+    ignore_flags=("difficult", "iscrowd"),
+    rule="voc",
+    inclusive_pixels=True,
+    named_thresholds=(),
+)
+PROTOCOLS = {
+    "coco": _COCO,
+    "voc07": replace(_VOC, name="voc07", interpolation=INTERPOLATIONS["voc07"]),
+    "voc12": _VOC,
+    "lvis": replace(
+        _COCO,
+        name="lvis",
+        max_detections=(300,),
+        ignore_flags=("ignore",),
+        ignored_match_repeatedly=False,
+        crowd_overlap=False,
+        federated=True,
+    ),
+}
+_COCO_KEYPOINTS = replace(
+    _COCO,
+    area_ranges={name: ends for name, ends in _COCO.area_ranges.items() if name != "small"},
+    max_detections=(20,),
+    recall_by_threshold=True,
+)
+_PERSON_SIGMAS = np.array([26, 25, 25, 35, 35, 79, 79, 72, 72, 62, 62, 107, 107, 87, 87, 89, 89]) / 100 / 10
+
+
+def choose_protocol(
+    name: str,
+    iou_type: str,
+    *,
+    iou_thresholds: ArrayLike = None,
+    max_detections: ArrayLike = None,
+    area_ranges: Any = None,
+    class_agnostic: bool = False,
+    sigmas: ArrayLike = None,
+    dilation_ratio: float | None = None,
+) -> Protocol:
+    """A named protocol, with the options of `evaluate` checked and applied."""
+    check_choice(name, "protocol", PROTOCOLS)
+    base = _COCO_KEYPOINTS if (name, iou_type) == ("coco", "keypoints") else PROTOCOLS[name]
+    changes: dict[str, Any] = {
+        "iou_type": iou_type,
+        "class_agnostic": bool(class_agnostic),
+        "inclusive_pixels": base.inclusive_pixels and iou_type == "bbox",
+    }
+    if iou_thresholds is not None:
+        changes["iou_thresholds"] = _thresholds(iou_thresholds)
+    if max_detections is not None:
+        changes["max_detections"] = _caps(max_detections, base)
+    if area_ranges is not None:
+        changes["area_ranges"] = _ranges(area_ranges, base)
+    for option, owner, value, default, check in (
+        ("sigmas", "keypoints", sigmas, _PERSON_SIGMAS, _sigmas),
+        ("dilation_ratio", "boundary", dilation_ratio, 0.02, _dilation_ratio),
+    ):
+        if iou_type == owner:
+            changes[option] = check(default if value is None else value)
+        elif value is not None:
+            raise InputError(f"{option} applies only to iou_type {owner!r}, got {iou_type!r}")
+    return replace(base, **changes)
+
+
+def _vector(values: Any, name: str, most: int) -> Any:
+    values = np.atleast_1d(values)
+    if values.ndim != 1 or not 1 <= values.size <= most:
+        raise InputError(f"{name} must be a list of 1 to {most} numbers, got shape {values.shape}")
+    return values
+
+
+def _thresholds(option: ArrayLike) -> tuple[float, ...]:
+    values = _vector(as_array(option, "iou_thresholds"), "iou_thresholds", MAX_THRESHOLDS)
+    check_all((values >= 0) & (values <= 1), values, "iou_thresholds", "numbers from 0 to 1")
+    return tuple(map(float, values))
+
+
+def _caps(option: ArrayLike, base: Protocol) -> tuple[int, ...]:
+    values = _vector(as_integers(option, "max_detections"), "max_detections", 1 if base.federated else 64)
+    check_all(values >= 1, values, "max_detections", "numbers of at least 1")
+    return tuple(sorted({min(value, NO_CAP) for value in values.tolist()}))
+
+
+def _ranges(option: Any, base: Protocol) -> dict[str, tuple[float, float]]:
+    is_named = isinstance(option, Mapping)
+    named = {"all": base.area_ranges["all"], **option} if is_named else {}
+    ends = as_array([*named.values()] if is_named else option, "area_ranges").astype(np.float64)
+    if ends.ndim != 2 or ends.shape[1] != 2 or not 1 <= len(ends) <= MAX_RANGES:
+        raise InputError(f"area_ranges must be 1 to {MAX_RANGES} pairs (least, most), got {option!r}")
+    check_all(ends[:, 0] <= ends[:, 1], ends, "area_ranges", "pairs (least, most)")
+    if is_named:
+        names = [str(name) for name in named]
+    elif len(ends) == len(base.area_ranges):
+        names = [*base.area_ranges]
+    else:
+        names = ["all", *(f"{least:.12g}-{most:.12g}" for least, most in ends[1:])]
+    return {name: (least, most) for name, (least, most) in zip(names, ends.tolist(), strict=True)}
+
+
+def _sigmas(option: ArrayLike) -> tuple[float, ...]:
+    values = _vector(as_array(option, "sigmas"), "sigmas", 65536)
+    check_all((values > 0) & np.isfinite(values), values, "sigmas", "positive numbers")
+    return tuple(map(float, values))
+
+
+def _dilation_ratio(option: ArrayLike) -> float:
+    value = as_array(option, "dilation_ratio")
+    if value.ndim != 0 or not 0 < value <= 1:
+        raise InputError(f"dilation_ratio must be above 0 and at most 1, got {option!r}")
+    return float(value)
