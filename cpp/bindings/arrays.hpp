@@ -46,7 +46,8 @@ Array<Element> to_array_of(std::vector<T, Allocator>&& values, std::vector<py::s
   using Vector = std::vector<T, Allocator>;
   auto owner = std::make_unique<Vector>(std::move(values));
   const py::capsule base(owner.get(), [](void* vector) { delete static_cast<Vector*>(vector); });
-  return Array<Element>(std::move(shape), reinterpret_cast<Element*>(owner.release()->data()), base);
+  return Array<Element>(std::move(shape), reinterpret_cast<Element*>(owner.release()->data()),
+                        base);
 }
 
 // The default shape is flat.

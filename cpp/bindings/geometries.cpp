@@ -34,7 +34,8 @@ HeldGeometry masks(const Masks& objects, const Array<bool>& is_crowd, const Mask
                    const Array<uint32_t>& extents, double boundary_ratio) {
   const MaskColumn object_masks = to_column(objects), detection_masks = to_column(detections);
   view(extents, 5 * detection_masks.entries.size(), "extents");
-  return {detection::mask_geometry(object_masks, view(is_crowd, object_masks.entries.size(), "is_crowd"),
+  return {detection::mask_geometry(object_masks,
+                                   view(is_crowd, object_masks.entries.size(), "is_crowd"),
                                    detection_masks, view_as<MaskExtent>(extents), boundary_ratio),
           py::make_tuple(objects, is_crowd, detections, extents)};
 }
@@ -48,13 +49,16 @@ HeldGeometry keypoints(const Doubles& objects, const Doubles& boxes, const Doubl
           py::make_tuple(objects, boxes, areas, detections, sigmas)};
 }
 
-HeldGeometry rotated(const Doubles& objects, const Array<bool>& is_crowd, const Doubles& detections) {
+HeldGeometry rotated(const Doubles& objects, const Array<bool>& is_crowd,
+                     const Doubles& detections) {
   const detection::RotatedShapes shapes = to_shapes(objects);
-  return {detection::rotated_geometry(shapes, view(is_crowd, shapes.size(), "is_crowd"), to_shapes(detections)),
+  return {detection::rotated_geometry(shapes, view(is_crowd, shapes.size(), "is_crowd"),
+                                      to_shapes(detections)),
           py::make_tuple(objects, is_crowd, detections)};
 }
 
-HeldGeometry table(const Doubles& values, const Array<int64_t>& columns, const Array<int64_t>& row_starts) {
+HeldGeometry table(const Doubles& values, const Array<int64_t>& columns,
+                   const Array<int64_t>& row_starts) {
   return {detection::table_geometry(view(values), view(columns), view(row_starts)),
           py::make_tuple(values, columns, row_starts)};
 }
@@ -66,7 +70,8 @@ py::tuple measure_boxes(const Doubles& boxes) {
 
 py::array measure_masks(const Masks& masks, const Array<int64_t>& rows) {
   const MaskColumn column = to_column(masks);
-  return to_rows<uint32_t>(without_gil([&] { return detection::measure_masks(column, view(rows)); }));
+  return to_rows<uint32_t>(
+      without_gil([&] { return detection::measure_masks(column, view(rows)); }));
 }
 
 py::array measure_rotated(const Doubles& shapes) {
@@ -84,7 +89,8 @@ void bind(py::module_& topic) {
   topic.def("measure_masks", measure_masks);
   topic.def("measure_rotated", measure_rotated);
 
-  static const py::handle record_error = py::exception<detection::RecordError>(topic, "RecordError").release();
+  static const py::handle record_error =
+      py::exception<detection::RecordError>(topic, "RecordError").release();
   // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature.
   py::register_exception_translator([](std::exception_ptr thrown) {
     try {

@@ -15,11 +15,13 @@ using namespace detection;
 
 static_assert(sizeof(Ranked) == 24 && sizeof(Pair) == 32 && sizeof(Overlap) == 16);
 
-// A column of a Python scene, which must be ready as it is: a converted copy would not outlive this.
+// A column of a Python scene, which must be ready as it is: a converted copy would not outlive
+// this.
 template <class T>
 std::span<const T> column(const py::handle& side, const char* name, size_t size) {
   const py::object array = side.attr(name);
-  if (!py::isinstance<Array<T>>(array)) throw py::type_error(describe(name, " has the wrong type or layout"));
+  if (!py::isinstance<Array<T>>(array))
+    throw py::type_error(describe(name, " has the wrong type or layout"));
   return view(py::reinterpret_borrow<Array<T>>(array), size, name);
 }
 
@@ -42,7 +44,8 @@ Scene to_scene(const py::handle& scene, const Geometry& geometry) {
 }
 
 Selection to_selection(const py::handle& selection) {
-  const auto [class_agnostic, federated, class_cap, image_cap] = selection.cast<std::tuple<bool, bool, size_t, size_t>>();
+  const auto [class_agnostic, federated, class_cap, image_cap] =
+      selection.cast<std::tuple<bool, bool, size_t, size_t>>();
   return {class_agnostic, federated, class_cap, image_cap};
 }
 
@@ -57,8 +60,10 @@ py::tuple match(const py::object& scene, const py::object& selection, const Held
   }
   const Scene columns = to_scene(scene, held.geometry);
   const Selection chosen = to_selection(selection);
-  Matches found = without_gil([&] { return match_scene(columns, chosen, held.geometry, rules, keep_pairs); });
-  return py::make_tuple(to_rows<uint8_t>(std::move(found.ranked)), to_array(std::move(found.starts)),
+  Matches found =
+      without_gil([&] { return match_scene(columns, chosen, held.geometry, rules, keep_pairs); });
+  return py::make_tuple(to_rows<uint8_t>(std::move(found.ranked)),
+                        to_array(std::move(found.starts)),
                         to_array(std::move(found.findings.outcomes)),
                         to_rows<uint8_t>(std::move(found.findings.pairs)));
 }
@@ -67,7 +72,8 @@ py::array overlaps(const py::object& scene, const py::object& selection, const H
                    double least) {
   const Scene columns = to_scene(scene, held.geometry);
   const Selection chosen = to_selection(selection);
-  return to_rows<uint8_t>(without_gil([&] { return find_overlaps(columns, chosen, held.geometry, least); }));
+  return to_rows<uint8_t>(
+      without_gil([&] { return find_overlaps(columns, chosen, held.geometry, least); }));
 }
 
 std::span<const int64_t> checked_starts(const Array<int64_t>& array, size_t detections) {
@@ -90,13 +96,15 @@ py::tuple count(const Array<uint8_t>& detections, const Array<int64_t>& starts,
                 const Array<uint64_t>& outcomes, size_t ranges, size_t thresholds,
                 const std::vector<int64_t>& caps, bool every_point) {
   const auto ranked = view_as<Ranked>(detections);
-  const Ranking ranking{ranked, checked_starts(starts, ranked.size()), view(outcomes), {ranges, thresholds}};
+  const Ranking ranking{
+      ranked, checked_starts(starts, ranked.size()), view(outcomes), {ranges, thresholds}};
   if (caps.empty() || ranking.lanes.count() == 0 || ranges > kMaxRanges) {
     refuse("counting takes at least one cap and threshold, and 1 to ", kMaxRanges, " area ranges");
   }
   Counts counts = without_gil([&] { return count_ranking(ranking, caps, every_point); });
   return py::make_tuple(to_array(std::move(counts.hits)), to_array(std::move(counts.lengths)),
-                        to_rows<int32_t>(std::move(counts.points)), to_array(std::move(counts.scores)));
+                        to_rows<int32_t>(std::move(counts.points)),
+                        to_array(std::move(counts.scores)));
 }
 
 void bind(py::module_& topic) {

@@ -39,10 +39,11 @@ py::list distinct_ids(Column& column) {
     PyObject* value = to_python(id);
     if (value == nullptr) {
       PyErr_Clear();
-      const auto row = std::find(column.cells.begin(), column.cells.end(), static_cast<int32_t>(code));
+      const auto row =
+          std::find(column.cells.begin(), column.cells.end(), static_cast<int32_t>(code));
       column.note_fault(std::min<size_t>(row - column.cells.begin(), column.rows - 1),
                         id.form == Id::Form::text ? "text that is not UTF-8" : "too many digits");
-      return {};
+      return py::list();
     }
     PyList_SET_ITEM(values.ptr(), code, value);
   }
@@ -55,7 +56,8 @@ py::tuple values_of(Column& column) {
     return py::make_tuple(to_array(std::move(column.cells)), ids);
   }
   const py::array numbers = to_array(std::move(column.numbers));
-  if (column.kind == FieldKind::numbers) return py::make_tuple(numbers, to_array(std::move(column.cells)));
+  if (column.kind == FieldKind::numbers)
+    return py::make_tuple(numbers, to_array(std::move(column.cells)));
   if (column.kind != FieldKind::mask) return py::make_tuple(numbers);
   return py::make_tuple(to_rows<int64_t>(std::move(column.masks)), numbers,
                         to_rows<uint8_t>(std::move(column.text)).attr("ravel")());
@@ -77,7 +79,8 @@ py::tuple to_python(Table& table) {
 py::dict read_json(const py::object& source, const py::dict& tables, std::set<std::string> texts,
                    size_t piece_bytes) {
   json::Request request{{}, std::move(texts), piece_bytes};
-  for (const auto& [name, kinds] : tables) request.tables[name.cast<std::string>()] = to_fields(kinds);
+  for (const auto& [name, kinds] : tables)
+    request.tables[name.cast<std::string>()] = to_fields(kinds);
   const json::Source opened =
       py::isinstance<py::bytes>(source)
           ? json::Source(source.cast<std::string_view>())
@@ -98,7 +101,8 @@ py::tuple read_rows(const py::list& items, Table& table, const Read& read) {
   PythonValue(items.ptr()).each_item([&](PythonValue& item) {
     read(item, table.rows);
     if (++table.rows % kSample != 0) return;
-    if (table.rows == kSample) table.reserve_like(table, 1.5 * static_cast<double>(items.size()) / kSample);
+    if (table.rows == kSample)
+      table.reserve_like(table, 1.5 * static_cast<double>(items.size()) / kSample);
     check_interrupt();
   });
   table.finish();
@@ -132,7 +136,8 @@ py::tuple read_values(const py::list& values, const py::dict& kind) {
 py::tuple encode_ids(const Array<int64_t>& ids) {
   Column column(Field{"id", FieldKind::id});
   column.cells.reserve(ids.size());
-  for (const int64_t id : view(ids)) column.cells.push_back(column.ids.code({Id::Form::integer, id, {}}));
+  for (const int64_t id : view(ids))
+    column.cells.push_back(column.ids.code({Id::Form::integer, id, {}}));
   return values_of(column);
 }
 

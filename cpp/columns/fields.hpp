@@ -20,8 +20,8 @@ namespace boxscore {
 enum class ValueType : uint8_t { null, boolean, number, text, list, object, other };
 
 inline const char* name_of(ValueType type) {
-  constexpr const char* kNames[] = {"null",   "true or false", "a number",           "text",
-                                    "a list", "an object",     "another kind of value"};
+  constexpr const char* kNames[] = {
+      "null", "true or false", "a number", "text", "a list", "an object", "another kind of value"};
   return kNames[static_cast<size_t>(type)];
 }
 

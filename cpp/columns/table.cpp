@@ -99,7 +99,9 @@ void Table::reserve_like(const Table& sample, double scale) {
 
 void Table::finish() {
   for (Column& column : columns) {
-    if (column.rows > 0) column.seek(rows);
+    const bool has_values = column.missing.size() < column.rows;
+    if (has_values) column.seek(rows);
+    column.rows = has_values ? rows : 0;
   }
 }
 

@@ -64,7 +64,7 @@ struct Table {
   void append(const Table& other);
   // Reserves room for `scale` times the contents of `sample`.
   void reserve_like(const Table& sample, double scale);
-  // Pads each column that has any value to the full number of rows.
+  // Pads each column to the full number of rows, or leaves it with none if it has no value.
   void finish();
   void clear();
 

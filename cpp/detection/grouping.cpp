@@ -21,7 +21,8 @@ Buckets bucket_rows(size_t count, const Row& row, std::span<const int32_t> keys,
     }
   };
   Buckets sorted{Buffer<uint32_t>(buckets + 2, 0), {}};
-  for_each_run([&](size_t key, size_t begin, size_t end) { sorted.starts.at(key + 2) += end - begin; });
+  for_each_run(
+      [&](size_t key, size_t begin, size_t end) { sorted.starts.at(key + 2) += end - begin; });
   std::partial_sum(sorted.starts.begin(), sorted.starts.end(), sorted.starts.begin());
   sorted.rows.resize(sorted.starts.back());
   for_each_run([&](size_t key, size_t begin, size_t end) {
@@ -56,7 +57,8 @@ class SortedScene::Selector {
 
   void select(size_t image, std::vector<uint32_t>& class_sizes) {
     const size_t first = sorted_.detections_.starts[image];
-    const std::span rows(sorted_.detections_.rows.data() + first, sorted_.detections_[image].size());
+    const std::span rows(sorted_.detections_.rows.data() + first,
+                         sorted_.detections_[image].size());
     order_by_score(rows);
     if (selection_.federated) note_known_categories(image);
 
@@ -88,8 +90,10 @@ class SortedScene::Selector {
   }
 
   void note_known_categories(size_t image) {
-    for (const uint32_t row : sorted_.objects_[image]) known_in_[scene_.objects.category[row]] = image;
-    for (const uint32_t row : sorted_.absent_[image]) known_in_[scene_.absent.category[row]] = image;
+    for (const uint32_t row : sorted_.objects_[image])
+      known_in_[scene_.objects.category[row]] = image;
+    for (const uint32_t row : sorted_.absent_[image])
+      known_in_[scene_.absent.category[row]] = image;
   }
 
   SortedScene& sorted_;
@@ -120,9 +124,11 @@ SortedScene::SortedScene(const Scene& scene, const Selection& selection, size_t 
   });
   ranks_.resize(detections_.rows.size());
 
-  const size_t block_rows = workers_ == 1 ? SIZE_MAX : detections_.rows.size() / (kBlocksPerWorker * workers_) + 1;
+  const size_t block_rows =
+      workers_ == 1 ? SIZE_MAX : detections_.rows.size() / (kBlocksPerWorker * workers_) + 1;
   for (size_t first = 0, end = 1; end <= scene.images; ++end) {
-    if (end < scene.images && detections_.starts[end] - detections_.starts[first] < block_rows) continue;
+    if (end < scene.images && detections_.starts[end] - detections_.starts[first] < block_rows)
+      continue;
     blocks_.push_back({first, end, std::vector<uint32_t>(classes())});
     first = end;
   }

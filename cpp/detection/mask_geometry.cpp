@@ -1,4 +1,5 @@
-// Masks are decoded only where they may have a partner: areas and bounding boxes rule out most pairs.
+// Masks are decoded only where they may have a partner: areas and bounding boxes rule out most
+// pairs.
 #include <optional>
 
 #include "detection/geometries.hpp"
@@ -20,7 +21,8 @@ class MaskDecoder {
 
   MaskExtent append_runs(size_t row, Buffer<uint32_t>& runs) {
     const MaskEntry& entry = masks_.entries[row];
-    if (entry.form == MaskEntry::kCompressed) return append_string_runs(text(entry), size(row), runs);
+    if (entry.form == MaskEntry::kCompressed)
+      return append_string_runs(text(entry), size(row), runs);
     const auto numbers = masks_.numbers.subspan(entry.begin, entry.end - entry.begin);
     const size_t first = runs.size();
     if (entry.form == MaskEntry::kCounts) {
@@ -82,8 +84,9 @@ auto blaming(size_t row, const Work& work) {
 
 class MaskOverlaps final : public Overlaps {
  public:
-  MaskOverlaps(const MaskColumn& objects, std::span<const bool> is_crowd, const MaskColumn& detections,
-               std::span<const MaskExtent> detection_extents, double boundary_ratio)
+  MaskOverlaps(const MaskColumn& objects, std::span<const bool> is_crowd,
+               const MaskColumn& detections, std::span<const MaskExtent> detection_extents,
+               double boundary_ratio)
       : object_decoder_(objects),
         detection_decoder_(detections),
         is_crowd_(is_crowd),
@@ -116,7 +119,8 @@ class MaskOverlaps final : public Overlaps {
       }
       // Boundary AP takes the lesser of the two IoUs, except against a crowd.
       if (tracer_ && overlap >= least && overlap > 0 && !is_crowd) {
-        overlap = std::min(overlap, blaming(rows_[i], [&] { return boundary_iou(*tracer_, object); }));
+        overlap =
+            std::min(overlap, blaming(rows_[i], [&] { return boundary_iou(*tracer_, object); }));
       }
       if (overlap >= least) out[found++] = {i, overlap};
     }
@@ -147,7 +151,8 @@ class MaskOverlaps final : public Overlaps {
   double boundary_iou(BoundaryTracer& tracer, Mask& object) {
     object.trace(tracer);
     detection_.trace(tracer);
-    return mask_overlap(shared_area(detection_.band, object.band), detection_.band_area, object.band_area, false);
+    return mask_overlap(shared_area(detection_.band, object.band), detection_.band_area,
+                        object.band_area, false);
   }
 
   MaskDecoder object_decoder_, detection_decoder_;
@@ -165,17 +170,20 @@ Geometry mask_geometry(const MaskColumn& objects, std::span<const bool> is_crowd
                        const MaskColumn& detections, std::span<const MaskExtent> detection_extents,
                        double boundary_ratio) {
   return {objects.entries.size(), detections.entries.size(), 500, [=] {
-            return std::make_unique<MaskOverlaps>(objects, is_crowd, detections, detection_extents, boundary_ratio);
+            return std::make_unique<MaskOverlaps>(objects, is_crowd, detections, detection_extents,
+                                                  boundary_ratio);
           }};
 }
 
 Buffer<MaskExtent> measure_masks(const MaskColumn& masks, std::span<const int64_t> rows) {
   constexpr size_t kBlock = 512;
   Buffer<MaskExtent> extents(rows.size());
-  parallel_blocks(rows.size(), kBlock, workers_for(rows.size(), kBlock), [&](size_t begin, size_t end, size_t) {
-    MaskDecoder decoder(masks);
-    for (size_t i = begin; i < end; ++i) extents[i] = blaming(rows[i], [&] { return decoder.measure(rows[i]); });
-  });
+  parallel_blocks(rows.size(), kBlock, workers_for(rows.size(), kBlock),
+                  [&](size_t begin, size_t end, size_t) {
+                    MaskDecoder decoder(masks);
+                    for (size_t i = begin; i < end; ++i)
+                      extents[i] = blaming(rows[i], [&] { return decoder.measure(rows[i]); });
+                  });
   return extents;
 }
 

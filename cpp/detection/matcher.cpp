@@ -9,7 +9,9 @@ namespace boxscore::detection {
 
 LaneSets::LaneSets(const Rules& rules) : words_(rules.lanes().words()) {
   // As in pycocotools, a threshold of 1 leaves room for the rounding of identical boxes.
-  const auto bar = [&](size_t threshold) { return std::min(rules.thresholds[threshold], 1 - 1e-10); };
+  const auto bar = [&](size_t threshold) {
+    return std::min(rules.thresholds[threshold], 1 - 1e-10);
+  };
   const Lanes lanes = rules.lanes();
   for (size_t t = 0; t < lanes.thresholds; ++t) bars_.push_back(bar(t));
   std::sort(bars_.begin(), bars_.end());
@@ -36,7 +38,8 @@ const uint64_t* LaneSets::reached_by(double overlap) const {
 
 uint64_t LaneSets::of_ranges(uint32_t ranges, size_t word) const {
   uint64_t lanes = 0;
-  for (; ranges != 0; ranges &= ranges - 1) lanes |= of_range_[std::countr_zero(ranges) * words_ + word];
+  for (; ranges != 0; ranges &= ranges - 1)
+    lanes |= of_range_[std::countr_zero(ranges) * words_ + word];
   return lanes;
 }
 
@@ -54,7 +57,8 @@ void Matcher::match(std::span<const uint32_t> objects, std::span<Entrant> entran
   load_objects(objects);
   for (Entrant& entrant : entrants) {
     entrant.outcome = kNoOutcome;
-    const size_t found = overlaps_->find(entrant.detection, sets_.least_overlap(), candidates_.data());
+    const size_t found =
+        overlaps_->find(entrant.detection, sets_.least_overlap(), candidates_.data());
     if (found > 0) {
       place_bids(entrant, {candidates_.data(), found}, findings);
       if (rule_ != Rule::best_iou) settle_bids(findings);
@@ -82,15 +86,19 @@ void Matcher::load_objects(std::span<const uint32_t> objects) {
   }
 }
 
-void Matcher::place_bids(Entrant& entrant, std::span<const Candidate> candidates, Findings& findings) {
+void Matcher::place_bids(Entrant& entrant, std::span<const Candidate> candidates,
+                         Findings& findings) {
   if (rule_ == Rule::voc) {  // The first of equals, as in the devkit.
-    const auto by_overlap = [](const Candidate& a, const Candidate& b) { return a.overlap < b.overlap; };
+    const auto by_overlap = [](const Candidate& a, const Candidate& b) {
+      return a.overlap < b.overlap;
+    };
     candidates = {std::max_element(candidates.begin(), candidates.end(), by_overlap), 1};
   }
   entrant.outcome = findings.outcomes.size() / (2 * words_);
   for (size_t word = 0; word < 2 * words_; ++word) findings.outcomes.push_back(0);
   for (const auto& [object, overlap] : candidates) {
-    bids_.push_back({overlap, sets_.reached_by(overlap), object, entrant.detection, entrant.outcome});
+    bids_.push_back(
+        {overlap, sets_.reached_by(overlap), object, entrant.detection, entrant.outcome});
   }
 }
 
@@ -118,7 +126,8 @@ inline void Matcher::settle(const Bid& bid, bool as_ignored, Findings& findings)
     const uint64_t won = bid.reached[word] & free & (as_ignored ? ~counts_in_[at] : counts_in_[at]);
     (as_ignored ? ignored : hits)[word] |= won;
     if (!all_objects_.is_reusable[row]) taken_in_[at] |= won;
-    if (keep_pairs_ && won != 0) findings.pairs.push_back({bid.detection, row, word, won, bid.overlap});
+    if (keep_pairs_ && won != 0)
+      findings.pairs.push_back({bid.detection, row, word, won, bid.overlap});
   }
 }
 

@@ -1,7 +1,7 @@
 // Greedy matching of one group, for every threshold and size range at once.
 //
-// Each pair of a size range and a threshold is a lane, and a set of lanes is the bits of a few words
-// (one, for COCO's forty). Taking an object "wherever it is still free" is then one AND.
+// Each pair of a size range and a threshold is a lane, and a set of lanes is the bits of a few
+// words (one, for COCO's forty). Taking an object "wherever it is still free" is then one AND.
 #pragma once
 
 #include <array>
@@ -80,8 +80,8 @@ class Matcher {
     uint32_t outcome;  // Set to its place among the findings' outcomes, or kNoOutcome.
   };
 
-  Matcher(const Objects& objects, const Geometry& geometry, const Rules& rules, const LaneSets& sets,
-          bool keep_pairs);
+  Matcher(const Objects& objects, const Geometry& geometry, const Rules& rules,
+          const LaneSets& sets, bool keep_pairs);
 
   // `entrants` come in order of falling score.
   void match(std::span<const uint32_t> objects, std::span<Entrant> entrants, Findings& findings);

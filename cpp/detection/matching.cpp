@@ -53,16 +53,19 @@ class BlockMatcher {
     uint32_t ranges = 0;
     for (size_t range = rules_.area_ranges.size(); range-- > 0;) {
       const auto [least, most] = rules_.area_ranges[range];
-      ranges = 2 * ranges + (static_cast<uint32_t>(least <= area) & static_cast<uint32_t>(area <= most));
+      ranges =
+          2 * ranges + (static_cast<uint32_t>(least <= area) & static_cast<uint32_t>(area <= most));
     }
     return ranges;
   }
 
   void match(const Group& group, Findings& findings) {
     entrants_.resize(group.members.size());
-    for (size_t i = 0; i < entrants_.size(); ++i) entrants_[i].detection = ranked_[group.members[i]].detection;
+    for (size_t i = 0; i < entrants_.size(); ++i)
+      entrants_[i].detection = ranked_[group.members[i]].detection;
     matcher_.match(group.objects, entrants_, findings);
-    for (size_t i = 0; i < entrants_.size(); ++i) ranked_[group.members[i]].outcome = entrants_[i].outcome;
+    for (size_t i = 0; i < entrants_.size(); ++i)
+      ranked_[group.members[i]].outcome = entrants_[i].outcome;
   }
 
   const SortedScene& sorted_;
@@ -107,14 +110,16 @@ Matches match_scene(const Scene& scene, const Selection& selection, const Geomet
                          matches.ranked, first_places[index]);
     const SortedScene::Block& block = sorted.blocks()[index];
     Findings found;
-    for (size_t image = block.first_image; image < block.end_image; ++image) matcher.match(image, found);
+    for (size_t image = block.first_image; image < block.end_image; ++image)
+      matcher.match(image, found);
     findings[index] = std::move(found);
   });
 
   // Each block numbered its outcomes from zero.
   std::vector<uint32_t> first_outcomes{0};
   for (const Findings& found : findings) {
-    first_outcomes.push_back(first_outcomes.back() + found.outcomes.size() / (2 * rules.lanes().words()));
+    first_outcomes.push_back(first_outcomes.back() +
+                             found.outcomes.size() / (2 * rules.lanes().words()));
   }
   parallel_for(findings.size(), sorted.workers(), [&](size_t index, size_t /*worker*/) {
     const uint32_t shift = first_outcomes[index];
@@ -125,7 +130,8 @@ Matches match_scene(const Scene& scene, const Selection& selection, const Geomet
       }
     }
   });
-  matches.findings = {concatenate(findings, &Findings::outcomes), concatenate(findings, &Findings::pairs)};
+  matches.findings = {concatenate(findings, &Findings::outcomes),
+                      concatenate(findings, &Findings::pairs)};
 
   rank_classes(matches.ranked, matches.starts);
   return matches;

@@ -19,7 +19,8 @@ void for_each_class(std::span<const int64_t> starts, size_t workers, const Run& 
   std::iota(classes.begin(), classes.end(), 0);
   const auto size = [&](size_t k) { return starts[k + 1] - starts[k]; };
   std::sort(classes.begin(), classes.end(), [&](size_t a, size_t b) { return size(a) > size(b); });
-  parallel_for(classes.size(), workers, [&](size_t task, size_t worker) { run(classes[task], worker); });
+  parallel_for(classes.size(), workers,
+               [&](size_t task, size_t worker) { run(classes[task], worker); });
 }
 
 struct ClassCurves {
@@ -35,8 +36,8 @@ class CurveCounter {
       : ranking_(ranking), lanes_(ranking.lanes), caps_(caps), every_point_(every_point) {}
 
   void count(size_t k, Counts& counts, ClassCurves& curves) {
-    const auto detections =
-        ranking_.detections.subspan(ranking_.starts[k], ranking_.starts[k + 1] - ranking_.starts[k]);
+    const auto detections = ranking_.detections.subspan(
+        ranking_.starts[k], ranking_.starts[k + 1] - ranking_.starts[k]);
     find_matched(detections);
     count_hits(detections, counts.hits.data() + k * caps_.size() * lanes_.count());
     for (size_t range = 0; range < lanes_.ranges; ++range) {
@@ -177,10 +178,12 @@ void rank_classes(std::span<Ranked> detections, std::span<const int64_t> starts)
 
 Buffer<int64_t> order_by_score(std::span<const double> scores) {
   Buffer<Scored> scored(scores.size());
-  for (size_t row = 0; row < scores.size(); ++row) scored[row] = {scores[row], static_cast<uint32_t>(row)};
+  for (size_t row = 0; row < scores.size(); ++row)
+    scored[row] = {scores[row], static_cast<uint32_t>(row)};
   ScoreSorter<Scored>().sort(scored);
   Buffer<int64_t> rows(scores.size());
-  std::transform(scored.begin(), scored.end(), rows.begin(), [](const Scored& item) { return item.row; });
+  std::transform(scored.begin(), scored.end(), rows.begin(),
+                 [](const Scored& item) { return item.row; });
   return rows;
 }
 

@@ -1,4 +1,5 @@
-// Each class's detections in order of score, and the counts along that order that curves are made of.
+// Each class's detections in order of score, and the counts along that order that curves are made
+// of.
 #pragma once
 
 #include <span>
@@ -42,8 +43,8 @@ struct Counts {
   Buffer<double> scores;    // Of each point, if every point was asked for.
 };
 
-// `caps` rise, and bound `Ranked::rank`. Of true positives in a row only the last is given, since it
-// has both the best precision and the best recall, unless `every_point` is set.
+// `caps` rise, and bound `Ranked::rank`. Of true positives in a row only the last is given, since
+// it has both the best precision and the best recall, unless `every_point` is set.
 Counts count_ranking(const Ranking& ranking, std::span<const int64_t> caps, bool every_point);
 
 }  // namespace boxscore::detection

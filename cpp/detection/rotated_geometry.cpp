@@ -55,7 +55,8 @@ class RotatedOverlaps final : public Overlaps {
   std::span<const bool> is_crowd_;
   std::span<const uint32_t> rows_;
   std::vector<Quad> quads_;
-  std::vector<std::array<double, 4>> bounds_;  // Apart from the quads, so that a scan stays in cache.
+  std::vector<std::array<double, 4>>
+      bounds_;  // Apart from the quads, so that a scan stays in cache.
 };
 
 }  // namespace
@@ -69,9 +70,11 @@ Geometry rotated_geometry(const RotatedShapes& objects, std::span<const bool> is
 Buffer<double> measure_rotated(const RotatedShapes& shapes) {
   constexpr size_t kBlock = size_t{1} << 13;
   Buffer<double> areas(shapes.size());
-  parallel_blocks(areas.size(), kBlock, workers_for(areas.size(), kBlock), [&](size_t begin, size_t end, size_t) {
-    for (size_t row = begin; row < end; ++row) areas[row] = quad_at(shapes, row).area;
-  });
+  parallel_blocks(areas.size(), kBlock, workers_for(areas.size(), kBlock),
+                  [&](size_t begin, size_t end, size_t) {
+                    for (size_t row = begin; row < end; ++row)
+                      areas[row] = quad_at(shapes, row).area;
+                  });
   return areas;
 }
 

@@ -35,7 +35,8 @@ inline bool is_digit(char c) { return static_cast<unsigned char>(c - '0') <= 9; 
 inline const char* skip_space(const char* text) {
   if (static_cast<unsigned char>(*text) > ' ') return text;
   if (*text == ' ' && static_cast<unsigned char>(text[1]) > ' ') return text + 1;
-  return find_first(text, [](auto c) { return (c != ' ') & (c != '\n') & (c != '\r') & (c != '\t'); });
+  return find_first(text,
+                    [](auto c) { return (c != ' ') & (c != '\n') & (c != '\r') & (c != '\t'); });
 }
 
 }  // namespace boxscore::json

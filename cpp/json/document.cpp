@@ -42,7 +42,8 @@ class DocumentReader {
     const std::string_view start = window_.load(0, 4);
     if (start.starts_with("\x1F\x8B")) refuse("it is compressed with gzip; unpack it first");
     if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ||
-        (start.size() == 4 && (start[0] == 0) != (start[1] == 0) && (start[2] == 0) != (start[3] == 0))) {
+        (start.size() == 4 && (start[0] == 0) != (start[1] == 0) &&
+         (start[2] == 0) != (start[3] == 0))) {
       refuse("it is encoded as UTF-16 or UTF-32; save it as UTF-8");
     }
     if (start.starts_with("\xEF\xBB\xBF")) offset_ = 3;
@@ -96,7 +97,8 @@ class DocumentReader {
     });
     if (offset_ == source_.size()) return;
     const bool is_another = type == ValueType::object || type == ValueType::list;
-    throw SyntaxError{offset_, is_another ? "one document, not several as in JSON Lines" : "the end"};
+    throw SyntaxError{offset_,
+                      is_another ? "one document, not several as in JSON Lines" : "the end"};
   }
 
   const Source& source_;

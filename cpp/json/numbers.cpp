@@ -78,7 +78,8 @@ ParsedNumber parse_any_number(const char* text) {
     const std::string_view digits = take_digits(text);
     if (digits.empty()) return {text, 0, false};
     constexpr int64_t kBeyondAnyText = int64_t{1} << 50;
-    for (const char digit : digits) exponent = std::min(exponent * 10 + (digit - '0'), kBeyondAnyText);
+    for (const char digit : digits)
+      exponent = std::min(exponent * 10 + (digit - '0'), kBeyondAnyText);
     if (is_negative) exponent = -exponent;
   }
   return {text, sign * to_double(whole, fraction, exponent - std::ssize(fraction)), true};

@@ -30,12 +30,14 @@ constexpr size_t kMaxDecimals = 54;  // 5^54 is the last power of five below 2^1
 extern const std::array<Reciprocal, kMaxDecimals + 1> kReciprocals;
 extern const std::array<uint64_t, 20> kPowersOfTen;
 
-// Sets `value` to digits / 10^decimals, for digits > 0, after Eisel and Lemire. Returns false, about
-// one time in 500, when the truncated product lies too near the middle of two doubles to tell.
+// Sets `value` to digits / 10^decimals, for digits > 0, after Eisel and Lemire. Returns false,
+// about one time in 500, when the truncated product lies too near the middle of two doubles to
+// tell.
 inline bool scale_down(uint64_t digits, size_t decimals, double& value) {
   const Reciprocal& power = kReciprocals[decimals];
   const int shift = std::countl_zero(digits);
-  auto product = static_cast<uint64_t>(static_cast<__uint128_t>(digits << shift) * power.mantissa >> 64);
+  auto product =
+      static_cast<uint64_t>(static_cast<__uint128_t>(digits << shift) * power.mantissa >> 64);
   const int spare = static_cast<int>(~product >> 63);
   product <<= spare;  // Now less than 4 below the exact product.
 
@@ -67,7 +69,8 @@ inline uint64_t digits_before(const char* end, ptrdiff_t count) {
   const uint64_t low = last_digits(end, count);
   if (count <= 8) return low;
   constexpr uint64_t kEight = 100'000'000;
-  return (last_digits(end - 16, count - 16) * kEight + last_digits(end - 8, count - 8)) * kEight + low;
+  return (last_digits(end - 16, count - 16) * kEight + last_digits(end - 8, count - 8)) * kEight +
+         low;
 }
 
 inline uint64_t digit_bits(const char* text) {

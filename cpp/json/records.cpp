@@ -1,7 +1,7 @@
-// Threads cut the list into pieces at fixed offsets, guess where the first record of each starts, and
-// parse from there. Pieces are then joined in order. One counts only if it starts exactly where the
-// one before it ended, and is otherwise parsed again from there, so a guess can cost time but never
-// change the result.
+// Threads cut the list into pieces at fixed offsets, guess where the first record of each starts,
+// and parse from there. Pieces are then joined in order. One counts only if it starts exactly where
+// the one before it ended, and is otherwise parsed again from there, so a guess can cost time but
+// never change the result.
 #include "json/records.hpp"
 
 #include <atomic>
@@ -100,7 +100,8 @@ struct Worker {
 // The first brace in text[from, to) that follows a closing brace and a comma.
 size_t guess_record_start(std::string_view text, size_t from, size_t to) {
   constexpr std::string_view kSpace = " \n\r\t";
-  for (size_t at = text.find('{', from); at < std::min(to, text.size()); at = text.find('{', at + 1)) {
+  for (size_t at = text.find('{', from); at < std::min(to, text.size());
+       at = text.find('{', at + 1)) {
     const size_t comma = text.substr(0, at).find_last_not_of(kSpace);
     if (comma == text.npos || text[comma] != ',') continue;
     const size_t brace = text.substr(0, comma).find_last_not_of(kSpace);
@@ -149,7 +150,8 @@ class ListReader {
     } catch (const Unexpected&) {
       return;  // A wrong guess, a long record or a real error: joining will tell.
     }
-    if (!worker.window.may_be_cut(scanner.position())) piece.begin = start_of(index) - before + start;
+    if (!worker.window.may_be_cut(scanner.position()))
+      piece.begin = start_of(index) - before + start;
   }
 
   // No thread waits for its turn: whichever finds the next piece ready joins it.
@@ -172,7 +174,8 @@ class ListReader {
     if (index == 0 && !piece.closes_list) {
       // Generously: memory that is reserved and never touched costs nothing.
       const auto share = static_cast<double>(piece.end - first_);
-      list_.table.reserve_like(piece.table, 1.5 * static_cast<double>(source_.size() - first_) / share);
+      list_.table.reserve_like(piece.table,
+                               1.5 * static_cast<double>(source_.size() - first_) / share);
     }
     list_.table.append(piece.table);
     list_.end = piece.end;

@@ -44,7 +44,8 @@ std::optional<Id> Scanner::unusual_id() {
   const std::string_view digits(start, at_ - start);
   if (digits.find_first_not_of("-0123456789") != std::string_view::npos) return whole_id(value);
   int64_t integer = 0;
-  if (std::from_chars(start, at_, integer).ec == std::errc{}) return Id{Id::Form::integer, integer, {}};
+  if (std::from_chars(start, at_, integer).ec == std::errc{})
+    return Id{Id::Form::integer, integer, {}};
   return Id{Id::Form::long_integer, 0, digits};
 }
 
@@ -121,7 +122,8 @@ void Scanner::skip(int depth) {
     case ValueType::list:
       return each_item([&](Scanner&) {
         // Polygons are most of a ground-truth file, and a box evaluation needs none of them.
-        if (is_digit(*at_)) at_ = json::skip_space(simd::kernels<simd::TextKernels>().skip_decimals(at_));
+        if (is_digit(*at_))
+          at_ = json::skip_space(simd::kernels<simd::TextKernels>().skip_decimals(at_));
         skip(depth + 1);
       });
     case ValueType::object:

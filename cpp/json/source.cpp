@@ -71,7 +71,8 @@ std::string explain(const Source& source, const SyntaxError& error) {
   Window window(source);
   size_t line = 1, line_start = 0;
   for (size_t offset = 0; offset < error.offset;) {
-    const std::string_view text = window.load(offset, std::min<size_t>(1 << 18, error.offset - offset));
+    const std::string_view text =
+        window.load(offset, std::min<size_t>(1 << 18, error.offset - offset));
     line += std::count(text.begin(), text.end(), '\n');
     if (const size_t last = text.rfind('\n'); last != text.npos) line_start = offset + last + 1;
     offset += text.size();
@@ -83,8 +84,10 @@ std::string explain(const Source& source, const SyntaxError& error) {
   if (found.empty()) {
     return describe("the JSON is truncated: it ends at ", place, ", before ", error.expected);
   }
-  std::replace_if(found.begin(), found.end(), [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-  return describe("invalid JSON at ", place, ": expected ", error.expected, ", found `", found, "`");
+  std::replace_if(
+      found.begin(), found.end(), [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  return describe("invalid JSON at ", place, ": expected ", error.expected, ", found `", found,
+                  "`");
 }
 
 }  // namespace boxscore::json

@@ -46,7 +46,9 @@ class Points(NamedTuple):
     ) -> "Points":
         return cls(curve, true / ((false + true) + epsilon), true / num_truth)
 
-    def best_from(self, values: Floats, grid: tuple[float, ...], curves: int, floor: float) -> Floats:
+    def best_from(
+        self, values: Floats, grid: tuple[float, ...], curves: int, floor: float
+    ) -> Floats:
         """For each recall of `grid` and each curve, the greatest of `values` at or beyond it."""
         reached = np.searchsorted(grid, self.recall, side="right")
         best = np.full((len(grid) + 1, curves), floor)

@@ -1,7 +1,7 @@
 """Seeded COCO data, rich in what tells evaluators apart.
 
-Boxes lie on a coarse grid and scores have few values, so ties in overlap and score, overlaps exactly
-on a threshold and areas exactly on the end of a range are all common.
+Boxes lie on a coarse grid and scores have few values, so ties in overlap and score, overlaps
+exactly on a threshold and areas exactly on the end of a range are all common.
 """
 
 import numpy as np

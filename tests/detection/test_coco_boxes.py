@@ -37,7 +37,9 @@ def test_crowded_images_cross_the_vector_width_and_the_cap(simd_target):
     assert_same(boxscore.evaluate(truth, results), pycocotools(truth, results))
 
 
-boxes = st.tuples(*[st.integers(0, 3)] * 2, *[st.integers(0, 4)] * 2).map(lambda b: [16 * v for v in b])
+boxes = st.tuples(*[st.integers(0, 3)] * 2, *[st.integers(0, 4)] * 2).map(
+    lambda b: [16 * v for v in b]
+)
 labels = {"image_id": st.integers(1, 2), "category_id": st.integers(1, 2), "bbox": boxes}
 
 
@@ -61,8 +63,12 @@ def test_any_small_scene_equals_pycocotools(objects, results, class_agnostic):
         ],
     }
     thresholds = np.array([0, 0.25, 0.5, 0.75, 1])
-    result = boxscore.evaluate(truth, results, iou_thresholds=thresholds, class_agnostic=class_agnostic)
-    assert_same(result, pycocotools(truth, results, iouThrs=thresholds, useCats=int(not class_agnostic)))
+    result = boxscore.evaluate(
+        truth, results, iou_thresholds=thresholds, class_agnostic=class_agnostic
+    )
+    assert_same(
+        result, pycocotools(truth, results, iouThrs=thresholds, useCats=int(not class_agnostic))
+    )
 
 
 @pytest.mark.parametrize(
@@ -89,7 +95,11 @@ def test_subsets_of_images_and_categories(class_agnostic):
     images = [image["id"] for image in truth["images"][3:]]
     categories = sorted(category["id"] for category in truth["categories"][1:])
     result = boxscore.evaluate(
-        truth, results, images=np.array(images), categories=categories, class_agnostic=class_agnostic
+        truth,
+        results,
+        images=np.array(images),
+        categories=categories,
+        class_agnostic=class_agnostic,
     )
     params = {"imgIds": images, "catIds": categories, "useCats": int(not class_agnostic)}
     assert_same(result, pycocotools(truth, results, **params))
@@ -102,7 +112,13 @@ def test_figures_are_taken_at_the_largest_cap():
     result = boxscore.evaluate(truth, results, max_detections=[1, 300])
     precision = pycocotools(truth, results, maxDets=[1, 10, 300]).eval["precision"][..., 0, -1]
     assert result.metrics["AP"] == precision.ravel().mean()
-    assert [name for name in result.metrics if name.startswith("AR")] == ["AR1", "AR300", "ARs", "ARm", "ARl"]
+    assert [name for name in result.metrics if name.startswith("AR")] == [
+        "AR1",
+        "AR300",
+        "ARs",
+        "ARm",
+        "ARl",
+    ]
 
 
 def test_named_thresholds_are_found_with_tolerance_or_undefined():
@@ -145,7 +161,10 @@ def test_no_detections_score_zero():
 
 def test_no_objects_leave_every_figure_undefined():
     truth, results = make_scene(18)
-    for result in boxscore.evaluate({**truth, "annotations": []}, results), boxscore.evaluate([], []):
+    for result in (
+        boxscore.evaluate({**truth, "annotations": []}, results),
+        boxscore.evaluate([], []),
+    ):
         assert set(result.to_dict()["metrics"].values()) == {None}
 
 
@@ -197,7 +216,11 @@ def test_pr_curves():
 def test_the_protocol_reproduces_the_result():
     truth, results = make_scene(22)
     first = boxscore.evaluate(
-        truth, results, iou_thresholds=[0.3, 0.6], max_detections=[2, 7], area_ranges={"tiny": (0, 300)}
+        truth,
+        results,
+        iou_thresholds=[0.3, 0.6],
+        max_detections=[2, 7],
+        area_ranges={"tiny": (0, 300)},
     )
     saved = json.loads(json.dumps(first.to_dict(), allow_nan=False))
     assert [*saved] == ["format", "metrics", "per_class", "protocol"]

@@ -23,7 +23,12 @@ def columns(records, *names):
 
 def with_numpy_values(records):
     return [
-        {**r, "image_id": np.int64(r["image_id"]), "category_id": np.float32(r["category_id"]), "bbox": np.array(r["bbox"])}
+        {
+            **r,
+            "image_id": np.int64(r["image_id"]),
+            "category_id": np.float32(r["category_id"]),
+            "bbox": np.array(r["bbox"]),
+        }
         for r in records
     ]
 
@@ -81,7 +86,9 @@ def test_forms_of_ground_truth(form):
 def test_torch_tensors_as_columns_and_inside_records():
     torch = pytest.importorskip("torch")
     table = torch.tensor(rows(RESULTS), dtype=torch.float64, requires_grad=True)
-    records = [{"image_id": r[0], "bbox": r[1:5], "score": r[5], "category_id": r[6]} for r in table]
+    records = [
+        {"image_id": r[0], "bbox": r[1:5], "score": r[5], "category_id": r[6]} for r in table
+    ]
     for detections in table, records:
         assert_same_result(boxscore.evaluate(TRUTH, detections), EXPECTED)
 

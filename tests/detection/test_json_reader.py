@@ -101,7 +101,9 @@ texts = st.text() | st.sampled_from(['}, {"id": 1}, {"id": 2', '"}, {', "\\", "}
 numbers = st.integers(-(2**70), 2**70) | st.floats() | st.integers(0, 99)
 anything = st.recursive(
     st.none() | st.booleans() | numbers | texts,
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(texts | st.just("id"), inner, max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=4) | st.dictionaries(texts | st.just("id"), inner, max_size=3)
+    ),
     max_leaves=8,
 )
 number_lists = st.lists(numbers, max_size=6)
@@ -131,7 +133,9 @@ styles = st.fixed_dictionaries(
 @settings(max_examples=150)
 @given(st.lists(records, max_size=8), styles, st.sampled_from([1, 7, 50, 1 << 18]))
 def test_any_records_read_as_in_python(threads, values, style, piece_bytes):
-    assert_reads_as_python(json.dumps(values, **style).encode("utf-8", "surrogatepass"), piece_bytes)
+    assert_reads_as_python(
+        json.dumps(values, **style).encode("utf-8", "surrogatepass"), piece_bytes
+    )
 
 
 SAMPLE = json.dumps(
@@ -156,7 +160,9 @@ def test_mutated_files_are_accepted_exactly_when_python_accepts_them(simd_target
         text = bytearray(SAMPLE)
         for _ in range(rng.randint(1, 2)):
             at = rng.randrange(len(text))
-            text[at : at + rng.randint(0, 2)] = rng.choices(b'{}[],:"\\ \n\x0000159.e-', k=rng.randint(0, 2))
+            text[at : at + rng.randint(0, 2)] = rng.choices(
+                b'{}[],:"\\ \n\x0000159.e-', k=rng.randint(0, 2)
+            )
         piece_bytes = rng.choice([16, 200, 1 << 18])
         try:
             is_valid = all(isinstance(record, dict) for record in json.loads(text.decode()))

@@ -14,7 +14,9 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("scoring").add_argument
     add("--iou-type", choices=GEOMETRIES, default="bbox", help="what to compare (default: bbox)")
     add("--protocol", choices=PROTOCOLS, default="coco", help="whose rules (default: coco)")
-    add("--iou-thresholds", nargs="+", type=float, metavar="T", help="the least overlaps of a match")
+    add(
+        "--iou-thresholds", nargs="+", type=float, metavar="T", help="the least overlaps of a match"
+    )
     add("--max-detections", nargs="+", type=int, metavar="N", help="caps for a class in an image")
     add(
         "--area-range",

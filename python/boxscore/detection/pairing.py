@@ -32,18 +32,27 @@ class Pairing:
     """For each image, its row in the ground truth's list of images, or -1."""
 
 
-def pair(truth: Dataset, detections: Dataset, images: Any = None, categories: Any = None) -> Pairing:
+def pair(
+    truth: Dataset, detections: Dataset, images: Any = None, categories: Any = None
+) -> Pairing:
     """Number the images and categories to score, and refuse ids that the ground truth lacks."""
     sides = truth.annotations, detections.annotations
     listed_images = truth.images.ids("id") if truth.images else None
     listed_categories = {category["id"]: category for category in truth.categories or ()}
 
-    image_ids = _Axis("image", "images", listed_images and listed_images.values, *sides).choose(images)
-    category_ids = _Axis("category", "categories", [*listed_categories] or None, *sides).choose(categories)
+    image_ids = _Axis("image", "images", listed_images and listed_images.values, *sides).choose(
+        images
+    )
+    category_ids = _Axis("category", "categories", [*listed_categories] or None, *sides).choose(
+        categories
+    )
 
     image_places, category_places = _places(image_ids), _places(category_ids)
     objects, found = (
-        Labels(_look_up(side.ids("image_id"), image_places), _look_up(side.ids("category_id"), category_places))
+        Labels(
+            _look_up(side.ids("image_id"), image_places),
+            _look_up(side.ids("category_id"), category_places),
+        )
         for side in sides
     )
     image_rows = np.full(len(image_ids) + 1, -1)  # the last takes the images that are not scored
@@ -74,14 +83,18 @@ class _Axis:
         if chosen is None:
             self._refuse_unknown(self.truth, known, may_choose=True)
         elif unknown := chosen - known:
-            raise InputError(f"{self.option} holds {_few(unknown)}, which {self._ground_truth} does not list")
+            raise InputError(
+                f"{self.option} holds {_few(unknown)}, which {self._ground_truth} does not list"
+            )
         # A detector may know more classes than the ground truth, but never more images.
         may_choose = self.noun == "category" and not known.isdisjoint(detected)
         if chosen is None or not may_choose:
             self._refuse_unknown(self.detections, known, may_choose=may_choose)
         return _sorted(known if chosen is None else chosen)
 
-    def _choose_unlisted(self, known: set[Id], detected: set[Id], chosen: set[Id] | None) -> set[Id]:
+    def _choose_unlisted(
+        self, known: set[Id], detected: set[Id], chosen: set[Id] | None
+    ) -> set[Id]:
         """Without a list, an id that only the detections have is one without objects."""
         if known and (known | (chosen or set())).isdisjoint(detected):
             self._refuse_unknown(self.detections, known, may_choose=False)

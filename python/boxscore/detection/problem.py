@@ -14,7 +14,14 @@ from boxscore.detection.geometries.shapes import blaming
 from boxscore.detection.pairing import Labels, Pairing, pair
 from boxscore.detection.protocols import NO_CAP, Protocol
 from boxscore.detection.ranking import Ranking
-from boxscore.detection.scene import NO_LABELS, Detections, Objects, Scene, Selection, ranges_holding
+from boxscore.detection.scene import (
+    NO_LABELS,
+    Detections,
+    Objects,
+    Scene,
+    Selection,
+    ranges_holding,
+)
 from boxscore.detection.summary import FREQUENCIES
 from boxscore.errors import InputError
 
@@ -31,7 +38,12 @@ class Problem:
 
     @classmethod
     def pose(
-        cls, truth: Dataset, detections: Dataset, protocol: Protocol, images: Any = None, categories: Any = None
+        cls,
+        truth: Dataset,
+        detections: Dataset,
+        protocol: Protocol,
+        images: Any = None,
+        categories: Any = None,
     ) -> "Problem":
         """Check both sides, and apply the protocol to them."""
         if len(detections) and "score" not in detections.annotations:
@@ -48,7 +60,11 @@ class Problem:
     @property
     def classes(self) -> Sequence[Mapping[str, Any]]:
         """What has a curve of its own: each category or, if they are pooled, all as one."""
-        return [{"id": None, "name": "all"}] if self.protocol.class_agnostic else self.pairing.categories
+        return (
+            [{"id": None, "name": "all"}]
+            if self.protocol.class_agnostic
+            else self.pairing.categories
+        )
 
     def rank(self) -> Ranking:
         with blaming(self.truth.annotations):
@@ -73,12 +89,16 @@ def make_scene(sides: Sides, shapes: Shapes) -> Scene:
         images=len(pairing.image_ids),
         categories=len(pairing.categories),
         objects=Objects(object_image, pairing.objects.category, ranges, is_reusable),
-        detections=Detections(*pairing.detections, sides.detections.numbers("score"), shapes.detection_areas),
+        detections=Detections(
+            *pairing.detections, sides.detections.numbers("score"), shapes.detection_areas
+        ),
         geometry=shapes.geometry,
         thresholds=protocol.iou_thresholds,
         area_ranges=area_ranges,
         rule=protocol.rule,
-        selection=Selection(protocol.class_agnostic, protocol.federated, cap, cap if protocol.federated else NO_CAP),
+        selection=Selection(
+            protocol.class_agnostic, protocol.federated, cap, cap if protocol.federated else NO_CAP
+        ),
         absent=absent,
         not_exhaustive=not_exhaustive,
     )
@@ -93,8 +113,8 @@ def _federation(sides: Sides) -> tuple[Labels, Labels]:
     for category in sides.pairing.categories:
         if category.get("frequency") not in [*FREQUENCIES]:
             raise InputError(
-                f"{source}: category {category['id']!r}: LVIS needs a frequency of 'r', 'c' or 'f', "
-                f"got {category.get('frequency')!r}"
+                f"{source}: category {category['id']!r}: LVIS needs a frequency of 'r', 'c' or "
+                f"'f', got {category.get('frequency')!r}"
             )
     return absent, not_exhaustive
 

@@ -35,7 +35,7 @@ class Protocol:
     """A box is one pixel wider and taller than its width and height say."""
     federated: bool = False
     """LVIS's rules: the cap is on a whole image, shapes without area drop out, a class is scored
-    only where it was checked for, and unmatched detections are excused where it is not exhaustive."""
+    only where it was checked for, and it has no false positives where it is not exhaustive."""
     named_thresholds: tuple[float, ...] = (0.5, 0.75)
     """Those with a figure of their own, such as AP50."""
     recall_by_threshold: bool = False
@@ -56,7 +56,9 @@ class Protocol:
             "iou_type": self.iou_type,
             "iou_thresholds": list(self.iou_thresholds),
             "interpolation": interpolation.description,
-            "recall_thresholds": None if interpolation.is_exact else list(interpolation.recall_thresholds),
+            "recall_thresholds": None
+            if interpolation.is_exact
+            else list(interpolation.recall_thresholds),
             "area_ranges": {name: list(ends) for name, ends in self.area_ranges.items()},
             "max_detections": list(self.max_detections),
             "max_detections_per": "image" if self.federated else "image and class",
@@ -117,7 +119,9 @@ _COCO_KEYPOINTS = replace(
     max_detections=(20,),
     recall_by_threshold=True,
 )
-_PERSON_SIGMAS = np.array([26, 25, 25, 35, 35, 79, 79, 72, 72, 62, 62, 107, 107, 87, 87, 89, 89]) / 100 / 10
+_PERSON_SIGMAS = (
+    np.array([26, 25, 25, 35, 35, 79, 79, 72, 72, 62, 62, 107, 107, 87, 87, 89, 89]) / 100 / 10
+)
 
 
 def choose_protocol(
@@ -170,7 +174,9 @@ def _thresholds(option: ArrayLike) -> tuple[float, ...]:
 
 
 def _caps(option: ArrayLike, base: Protocol) -> tuple[int, ...]:
-    values = _vector(as_integers(option, "max_detections"), "max_detections", 1 if base.federated else 64)
+    values = _vector(
+        as_integers(option, "max_detections"), "max_detections", 1 if base.federated else 64
+    )
     check_all(values >= 1, values, "max_detections", "numbers of at least 1")
     return tuple(sorted({min(value, NO_CAP) for value in values.tolist()}))
 
@@ -180,7 +186,9 @@ def _ranges(option: Any, base: Protocol) -> dict[str, tuple[float, float]]:
     named = {"all": base.area_ranges["all"], **option} if is_named else {}
     ends = as_array([*named.values()] if is_named else option, "area_ranges").astype(np.float64)
     if ends.ndim != 2 or ends.shape[1] != 2 or not 1 <= len(ends) <= MAX_RANGES:
-        raise InputError(f"area_ranges must be 1 to {MAX_RANGES} pairs (least, most), got {option!r}")
+        raise InputError(
+            f"area_ranges must be 1 to {MAX_RANGES} pairs (least, most), got {option!r}"
+        )
     check_all(ends[:, 0] <= ends[:, 1], ends, "area_ranges", "pairs (least, most)")
     if is_named:
         names = [str(name) for name in named]

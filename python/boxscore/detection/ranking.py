@@ -10,7 +10,9 @@ from boxscore._core import matching
 from boxscore.curves import Interpolation, Points
 
 # This mirrors the struct of cpp/detection/ranking.hpp, where the fields are explained.
-RANKED = np.dtype([("score", "f8"), ("detection", "u4"), ("rank", "u4"), ("ranges", "u4"), ("outcome", "u4")])
+RANKED = np.dtype(
+    [("score", "f8"), ("detection", "u4"), ("rank", "u4"), ("ranges", "u4"), ("outcome", "u4")]
+)
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,22 @@ class Ranking:
     """(A, K): how many there are to find."""
     thresholds: int
 
-    def curves(self, interpolation: Interpolation, caps: Sequence[int], *, with_scores: bool = False) -> Curves:
+    def curves(
+        self, interpolation: Interpolation, caps: Sequence[int], *, with_scores: bool = False
+    ) -> Curves:
         counts = matching.count(
-            self.detections.view(np.uint8), self.starts, self.outcomes, len(self.objects), self.thresholds, caps, with_scores
+            self.detections.view(np.uint8),
+            self.starts,
+            self.outcomes,
+            len(self.objects),
+            self.thresholds,
+            caps,
+            with_scores,
         )
         top_scores = self._top_scores() if with_scores else None
-        return curves_from_counts(*counts, self.objects, self.thresholds, len(caps), interpolation, top_scores)
+        return curves_from_counts(
+            *counts, self.objects, self.thresholds, len(caps), interpolation, top_scores
+        )
 
     def _top_scores(self) -> Floats:
         scores = np.zeros(len(self.starts) - 1)
@@ -81,16 +93,18 @@ def curves_from_counts(
         return np.repeat(np.broadcast_to(values, shape).transpose(2, 0, 1), lengths)
 
     def by_range(values: Floats) -> Floats:
-        values = values.reshape(-1, *shape)
+        values = values.reshape(len(values), *shape)
         empty_range, empty_class = np.nonzero(objects == 0)
         values[:, empty_range, :, empty_class] = np.nan
         return values.transpose(1, 2, 0, 3)
 
     curve = for_each_point(np.arange(total).reshape(shape))
-    points = Points.from_counts(curve, counts[:, 0], counts[:, 1], for_each_point(num_truth), interpolation.epsilon)
+    points = Points.from_counts(
+        curve, counts[:, 0], counts[:, 1], for_each_point(num_truth), interpolation.epsilon
+    )
     area = reached_at = None
     if interpolation.is_exact:
-        area = by_range(points.area_under_envelope(total))[:, :, 0]
+        area = by_range(points.area_under_envelope(total)[None])[:, :, 0]
     if top_scores is not None:
         # Scores fall along a curve. Recall 0 is reached by the first detection, whatever its fate.
         reached_at = points.best_from(scores, grid, total, -np.inf)

@@ -12,7 +12,14 @@ from boxscore._results import Result
 from boxscore._tables import Table
 from boxscore.detection.columns import Id
 from boxscore.detection.problem import Problem
-from boxscore.detection.summary import FREQUENCIES, Figure, figures, summarize, summarize_classes, threshold_rows
+from boxscore.detection.summary import (
+    FREQUENCIES,
+    Figure,
+    figures,
+    summarize,
+    summarize_classes,
+    threshold_rows,
+)
 from boxscore.errors import InputError, check_choice
 
 
@@ -76,7 +83,11 @@ class DetectionResult(Result):
         return np.array(self._problem.protocol.interpolation.recall_thresholds)
 
     def pr_curve(
-        self, category: Id | None = None, *, iou_threshold: float | None = None, area_range: str = "all"
+        self,
+        category: Id | None = None,
+        *,
+        iou_threshold: float | None = None,
+        area_range: str = "all",
     ) -> tuple[Floats, Floats]:
         """Return (recall, interpolated precision) for a class, given by id or name.
 
@@ -86,16 +97,23 @@ class DetectionResult(Result):
         check_choice(area_range, "area_range", protocol.area_ranges)
         rows = [0] if iou_threshold is None else [*threshold_rows(protocol, iou_threshold)]
         if not rows:
-            raise InputError(f"iou_threshold must be one of {protocol.iou_thresholds}, got {iou_threshold}")
+            raise InputError(
+                f"iou_threshold must be one of {protocol.iou_thresholds}, got {iou_threshold}"
+            )
         curves = self._curves.precision[[*protocol.area_ranges].index(area_range), rows[0]]
         if category is not None:
             return self.recall_thresholds, curves[:, self._class_index(category)].copy()
         defined = curves[:, ~np.isnan(curves[0])]
-        return self.recall_thresholds, defined.mean(axis=1) if defined.size else np.full(len(curves), np.nan)
+        return self.recall_thresholds, defined.mean(axis=1) if defined.size else np.full(
+            len(curves), np.nan
+        )
 
     def per_class_table(self) -> Table:
         """`per_class`, ready to print."""
-        return Table([*self.per_class[0]] if self.per_class else [], [[*row.values()] for row in self.per_class])
+        return Table(
+            [*self.per_class[0]] if self.per_class else [],
+            [[*row.values()] for row in self.per_class],
+        )
 
     def _class_index(self, category: Id) -> int:
         for key in "id", "name":
@@ -118,8 +136,16 @@ class DetectionResult(Result):
         protocol = self._problem.protocol
         thresholds = protocol.iou_thresholds if figure.threshold is None else (figure.threshold,)
         overlap = ":".join(f"{end:.2f}" for end in sorted({min(thresholds), max(thresholds)}))
-        objects = FREQUENCIES[figure.frequency] if figure.frequency else [*protocol.area_ranges][figure.area_range]
-        return overlap, objects, protocol.max_detections[figure.cap] if protocol.max_detections else None
+        objects = (
+            FREQUENCIES[figure.frequency]
+            if figure.frequency
+            else [*protocol.area_ranges][figure.area_range]
+        )
+        return (
+            overlap,
+            objects,
+            protocol.max_detections[figure.cap] if protocol.max_detections else None,
+        )
 
 
 def _name(category: Mapping[str, Any]) -> str:

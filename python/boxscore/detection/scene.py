@@ -14,7 +14,9 @@ from boxscore.detection.protocols import NO_CAP
 from boxscore.detection.ranking import RANKED, Ranking
 
 # These mirror the structs of cpp/detection, where the fields are explained.
-PAIR = np.dtype([("detection", "u4"), ("object", "u4"), ("word", "u8"), ("lanes", "u8"), ("overlap", "f8")])
+PAIR = np.dtype(
+    [("detection", "u4"), ("object", "u4"), ("word", "u8"), ("lanes", "u8"), ("overlap", "f8")]
+)
 OVERLAP = np.dtype([("detection", "u4"), ("object", "u4"), ("overlap", "f8")])
 
 NO_LABELS = Labels(np.empty(0, np.int32), np.empty(0, np.int32))
@@ -60,7 +62,9 @@ class Scene:
     def rank(self) -> Ranking:
         """Match, and rank each class's detections."""
         ranked, starts, outcomes, _ = self._match(keep_pairs=False)
-        return Ranking(ranked.view(RANKED)[:, 0], starts, outcomes, self._count_objects(), len(self.thresholds))
+        return Ranking(
+            ranked.view(RANKED)[:, 0], starts, outcomes, self._count_objects(), len(self.thresholds)
+        )
 
     def pairs(self) -> Array:
         """Match, and return who matched whom, with dtype PAIR."""
@@ -77,10 +81,13 @@ class Scene:
     def _count_objects(self) -> Array:
         image, category, ranges, _ = self.objects
         ranges = np.where((image >= 0) & (category >= 0), ranges, 0)
-        counts = np.array([
-            np.bincount(category + 1, ranges >> index & 1, self.categories + 1)[1:]
-            for index in range(len(self.area_ranges))
-        ], np.int64)
+        counts = np.array(
+            [
+                np.bincount(category + 1, ranges >> index & 1, self.categories + 1)[1:]
+                for index in range(len(self.area_ranges))
+            ],
+            np.int64,
+        )
         return counts.sum(axis=1, keepdims=True) if self.selection.class_agnostic else counts
 
 

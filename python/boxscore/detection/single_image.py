@@ -77,7 +77,7 @@ def match(
     `truth_labels` (M,) are given, its labels are equal. Then `rule` decides:
 
     - "coco": by falling score, each detection takes the best object that is still free.
-    - "voc": by falling score, each looks only at its best object, and is a duplicate if that is taken.
+    - "voc": by falling score, each looks only at its best object, and fails if that is taken.
     - "best_iou": pairs are made by falling overlap; scores only settle ties.
 
     An object with `is_crowd` (M,) is never missed, and excuses any number of detections that lie
@@ -93,7 +93,9 @@ def match(
         raise InputError(f"iou_threshold must be a number from 0 to 1, got {iou_threshold!r}")
     boxes, truth = _xywh(boxes, "boxes", box_format), _xywh(truth, "truth", box_format)
     count, objects = len(boxes), len(truth)
-    scores = np.ascontiguousarray(_one_each(as_array(scores, "scores"), "scores", count), np.float64)
+    scores = np.ascontiguousarray(
+        _one_each(as_array(scores, "scores"), "scores", count), np.float64
+    )
     check_finite(scores, "scores")
     if is_crowd is None:
         is_crowd = np.zeros(objects, bool)
@@ -114,7 +116,11 @@ def match(
 
     detection, partners = pairs["detection"].astype(np.intp), pairs["object"].astype(np.intp)
     partner, iou, is_ignored = np.full(count, -1), np.zeros(count), np.zeros(count, bool)
-    partner[detection], iou[detection], is_ignored[detection] = partners, pairs["overlap"], is_crowd[partners]
+    partner[detection], iou[detection], is_ignored[detection] = (
+        partners,
+        pairs["overlap"],
+        is_crowd[partners],
+    )
     is_missed = ~is_crowd
     is_missed[partners] = False
     return MatchResult(partner, iou, (partner >= 0) & ~is_ignored, is_ignored, is_missed)
@@ -134,7 +140,9 @@ def _one_each(values: Array, name: str, count: int) -> Array:
     return values
 
 
-def _classes(labels: ArrayLike, truth_labels: ArrayLike, count: int, objects: int) -> tuple[Array, int]:
+def _classes(
+    labels: ArrayLike, truth_labels: ArrayLike, count: int, objects: int
+) -> tuple[Array, int]:
     """Number the labels of the detections and then of the objects, and count the distinct ones."""
     if labels is None and truth_labels is None:
         return np.zeros(count + objects, np.int32), 1

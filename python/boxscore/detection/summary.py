@@ -31,7 +31,9 @@ class Figure(NamedTuple):
             values = curves.recall[self.cap, self.area_range]
         else:
             values = (curves.precision if curves.area is None else curves.area)[self.area_range]
-        return values if self.threshold is None else values[threshold_rows(protocol, self.threshold)]
+        return (
+            values if self.threshold is None else values[threshold_rows(protocol, self.threshold)]
+        )
 
 
 def threshold_rows(protocol: Protocol, threshold: float) -> Array:
@@ -66,7 +68,9 @@ def figures(protocol: Protocol) -> list[Figure]:
     ]
 
 
-def summarize(protocol: Protocol, curves: Curves, classes: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+def summarize(
+    protocol: Protocol, curves: Curves, classes: Sequence[Mapping[str, Any]]
+) -> dict[str, float]:
     metrics = {}
     for figure in figures(protocol):
         is_counted = ~np.isnan(curves.recall[0, figure.area_range, 0])
@@ -87,5 +91,7 @@ def summarize_classes(protocol: Protocol, curves: Curves) -> dict[str, Floats]:
         cells = figure.cells(protocol, curves)
         classes = cells.shape[-1]
         by_class = np.ascontiguousarray(np.moveaxis(cells, -1, 0))
-        columns[figure.name] = by_class.reshape(classes, -1).mean(axis=1) if cells.size else np.full(classes, np.nan)
+        columns[figure.name] = (
+            by_class.reshape(classes, -1).mean(axis=1) if cells.size else np.full(classes, np.nan)
+        )
     return columns

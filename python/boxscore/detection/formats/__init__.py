@@ -11,7 +11,7 @@ __all__ = ["load", "read_coco"]
 
 
 def load(source: Any, name: str, shapes: Collection[str]) -> Dataset:
-    """Read whatever `evaluate` takes as its argument `name`, with the shape fields that it needs."""
+    """Read whatever `evaluate` takes as its argument `name`, with the fields `shapes`."""
     if isinstance(source, Dataset):
         return source
     if isinstance(source, JSON_SOURCES):

@@ -9,7 +9,13 @@ from typing import Any
 from boxscore._core import reading
 from boxscore.detection.columns import Origin, Table
 from boxscore.detection.dataset import Dataset
-from boxscore.detection.formats.fields import IMAGE_FIELDS, SHAPES, annotation_fields, assemble, lacks_boxes
+from boxscore.detection.formats.fields import (
+    IMAGE_FIELDS,
+    SHAPES,
+    annotation_fields,
+    assemble,
+    lacks_boxes,
+)
 from boxscore.detection.formats.memory import load_from_memory
 from boxscore.errors import InputError
 
@@ -32,7 +38,9 @@ def load_coco(source: Any, name: str, shapes: Collection[str]) -> Dataset:
     with open(source, "rb") as stream:
         status = os.fstat(stream.fileno())
         # Threads read a file at their own offsets. A pipe can only be read through.
-        content = (stream.fileno(), status.st_size) if stat.S_ISREG(status.st_mode) else stream.read()
+        content = (
+            (stream.fileno(), status.st_size) if stat.S_ISREG(status.st_mode) else stream.read()
+        )
         return _read(content, os.fsdecode(source), shapes)
 
 

@@ -36,8 +36,10 @@ def records_table(records: list[Any], fields: Mapping[str, str], origin: Origin)
     return Table.from_core(raw, origin)
 
 
-def assemble(source: str, annotations: Table | None, images: Table | None, categories: Any) -> Dataset:
-    """Make a dataset of COCO's three sections. An empty list of images or categories lists none."""
+def assemble(
+    source: str, annotations: Table | None, images: Table | None, categories: Any
+) -> Dataset:
+    """Make a dataset of COCO's three sections. An empty list counts as no list."""
     if annotations is None:
         raise InputError(
             f"{source}: has no annotations. COCO ground truth is an object with images, annotations "
@@ -49,10 +51,14 @@ def assemble(source: str, annotations: Table | None, images: Table | None, categ
     if not isinstance(categories, list | tuple):
         raise InputError(f"{source}: categories must be a list, got {type(categories).__name__}")
     codes, ids = records_table([*categories], {"id": "id"}, Origin(source, "categories")).ids("id")
-    listed = [{**category, "id": ids[code]} for category, code in zip(categories, codes, strict=True)]
+    listed = [
+        {**category, "id": ids[code]} for category, code in zip(categories, codes, strict=True)
+    ]
     return Dataset(annotations, images, listed or None)
 
 
 def lacks_boxes(annotations: Table, shapes: Collection[str]) -> bool:
     """Whether boxes must come from other shapes, which were passed over and so need reading."""
-    return "bbox" in shapes and "segmentation" not in shapes and annotations.lacking("bbox").size > 0
+    return (
+        "bbox" in shapes and "segmentation" not in shapes and annotations.lacking("bbox").size > 0
+    )

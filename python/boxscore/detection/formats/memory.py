@@ -76,10 +76,14 @@ def _columns_table(given: Mapping[str, Any], fields: Mapping[str, str], origin: 
     for names in _BOX_COLUMNS:
         if "bbox" not in given and all(name in given for name in names):
             sides = [as_array(given[name], f"{origin.source}: {name}") for name in names]
-            _common_length({name: side.size for name, side in zip(names, sides, strict=True)}, origin)
+            _common_length(
+                {name: side.size for name, side in zip(names, sides, strict=True)}, origin
+            )
             given["bbox"] = np.column_stack(sides)
 
-    parts = {name: _column(given[name], name, fields[name], origin) for name in fields if name in given}
+    parts = {
+        name: _column(given[name], name, fields[name], origin) for name in fields if name in given
+    }
     if given and not parts:
         raise InputError(f"{origin.source}: none of the columns {[*given]} is one of {[*fields]}")
     return Table(
@@ -102,7 +106,9 @@ def _column(values: Any, name: str, kind: str, origin: Origin) -> Table:
     if not isinstance(values, list | tuple):
         values = to_numpy(values)
         if values.ndim == 0:
-            raise InputError(f"{origin.source}: {name} must be a column, with a value for each record")
+            raise InputError(
+                f"{origin.source}: {name} must be a column, with a value for each record"
+            )
         if values.size and (column := _numeric_column(values, kind)) is not None:
             return Table(origin, len(values), {name: column})
     return Table.from_core(reading.read_values([*values], {name: kind}), origin)

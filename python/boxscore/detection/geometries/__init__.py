@@ -22,7 +22,11 @@ GEOMETRIES = {
     "bbox": Geometry(box_shapes, ("bbox",), ("bbox",)),
     "segm": Geometry(mask_shapes, ("segmentation",), ("segmentation",)),
     "boundary": Geometry(mask_shapes, ("segmentation",), ("segmentation",)),
-    "keypoints": Geometry(keypoint_shapes, ("keypoints", "bbox"), ("keypoints", "bbox", "segmentation")),
-    "rotated": Geometry(rotated_shapes, ("obb", "bbox", "segmentation"), ("obb", "bbox", "segmentation")),
+    "keypoints": Geometry(
+        keypoint_shapes, ("keypoints", "bbox"), ("keypoints", "bbox", "segmentation")
+    ),
+    "rotated": Geometry(
+        rotated_shapes, ("obb", "bbox", "segmentation"), ("obb", "bbox", "segmentation")
+    ),
 }
 """By `iou_type`."""

@@ -14,14 +14,19 @@ from boxscore.errors import warn
 
 def box_shapes(sides: Sides) -> Shapes:
     (objects, object_areas), (detections, detection_areas) = boxes_and_areas(sides)
-    geometry = partial(geometries.boxes, objects, sides.crowds(), detections, sides.protocol.inclusive_pixels)
+    geometry = partial(
+        geometries.boxes, objects, sides.crowds(), detections, sides.protocol.inclusive_pixels
+    )
     return Shapes(sides.object_areas(object_areas.__getitem__), detection_areas, geometry)
 
 
 def boxes_and_areas(sides: Sides) -> list[tuple[Floats, Floats]]:
     """The boxes of the objects and of the detections, each with the area of its shape."""
     found, first_negative, negative = [], None, 0
-    for table, labels in (sides.objects, sides.pairing.objects), (sides.detections, sides.pairing.detections):
+    for table, labels in (
+        (sides.objects, sides.pairing.objects),
+        (sides.detections, sides.pairing.detections),
+    ):
         boxes = table.rows("bbox", 4, "4 numbers (x, y, width, height)", optional=True)
         areas, count = geometries.measure_boxes(boxes)
         if np.isnan(areas).any():
@@ -41,10 +46,14 @@ def boxes_and_areas(sides: Sides) -> list[tuple[Floats, Floats]]:
     return found
 
 
-def _from_other_shapes(sides: Sides, table: Table, image: Array, rows: Array) -> tuple[Floats, Floats]:
+def _from_other_shapes(
+    sides: Sides, table: Table, image: Array, rows: Array
+) -> tuple[Floats, Floats]:
     """As in pycocotools, a record without a box has that of its mask, or else of its keypoints."""
     if not np.isin(rows, table.lacking("segmentation")).any():
-        extents = measure_masks(table, sized_masks(sides, table, image, rows), rows).astype(np.float64)
+        extents = measure_masks(table, sized_masks(sides, table, image, rows), rows).astype(
+            np.float64
+        )
         corners, areas = extents[:, 1:], extents[:, 0]
     elif not (bare := rows[np.isin(rows, table.lacking("keypoints"))]).size:
         corners = _keypoint_corners(table, rows, labelled_only=table is sides.objects)
@@ -66,4 +75,6 @@ def _keypoint_corners(table: Table, rows: Array, *, labelled_only: bool) -> Floa
         is_unlabelled = points[:, 2::3].T <= 0
         is_hidden = is_unlabelled & ~is_unlabelled.all(axis=0)
         x[is_hidden] = y[is_hidden] = np.nan
-    return np.column_stack([reduce(axis) for reduce in (np.fmin.reduce, np.fmax.reduce) for axis in (x, y)])
+    return np.column_stack(
+        [reduce(axis) for reduce in (np.fmin.reduce, np.fmax.reduce) for axis in (x, y)]
+    )

@@ -22,7 +22,9 @@ def mask_shapes(sides: Sides) -> Shapes:
     )
     # Polygons of the ground truth are drawn only where a detection comes to need them.
     measure_masks(sides.objects, objects, np.flatnonzero(objects.entries[:, _FORM] != POLYGONS))
-    object_areas = sides.object_areas(lambda rows: measure_masks(sides.objects, objects, rows)[:, 0])
+    object_areas = sides.object_areas(
+        lambda rows: measure_masks(sides.objects, objects, rows)[:, 0]
+    )
     extents = measure_masks(sides.detections, detections, np.arange(sides.detections.size))
     ratio = sides.protocol.dilation_ratio or 0.0
     geometry = partial(geometries.masks, objects, sides.crowds(), detections, extents, ratio)
@@ -69,7 +71,10 @@ def _image_sizes(sides: Sides) -> Array:
         listed = np.column_stack([_side(sides.images, "height"), _side(sides.images, "width")])
         is_known = (pairing.image_rows >= 0) & (listed[pairing.image_rows] > 0).all(axis=1)
         sizes[is_known] = listed[pairing.image_rows[is_known]]
-    for table, image in (sides.objects, pairing.objects.image), (sides.detections, pairing.detections.image):
+    for table, image in (
+        (sides.objects, pairing.objects.image),
+        (sides.detections, pairing.detections.image),
+    ):
         if (sizes[:, 0] < 0).any() and "segmentation" in table.columns:
             entries = table.columns["segmentation"].entries
             tells = (entries[:, _FORM] > POLYGONS) & (image >= 0) & (sizes[image, 0] < 0)

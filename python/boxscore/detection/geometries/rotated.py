@@ -9,7 +9,9 @@ from boxscore._core import geometries
 from boxscore.detection.columns import POLYGONS, Table
 from boxscore.detection.geometries.shapes import Shapes, Sides
 
-_EXPECTATION = "5 numbers (cx, cy, width, height, radians) or 8 (four corners), alike in all records"
+_EXPECTATION = (
+    "5 numbers (cx, cy, width, height, radians) or 8 (four corners), alike in all records"
+)
 
 
 def rotated_shapes(sides: Sides) -> Shapes:
@@ -28,7 +30,9 @@ def _shapes(table: Table) -> Floats:
     shapes = table.check_finite(name, table.rows(name, 8 if length == 8 else 5, _EXPECTATION))
     if length == 5 and (is_wide := abs(shapes[:, 4]) > 4 * np.pi).any():
         row = int(is_wide.argmax())
-        raise table.error(row, f"the angle of {name} must be in radians, not degrees, got {shapes[row, 4]}")
+        raise table.error(
+            row, f"the angle of {name} must be in radians, not degrees, got {shapes[row, 4]}"
+        )
     return shapes
 
 
@@ -38,6 +42,8 @@ def _polygon_corners(table: Table) -> Floats:
     is_quadrilateral = (form == POLYGONS) & (end - begin == 9)
     is_quadrilateral[is_quadrilateral] = numbers[begin[is_quadrilateral]] == 8
     if not is_quadrilateral.all():
-        cause = f"a rotated box needs obb or bbox with {_EXPECTATION}, or one polygon of four corners"
+        cause = (
+            f"a rotated box needs obb or bbox with {_EXPECTATION}, or one polygon of four corners"
+        )
         raise table.error(int(is_quadrilateral.argmin()), cause)
     return numbers[begin[:, None] + np.arange(1, 9)]

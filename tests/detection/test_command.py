@@ -1,0 +1,66 @@
+"""`boxscore eval`."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import boxscore
+from detection.scenes import make_scene
+
+TRUTH, RESULTS = make_scene(0)
+TRUTH["categories"][0]["name"] = "猫\x1b[31m"
+
+
+@pytest.fixture
+def files(tmp_path):
+    paths = tmp_path / "truth.json", tmp_path / "results.json"
+    for path, content in zip(paths, (TRUTH, RESULTS), strict=True):
+        path.write_text(json.dumps(content))
+    return paths
+
+
+def test_prints_the_tables_with_names_as_text(command, files):
+    status, output, errors = command("eval", *files, "--per-class")
+    assert (status, errors) == (0, "")
+    assert output.startswith(str(boxscore.evaluate(*files)))
+    assert "猫\\x1b[31m" in output
+
+
+def test_json_goes_to_a_file_or_to_standard_output(command, files, tmp_path):
+    expected = boxscore.evaluate(*files).to_dict()
+    assert json.loads(command("eval", *files, "--json", "-")[1]) == expected
+    assert "AP50" in command("eval", *files, "--json", tmp_path / "out.json")[1]
+    assert json.loads((tmp_path / "out.json").read_text()) == expected
+
+
+def test_options_reach_evaluate(command, files):
+    images = [image["id"] for image in TRUTH["images"][:6]]
+    options = "--protocol voc07 --iou-thresholds 0.3 0.4 --max-detections 3 --area-range tiny=0:300"
+    output = command("eval", *files, *options.split(), "--images", *images, "--json", "-")[1]
+    expected = boxscore.evaluate(
+        *files,
+        protocol="voc07",
+        iou_thresholds=[0.3, 0.4],
+        max_detections=3,
+        area_ranges={"tiny": (0, 300)},
+        images=images,
+    )
+    assert json.loads(output) == expected.to_dict()
+
+
+def test_bad_input_gives_one_line_and_status_2(command, files):
+    for arguments, cause in [
+        (files[::-1], "swapped"),
+        ([files[0], "nowhere.json"], "nowhere.json: No such file"),
+        ([*files, "--json", files[0].parent / "no/out.json"], "out.json: No such file"),
+    ]:
+        status, output, errors = command("eval", *arguments)
+        assert (status, output, errors.count("\n")) == (2, "", 1)
+        assert cause in errors
+
+
+def test_runs_as_a_module():
+    done = subprocess.run([sys.executable, "-m", "boxscore", "--version"], capture_output=True)
+    assert done.stdout.decode().strip() == f"boxscore {boxscore.__version__}"

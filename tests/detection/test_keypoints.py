@@ -1,0 +1,91 @@
+"""Keypoint evaluation against pycocotools."""
+
+import copy
+import json
+
+import numpy as np
+import pytest
+from pycocotools.cocoeval import COCOeval
+
+import boxscore
+from detection.reference import assert_same, pycocotools
+from detection.scenes import make_scene
+
+
+def evaluate(truth, results, **options):
+    return boxscore.evaluate(truth, results, iou_type="keypoints", **options)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_equals_pycocotools(seed, threads):
+    truth, results = make_scene(seed, "keypoints", images=30, categories=2, clutter=40)
+    result = evaluate(json.dumps(truth).encode(), results)
+    assert_same(result, pycocotools(truth, results, "keypoints"))
+    assert [*result.metrics] == [
+        "AP",
+        "AP50",
+        "AP75",
+        "APm",
+        "APl",
+        "AR",
+        "AR50",
+        "AR75",
+        "ARm",
+        "ARl",
+    ]
+
+
+def test_another_skeleton_and_low_thresholds():
+    truth, results = make_scene(5, "keypoints", joints=5)
+    sigmas, thresholds = [0.03, 0.05, 0.07, 0.09, 0.2], [0.01, 0.1, 0.5, 0.75]
+    expected = pycocotools(
+        truth, results, "keypoints", kpt_oks_sigmas=np.array(sigmas), iouThrs=np.array(thresholds)
+    )
+    assert_same(evaluate(truth, results, sigmas=sigmas, iou_thresholds=thresholds), expected)
+    with pytest.raises(boxscore.InputError, match=r"annotations\[0\]: keypoints.*sigmas.*got 15"):
+        evaluate(truth, results)
+
+
+def test_a_box_sets_the_size_of_a_result():
+    truth, results = make_scene(6, "keypoints")
+    results = [{**record, "bbox": [0, 0, 20 + n, 40]} for n, record in enumerate(results)]
+    assert_same(evaluate(truth, results), pycocotools(truth, results, "keypoints"))
+
+
+def test_objects_need_neither_area_nor_count():
+    truth, results = make_scene(7, "keypoints")
+    bare = copy.deepcopy(truth)
+    for full, sparse in zip(truth["annotations"], bare["annotations"], strict=True):
+        full["area"] = full["bbox"][2] * full["bbox"][3]
+        del sparse["area"]
+        if sparse.pop("num_keypoints") == 0 and full["id"] % 2:
+            del sparse["keypoints"]
+    assert_same(evaluate(bare, results), pycocotools(truth, results, "keypoints"))
+
+
+def test_pooled_classes():
+    class Pooled(COCOeval):
+        def computeOks(self, image, category):
+            for side in self._gts, self._dts:
+                side[image, category] = [r for c in self.params.catIds for r in side[image, c]]
+            return super().computeOks(image, category)
+
+    truth, results = make_scene(8, "keypoints")
+    expected = pycocotools(truth, results, "keypoints", evaluator=Pooled, useCats=0)
+    assert_same(evaluate(truth, results, class_agnostic=True), expected)
+
+
+def test_boxes_come_from_keypoints_where_results_have_none():
+    truth, results = make_scene(9, "keypoints")
+    assert_same(boxscore.evaluate(truth, results), pycocotools(truth, results))
+
+
+def test_faults_are_named():
+    truth, results = make_scene(10, "keypoints")
+    with pytest.raises(
+        boxscore.InputError, match=r"annotations\[0\]: the field keypoints is missing"
+    ):
+        evaluate(make_scene(10)[0], results)
+    results[2]["keypoints"][4] = float("nan")
+    with pytest.raises(boxscore.InputError, match=r"records\[2\]: keypoints must be finite"):
+        evaluate(truth, results)
