@@ -77,7 +77,6 @@ def scene_cases(scene: Scene) -> Iterator[Case]:
     yield shared_call(f"IoU of all pairs, {scene}", "iou", pairs)
     yield shared_call(f"Bounding boxes, {scene}", "toBbox", lambda: (scene.rles,))
     yield shared_call(f"Union, {scene}", "merge", lambda: (scene.rles,))
-    yield boundary_case(scene)
 
 
 def boundary_case(scene: Scene) -> Case:
@@ -97,6 +96,17 @@ def boundary_case(scene: Scene) -> Case:
         return ours == masks.encode(theirs)
 
     return Case(f"Boundary bands, {scene}", contenders, agree=agree, slow=SLOW)
+
+
+def annotation_case(scene: Scene) -> Case:
+    """What `COCO.annToRLE` and data loaders do."""
+
+    def contender(package: str) -> Callable[[], Any]:
+        module, parts, size = load(package), scene.parts, scene.size
+        return lambda: [module.merge(module.frPyObjects([part], *size)) for part in parts]
+
+    contenders = {package: functools.partial(contender, package) for package in MODULES}
+    return Case(f"From polygons one call each, {scene}", contenders, agree=same, slow=SLOW)
 
 
 def pixel_cases(scene: Scene) -> Iterator[Case]:
@@ -119,11 +129,14 @@ def pixel_cases(scene: Scene) -> Iterator[Case]:
 
 
 def cases(seed: int) -> Iterator[Case]:
-    usual, large = Scene(100, 480, 640, seed), Scene(20, 2160, 3840, seed)
-    for scene in (Scene(5, 480, 640, seed), usual, Scene(1000, 1080, 1920, seed)):
+    usual, large = Scene(100, 480, 640, seed), Scene(8, 2160, 3840, seed)
+    for scene in (Scene(5, 480, 640, seed), usual, Scene(500, 1080, 1920, seed)):
         yield from scene_cases(scene)
     for scene in (Scene(2, 480, 640, seed), usual, large):
         yield from pixel_cases(scene)
+    for scene in (Scene(10, 120, 160, seed), Scene(20, 480, 640, seed)):
+        yield boundary_case(scene)
+    yield annotation_case(usual)
     yield shared_call(
         "Box IoU in the mask module, 100 x 100",
         "iou",

@@ -18,7 +18,7 @@ void append_numbers(py::handle sequence, const char* name, Buffer<double>& numbe
         numbers[at] = PyFloat_AS_DOUBLE(*item);
         continue;
       }
-      if (!PyLong_CheckExact(*item)) break;
+      if (!PyLong_Check(*item)) break;
       numbers[at] = static_cast<double>(PyLong_AsLongLongAndOverflow(*item, &overflow));
       if (overflow != 0) break;
     }
@@ -33,31 +33,41 @@ void append_numbers(py::handle sequence, const char* name, Buffer<double>& numbe
   numbers.insert(numbers.end(), array.data(), array.data() + array.size());
 }
 
-Buffer<uint32_t> read_counts(py::handle sequence, const char* name) {
-  Buffer<double> numbers;
+void read_whole_numbers(py::handle sequence, const char* name, Buffer<double>& numbers) {
+  numbers.clear();
   append_numbers(sequence, name, numbers);
   for (const double number : numbers) {
     if (!(number >= 0 && number <= UINT32_MAX) || number != static_cast<uint32_t>(number)) {
       refuse(name, " must hold whole numbers from 0 to 2^32 - 1, got ", number);
     }
   }
-  return {numbers.begin(), numbers.end()};
+}
+
+MaskSize read_size(py::handle size, Buffer<double>& sides) {
+  read_whole_numbers(size, "mask size", sides);
+  if (sides.size() != 2) refuse("mask size must be [height, width], got ", sides.size(), " values");
+  return checked_mask_size(static_cast<int64_t>(sides[0]), static_cast<int64_t>(sides[1]));
 }
 
 struct RleKeys {
-  py::str size{"size"}, counts{"counts"};
+  py::handle size, counts;
 };
 
-py::object read_field(py::handle rle, const py::str& key) {
+const RleKeys& rle_keys() {
+  static const RleKeys keys{py::str("size").release(), py::str("counts").release()};
+  return keys;
+}
+
+py::object read_field(py::handle rle, py::handle key) {
   if (!PyDict_Check(rle.ptr())) refuse("an RLE must be a dict, got ", type_name(rle));
   PyObject* const value = PyDict_GetItem(rle.ptr(), key.ptr());
-  if (value == nullptr) refuse("an RLE must have \"", std::string(key), "\"");
+  if (value == nullptr) refuse("an RLE must have \"", key.cast<std::string>(), "\"");
   return py::reinterpret_borrow<py::object>(value);
 }
 
 // The text of the result lies in `counts`.
-RawRle read_rle(py::handle size, py::handle counts) {
-  RawRle rle{read_mask_size(size), {}, {}};
+RawRle read_rle(py::handle size, py::handle counts, Buffer<double>& scratch) {
+  RawRle rle{read_size(size, scratch), {}, {}};
   if (PyBytes_Check(counts.ptr())) {
     rle.text = py::reinterpret_borrow<py::bytes>(counts);
   } else if (PyUnicode_Check(counts.ptr())) {
@@ -65,7 +75,8 @@ RawRle read_rle(py::handle size, py::handle counts) {
     rle.text = {static_cast<const char*>(PyUnicode_DATA(counts.ptr())),
                 static_cast<size_t>(PyUnicode_GET_LENGTH(counts.ptr()))};
   } else {
-    rle.numbers = read_counts(counts, "RLE counts");
+    read_whole_numbers(counts, "RLE counts", scratch);
+    rle.numbers.assign(scratch.begin(), scratch.end());
   }
   return rle;
 }
@@ -90,20 +101,31 @@ void append_polygon(py::handle polygon, Polygons& polygons) {
 }  // namespace
 
 MaskSize read_mask_size(py::handle size) {
-  const Buffer<uint32_t> sides = read_counts(size, "mask size");
-  if (sides.size() != 2) refuse("mask size must be [height, width], got ", sides.size(), " values");
-  return checked_mask_size(sides[0], sides[1]);
+  Buffer<double> sides;
+  return read_size(size, sides);
+}
+
+Buffer<uint8_t> read_crowd_flags(py::handle flags, size_t count) {
+  Buffer<double> numbers;
+  read_whole_numbers(flags, "crowd flags", numbers);
+  if (numbers.size() != count) {
+    refuse("crowd flags must be one for each of the ", count, " objects, got ", numbers.size());
+  }
+  Buffer<uint8_t> is_crowd(count);
+  for (size_t object = 0; object < count; ++object) is_crowd[object] = numbers[object] != 0;
+  return is_crowd;
 }
 
 MaskList read_rles(const py::tuple& rles, std::string_view name) {
-  const RleKeys keys;
+  const RleKeys& keys = rle_keys();
   std::vector<RawRle> raw(rles.size());
   std::vector<py::object> counts(raw.size());  // Kept alive while other threads run.
+  Buffer<double> scratch;
   for (size_t index = 0; index < raw.size(); ++index) {
     naming_errors(name, index, [&] {
       const py::handle rle = PyTuple_GET_ITEM(rles.ptr(), index);
       counts[index] = read_field(rle, keys.counts);
-      raw[index] = read_rle(read_field(rle, keys.size), counts[index]);
+      raw[index] = read_rle(read_field(rle, keys.size), counts[index], scratch);
     });
   }
   return without_gil([&] { return masks_from_rles(raw, name); });
@@ -118,7 +140,7 @@ Polygons read_polygons(const py::tuple& polygons) {
 }
 
 py::list write_rles(const MaskList& masks, bool as_bytes) {
-  const RleKeys keys;
+  const RleKeys& keys = rle_keys();
   py::list rles(masks.size());
   Buffer<char> text;
   for (size_t index = 0; index < masks.size(); ++index) {

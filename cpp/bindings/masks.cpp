@@ -38,25 +38,30 @@ py::list to_rles(const Masks& masks, bool as_bytes) { return write_rles(masks.li
 Array<uint8_t> to_pixels(const Masks& masks, bool by_column) {
   auto [outer, inner] = common_size(masks.list);
   if (by_column) std::swap(outer, inner);
-  return to_array(without_gil([&] { return paint_masks(masks.list, pixel_order(by_column)); }),
-                  {count(masks), outer, inner});
+  // numpy can reuse the memory of the last result, where a Buffer of this size takes fresh pages.
+  Array<uint8_t> pixels({count(masks), py::ssize_t{outer}, py::ssize_t{inner}});
+  const std::span<uint8_t> all(pixels.mutable_data(), pixels.size());
+  without_gil([&] { paint_masks(masks.list, pixel_order(by_column), all); });
+  return pixels;
 }
 
 Array<uint32_t> areas(const Masks& masks) {
-  Buffer<uint32_t> values;
-  for (const Mask& mask : masks.list) values.push_back(mask.extent.area);
-  return to_array(std::move(values));
+  Array<uint32_t> values(count(masks));
+  uint32_t* out = values.mutable_data();
+  for (const Mask& mask : masks.list) *out++ = mask.extent.area;
+  return values;
 }
 
 Array<double> boxes_xywh(const Masks& masks) {
-  Buffer<double> values;
+  Array<double> values({count(masks), py::ssize_t{4}});
+  double* out = values.mutable_data();
   for (const Mask& mask : masks.list) {
     const MaskExtent& box = mask.extent;
     for (const uint32_t value : {box.x1, box.y1, box.x2 - box.x1, box.y2 - box.y1}) {
-      values.push_back(value);
+      *out++ = value;
     }
   }
-  return to_array(std::move(values), {count(masks), 4});
+  return values;
 }
 
 Masks merged(const Masks& masks, bool intersect) {
@@ -68,18 +73,18 @@ Masks boundaries(const Masks& masks, double dilation_ratio) {
   return {without_gil([&] { return mask_boundaries(masks.list, dilation_ratio); })};
 }
 
-Array<double> overlaps(const Masks& detections, const Masks& objects, const Array<bool>& is_crowd) {
-  const auto crowds = view(is_crowd, objects.list.size(), "is_crowd");
+Array<double> overlaps(const Masks& detections, const Masks& objects, py::handle is_crowd) {
+  const auto crowds = read_crowd_flags(is_crowd, objects.list.size());
   return to_array(without_gil([&] { return mask_overlaps(detections.list, objects.list, crowds); }),
                   {count(detections), count(objects)});
 }
 
 Array<double> box_overlaps(const Array<double>& detections_xywh, const Array<double>& objects_xywh,
-                           const Array<bool>& is_crowd) {
+                           py::handle is_crowd) {
   const auto detections = view(detections_xywh), objects = view(objects_xywh);
-  const auto crowds = view(is_crowd, objects.size() / 4, "is_crowd");
+  const auto crowds = read_crowd_flags(is_crowd, objects.size() / 4);
   return to_array(without_gil([&] { return coco_box_overlaps(detections, objects, crowds); }),
-                  {is_crowd.size(), detections_xywh.size() / 4});
+                  {objects_xywh.size() / 4, detections_xywh.size() / 4});
 }
 
 void bind(py::module_& module) {

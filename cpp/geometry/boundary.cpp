@@ -75,7 +75,7 @@ void BoundaryTracer::intersect_with_shifted(int64_t shift) {
   size_t count = 0;
   const Stroke* left = core_.data();
   for (const Stroke stroke : core_) {
-    // `stroke` itself starts past its shifted end, so `left` never passes it.
+    // The shift is at least a column, so both searches stop at `stroke` itself at the latest.
     const int64_t start = stroke.start - shift, end = stroke.end - shift;
     while (left->end <= start) ++left;
     for (const Stroke* other = left; other->start < end; ++other) {

@@ -1,8 +1,10 @@
 #include "geometry/coco_boxes.hpp"
 
 #include <array>
+#include <cmath>
 #include <limits>
 
+#include "errors.hpp"
 #include "parallel.hpp"
 #include "simd/candidate_kernels.hpp"
 #include "simd/dispatch.hpp"
@@ -16,11 +18,19 @@ std::array<double, 5> corners_and_area(const double* xywh) {
   return {xywh[0], xywh[1], xywh[0] + xywh[2], xywh[1] + xywh[3], xywh[2] * xywh[3]};
 }
 
+void check_finite(std::span<const double> boxes, const char* name) {
+  for (size_t at = 0; at < boxes.size(); ++at) {
+    if (!std::isfinite(boxes[at])) refuse(name, "[", at / 4, "] must be finite, got ", boxes[at]);
+  }
+}
+
 }  // namespace
 
 Buffer<double> coco_box_overlaps(std::span<const double> detections_xywh,
                                  std::span<const double> objects_xywh,
-                                 std::span<const bool> is_crowd) {
+                                 std::span<const uint8_t> is_crowd) {
+  check_finite(detections_xywh, "dt");
+  check_finite(objects_xywh, "gt");
   const size_t detections = detections_xywh.size() / 4, objects = is_crowd.size();
   std::vector<BoxBlock> blocks(objects / BoxBlock::kSize + 1);
   for (size_t object = 0; object < objects; ++object) {

@@ -14,6 +14,8 @@ constexpr size_t kCoordinatesPerThread = size_t{1} << 13;
 constexpr size_t kBoundaryRunsPerThread = size_t{1} << 14;
 constexpr size_t kPairedRunsPerThread = size_t{1} << 20;
 
+constexpr size_t kUsualRuns = 4096;
+
 size_t total_runs(const MaskList& masks) {
   size_t total = 0;
   for (const Mask& mask : masks) total += mask.runs.size();
@@ -28,8 +30,8 @@ void share_out(size_t count, size_t work, size_t work_per_thread, const Run& run
                   [&](size_t begin, size_t end, size_t /*worker*/) { run(begin, end); });
 }
 
-// `make(index, runs)` appends a mask's runs and returns its size. Each block of masks is made by a
-// copy of it, so it may hold scratch memory.
+// `make(index, runs)` appends a mask's runs and returns its size; the two are checked here. Each
+// block of masks is made by a copy of it, so it may hold scratch memory.
 template <class Make>
 MaskList make_masks(size_t count, size_t work, size_t work_per_thread, std::string_view name,
                     const Make& make) {
@@ -37,6 +39,7 @@ MaskList make_masks(size_t count, size_t work, size_t work_per_thread, std::stri
   share_out(count, work, work_per_thread, [&](size_t begin, size_t end) {
     Make own = make;
     Buffer<uint32_t> runs;
+    runs.reserve(kUsualRuns);
     for (size_t index = begin; index < end; ++index) {
       naming_errors(name, index, [&] {
         runs.clear();
@@ -62,7 +65,7 @@ MaskList masks_from_rles(std::span<const RawRle> rles, std::string_view name) {
   const auto read = [&](size_t index, Buffer<uint32_t>& runs) {
     const RawRle& rle = rles[index];
     runs = rle.numbers;
-    if (runs.empty()) append_string_runs(rle.text, rle.size, runs);
+    if (runs.empty()) append_string_counts(rle.text, runs);
     return rle.size;
   };
   return make_masks(rles.size(), characters, kCharactersPerThread, name, read);
@@ -105,26 +108,24 @@ Mask merge_masks(const MaskList& masks, Merge how) {
   Mask merged{common_size(masks), {}, {}};
   if (masks.empty()) return merged;
   append_merged(0, masks.size(), merged.size, how, merged.runs, [&](size_t index) {
-    check_interrupt();
+    if (index % 64 == 63) check_interrupt();
     merged.runs.insert(merged.runs.end(), masks[index].runs.begin(), masks[index].runs.end());
   });
   merged.extent = measure_runs(merged.runs, merged.size);
   return merged;
 }
 
-Buffer<uint8_t> paint_masks(const MaskList& masks, PixelOrder order) {
+void paint_masks(const MaskList& masks, PixelOrder order, std::span<uint8_t> pixels) {
   const MaskSize size = common_size(masks);
-  Buffer<uint8_t> pixels(masks.size() * size.pixels());
   share_out(masks.size(), pixels.size(), kPixelsPerThread, [&](size_t begin, size_t end) {
     for (size_t index = begin; index < end; ++index) {
       paint(masks[index].runs, size, order, pixels.data() + index * size.pixels());
     }
   });
-  return pixels;
 }
 
 Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects,
-                             std::span<const bool> is_crowd) {
+                             std::span<const uint8_t> is_crowd) {
   Buffer<double> overlaps(detections.size() * objects.size());
   if (overlaps.empty()) return overlaps;
   check_same_size(common_size(detections), common_size(objects));
@@ -137,7 +138,8 @@ Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects
         const Mask& object = objects[column];
         const bool may_meet = most_shared_area(detection.extent, object.extent) > 0;
         const uint32_t shared = may_meet ? shared_area(detection.runs, object.runs) : 0;
-        *out++ = mask_overlap(shared, detection.extent.area, object.extent.area, is_crowd[column]);
+        *out++ =
+            mask_overlap(shared, detection.extent.area, object.extent.area, is_crowd[column] != 0);
       }
     }
   });

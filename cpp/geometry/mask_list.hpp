@@ -51,9 +51,9 @@ MaskSize common_size(const MaskList& masks);
 
 // These three refuse masks of several sizes too.
 Mask merge_masks(const MaskList& masks, Merge how);
-Buffer<uint8_t> paint_masks(const MaskList& masks, PixelOrder order);
+void paint_masks(const MaskList& masks, PixelOrder order, std::span<uint8_t> pixels);
 // One row for each detection. `is_crowd` has an entry for each object.
 Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects,
-                             std::span<const bool> is_crowd);
+                             std::span<const uint8_t> is_crowd);
 
 }  // namespace boxscore

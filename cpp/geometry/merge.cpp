@@ -1,8 +1,34 @@
 #include "geometry/merge.hpp"
 
-#include <numeric>
-
 namespace boxscore {
+namespace {
+
+// Walks the runs that decide a merge by themselves: foreground for a union, and background for an
+// intersection. The result has them wherever either mask does.
+struct DecidingRuns {
+  static constexpr uint32_t kDone = UINT32_MAX;  // Only an empty run could start there.
+
+  Runs rest;
+  uint32_t start = 0, end = 0;
+
+  DecidingRuns(Runs mask, Merge how) : rest(mask) {
+    if (how == Merge::unite || mask.empty()) return;
+    end = mask.front();
+    rest = mask.subspan(1);
+  }
+
+  void advance() {
+    if (rest.size() < 2) {
+      start = kDone;
+      return;
+    }
+    start = end + rest[0];
+    end = start + rest[1];
+    rest = rest.subspan(2);
+  }
+};
+
+}  // namespace
 
 void changes_to_runs(Buffer<uint32_t>& runs, size_t first, MaskSize size) {
   uint32_t* const begin = runs.data() + first;
@@ -22,26 +48,31 @@ void changes_to_runs(Buffer<uint32_t>& runs, size_t first, MaskSize size) {
 }
 
 void merge_last_two(Buffer<uint32_t>& runs, size_t first, size_t second, MaskSize size, Merge how) {
-  if (size.pixels() == 0) return runs.resize(second);
   const size_t end = runs.size();
-  runs.resize(end + (end - first));
+  runs.resize(end + (end - first) + 5);  // Two changes a deciding run, and a few at the start.
   uint32_t* const data = runs.data();
-  std::partial_sum(data + first, data + second, data + first);
-  std::partial_sum(data + second, data + end, data + second);
+  uint32_t* change = data + end;
+  if (how == Merge::intersect) *change++ = 0;
 
-  // Both lists of changes end with the image, so the walk needs no other bound.
-  const size_t needed = how == Merge::unite ? 1 : 2;
-  size_t a = first, b = second, out = end;
-  bool was_inside = false;
-  for (uint32_t at = 0; (at = std::min(data[a], data[b])) < size.pixels();) {
-    a += data[a] == at;
-    b += data[b] == at;
-    const bool is_inside = (a - first) % 2 + (b - second) % 2 >= needed;
-    data[out] = at;
-    out += is_inside != was_inside;
-    was_inside = is_inside;
+  uint32_t from = 0, to = 0;  // The stretch being gathered.
+  const auto take = [&](DecidingRuns& mask) {
+    if (mask.start > to) {
+      *change++ = from;
+      *change++ = to;
+      from = mask.start;
+    }
+    to = std::max(to, mask.end);
+    mask.advance();
+  };
+  DecidingRuns a({data + first, data + second}, how), b({data + second, data + end}, how);
+  while (true) {
+    while (a.start < b.start) take(a);
+    if (b.start == DecidingRuns::kDone) break;
+    take(b);
   }
-  runs.resize(std::copy(data + end, data + out, data + first) - data);
+  *change++ = from;
+  *change++ = to;
+  runs.resize(std::copy(data + end, change, data + first) - data);
   changes_to_runs(runs, first, size);
 }
 

@@ -21,11 +21,20 @@ uint32_t pixels_before(int64_t fine, uint32_t most) {
   return static_cast<uint64_t>(std::clamp<int64_t>(fine + 2, 0, kFine * most)) / kFine;
 }
 
+// Nearly every column has two or four crossings.
 void sort_column(uint32_t* begin, uint32_t* end) {
-  if (end - begin != 2) return std::sort(begin, end);
-  const uint32_t a = begin[0], b = begin[1];
-  begin[0] = std::min(a, b);
-  begin[1] = std::max(a, b);
+  const auto order = [begin](size_t a, size_t b) {
+    const uint32_t first = begin[a], second = begin[b];
+    begin[a] = first < second ? first : second;
+    begin[b] = first < second ? second : first;
+  };
+  if (end - begin == 2) return order(0, 1);
+  if (end - begin != 4) return std::sort(begin, end);
+  order(0, 1);
+  order(2, 3);
+  order(0, 2);
+  order(1, 3);
+  order(1, 2);
 }
 
 }  // namespace
@@ -48,7 +57,7 @@ void PolygonRasteriser::append_part(std::span<const double> part, MaskSize size,
     runs.resize(first + count_crossings());
     uint32_t* const crossings = runs.data() + first;
     for (size_t edge = 1; edge < vertices_.size(); ++edge) {
-      trace_edge(vertices_[edge - 1], vertices_[edge], size.height, crossings);
+      trace_edge(&vertices_[edge - 1], size.height, crossings);
     }
     uint32_t begin = 0;
     for (const uint32_t end : slots_) {
@@ -103,8 +112,9 @@ size_t PolygonRasteriser::count_crossings() {
   return count;
 }
 
-void PolygonRasteriser::trace_edge(Vertex from, Vertex to, uint32_t height, uint32_t* crossings) {
-  const uint32_t begin = std::min(from.column, to.column), end = std::max(from.column, to.column);
+void PolygonRasteriser::trace_edge(const Vertex* ends, uint32_t height, uint32_t* crossings) {
+  const uint32_t begin = std::min(ends[0].column, ends[1].column);
+  const uint32_t end = std::max(ends[0].column, ends[1].column);
   if (begin == end) return;
   // `row_at(x)` is the lesser y of the step between x and x + 1.
   const auto cross_columns = [&](const auto& row_at) {
@@ -115,11 +125,13 @@ void PolygonRasteriser::trace_edge(Vertex from, Vertex to, uint32_t height, uint
     }
   };
 
-  const bool is_steep = std::abs(to.x - from.x) < std::abs(to.y - from.y);
-  if (is_steep ? from.y > to.y : from.x > to.x) std::swap(from, to);
+  // An edge is walked along its longer axis, from the lower end.
+  const bool is_steep = std::abs(ends[1].x - ends[0].x) < std::abs(ends[1].y - ends[0].y);
+  const bool is_reversed = is_steep ? ends[0].y > ends[1].y : ends[0].x > ends[1].x;
+  const Vertex from = ends[is_reversed ? 1 : 0], to = ends[is_reversed ? 0 : 1];
   const double dx = to.x - from.x, dy = to.y - from.y;
   if (!is_steep) {
-    const double slope = dy / dx, origin = dy < 0 ? from.x - 1 : from.x;
+    const double slope = dy / dx, origin = from.x - (dy < 0);
     return cross_columns([=](double x) { return round_as_coco(from.y + slope * (x - origin)); });
   }
   // The point nearest to the true crossing is either the step's first or its second.

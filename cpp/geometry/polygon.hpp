@@ -29,7 +29,7 @@ class PolygonRasteriser {
   void append_part(std::span<const double> part, MaskSize size, Buffer<uint32_t>& runs);
   void place_vertices(std::span<const double> part, MaskSize size);
   size_t count_crossings();
-  void trace_edge(Vertex from, Vertex to, uint32_t height, uint32_t* crossings);
+  void trace_edge(const Vertex* ends, uint32_t height, uint32_t* crossings);
 
   Buffer<Vertex> vertices_;  // The first is repeated at the end.
   Buffer<uint32_t> slots_;   // Where each column from `left_` on puts its next crossing.

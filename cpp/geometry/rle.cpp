@@ -53,12 +53,17 @@ MaskExtent measure_runs(std::span<const uint32_t> counts, MaskSize size) {
           wraps ? size.height : totals.bottom};
 }
 
+void append_string_counts(std::string_view text, Buffer<uint32_t>& counts) {
+  const size_t first = counts.size();
+  counts.resize(first + text.size() + RleKernels::kPadding);
+  const size_t found = simd::kernels<RleKernels>().parse(text.data(), text.size(), &counts[first]);
+  if (found == RleKernels::kMalformed) refuse_string(text);
+  counts.resize(first + found);
+}
+
 MaskExtent append_string_runs(std::string_view text, MaskSize size, Buffer<uint32_t>& runs) {
   const size_t first = runs.size();
-  runs.resize(first + text.size() + RleKernels::kPadding);
-  const size_t count = simd::kernels<RleKernels>().parse(text.data(), text.size(), &runs[first]);
-  if (count == RleKernels::kMalformed) refuse_string(text);
-  runs.resize(first + count);
+  append_string_counts(text, runs);
   return measure_runs(Runs(runs).subspan(first), size);
 }
 

@@ -38,8 +38,10 @@ struct MaskExtent {
 // Refuses counts that do not add up to the image, so this is also how plain counts are checked.
 MaskExtent measure_runs(std::span<const uint32_t> counts, MaskSize size);
 
-// These refuse a counts string that is malformed or does not add up to the image. `text` needs no
-// padding, and its JSON escapes must have been undone.
+// Refuses a malformed string. `text` needs no padding, and its JSON escapes must have been undone.
+void append_string_counts(std::string_view text, Buffer<uint32_t>& counts);
+
+// These also refuse a string whose counts do not add up to the image.
 MaskExtent measure_string(std::string_view text, MaskSize size);
 MaskExtent append_string_runs(std::string_view text, MaskSize size, Buffer<uint32_t>& runs);
 

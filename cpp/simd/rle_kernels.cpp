@@ -127,15 +127,17 @@ size_t changes(const uint8_t* pixels, size_t step, size_t begin, size_t end, uin
   constexpr size_t kStretch = 4 * kVectorBytes;  // Most stretches hold no change.
   const auto differences = [&](size_t at) { return load(pixels + at) ^ load(pixels + at - step); };
   size_t found = 0;
-  for (size_t first = begin; first < end; first += kStretch) {
-    if (first + kStretch <= end) {
+  for (size_t first = begin, last = 0; first < end; first = last) {
+    // The first stretch is cut short, so that the others are aligned.
+    last = min(end, first + kStretch - reinterpret_cast<uintptr_t>(pixels + first) % kVectorBytes);
+    if (last - first == kStretch) {
       Vec<uint8_t> any{};
       for (size_t at = 0; at < kStretch; at += kVectorBytes) any |= differences(first + at);
       if (bits(any != 0) == 0) continue;
     }
-    for (size_t at = first; at < min(first + kStretch, end); at += kVectorBytes) {
-      const uint64_t here = bits(load_up_to(pixels + at, end - at) == 0);
-      const uint64_t before = bits(load_up_to(pixels + at - step, end - at) == 0);
+    for (size_t at = first; at < last; at += kVectorBytes) {
+      const uint64_t here = bits(load_up_to(pixels + at, last - at) == 0);
+      const uint64_t before = bits(load_up_to(pixels + at - step, last - at) == 0);
       for (uint64_t changed = here ^ before; changed != 0; changed &= changed - 1) {
         out[found++] = static_cast<uint32_t>(at + __builtin_ctzll(changed));
       }

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_array, as_integers
+from boxscore._arrays import Array, as_integers
 from boxscore._core.masks import Masks, from_pixels, from_rles
 from boxscore.errors import InputError
 
@@ -34,12 +34,3 @@ def stack_as_masks(stack: Array) -> Masks:
     pixels = (stack if stack.itemsize == 1 else stack != 0).view(np.uint8)
     by_column = abs(pixels.strides[1]) < abs(pixels.strides[2])
     return from_pixels(pixels.transpose(0, 2, 1) if by_column else pixels, by_column=by_column)
-
-
-def as_crowd_flags(value: ArrayLike, name: str, count: int) -> Array:
-    flags = as_array(value, name)
-    if flags.shape != (count,):
-        raise InputError(
-            f"{name} must have shape ({count},), one for each object, got {flags.shape}"
-        )
-    return flags != 0

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from boxscore._arrays import Array, ArrayLike, Floats
+from boxscore._arrays import Array, ArrayLike, Floats, as_array
 from boxscore._core import masks as core
-from boxscore._mask_inputs import MasksLike, Rle, as_crowd_flags, as_masks
+from boxscore._mask_inputs import MasksLike, Rle, as_masks
 from boxscore.errors import InputError, check_choice
 
 __all__ = ["area", "bbox", "boundary", "decode", "encode", "from_polygons", "mask_iou", "merge"]
@@ -30,9 +30,8 @@ def mask_iou(a: MasksLike, b: MasksLike, *, is_crowd: ArrayLike | None = None) -
     array([[0.5, 1. ]])
     """
     detections, objects = as_masks(a, "a")[0], as_masks(b, "b")[0]
-    if is_crowd is None:
-        return detections.overlaps(objects, np.zeros(len(objects), bool))
-    return detections.overlaps(objects, as_crowd_flags(is_crowd, "is_crowd", len(objects)))
+    flags = [0] * len(objects) if is_crowd is None else as_array(is_crowd, "is_crowd")
+    return detections.overlaps(objects, flags)
 
 
 def encode(masks: MasksLike) -> Any:

@@ -87,7 +87,7 @@ def test_input_that_pycocotools_cannot_take():
         (("merge", [PLAIN, AS_TEXT]), "one size"),
         (("iou", [PLAIN], RLES[:1], [0]), "one size"),
         (("iou", RLES, BOXES, [0, 0, 0]), "both be"),
-        (("iou", BOXES, BOXES, [0]), "iscrowd must have shape"),
+        (("iou", BOXES, BOXES, [0]), "one for each of the 3 objects, got 1"),
         (("iou", [[0, 0, np.nan, 1]], BOXES, [0, 0, 0]), "finite"),
         (("frPyObjects", [], 5, 5), "segmentation must be"),
         (("frPyObjects", [[1, 1], [3, 1], [3, 3]], 5, 5), "a polygon part must be"),

@@ -192,7 +192,10 @@ def test_other_bad_input_is_refused():
         (lambda: masks.area([wide, None]), r"masks\[1\]: an RLE must be a dict"),
         (lambda: masks.encode([[0.2, 0.9]]), "whole numbers, got 0.2"),
         (lambda: masks.encode(np.ones((2, 1, 4, 4))), r"got shape \(2, 1, 4, 4\)"),
-        (lambda: masks.mask_iou(wide, wide, is_crowd=[0, 0]), "is_crowd must have shape"),
+        (
+            lambda: masks.mask_iou(wide, wide, is_crowd=[0, 0]),
+            "one for each of the 1 objects, got 2",
+        ),
         (lambda: masks.decode(wide, order="K"), "order must be one of"),
     ]:
         with pytest.raises(InputError, match=message):

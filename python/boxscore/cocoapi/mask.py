@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_array, as_integers, check_finite
+from boxscore._arrays import Array, ArrayLike, as_array, as_integers
 from boxscore._core import masks as core
-from boxscore._mask_inputs import Rle, as_crowd_flags, stack_as_masks
+from boxscore._mask_inputs import Rle, stack_as_masks
 from boxscore.errors import InputError
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
@@ -55,12 +55,11 @@ def iou(dt: Any, gt: Any, pyiscrowd: ArrayLike) -> Any:
     """
     if len(dt) == 0 or len(gt) == 0:
         return []
-    is_crowd = as_crowd_flags(pyiscrowd, "iscrowd", len(gt))
     if _holds_rles(dt) != _holds_rles(gt):
         raise InputError("dt and gt must both be lists of RLEs, or both be boxes")
     if _holds_rles(dt):
-        return np.asfortranarray(_read(dt, "dt").overlaps(_read(gt, "gt"), is_crowd))
-    return core.box_overlaps(_as_boxes(dt, "dt"), _as_boxes(gt, "gt"), is_crowd).T
+        return np.asfortranarray(_read(dt, "dt").overlaps(_read(gt, "gt"), pyiscrowd))
+    return core.box_overlaps(_as_boxes(dt, "dt"), _as_boxes(gt, "gt"), pyiscrowd).T
 
 
 def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
@@ -97,5 +96,4 @@ def _as_boxes(value: ArrayLike, name: str) -> Array:
     boxes = as_array(value, name).astype(np.float64, copy=False)
     if boxes.ndim != 2 or boxes.shape[1] != 4:
         raise InputError(f"{name} must be boxes of shape (N, 4), got {boxes.shape}")
-    check_finite(boxes, name)
     return boxes
