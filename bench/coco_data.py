@@ -28,7 +28,7 @@ class Workload:
     """In each image."""
     iou_type: str = "bbox"
     rounded: bool = False
-    """Three decimals, as Ultralytics writes, and not the 17 digits of a float32 turned to a list."""
+    """Three decimals, as Ultralytics writes, not the 17 digits of a float32."""
     crowded: bool = False
     """Small objects, equally many in each image."""
     federated: bool = False

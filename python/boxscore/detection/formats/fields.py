@@ -39,7 +39,7 @@ def records_table(records: list[Any], fields: Mapping[str, str], origin: Origin)
 def assemble(
     source: str, annotations: Table | None, images: Table | None, categories: Any
 ) -> Dataset:
-    """Make a dataset of COCO's three sections. An empty list counts as no list."""
+    """Make a dataset of the three sections. An empty list counts as no list."""
     if annotations is None:
         raise InputError(
             f"{source}: has no annotations. COCO ground truth is an object with images, annotations "

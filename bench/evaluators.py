@@ -1,0 +1,106 @@
+"""Each library's quickest way from ground truth and results to the summary figures."""
+
+import importlib
+import json
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import boxscore
+from bench.coco_data import Workload
+from bench.harness import OURS, Case
+
+Evaluate = Callable[[Path, Any], list[float]]
+"""Takes the path of the ground truth, and results as a path or in memory."""
+
+FAST = ("hotcoco", "ultrafast-pycocotools", "vernier")
+SLOW = ("faster-coco-eval", "pycocotools")
+
+_COCO_APIS = {
+    "hotcoco": ("hotcoco", "hotcoco", "COCOeval"),
+    "ultrafast-pycocotools": ("ultrafast_pycocotools", "ultrafast_pycocotools", "COCOeval"),
+    "faster-coco-eval": ("faster_coco_eval", "faster_coco_eval", "COCOeval_faster"),
+    "pycocotools": ("pycocotools.coco", "pycocotools.cocoeval", "COCOeval"),
+}
+
+
+def evaluator(name: str, iou_type: str = "bbox", *, federated: bool = False) -> Evaluate:
+    """Import a library, and return its way to evaluate."""
+    if name == OURS:
+        return partial(_boxscore, iou_type=iou_type, protocol="lvis" if federated else "coco")
+    if name == "vernier":
+        importlib.import_module("vernier.instance")
+        return _vernier_lvis if federated else partial(_vernier, iou_type)
+    dataset_module, evaluation_module, evaluation_class = _COCO_APIS[name]
+    evaluation = partial(
+        getattr(importlib.import_module(evaluation_module), evaluation_class),
+        iouType="obb" if iou_type == "rotated" else iou_type,
+        **({"lvis_style": True} if federated else {}),
+    )
+    return partial(_coco_api, importlib.import_module(dataset_module).COCO, evaluation)
+
+
+def evaluation_case(
+    name: str,
+    workload: Workload,
+    seed: int,
+    *,
+    floor: float = 2.0,
+    rivals: Iterable[str] = (*FAST, *SLOW),
+    results_as: Callable[[Any], Any] | None = None,
+) -> Case:
+    """From paths to numbers; or with `results_as`, from what that makes of the parsed results."""
+
+    def contender(library: str) -> Callable[[], list[float]]:
+        evaluate = evaluator(library, workload.iou_type, federated=workload.federated)
+        truth, results = workload.files(seed)
+        given = results_as(json.loads(results.read_bytes())) if results_as else results
+        return partial(evaluate, truth, given)
+
+    contenders = {library: partial(contender, library) for library in (OURS, *rivals)}
+    return Case(name, contenders, floor, _agree, fresh_process=True, slow=SLOW)
+
+
+def _agree(ours: list[float], theirs: list[float]) -> bool:
+    return np.allclose(np.nan_to_num(ours, nan=-1), theirs[: len(ours)], rtol=0, atol=1e-12)
+
+
+def _boxscore(truth: Path, results: Any, **options: str) -> list[float]:
+    return [*boxscore.evaluate(truth, results, **options).metrics.values()]
+
+
+def _coco_api(dataset_class: Any, evaluation_class: Any, truth: Path, results: Any) -> list[float]:
+    dataset = dataset_class(str(truth))
+    found = dataset.loadRes(str(results) if isinstance(results, Path) else results)
+    evaluation = evaluation_class(dataset, found)
+    evaluation.evaluate()
+    evaluation.accumulate()
+    evaluation.summarize()
+    return [*evaluation.stats]
+
+
+def _vernier(iou_type: str, truth: Path, results: Any) -> list[float]:
+    from vernier import instance
+
+    evaluation = instance.Evaluator(getattr(instance, iou_type.title())(), parity_mode="strict")
+    found = results.read_bytes() if isinstance(results, Path) else results
+    threads = boxscore.build_info()["threads"]
+    return [*evaluation.evaluate(truth.read_bytes(), found, num_threads=threads).stats]
+
+
+def _vernier_lvis(truth: Path, results: Path) -> list[float]:
+    from vernier import _core
+
+    dataset = _core.CocoDataset.from_lvis_json(truth.read_bytes())
+    grid = _core.evaluate_bbox_grid(
+        dataset,
+        results.read_bytes(),
+        parity_mode="strict",
+        max_dets_per_image=300,
+        use_cats=True,
+        num_threads=boxscore.build_info()["threads"],
+    )
+    return [*grid.accumulate([300]).summarize_lvis(dataset, [300]).stats]

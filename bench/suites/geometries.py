@@ -1,0 +1,31 @@
+"""The other geometries and protocols, from paths to numbers."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bench.coco_data import Workload
+from bench.evaluators import FAST, SLOW, evaluation_case
+from bench.harness import Case
+
+TITLE = "Masks, boundaries, keypoints, rotated boxes and LVIS: `evaluate`"
+
+MASKS = Workload(detections=40, iou_type="segm")
+KEYPOINTS = Workload(classes=1, objects=2.5, detections=20, iou_type="keypoints")
+LVIS = Workload(
+    images=20_000, classes=1203, objects=12, detections=300, rounded=True, federated=True
+)
+ROWS = {
+    "Masks": (MASKS, (*FAST, *SLOW)),
+    "Keypoints": (KEYPOINTS, (*FAST, *SLOW)),
+    "Boundaries": (replace(MASKS, images=1000, iou_type="boundary"), (*FAST[1:], SLOW[0])),
+    "Rotated boxes": (Workload(2000, 15, objects=30, crowded=True, iou_type="rotated"), FAST[:1]),
+    "LVIS, 1,203 classes": (LVIS, FAST),
+}
+
+
+def cases(seed: int) -> Iterator[Case]:
+    for title, (large, rivals) in ROWS.items():
+        for workload in large, replace(large, images=100):
+            results = workload.images * workload.detections
+            name = f"{title}: {workload.images:,} images, {results:,} results"
+            yield evaluation_case(name, workload, seed, rivals=rivals)
