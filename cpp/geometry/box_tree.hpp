@@ -64,7 +64,7 @@ class BoxTree {
   // The shapes whose IoU with `query` can exceed `limit` >= 0; of upright boxes, exactly those
   // whose IoU does. The result lies in `scratch`, of which each thread brings its own.
   std::span<const Lanes> neighbours(const Bounds<T>& query, T limit, Buffer<Lanes>& scratch) const {
-    scratch.resize(nodes_.size() + 1);
+    scratch.resize(nodes_.size());
     const simd::TreeFunctions<T>& functions = simd::kernels<simd::TreeKernels>();
     return {scratch.data(), functions.search(nodes_.data(), occupied_.data(), depth_, query, limit,
                                              scratch.data())};

@@ -98,7 +98,7 @@ class Field {
  private:
   // Sorting by place costs about as much as this many searches of an unsorted tree. Putting it off
   // saves it in a scene of few objects, and at worst doubles the cost in one of many.
-  static constexpr size_t kSearchesBeforeSorting = 48, kFewBoxes = 256;
+  static constexpr size_t kSearchesBeforeSorting = 64, kFewBoxes = 256;
   static constexpr uint32_t kGone = UINT32_MAX;
 
   Bounds<T> bounds(size_t rank) const { return shapes_.bounds(ranked_[rank].index); }
@@ -154,7 +154,7 @@ Buffer<Keyed> select_by_class(Contest& contest, const Select& select) {
     return kept;
   }
 
-  // `order` lists positions in `items` by `key_of(item)`.
+  // The positions in `items`, by `key_of(item)`.
   const auto order_by = [](const Buffer<Keyed>& items, const auto& key_of) {
     Buffer<Keyed> order(items.size());
     for (uint32_t at = 0; at < items.size(); ++at) order[at] = {key_of(items[at]), at};

@@ -30,8 +30,7 @@ Contest make_contest(std::span<const T> scores, const int64_t* classes, double l
   Buffer<Keyed> entrants(scores.size());
   size_t count = 0;
   for (uint32_t index = 0; index < scores.size(); ++index) {
-    entrants[count] = {key_of_score(scores[index]), index};
-    count += scores[index] >= least ? 1 : 0;
+    if (scores[index] >= least) entrants[count++] = {key_of_score(scores[index]), index};
   }
   entrants.resize(count);
   return {std::move(entrants), classes, least, max_output};

@@ -36,17 +36,25 @@ size_t search(const TreeNode<T>* nodes, const uint16_t* occupied, size_t depth,
     return share(shared, union_area(box, lanes, shared)) > limit;
   };
 
-  Lanes *level = found, *end = found;
   const auto visit = [&](uint32_t node) {
-    *end = {node, lanes_where(nodes[node], may_exceed) & occupied[node]};
-    end += end->mask != 0 ? 1 : 0;
+    return lanes_where(nodes[node], may_exceed) & occupied[node];
   };
-  visit(0);
+  Lanes *level = found, *end = found;
+  *end++ = {0, visit(0)};
   for (; depth > 0; --depth) {
     for (const Lanes* level_end = end; level != level_end; ++level) {
+      // Test first and queue afterwards: a store whose address hangs on one test can stall the
+      // loads of the next.
       const uint32_t first_child = level->node * kFanOut + 1;
-      for (uint32_t mask = level->mask; mask != 0; mask &= mask - 1) {
-        visit(first_child + __builtin_ctz(mask));
+      uint32_t masks[kFanOut], passed = 0;
+      for (uint32_t rest = level->mask; rest != 0; rest &= rest - 1) {
+        const uint32_t lane = __builtin_ctz(rest);
+        masks[lane] = visit(first_child + lane);
+        passed |= uint32_t{masks[lane] != 0} << lane;
+      }
+      for (; passed != 0; passed &= passed - 1) {
+        const uint32_t lane = __builtin_ctz(passed);
+        *end++ = {first_child + lane, masks[lane]};
       }
     }
   }

@@ -32,7 +32,7 @@ template <class T>
 struct TreeFunctions {
   // Finds the shapes whose IoU with `query` can exceed `limit` >= 0, among the lanes whose bit is
   // set in `occupied`. For upright boxes these are exactly those whose IoU does. `depth` levels lie
-  // above the leaves. `found` has room for each node and one more. Returns how many it holds.
+  // above the leaves. `found` has room for each node. Returns how many entries it holds.
   size_t (*search)(const TreeNode<T>* nodes, const uint16_t* occupied, size_t depth,
                    const Bounds<T>& query, T limit, Lanes* found);
 };
