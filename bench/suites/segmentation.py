@@ -37,6 +37,11 @@ def cases(seed):
                 slow=["torchmetrics"],
                 context=["bare read"],
             )
+    maps = cache(partial(semantic_maps, seed, (200, 256, 256), 21, "uint8", 0))
+    yield Case(
+        "MeanIoU, 200 updates of 256 x 256 uint8, 21 classes, smooth",
+        {OURS: partial(ours_streamed, maps, 21), "hotcoco": partial(hotcoco_streamed, maps, 21)},
+    )
     for shape, classes in FOLDERS:
         folders = partial(_folders, seed, shape, classes)
         contenders = {OURS: ours_png, "hotcoco": hotcoco_png, "vernier": vernier_png}
@@ -91,6 +96,32 @@ def torchmetrics(maps, classes):
 def bare_read(maps, _classes):
     truth, pred = maps()
     return lambda: (truth.max(), pred.max())
+
+
+def ours_streamed(maps, classes):
+    images = list(zip(*maps(), strict=True))
+
+    def call():
+        metric = boxscore.MeanIoU(classes)
+        for truth, pred in images:
+            metric.update(pred, truth)
+        return float(metric.compute())
+
+    return call
+
+
+def hotcoco_streamed(maps, classes):
+    from hotcoco.semantic import SemanticEval
+
+    images = list(zip(*maps(), strict=True))
+
+    def call():
+        evaluation = SemanticEval(classes)
+        for truth, pred in images:
+            evaluation.update(truth, pred)
+        return evaluation.stats[0]
+
+    return call
 
 
 def ours_png(folders, classes):

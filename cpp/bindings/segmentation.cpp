@@ -5,6 +5,7 @@
 #include "counting/confusion.hpp"
 #include "counting/id_pairs.hpp"
 #include "counting/png_rows.hpp"
+#include "simd/dispatch.hpp"
 
 namespace boxscore::bindings {
 namespace {
@@ -71,19 +72,20 @@ void unfilter_rows(Array<uint8_t> stream, size_t height, size_t pixel_bytes) {
   without_gil([&] { counting::unfilter_rows(bytes, height, pixel_bytes); });
 }
 
-Array<uint32_t> colour_ids(const Array<uint8_t>& image) {
-  if (image.ndim() != 3 || image.shape(2) < 3) refuse("a colour image must have three channels");
-  const auto pixels = view(image);
-  const size_t channels = image.shape(2);
-  return to_array(without_gil([&] { return counting::colour_ids(pixels, channels); }),
-                  {image.shape(0), image.shape(1)});
+void colour_ids(const Array<uint8_t>& image, Array<uint32_t> ids) {
+  const size_t channels = image.ndim() == 3 ? image.shape(2) : 0;
+  if (channels != 3 && channels != 4) refuse("a colour image must have three or four channels");
+  const size_t count = view(ids, image.size() / channels, "ids").size();
+  uint32_t* const out = ids.mutable_data();
+  const auto kernel = simd::kernels<simd::LabelKernels>().colour_ids;
+  without_gil([&] { kernel(image.data(), count, channels, out); });
 }
 
 void bind(py::module_& module) {
   module.def("count_confusion", count_confusion);
   module.def("count_id_pairs", count_id_pairs);
   module.def("unfilter_rows", unfilter_rows, py::arg().noconvert(), py::arg(), py::arg());
-  module.def("colour_ids", colour_ids);
+  module.def("colour_ids", colour_ids, py::arg(), py::arg().noconvert());
 }
 
 const Submodule submodule("segmentation", bind);

@@ -1,14 +1,18 @@
 #include "counting/id_pairs.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <compare>
-#include <utility>
 
-#include "counting/runs.hpp"
 #include "parallel.hpp"
+#include "simd/dispatch.hpp"
 
 namespace boxscore::counting {
 namespace {
+
+using simd::kBlockPixels, simd::kWordBits, simd::Labels;
+
+constexpr size_t kPixelsPerTask = size_t{1} << 15, kPixelsPerThread = size_t{1} << 18;
 
 struct Pair {
   int64_t truth, predicted, pixels;
@@ -16,15 +20,16 @@ struct Pair {
   auto operator<=>(const Pair&) const = default;
 };
 
-// A hash table with linear probing, at most a quarter full. A slot without pixels is free.
+// A hash table with linear probing, at most an eighth full. A slot without pixels is free.
 class alignas(64) PairCounts {
  public:
   void add(const Pair& pair) {
     Pair& slot = find(pair);
-    if (slot.pixels == 0) [[unlikely]] {
-      return insert(slot, pair);
+    if (slot.pixels > 0) {
+      slot.pixels += pair.pixels;
+    } else {
+      insert(slot, pair);
     }
-    slot.pixels += pair.pixels;
   }
 
   std::vector<Pair> pairs() const {
@@ -49,20 +54,49 @@ class alignas(64) PairCounts {
 
   [[gnu::noinline]] void insert(Pair& slot, Pair pair) {
     slot = pair;
-    if (4 * ++size_ <= slots_.size()) return;
+    if (8 * ++size_ <= slots_.size()) return;
     const std::vector<Pair> used = pairs();
     slots_.assign(size_t{1} << ++bits_, {});
     for (const Pair& moved : used) find(moved) = moved;
   }
 
-  unsigned bits_ = 9;
+  unsigned bits_ = 10;
   size_t size_ = 0;
   std::vector<Pair> slots_ = std::vector<Pair>(size_t{1} << bits_);
 };
 
-int64_t id_at(Labels ids, size_t pixel) {
-  return simd::with_type(ids,
-                         [&](const auto* typed) { return static_cast<int64_t>(typed[pixel]); });
+// Writes the last pixel of each run among `count` pixels, and returns how many runs there are. A
+// run is a stretch over which neither map changes.
+size_t find_runs(Labels truth, Labels predicted, size_t count, uint16_t* lasts) {
+  const auto mark_run_ends = simd::kernels<simd::LabelKernels>().mark_run_ends;
+  uint64_t ends[kBlockPixels / kWordBits] = {};
+  mark_run_ends(truth, count, ends);
+  mark_run_ends(predicted, count, ends);
+  size_t runs = 0, base = 0;
+  for (uint64_t word : ends) {
+    for (; word != 0; word &= word - 1) lasts[runs++] = base + std::countr_zero(word);
+    base += kWordBits;
+  }
+  lasts[runs++] = count - 1;
+  return runs;
+}
+
+void count_block(Labels truth, Labels predicted, size_t count, PairCounts& counts) {
+  uint16_t lasts[kBlockPixels];
+  const size_t runs = find_runs(truth, predicted, count, lasts);
+  const auto gather = [&](Labels map, int64_t* ids) {
+    simd::with_type(map, [&](const auto* typed) {
+      for (size_t run = 0; run < runs; ++run) ids[run] = static_cast<int64_t>(+typed[lasts[run]]);
+    });
+  };
+  int64_t truth_ids[kBlockPixels], predicted_ids[kBlockPixels];
+  gather(truth, truth_ids);
+  gather(predicted, predicted_ids);
+  int64_t before = -1;
+  for (size_t run = 0; run < runs; ++run) {
+    counts.add({truth_ids[run], predicted_ids[run], lasts[run] - before});
+    before = lasts[run];
+  }
 }
 
 }  // namespace
@@ -71,16 +105,12 @@ std::vector<int64_t> count_id_pairs(Labels truth, Labels predicted, size_t pixel
                                     bool use_threads) {
   const size_t workers = use_threads ? workers_for(pixels, kPixelsPerThread) : 1;
   std::vector<PairCounts> counts(workers);
-  parallel_blocks(
-      pixels, kPixelsPerThread / 4, workers, [&](size_t begin, size_t end, size_t worker) {
-        PairCounts& own = counts[worker];
-        const auto add = [&own, truth, predicted](size_t pixel, size_t length) {
-          own.add({id_at(truth, pixel), id_at(predicted, pixel), static_cast<int64_t>(length)});
-        };
-        for (size_t first = begin; first < end; first += kBlockPixels) {
-          for_each_run(truth, predicted, first, std::min(kBlockPixels, end - first), add);
-        }
-      });
+  parallel_blocks(pixels, kPixelsPerTask, workers, [&](size_t begin, size_t end, size_t worker) {
+    for (size_t first = begin; first < end; first += kBlockPixels) {
+      const size_t count = std::min(kBlockPixels, end - first);
+      count_block(starting_at(truth, first), starting_at(predicted, first), count, counts[worker]);
+    }
+  });
 
   for (size_t worker = 1; worker < workers; ++worker) {
     for (const Pair& pair : counts[worker].pairs()) counts[0].add(pair);

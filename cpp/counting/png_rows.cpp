@@ -22,38 +22,58 @@ int paeth(int left, int above, int corner) {
   return to_above <= to_corner ? above : corner;
 }
 
+// How many of `size` bytes, from the first, have nothing to add and lie under a repeated pixel.
+template <size_t kPixel>
+size_t flat_bytes(const uint8_t* row, const uint8_t* above, size_t size) {
+  static_assert(std::endian::native == std::endian::little);
+  const auto word = [](const uint8_t* bytes) {
+    uint64_t value = 0;
+    std::memcpy(&value, bytes, sizeof value);
+    return value;
+  };
+  size_t i = 0;
+#pragma GCC unroll 2
+  for (; i + 8 <= size; i += 8) {
+    const uint64_t busy = word(row + i) | (word(above + i) ^ word(above + i - kPixel));
+    if (busy != 0) return i + std::countr_zero(busy) / 8;
+  }
+  return i;
+}
+
+// Fills `size` bytes, a multiple of kPixel and at least kSpan, with copies of a pixel.
+template <size_t kPixel, size_t kSpan>
+void fill(uint8_t* row, size_t size, const uint8_t* pixel) {
+  uint8_t span[kSpan];
+  for (size_t k = 0; k < kSpan; k += kPixel) std::memcpy(span + k, pixel, kPixel);
+  for (size_t i = 0; i + kSpan < size; i += kSpan) std::memcpy(row + i, span, kSpan);
+  std::memcpy(row + size - kSpan, span, kSpan);
+}
+
 // Adds `predict(left, above, corner)` to each byte of the row.
 //
-// Every predictor is serial, but a label map is flat almost everywhere. Where a span has only zeros
-// to add and the row above is flat, each of its pixels follows from its left neighbour by the same
-// rule. So if the first repeats its neighbour all do, and the span is filled at once.
+// Every predictor is serial, but a label map is flat almost everywhere. In a flat stretch each
+// pixel follows from its left neighbour by the same rule. So if the first repeats its neighbour all
+// do, and the stretch is filled at once.
 template <size_t kPixel, class Predict>
 void add_predictions(uint8_t* row, const uint8_t* above, size_t size, const Predict& predict) {
-  constexpr size_t kSpan = kPixel == 3 ? 24 : 16;
-  constexpr uint8_t kZeros[kSpan] = {};
+  constexpr size_t kSpan = kPixel == 3 ? 24 : 16, kStep = 4 * kPixel;
   uint8_t left[kPixel];
   for (size_t c = 0; c < kPixel; ++c) left[c] = row[c] += predict(0, above[c], 0);
 
-  for (size_t i = kPixel; i < size;) {
-    const auto is_flat = [&] {
-      return i + kSpan <= size && std::memcmp(row + i, kZeros, kSpan) == 0 &&
-             std::memcmp(above + i, above + i - kPixel, kSpan) == 0;
-    };
-    const auto repeats = [&] {
-      for (size_t c = 0; c < kPixel; ++c) {
-        if (predict(left[c], above[i + c], above[i + c]) != left[c]) return false;
-      }
-      return true;
-    };
-    if (is_flat() && repeats()) {
-      uint8_t span[kSpan];
-      for (size_t k = 0; k < kSpan; ++k) span[k] = left[k % kPixel];
-      do {
-        std::memcpy(row + i, span, kSpan);
-        i += kSpan;
-      } while (is_flat());
+  const auto repeats = [&](const uint8_t* up) {
+    for (size_t c = 0; c < kPixel; ++c) {
+      if (predict(left[c], up[c], up[c]) != left[c]) return false;
     }
-    for (const size_t end = std::min(size, i + kSpan); i < end; i += kPixel) {
+    return true;
+  };
+  for (size_t i = kPixel; i < size;) {
+    const size_t flat = flat_bytes<kPixel>(row + i, above + i, size - i) / kPixel * kPixel;
+    const size_t end = std::min(size, i + flat + kStep);
+    if (flat >= kSpan && repeats(above + i)) {
+      fill<kPixel, kSpan>(row + i, flat, left);
+      i += flat;
+    }
+    for (; i < end; i += kPixel) {
       for (size_t c = 0; c < kPixel; ++c) {
         left[c] = row[i + c] += predict(left[c], above[i + c], above[i + c - kPixel]);
       }
@@ -95,27 +115,10 @@ void unfilter_rows(std::span<uint8_t> stream, size_t height, size_t pixel_bytes)
     const uint8_t filter = stored[0];
     uint8_t* const row = stream.data() + y * size;
     std::memmove(row, stored + 1, size);
-    kByPixelBytes[pixel_bytes - 1](filter, row, y == 0 ? zeros.data() : row - size, size);
+    const uint8_t* const above = y == 0 || filter == kSub ? zeros.data() : row - size;
+    kByPixelBytes[pixel_bytes - 1](filter, row, above, size);
     if (y % kRowsBetweenChecks == 0) check_interrupt();
   }
-}
-
-Buffer<uint32_t> colour_ids(std::span<const uint8_t> pixels, size_t channels) {
-  static_assert(std::endian::native == std::endian::little);
-  const size_t count = pixels.size() / channels;
-  Buffer<uint32_t> ids(count);
-  if (count == 0) return ids;
-  // One four-byte load a pixel, but for the last, after which there may be no fourth byte.
-  const uint8_t* pixel = pixels.data();
-  uint32_t* const out = ids.data();
-#pragma GCC unroll 8
-  for (size_t i = 0; i < count - 1; ++i, pixel += channels) {
-    uint32_t word = 0;
-    std::memcpy(&word, pixel, sizeof word);
-    out[i] = word & 0xFFFFFFU;
-  }
-  ids.back() = pixel[0] | pixel[1] << 8 | pixel[2] << 16;
-  return ids;
 }
 
 }  // namespace boxscore::counting

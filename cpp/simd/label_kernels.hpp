@@ -20,16 +20,28 @@ struct LabelWindow {
   int64_t outlier;
 };
 
-// Runs of equal labels are marked in words of this many bits, one bit a label.
+// Labels are compared a word at a time, one bit a label.
 constexpr size_t kWordBits = 64;
 
-struct LabelKernels {
-  // Writes the codes of `count` labels, from the label at `first`.
-  void (*encode)(Labels labels, size_t first, size_t count, LabelWindow window, uint16_t* codes);
+// Pixels taken at a time: few enough that two maps stream from memory together.
+constexpr size_t kBlockPixels = 1024;
 
-  // Of `count` > 0 labels from `first`, sets the bit in `ends` of each that differs from the next.
+struct LabelKernels {
+  // Writes the codes of `count` labels.
+  void (*encode)(Labels labels, size_t count, LabelWindow window, uint16_t* codes);
+
+  // Adds one to `counts[rows[i] * stride + columns[i]]` for each i < count <= kBlockPixels. Both
+  // arrays are padded with one more element. Where counting is slow, it meanwhile fetches up to
+  // `count` labels of each of `upcoming` into the cache.
+  void (*count_cells)(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t stride,
+                      uint32_t* counts, const Labels (&upcoming)[2]);
+
+  // Of `count` > 0 labels, sets the bit in `ends` of each that differs from the next.
   // Other bits, that of the last label among them, are left alone.
-  void (*mark_run_ends)(Labels labels, size_t first, size_t count, uint64_t* ends);
+  void (*mark_run_ends)(Labels labels, size_t count, uint64_t* ends);
+
+  // Writes R + 256 G + 65536 B for `count` pixels of `channels` bytes, which is 3 or 4.
+  void (*colour_ids)(const uint8_t* pixels, size_t count, size_t channels, uint32_t* ids);
 
   static const LabelKernels baseline, avx2, avx512;
 };
@@ -45,6 +57,11 @@ static auto with_type(Labels labels, const Visit& visit) {
   if (labels.bytes == 2) return as(int16_t{}, uint16_t{});
   if (labels.bytes == 4) return as(int32_t{}, uint32_t{});
   return as(int64_t{}, uint64_t{});
+}
+
+static inline Labels starting_at(Labels labels, size_t first) {
+  return {static_cast<const char*>(labels.data) + first * labels.bytes, labels.bytes,
+          labels.is_signed};
 }
 
 }  // namespace boxscore::simd

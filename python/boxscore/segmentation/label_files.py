@@ -1,5 +1,6 @@
 """Reading a label map from an image file."""
 
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -22,14 +23,30 @@ def read_class_map(path: Path) -> Array:
     return samples[:, :, 0]
 
 
-def read_id_map(path: Path) -> Array:
-    """Read segment ids: R + 256 G + 65536 B, or else grey levels or palette indices."""
-    samples = _read_samples(path)
-    return colour_ids(samples) if samples.shape[2] > 2 else samples[:, :, 0]
+class IdMapReader(threading.local):
+    """Reads segment ids: R + 256 G + 65536 B, or else grey levels or palette indices.
+
+    A map is valid until the same thread reads the next: fresh memory costs more than decoding.
+    """
+
+    def __init__(self) -> None:
+        self._buffer = np.empty(0, np.uint32)
+
+    def read(self, path: Path) -> Array:
+        samples = _read_samples(path)
+        height, width, channels = samples.shape
+        if channels <= 2:
+            return samples[:, :, 0]
+        if self._buffer.size < height * width:
+            self._buffer = np.empty(height * width, np.uint32)
+        ids = self._buffer[: height * width].reshape(height, width)
+        colour_ids(samples, ids)
+        return ids
 
 
 def _read_samples(path: Path) -> Array:
-    data = path.read_bytes()
+    with open(path, "rb", buffering=0) as file:
+        data = file.read()
     if data.startswith(png.SIGNATURE):
         try:
             return png.decode_png(data)
@@ -40,4 +57,5 @@ def _read_samples(path: Path) -> Array:
             raise InputError(f"{path}: JPEG compression changes labels; save them as PNG")
         if (pages := getattr(image, "n_frames", 1)) > 1:
             raise InputError(f"{path}: a label file must hold one image, got {pages}")
-        return np.atleast_3d(np.asarray(image.convert("L")) // 255 if image.mode == "1" else image)
+        samples = np.atleast_3d(np.asarray(image))
+    return samples.astype(np.uint8) if samples.dtype == bool else samples  # Pillow's True is 255

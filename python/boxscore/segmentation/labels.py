@@ -86,8 +86,9 @@ class LabelRules:
         classes = np.full(span + 2, invalid, np.uint16)
         classes[shift - lowest : shift - lowest + self.num_classes] = np.arange(self.num_classes)
         ignored = self.ignore_index
-        if ignored is not None:
-            classes[ignored - lowest if 0 <= ignored - lowest < span else span] = no_class
+        classes[span] = no_class
+        if ignored is not None and 0 <= ignored - lowest < span:
+            classes[ignored - lowest] = no_class
         for old, new in remap.items():
             classes[old + shift - lowest] = no_class if new is None else new
         if shift:

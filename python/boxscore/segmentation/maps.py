@@ -22,7 +22,7 @@ def as_batches(pred: ArrayLike, target: ArrayLike) -> list[Batch]:
     """Take arrays as one batch, and lists of maps, whose sizes may differ, as a batch a map."""
     if not (_is_list_of_maps(pred) or _is_list_of_maps(target)):
         return [as_batch(pred, target, "pred", "target", stacked=True)]
-    lengths = [len(maps) if hasattr(maps, "__len__") else 0 for maps in (pred, target)]
+    lengths = _length(pred), _length(target)
     if lengths[0] != lengths[1]:
         raise InputError("pred and target must hold as many maps, got {} and {}".format(*lengths))
     return [as_batch(pred[i], target[i], f"pred[{i}]", f"target[{i}]") for i in range(lengths[0])]
@@ -48,6 +48,10 @@ def as_batch(
         pred_name,
         target_name,
     )
+
+
+def _length(maps: ArrayLike) -> int:
+    return len(maps) if isinstance(maps, list | tuple) or getattr(maps, "ndim", 0) > 0 else 0
 
 
 def _is_list_of_maps(maps: ArrayLike) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from boxscore._files import PathLike, map_in_threads, with_progress
 from boxscore.errors import InputError, warn
-from boxscore.segmentation.label_files import read_id_map
+from boxscore.segmentation.label_files import IdMapReader
 from boxscore.segmentation.maps import as_batch
 from boxscore.segmentation.panoptic_matching import ImageMatches, match_segments
 from boxscore.segmentation.panoptic_records import (
@@ -59,14 +59,16 @@ def panoptic_quality_from_files(
         warn(
             f"{pred_json}: left out {len(extra)} images without truth, first image_id {extra[0]!r}"
         )
-    matched = map_in_threads(lambda image: _match(predicted[image], truth[image]), truth)
+    pred_reader, truth_reader = IdMapReader(), IdMapReader()
+
+    def match(image: object) -> ImageMatches:
+        guess, true = predicted[image], truth[image]
+        pred_ids, true_ids = pred_reader.read(guess.path), truth_reader.read(true.path)
+        maps = as_batch(pred_ids, true_ids, str(guess.path), str(true.path))
+        return match_segments(maps, guess.segments, true.segments, use_threads=False)
+
+    matched = map_in_threads(match, truth)
     return summarise(with_progress(matched, len(truth), "image", show=progress), categories)
-
-
-def _match(predicted: _Annotation, truth: _Annotation) -> ImageMatches:
-    paths = predicted.path, truth.path
-    maps = as_batch(read_id_map(paths[0]), read_id_map(paths[1]), str(paths[0]), str(paths[1]))
-    return match_segments(maps, predicted.segments, truth.segments, use_threads=False)
 
 
 def _read_json(path: PathLike) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def _new_id(record: Mapping[str, Any], taken: Mapping[int, object]) -> int:
 
 
 def _flag(value: Any, name: str) -> bool:
-    if (hasattr(value, "__len__") and getattr(value, "ndim", 1)) or value not in (0, 1):
+    if getattr(value, "ndim", 0) > 0 or value not in (0, 1):
         raise InputError(f"{name} must be 0 or 1, got {value!r}")
     return bool(value)
 

@@ -110,7 +110,7 @@ class MeanIoU(StreamingMetric[MeanIoUResult]):
 def _result(counts: PixelCounts, rules: LabelRules) -> MeanIoUResult:
     if doubt := binary_mask_doubt(counts, rules):
         warn(
-            f"{doubt}, and 255 was ignored. If it marks the object, pass remap_target={{255: 1}}, "
-            "and remap_pred likewise; if not, pass ignore_index=255"
+            f"{doubt}, and 255 was taken as no class. If it marks the object, pass {{255: 1}} as "
+            "remap_target or remap_pred; if not, pass ignore_index=255"
         )
     return MeanIoUResult(counts, rules)

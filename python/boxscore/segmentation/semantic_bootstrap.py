@@ -1,11 +1,11 @@
-"""Pixel counts of datasets drawn, with replacement, from the images that were scored."""
+"""The bootstrap of semantic segmentation: datasets drawn from the images that were scored."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from boxscore._arrays import Floats
-from boxscore.intervals import Resampling
+from boxscore.intervals import Interval, Resampling
 from boxscore.segmentation.semantic_counts import PixelCounts
 
 BATCH_VALUES = 1 << 19
@@ -28,10 +28,25 @@ def resampled_counts(counts: PixelCounts, resampling: Resampling) -> Iterator[Fl
     batch_size = max(8, BATCH_VALUES // max(images, num_classes))
     for done in range(0, resampling.resamples, batch_size):
         size = min(batch_size, resampling.resamples - done)
-        draws = (generator.integers(images, size=images) for _ in range(size))
-        copies = np.array([np.bincount(draw, minlength=images) for draw in draws])
-        weights = copies.T.astype(np.float64, order="C")
+        draws = generator.integers(images, size=(size, images))
+        copies = np.bincount((draws * size + np.arange(size)[:, None]).ravel(), None, images * size)
+        weights = copies.reshape(images, size).astype(np.float64)
         sums = np.zeros((3, size, num_classes))
         for label, held_by, pixels in zip(present, images_of_class, pixels_of_class, strict=False):
             sums[:, :, label] = pixels.T @ weights[held_by]
         yield sums
+
+
+def widened_interval(estimate: float, samples: Floats, resampling: Resampling) -> Interval:
+    """The percentile interval, stretched to hold its bias-corrected counterpart too.
+
+    With rare classes, resamples lie off the estimate, and the estimate lies about as far off the
+    true value again. Shifting by twice the bias corrects that, but overshoots where classes drop
+    out of resamples, so the unshifted end is kept.
+    """
+    interval = resampling.percentile_interval(estimate, samples)
+    if np.isnan(interval.low):
+        return interval
+    shift = 2 * (estimate - float(np.nanmean(samples)))
+    low, high = interval.low + min(shift, 0), interval.high + max(shift, 0)
+    return Interval(estimate, max(low, 0.0), min(high, 1.0))

@@ -83,8 +83,11 @@ def count_batch(batch: Batch, rules: LabelRules, *, use_threads: bool = True) ->
 
 
 def binary_mask_doubt(counts: PixelCounts, rules: LabelRules) -> str | None:
-    """Say so if the truth looks like masks of 0 and 255, whose objects the default would ignore."""
-    could_be = rules.num_classes <= 2 and rules.ignores_by_default and not rules.reduce_zero_label
-    if could_be and not rules.remap_target and counts.ignored_pixels:
-        return None if counts.confusion[1:].any() else "the truth holds no label but 0 and 255"
+    """Say so if a side looks like masks of 0 and 255, whose objects the default would ignore."""
+    if rules.num_classes > 2 or not rules.ignores_by_default or rules.reduce_zero_label:
+        return None
+    if not (rules.remap_target or counts.confusion[1:].any()) and counts.ignored_pixels:
+        return "the truth holds no label but 0 and 255"
+    if not (rules.remap_pred or counts.confusion[:, 1:-1].any()) and counts.confusion[:, -1].any():
+        return "the predictions hold no label but 0 and 255"
     return None

@@ -73,9 +73,8 @@ def mean_iou_from_folders(
         counts.confusion = counts.confusion[: rules.num_classes, [*range(rules.num_classes), -1]]
     if doubt := binary_mask_doubt(counts, rules):
         raise InputError(
-            f"{truth_folder}: {doubt}. If 255 marks the object, remap it to class 1 "
-            "(--remap-truth 255=1, and --remap-pred likewise); "
-            "if it marks pixels to ignore, say so (--ignore-index 255)"
+            f"{doubt}. If 255 marks the object, pass --remap-truth 255=1 or --remap-pred 255=1; "
+            "if it marks no class, pass --ignore-index 255"
         )
     return MeanIoUResult(counts, rules)
 

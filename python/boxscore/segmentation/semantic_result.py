@@ -13,10 +13,10 @@ from boxscore._tables import Table
 from boxscore.errors import InputError
 from boxscore.intervals import Intervals, Resampling
 from boxscore.segmentation.labels import LabelRules
-from boxscore.segmentation.semantic_bootstrap import resampled_counts
+from boxscore.segmentation.semantic_bootstrap import resampled_counts, widened_interval
 from boxscore.segmentation.semantic_counts import PixelCounts
 
-METRICS = ("mIoU", "pixel_accuracy", "mean_accuracy", "mDice", "fwIoU")
+METRICS = ("mIoU", "mean_accuracy", "mDice", "pixel_accuracy", "fwIoU")
 
 
 class MeanIoUResult(Result):
@@ -74,12 +74,15 @@ class MeanIoUResult(Result):
         if (images := self._counts.images) < 2:
             raise InputError(f"intervals resample images, so they need at least two, got {images}")
         batches = resampled_counts(self._counts, resampling)
-        samples = np.hstack([_score(*counts, self._rules.exclude)[1] for counts in batches])
+        exclude = self._rules.exclude
+        samples = np.hstack(
+            [_score(both, true, guess, exclude)[1] for both, true, guess in batches]
+        )
         intervals = {
-            name: resampling.percentile_interval(self.metrics[name], values)
+            name: widened_interval(self.metrics[name], values, resampling)
             for name, values in zip(METRICS, samples, strict=True)
         }
-        return Intervals(intervals, resampling, "percentile bootstrap over images")
+        return Intervals(intervals, resampling, "bootstrap over images, widened by its bias")
 
     def _tables(self) -> Sequence[Table]:
         rows = [
@@ -98,16 +101,15 @@ class MeanIoUResult(Result):
         ]
 
 
-@np.errstate(invalid="ignore")  # an undefined figure is 0 / 0
 def _score(both: Array, truth: Array, predicted: Array, exclude: list[int]) -> tuple[Array, Array]:
     """From pixels by class, on the last axis: IoU, accuracy and Dice by class, and the METRICS."""
     size = truth + predicted
-    scores = np.array([both / (size - both), both / truth, 2 * both / size])
-    known = np.fmax(scores, 0)  # NaN becomes 0
-    pixel_accuracy, weighted_iou = np.array([both, truth * known[0]]).sum(-1) / truth.sum(-1)
-
-    in_mean = scores == known
-    if exclude:
-        in_mean[..., exclude] = False
-    iou, accuracy, dice = known.sum(-1, where=in_mean) / in_mean.sum(-1)
-    return scores, np.array([iou, pixel_accuracy, accuracy, dice, weighted_iou])
+    wholes = np.array([size - both, truth, size / 2])
+    with np.errstate(invalid="ignore"):  # an undefined figure is 0 / 0
+        scores = both / wholes
+        known = np.fmax(scores, 0.0)
+        weighted = np.array([both, truth * known[0]]).sum(-1) / truth.sum(-1)
+        if exclude:
+            known[..., exclude] = wholes[..., exclude] = 0
+        means = known.sum(-1) / np.sign(wholes).sum(-1)
+    return scores, np.concatenate([means, weighted])

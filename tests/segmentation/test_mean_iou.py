@@ -1,0 +1,288 @@
+import json
+import pickle
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as sk
+
+from boxscore import InputError, InputWarning, MeanIoU, mean_iou
+
+DTYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"]
+
+
+def label_maps(seed, shape, classes, *, run=40, noise=0.05):
+    """Runs of random length, with speckles."""
+    rng = np.random.default_rng(seed)
+    size = int(np.prod(shape))
+    labels = rng.integers(classes, size=size + 1)[np.cumsum(rng.random(size) < 1 / run)]
+    return np.where(rng.random(size) < noise, rng.integers(classes, size=size), labels).reshape(
+        shape
+    )
+
+
+def confusion(pred, target, classes):
+    cells = target.astype(int).ravel() * classes + pred.astype(int).ravel()
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+
+
+def test_cat_on_a_grid():
+    cat = np.zeros((4, 4), int)
+    cat[1:3, 1:3] = 1
+    pred = cat.copy()
+    pred[1, 1], pred[0, 3] = 0, 1
+    assert mean_iou(pred, cat, num_classes=2).iou[1] == 0.6
+    blind = mean_iou(0 * cat, cat, num_classes=2)
+    assert (blind.metrics["pixel_accuracy"], blind.iou[1]) == (0.75, 0)
+
+
+def test_figures_equal_scikit_learns():
+    pred, target = label_maps(0, (3, 40, 50), 6), label_maps(1, (3, 40, 50), 5)
+    target[:, :7] = 255
+    result = mean_iou(pred, target, num_classes=8)
+    pair = target[target != 255], pred[target != 255]
+    expected = {
+        "mIoU": sk.jaccard_score(*pair, average="macro"),
+        "mean_accuracy": sk.recall_score(*pair, labels=range(5), average="macro"),
+        "mDice": sk.f1_score(*pair, average="macro"),
+        "pixel_accuracy": sk.accuracy_score(*pair),
+        "fwIoU": sk.jaccard_score(*pair, average="weighted"),
+    }
+    assert result.metrics == pytest.approx(expected, rel=1e-14)
+    assert np.array_equal(result.confusion_matrix, sk.confusion_matrix(*pair, labels=range(8)))
+    assert result.iou[:6].tolist() == sk.jaccard_score(*pair, average=None).tolist()
+    assert result.iou[5] == 0
+    assert np.isnan(result.iou[6:]).all()
+
+
+@pytest.mark.parametrize("reduce", [False, True])
+def test_figures_equal_hotcocos(reduce):
+    semantic = pytest.importorskip("hotcoco.semantic")
+    pred, target = label_maps(0, (2, 30, 50), 6), label_maps(1, (2, 30, 50), 6)
+    target[:, :4] = 255
+    theirs = semantic.SemanticEval(6, reduce_zero_label=reduce)
+    theirs.update(target, pred)
+    ours = mean_iou(pred, target, num_classes=6, reduce_zero_label=reduce).metrics
+    names = "mIoU", "fwIoU", "mean_accuracy", "pixel_accuracy"
+    assert [ours[name] for name in names] == pytest.approx(list(theirs.stats), rel=1e-14)
+
+
+@given(
+    size=st.integers(0, 140) | st.integers(1020, 1100) | st.integers(2040, 2120),
+    dtypes=st.tuples(st.sampled_from(DTYPES), st.sampled_from(DTYPES)),
+    run=st.sampled_from([1, 3, 9, 500]),
+    noise=st.sampled_from([0, 0.15]),
+)
+def test_counts_are_exact_for_any_length_and_dtype(simd_target, size, dtypes, run, noise):
+    pred, target = (
+        label_maps(seed, size, 7, run=run, noise=noise).astype(dtype)
+        for seed, dtype in enumerate(dtypes)
+    )
+    result = mean_iou(pred, target, num_classes=7)
+    assert np.array_equal(result.confusion_matrix, confusion(pred, target, 7))
+
+
+@pytest.mark.parametrize("classes", [3, 300])
+def test_large_images_are_split_without_loss(threads, classes):
+    pred, target = (label_maps(seed, (3, 450, 611), classes) for seed in (0, 1))
+    result = mean_iou(pred, target, num_classes=classes)
+    assert np.array_equal(result.confusion_matrix, confusion(pred, target, classes))
+
+
+def test_contiguous_input_is_not_copied():
+    pred, target = np.ones((2, 1000, 1000), np.int64), np.ones((2, 1000, 1000), np.uint8)
+    tracemalloc.start()
+    mean_iou(pred, target, num_classes=3)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < target.nbytes / 10
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        np.asfortranarray,
+        np.ndarray.tolist,
+        list,
+        lambda maps: maps.astype(">i2"),
+        lambda maps: maps.astype(np.float32),
+        lambda maps: maps.astype(bool),
+        lambda maps: maps.repeat(2, axis=2)[:, :, ::2],
+        lambda maps: pytest.importorskip("torch").tensor(maps),
+    ],
+)
+def test_any_layout_gives_the_same_result(layout):
+    pred, target = label_maps(0, (3, 9, 11), 2, run=4), label_maps(1, (3, 9, 11), 2, run=4)
+    expected = mean_iou(pred, target, num_classes=2).to_dict()
+    assert mean_iou(layout(pred), target, num_classes=2).to_dict() == expected
+    assert mean_iou(pred, layout(target), num_classes=2).to_dict() == expected
+
+
+@pytest.mark.parametrize(
+    ("shape", "images"), [((9,), 1), ((4, 5), 1), ((4, 5, 1), 1), ((4, 5, 6), 4), ((4, 1, 5, 6), 4)]
+)
+def test_images_lie_along_the_first_axis_of_a_batch(shape, images):
+    maps = np.zeros(shape, int)
+    assert mean_iou(maps, maps, num_classes=3).protocol["images"] == images
+
+
+@pytest.mark.parametrize(
+    ("options", "target", "pred", "iou"),
+    [
+        ({}, [0, 0, 1, 255], [0, 255, 1, 2], [0.5, 1, None]),
+        ({"ignore_index": -100}, [0, -100, 1], [0, 0, 1], [1, 1, None]),
+        ({"ignore_index": 2**40}, [0, 2**40, 1], [0, 0, 1], [1, 1, None]),
+        ({"ignore_index": 0}, [0, 1, 1, 2], [1, 1, 0, 2], [None, 0.5, 1]),
+        ({"reduce_zero_label": True}, [0, 1, 3, 255], [1, 0, 2, 1], [1, None, 1]),
+        ({"remap_target": {0: 1, 1: 0}}, [0, 1, 2], [1, 0, 2], [1, 1, 1]),
+        (
+            {"remap_target": {-1: -1, 7: 255, 8: None, 9000: 2}},
+            [-1, 7, 8, 9000],
+            [2] * 4,
+            [None, None, 1],
+        ),
+        ({"remap_target": {255: 1}, "remap_pred": {255: 1}}, [0, 255], [0, 255], [1, 1, None]),
+        ({"remap_pred": {2: None}}, [0, 2], [0, 2], [1, None, 0]),
+        ({"reduce_zero_label": True, "remap_target": {4: 0}}, [0, 5], [1, 0], [1, None, None]),
+    ],
+)
+def test_label_options(simd_target, options, target, pred, iou):
+    result = mean_iou(pred, target, num_classes=3, **options)
+    assert [row["IoU"] for row in result.to_dict()["per_class"]] == iou
+
+
+@pytest.mark.parametrize(("classes", "reduce"), [(256, False), (255, True)])
+def test_255_counts_where_it_is_a_class(classes, reduce):
+    result = mean_iou([classes - 1], [255], num_classes=classes, reduce_zero_label=reduce)
+    assert (float(result), result.protocol["ignore_index"]) == (1, None)
+
+
+def test_excluded_classes_leave_the_means_only():
+    result = mean_iou([0, 0, 1, 1], [0, 1, 1, 1], num_classes=2, exclude=[0])
+    assert result.iou.tolist() == [1 / 2, 2 / 3]
+    assert list(result.metrics.values()) == pytest.approx([2 / 3, 2 / 3, 0.8, 0.75, 0.625])
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("options", [{}, {"ignore_index": -1}, {"remap_target": {-1: 0}}])
+def test_no_label_wraps_into_a_valid_one(simd_target, dtype, options):
+    limits = np.iinfo(dtype)
+    valid = {255} if "ignore_index" not in options else set()
+    valid |= {-1} if options else set()
+    tried = {limits.min, limits.max, -1, 3, 256, 257, 65536, 2**32, 2**32 + 255} - valid - {0}
+    for label in (label for label in tried if limits.min <= label <= limits.max):
+        target = np.zeros((2, 100), dtype)
+        target[1, 7] = label
+        with pytest.raises(InputError, match=rf"got {label} at target\[1, 7\]"):
+            mean_iou(np.zeros_like(target), target, num_classes=3, **options)
+
+
+@pytest.mark.parametrize(
+    ("pred", "target", "options", "message"),
+    [
+        ([3], [255], {}, r"pred must hold the labels 0 to 2, 255, got 3 at pred\[0\]"),
+        ([0], [255], {"ignore_index": None}, "the labels 0 to 2, got 255"),
+        ([0.5], [0], {}, "whole numbers"),
+        (np.zeros((2, 3, 4, 4)), np.zeros((2, 4, 4)), {}, "argmax"),
+        (np.zeros((2, 3)), np.zeros((3, 2)), {}, r"shape \(2, 3\), but target has shape \(3, 2\)"),
+        ([np.zeros((2, 2))], [np.zeros((2, 2))] * 2, {}, "as many maps, got 1 and 2"),
+        ([np.zeros((2, 2))], np.array(0), {}, "as many maps"),
+        ([0], [0], {"num_classes": 0}, "at least 1"),
+        ([0], [0], {"num_classes": 10**6}, "at most 4096"),
+        ([0], [0], {"ignore_index": [255]}, "must be an integer"),
+        ([0], [0], {"ignore_index": 1, "reduce_zero_label": True}, "before or after"),
+        ([0], [0], {"exclude": [3]}, "from 0 to 2, got 3"),
+        ([0], [0], {"exclude": 0}, "list of classes"),
+        ([0], [0], {"remap_pred": {1: 3}}, r"remap_pred\[1\] must lie from 0 to 2"),
+        ([0], [0], {"remap_target": {10**9: 0}}, "keys of remap_target"),
+        ([0], [0], {"class_names": ["a"]}, "1 class names for 3"),
+    ],
+)
+def test_bad_input_is_named(pred, target, options, message):
+    with pytest.raises(InputError, match=message):
+        mean_iou(pred, target, **{"num_classes": 3, **options})
+
+
+def test_masks_of_0_and_255_are_not_scored_in_silence():
+    with pytest.warns(InputWarning, match="the truth holds"):
+        mean_iou([0, 1], [0, 255], num_classes=2)
+    with pytest.warns(InputWarning, match="the predictions hold"):
+        mean_iou([0, 255], [0, 1], num_classes=2)
+    assert float(mean_iou([0, 1], [0, 255], num_classes=2, ignore_index=255)) == 1
+
+
+def test_nothing_counted_is_undefined():
+    for result in MeanIoU(3).compute(), mean_iou([1], [255], num_classes=3):
+        assert set(json.loads(json.dumps(result.to_dict()))["metrics"].values()) == {None}
+
+
+def test_result_prints_the_classes_present():
+    names = ["sky", "road", "cat"]
+    text = str(mean_iou([0, 0, 2], [0, 2, 2], num_classes=3, class_names=names, exclude=[0]))
+    assert "sky (excluded)  0.5000" in text
+    assert "road" not in text
+
+
+@given(st.lists(st.integers(0, 6), max_size=4).map(sorted))
+def test_any_split_gives_the_same_result(cuts):
+    pred, target = label_maps(0, (6, 8, 9), 4, run=5), label_maps(1, (6, 8, 9), 4, run=5)
+    whole = mean_iou(pred, target, num_classes=4)
+    streamed, merged = MeanIoU(4), MeanIoU(4)
+    for batch in zip(np.split(pred, cuts), np.split(target, cuts), strict=True):
+        streamed.update(*batch)
+        part = MeanIoU(4)
+        part.update(*batch)
+        merged.merge(pickle.loads(pickle.dumps(part)))
+    for result in streamed.compute(), merged.compute():
+        assert result.to_dict() == whole.to_dict()
+        assert result.intervals(5).to_dict() == whole.intervals(5).to_dict()
+
+
+def test_state_survives_errors_and_results_survive_updates():
+    metric = MeanIoU(3)
+    metric.update([0, 1], [0, 1])
+    first = metric.compute()
+    with pytest.raises(InputError, match=r"pred\[1\]"):
+        metric.update([[[0]], [[9, 9]]], [[[1]], [[1, 1]]])
+    with pytest.raises(InputError, match="ignore_index"):
+        metric.merge(MeanIoU(3, ignore_index=0))
+    assert metric.compute().to_dict() == first.to_dict()
+    metric.update([2], [1])
+    assert first.confusion_matrix.sum() == 2
+    metric.reset()
+    assert metric.compute().protocol["images"] == 0
+
+
+def test_updates_from_several_threads_all_count():
+    maps, metric = label_maps(0, (60, 60), 200, run=2), MeanIoU(200)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(metric.update, [maps] * 200, [maps] * 200))
+    assert metric.compute().confusion_matrix.sum() == 200 * maps.size
+
+
+def test_intervals_follow_from_full_evaluations_of_resampled_images():
+    pred, target = label_maps(0, (7, 6, 10), 5, run=30), label_maps(1, (7, 6, 10), 5, run=30)
+    target[0], pred[1, :2] = 255, 255
+    options = {"num_classes": 6, "exclude": [1]}
+    rng = np.random.default_rng(3)
+    draws = [rng.integers(7, size=7) for _ in range(50)]
+    samples = [mean_iou(pred[draw], target[draw], **options).metrics for draw in draws]
+    result = mean_iou(pred, target, **options)
+    for name, interval in result.intervals(resamples=50, seed=3, level=0.8).items():
+        values, estimate = [sample[name] for sample in samples], result.metrics[name]
+        plain = np.quantile(values, [0.1, 0.9])
+        both = np.clip([plain, plain - 2 * (np.mean(values) - estimate)], 0, 1)
+        assert interval == pytest.approx((estimate, both.min(), both.max()), rel=1e-12)
+
+
+def test_intervals_of_nothing_counted_are_undefined():
+    ignored = np.full((2, 3, 3), 255)
+    assert np.isnan(mean_iou(ignored, ignored, num_classes=3).intervals(9)["mIoU"]).all()
+
+
+def test_intervals_need_two_images():
+    with pytest.raises(InputError, match="at least two, got 1"):
+        mean_iou([[0, 1]], [[0, 1]], num_classes=2).intervals()

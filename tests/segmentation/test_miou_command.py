@@ -1,0 +1,150 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from boxscore import mean_iou, mean_iou_from_folders
+
+RNG = np.random.default_rng(0)
+TRUTH, PRED = ([RNG.integers(3, size=(5 + i, 9), dtype="u1") for i in range(3)] for _ in range(2))
+EXPECTED = mean_iou(PRED, TRUTH, num_classes=3)
+
+
+def save(path, labels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image = labels if isinstance(labels, Image.Image) else Image.fromarray(labels)
+    image.save(path, **options)
+
+
+def with_palette(labels):
+    image = Image.fromarray(labels)
+    image.putpalette([9, 9, 9, 128, 0, 0, 0, 128, 0])
+    return image
+
+
+@pytest.fixture
+def folders(tmp_path):
+    for side, maps in ("truth", TRUTH), ("pred", PRED):
+        for index, labels in enumerate(maps):
+            save(tmp_path / side / f"{index}.png", labels)
+    return tmp_path / "truth", tmp_path / "pred"
+
+
+@pytest.fixture
+def scored(command):
+    def run(*arguments):
+        status, out, err = command("miou", *arguments, "--json", "-")
+        assert (status, err) == (0, "")
+        return json.loads(out)
+
+    return run
+
+
+def test_folders_score_as_arrays_do(scored, folders, threads):
+    assert scored(*folders, "--num-classes", 3) == scored(*folders) == EXPECTED.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("name", "convert", "options"),
+    [
+        ("0.png", with_palette, {}),
+        ("0.png", with_palette, {"transparency": 0, "bits": 8}),
+        ("0.PNG", lambda labels: labels.astype(np.uint16), {"optimize": True}),
+        ("0.png", lambda labels: Image.fromarray(labels).convert("LA"), {}),
+        ("0.tif", lambda labels: labels.astype(np.int32), {"compression": "tiff_lzw"}),
+        ("0.tiff", lambda labels: labels.astype(np.float32), {}),
+        ("0.bmp", with_palette, {}),
+        ("city/0.png", np.asarray, {}),
+    ],
+)
+def test_labels_as_people_save_them(scored, folders, name, convert, options):
+    (folders[1] / "0.png").unlink()
+    save(folders[1] / name, convert(PRED[0]), **options)
+    for clutter in "._0.png", ".DS_Store", "Thumbs.db", "notes.txt":
+        (folders[1] / clutter).write_text("not an image")
+    assert scored(*folders) == EXPECTED.to_dict()
+
+
+@pytest.mark.parametrize("extension", ["png", "tif", "bmp"])
+def test_one_bit_images_hold_0_and_1(scored, tmp_path, extension):
+    save(tmp_path / "truth" / f"a.{extension}", np.array([[False, True]]))
+    save(tmp_path / "pred" / "a.png", np.array([[0, 1]], "u1"))
+    assert scored(tmp_path / "truth", tmp_path / "pred")["confusion_matrix"] == [[1, 0], [0, 1]]
+
+
+def test_suffixes_and_names_repeated_in_subfolders(scored, tmp_path):
+    for index, (truth, pred) in enumerate(zip(TRUTH, PRED, strict=True)):
+        save(tmp_path / f"truth/{index}/frame_ids.png", truth)
+        save(tmp_path / f"truth/{index}/frame_color.png", np.zeros((2, 2, 3), "u1"))
+        save(tmp_path / f"pred/{index}/frame.png", pred)
+    found = scored(tmp_path / "truth", tmp_path / "pred", "--truth-suffix", "_ids")
+    assert found == EXPECTED.to_dict()
+
+
+def test_options_reach_the_metric(scored, folders, tmp_path):
+    (tmp_path / "names.txt").write_bytes("\ufeffsky\r\ncafé \r\ncat\r\n\r\n".encode())
+    found = scored(
+        *folders,
+        *("--class-names", tmp_path / "names.txt", "--ignore-index", "none", "--exclude", "0"),
+        *("--remap-truth", "0=1,1=0", "--remap-pred", "2=none"),
+        *("--intervals", "--resamples", 20, "--seed", 4),
+    )
+    expected = mean_iou(
+        PRED,
+        TRUTH,
+        num_classes=3,
+        class_names=["sky", "café", "cat"],
+        ignore_index=None,
+        exclude=[0],
+        remap_target={0: 1, 1: 0},
+        remap_pred={2: None},
+    )
+    assert found == {**expected.to_dict(), "intervals": expected.intervals(20, 4).to_dict()}
+
+
+def test_tables_are_printed(command, folders):
+    expected = f"{EXPECTED}\n\n{EXPECTED.intervals()}\n"
+    assert command("miou", *folders, "--intervals") == (0, expected, "")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.unlink(), "truth/1.png has no partner"),
+        (lambda path: save(path.with_stem("9"), PRED[0]), "pred/9.png has no partner"),
+        (lambda path: save(path.with_suffix(".tif"), PRED[1]), "pred/1.png have the same name"),
+        (lambda path: save(path, PRED[0]), "pred/1.png has shape (5, 9), but "),
+        (lambda path: save(path, PRED[1] + 3), "pred/1.png must hold the labels 0 to 2, 255, got"),
+        (lambda path: save(path, np.dstack([PRED[1]] * 3)), "pred/1.png: a colour image"),
+        (lambda path: save(path, PRED[1], format="JPEG"), "pred/1.png: JPEG compression"),
+        (lambda path: path.write_bytes(path.read_bytes()[:50]), "pred/1.png: cannot read"),
+        (lambda path: path.write_bytes(b""), "pred/1.png: cannot read"),
+        (lambda path: [file.unlink() for file in path.parent.iterdir()], "holds no label images"),
+    ],
+)
+def test_a_bad_file_is_named(command, folders, spoil, message):
+    spoil(folders[1] / "1.png")
+    status, out, err = command("miou", *folders, "--num-classes", 3)
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+def test_masks_of_0_and_255_must_be_declared(command, scored, tmp_path):
+    folders = tmp_path / "truth", tmp_path / "pred"
+    save(folders[0] / "a.png", np.array([[0, 255, 255]], "u1"))
+    save(folders[1] / "a.png", np.array([[0, 0, 255]], "u1"))
+    status, _, err = command("miou", *folders)
+    assert status == 2
+    assert "--remap-truth 255=1" in err
+    found = scored(*folders, "--remap-truth", "255=1", "--remap-pred", "255=1")
+    assert found["metrics"]["mIoU"] == 0.5
+
+
+def test_ade20k_sample_gives_the_published_figures(shared):
+    sample = shared / "data/semantic-ade20k"
+    result = mean_iou_from_folders(
+        sample / "annotations", sample / "predictions", num_classes=151, ignore_index=0
+    )
+    assert result.metrics["pixel_accuracy"] == 1
+    assert np.nansum(result.iou) / 150 == 0.1  # the publishers count absent classes as 0

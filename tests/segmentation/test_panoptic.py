@@ -1,0 +1,244 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from boxscore import InputError, InputWarning, panoptic_quality, panoptic_quality_from_files
+from boxscore._core.segmentation import count_id_pairs
+
+CATEGORIES = [{"id": i, "name": f"class {i}", "isthing": i < 3} for i in range(1, 6)]
+NAMES = [figure + group for group in ("", "_things", "_stuff") for figure in ("PQ", "SQ", "RQ")]
+
+
+def segment(id, category=1, **fields):
+    return {"id": id, "category_id": category, **fields}
+
+
+def score(pred, pred_segments, target, target_segments):
+    records = {"pred_segments": pred_segments, "target_segments": target_segments}
+    return panoptic_quality(pred, target, **records, categories=CATEGORIES)
+
+
+def counts(result):
+    return tuple(sum(row[key] for row in result.per_class) for key in ("TP", "FP", "FN"))
+
+
+def scenes(seed, images=30):
+    """Maps and records of the prediction, then of the truth: tiny, so that ties are common."""
+    rng = np.random.default_rng(seed)
+    pred, pred_segments, target, target_segments = [], [], [], []
+    for _ in range(images):
+        regions = rng.integers(7, size=(3, 3)).repeat(2, axis=0).repeat(rng.integers(1, 3), axis=1)
+        guessed = np.where(rng.random(regions.shape) < 0.3, rng.integers(8), regions)
+        categories = rng.integers(1, 5, size=8).tolist()
+        for maps, lists, drawn in (
+            (pred, pred_segments, guessed),
+            (target, target_segments, regions),
+        ):
+            ids = [0, *(1 + rng.choice(2**24 - 1, 7, replace=False)).tolist()]
+            maps.append(np.array(ids, np.uint32)[drawn])
+            lists.append(
+                [
+                    segment(ids[i], categories[i], area=area, iscrowd=i == 1 and maps is target)
+                    for i, area in enumerate(np.bincount(drawn.ravel()).tolist())
+                    if i and area
+                ]
+            )
+    return pred, pred_segments, target, target_segments
+
+
+def write(path, maps, segments):
+    path.with_suffix("").mkdir()
+    annotations = []
+    for index, (ids, records) in enumerate(zip(maps, segments, strict=True)):
+        colours = np.dstack([ids % 256, ids // 256 % 256, ids // 65536]).astype(np.uint8)
+        Image.fromarray(colours).save(path.with_suffix("") / f"{index}.png")
+        annotations.append(
+            {"image_id": index, "file_name": f"{index}.png", "segments_info": records}
+        )
+    path.write_text(json.dumps({"annotations": annotations, "categories": CATEGORIES}))
+    return path
+
+
+def files(folder, pred, pred_segments, target, target_segments):
+    truth_json = write(folder / "truth.json", target, target_segments)
+    return truth_json, write(folder / "pred.json", pred, pred_segments)
+
+
+def unique_pairs(truth, pred):
+    pairs, pixels = np.unique(np.array([truth, pred], np.int64).T, axis=0, return_counts=True)
+    return np.column_stack([pairs, pixels])
+
+
+@given(
+    size=st.integers(1, 140) | st.integers(1020, 1100),
+    dtypes=st.lists(st.sampled_from(["u1", "i1", "u2", "i4", "u4", "i8"]), min_size=2, max_size=2),
+    change=st.sampled_from([0.01, 0.2, 1]),
+)
+def test_pairs_are_exact_for_any_length_and_dtype(simd_target, size, dtypes, change):
+    rng = np.random.default_rng(size)
+    truth, pred = (
+        rng.integers(-(2**62), 2**62, 50).astype(dtype)[np.cumsum(rng.random(size) < change) % 50]
+        for dtype in dtypes
+    )
+    assert np.array_equal(count_id_pairs(truth, pred, True), unique_pairs(truth, pred))
+
+
+def test_pairs_of_a_large_image_are_exact(threads):
+    truth, pred = np.random.default_rng(0).integers(40, size=(2, 9000))
+    expected = unique_pairs(truth, pred) * [1, 1, 101]
+    assert np.array_equal(count_id_pairs(truth.repeat(101), pred.repeat(101), True), expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_figures_equal_hotcocos(tmp_path, seed):
+    hotcoco = pytest.importorskip("hotcoco.panoptic")
+    paths = files(tmp_path, *scenes(seed))
+    theirs = hotcoco.pq_compute(*paths)
+    expected = [theirs[g][f] for g in ("All", "Things", "Stuff") for f in ("pq", "sq", "rq")]
+    result = panoptic_quality_from_files(*paths)
+    assert [result.metrics[name] for name in NAMES] == pytest.approx(expected, rel=1e-14)
+    assert min(counts(result)) > 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_figures_equal_verniers(seed):
+    vernier = pytest.importorskip("vernier.panoptic")
+    pred, pred_segments, target, target_segments = scenes(seed)
+    truth, guesses = (
+        (dict(enumerate(maps)), json.dumps(dict(enumerate(records))).encode())
+        for maps, records in ((target, target_segments), (pred, pred_segments))
+    )
+    theirs = vernier.Evaluator(parity_mode="strict").evaluate(
+        vernier.Dataset.from_arrays(*truth, json.dumps(CATEGORIES).encode()),
+        vernier.Predictions.from_arrays(*guesses),
+    )
+    result = score(pred, pred_segments, target, target_segments)
+    expected = {name: getattr(theirs, name.lower()) for name in NAMES}
+    assert result.metrics == pytest.approx(expected, rel=1e-14)
+    for row in result.per_class[:4]:
+        assert row["PQ"] == pytest.approx(theirs.per_class()[row["id"]].pq, rel=1e-14)
+
+
+def test_deeplab_sample(shared):
+    sample = shared / "data/panoptic-deeplab"
+    result = panoptic_quality_from_files(sample / "coco_gt.json", sample / "coco_pred.json")
+    assert float(result) == pytest.approx(0.674049, abs=5e-7)
+
+
+def test_coco_sample_matches_itself(shared):
+    path = shared / "data/panoptic-coco-sample/panoptic_examples.json"
+    assert set(panoptic_quality_from_files(path, path).metrics.values()) == {1}
+
+
+@pytest.mark.parametrize(
+    ("pred", "target", "crowd", "expected"),
+    [
+        ([7, 7, 0, 0], [1, 1, 1, 1], False, (0, 1, 1)),  # IoU of exactly a half
+        ([7, 7, 7, 7], [1, 0, 0, 0], False, (1, 0, 0)),  # void leaves the union
+        ([7, 7, 7, 7], [1, 1, 0, 0], True, (0, 0, 0)),  # crowd and void add up
+        ([0, 0, 7, 7], [1, 1, 1, 0], False, (0, 1, 1)),  # exactly half on void
+    ],
+)
+def test_rules_at_their_boundaries(pred, target, crowd, expected):
+    assert counts(score([pred], [segment(7)], [target], [segment(1, iscrowd=crowd)])) == expected
+
+
+def test_a_batch_of_tensors_scores_as_its_images_do():
+    torch = pytest.importorskip("torch")
+    pred, target = [[[7, 7, 7, 0]], [[7, 0, 0, 0]]], [[[1, 1, 1, 1]]] * 2
+    tensors = [[segment(torch.tensor(7), torch.tensor(1))]] * 2
+    result = score(torch.tensor(pred), tensors, torch.tensor(target), [[segment(1)]] * 2)
+    assert (float(result), counts(result)) == (0.375, (1, 1, 1))
+
+
+def test_groups_and_categories_without_counts_are_undefined():
+    found = score([[7]], [segment(7, 2)], [[1]], [segment(1)]).to_dict()
+    assert [found["metrics"][name] for name in NAMES] == [0] * 6 + [None] * 3
+    assert [row["SQ"] for row in found["per_class"]] == [0, 0, None, None, None]
+
+
+@pytest.mark.parametrize(
+    ("target", "records", "message", "expected"),
+    [
+        ([1, 1, 1, 1], [segment(1, area=8)], "stated area", (0, 1, 1)),
+        ([1, 2, 2, 2], [segment(1)], "without a record", (0, 1, 1)),
+        ([1, 1, 1, 1], [segment(1), segment(2)], "without pixels", (1, 0, 1)),
+        ([1, 1, 1, 2], [segment(1, iscrowd=1), segment(2, iscrowd=1)], "last crowd", (0, 1, 0)),
+        ([0, 0, 0, 0], [segment(0)], "rather than void", (1, 0, 0)),
+    ],
+)
+def test_odd_truth_is_scored_with_a_warning(target, records, message, expected):
+    with pytest.warns(InputWarning, match=message):
+        assert counts(score([[7] * 4], [segment(7)], [target], records)) == expected
+
+
+@pytest.mark.parametrize(
+    ("pred_segments", "target_segments", "message"),
+    [
+        ([], [segment(1)], "pred: segment 7 has pixels, but no record"),
+        ([segment(7), segment(8)], [segment(1)], "segment 8 has a record, but no pixels"),
+        ([segment(7), segment(7)], [segment(1)], r"pred_segments\[1\]: id 7 is used twice"),
+        ([segment(7, 9)], [segment(1)], "category_id 9 is not among"),
+        ([segment("7")], [segment(1)], "id must be an integer, got '7'"),
+        ([{"id": 7}], [segment(1)], "'category_id' is missing"),
+        ([7], [segment(1)], "must be a record"),
+        ([[segment(7)]] * 2, [segment(1)], "for each of 1 images, got 2"),
+        ([segment(7)], [segment(1, iscrowd="0")], "iscrowd must be 0 or 1"),
+        ([segment(7)], [segment(1, area=float("nan"))], "area must be a number"),
+        ([segment(7)], [segment(1, area=0)], "states an area of 0"),
+    ],
+)
+def test_bad_records_are_named(pred_segments, target_segments, message):
+    with pytest.raises(InputError, match=message):
+        score([[7]], pred_segments, [[1]], target_segments)
+
+
+def test_command_scores_as_arrays_do(command, tmp_path, threads):
+    truth, pred = files(tmp_path, *scenes(0))
+    pred.write_bytes(pred.read_text().encode("utf-16"))
+    moved = (tmp_path / "pred").rename(tmp_path / "maps")
+    expected = score(*scenes(0))
+    arguments = "panoptic", truth, pred, "--json", tmp_path / "out.json"
+    assert "pred is not a folder" in command(*arguments)[2]
+    assert command(*arguments, "--pred-folder", moved) == (0, f"{expected}\n", "")
+    assert json.loads((tmp_path / "out.json").read_text()) == expected.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"image_id": 9}, "no prediction for 1 of 2 images, first for image_id 1"),
+        ({"image_id": 0}, "pred.json: annotations[1]: image_id 0 is used twice"),
+        ({"image_id": [1]}, "image_id must be a number or a string"),
+        ({"file_name": "gone.png"}, "gone.png: No such file"),
+        ({"file_name": "../truth/1.png"}, "inside the folder"),
+        ({"segments_info": None}, "annotations[1]: segments_info must be a list"),
+        ({"segments_info": []}, "pred/1.png: segment"),
+    ],
+)
+def test_a_bad_annotation_is_named(command, tmp_path, change, message):
+    truth, pred = files(tmp_path, *scenes(0, images=2))
+    document = json.loads(pred.read_text())
+    document["annotations"][1].update(change)
+    pred.write_text(json.dumps(document))
+    status, out, err = command("panoptic", truth, pred)
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("{", "not valid JSON"),
+        ("[]", "with 'annotations'"),
+        ('{"annotations": []}', "'categories'"),
+    ],
+)
+def test_a_file_of_another_kind_is_named(tmp_path, text, message):
+    (tmp_path / "truth.json").write_text(text)
+    with pytest.raises(InputError, match=f"truth.json.*{message}"):
+        panoptic_quality_from_files(tmp_path / "truth.json", tmp_path / "truth.json")
