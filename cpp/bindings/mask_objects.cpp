@@ -105,14 +105,14 @@ MaskSize read_mask_size(py::handle size) {
   return read_size(size, sides);
 }
 
-Buffer<uint8_t> read_crowd_flags(py::handle flags, size_t count) {
+Array<bool> read_crowd_flags(py::handle flags, size_t count) {
   Buffer<double> numbers;
   read_whole_numbers(flags, "crowd flags", numbers);
   if (numbers.size() != count) {
     refuse("crowd flags must be one for each of the ", count, " objects, got ", numbers.size());
   }
-  Buffer<uint8_t> is_crowd(count);
-  for (size_t object = 0; object < count; ++object) is_crowd[object] = numbers[object] != 0;
+  Array<bool> is_crowd(static_cast<py::ssize_t>(count));
+  std::copy(numbers.begin(), numbers.end(), is_crowd.mutable_data());
   return is_crowd;
 }
 

@@ -10,7 +10,7 @@ namespace boxscore::bindings {
 MaskSize read_mask_size(py::handle size);
 
 // One flag for each of `count` objects.
-Buffer<uint8_t> read_crowd_flags(py::handle flags, size_t count);
+Array<bool> read_crowd_flags(py::handle flags, size_t count);
 
 // Errors begin with "name[index]".
 MaskList read_rles(const py::tuple& rles, std::string_view name);

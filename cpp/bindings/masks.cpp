@@ -1,6 +1,9 @@
+#include <cmath>
+
 #include "bindings/mask_objects.hpp"
 #include "bindings/topics.hpp"
-#include "geometry/coco_boxes.hpp"
+#include "detection/geometries.hpp"
+#include "detection/overlap_matrix.hpp"
 
 namespace boxscore::bindings {
 namespace {
@@ -74,16 +77,28 @@ Masks boundaries(const Masks& masks, double dilation_ratio) {
 }
 
 Array<double> overlaps(const Masks& detections, const Masks& objects, py::handle is_crowd) {
-  const auto crowds = read_crowd_flags(is_crowd, objects.list.size());
+  const auto flags = read_crowd_flags(is_crowd, objects.list.size());
+  const auto crowds = view(flags);
   return to_array(without_gil([&] { return mask_overlaps(detections.list, objects.list, crowds); }),
                   {count(detections), count(objects)});
 }
 
+std::span<const double> finite_boxes(const Array<double>& boxes, const char* name) {
+  const auto numbers = view(boxes);
+  for (size_t at = 0; at < numbers.size(); ++at) {
+    const double number = numbers[at];
+    if (!std::isfinite(number)) refuse(name, "[", at / 4, "] must be finite, got ", number);
+  }
+  return numbers;
+}
+
 Array<double> box_overlaps(const Array<double>& detections_xywh, const Array<double>& objects_xywh,
                            py::handle is_crowd) {
-  const auto detections = view(detections_xywh), objects = view(objects_xywh);
+  const auto detections = finite_boxes(detections_xywh, "dt");
+  const auto objects = finite_boxes(objects_xywh, "gt");
   const auto crowds = read_crowd_flags(is_crowd, objects.size() / 4);
-  return to_array(without_gil([&] { return coco_box_overlaps(detections, objects, crowds); }),
+  const auto boxes = detection::box_geometry(objects, view(crowds), detections, false);
+  return to_array(without_gil([&] { return detection::overlap_matrix(boxes); }),
                   {objects_xywh.size() / 4, detections_xywh.size() / 4});
 }
 

@@ -125,7 +125,7 @@ void paint_masks(const MaskList& masks, PixelOrder order, std::span<uint8_t> pix
 }
 
 Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects,
-                             std::span<const uint8_t> is_crowd) {
+                             std::span<const bool> is_crowd) {
   Buffer<double> overlaps(detections.size() * objects.size());
   if (overlaps.empty()) return overlaps;
   check_same_size(common_size(detections), common_size(objects));
@@ -138,8 +138,7 @@ Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects
         const Mask& object = objects[column];
         const bool may_meet = most_shared_area(detection.extent, object.extent) > 0;
         const uint32_t shared = may_meet ? shared_area(detection.runs, object.runs) : 0;
-        *out++ =
-            mask_overlap(shared, detection.extent.area, object.extent.area, is_crowd[column] != 0);
+        *out++ = mask_overlap(shared, detection.extent.area, object.extent.area, is_crowd[column]);
       }
     }
   });

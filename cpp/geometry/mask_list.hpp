@@ -54,6 +54,6 @@ Mask merge_masks(const MaskList& masks, Merge how);
 void paint_masks(const MaskList& masks, PixelOrder order, std::span<uint8_t> pixels);
 // One row for each detection. `is_crowd` has an entry for each object.
 Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects,
-                             std::span<const uint8_t> is_crowd);
+                             std::span<const bool> is_crowd);
 
 }  // namespace boxscore

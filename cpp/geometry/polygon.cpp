@@ -13,6 +13,7 @@ namespace {
 
 constexpr int64_t kFine = 5;
 
+// NOLINTNEXTLINE(bugprone-incorrect-roundings): negative values truncate upwards in pycocotools.
 int64_t round_as_coco(double value) { return static_cast<int64_t>(value + 0.5); }
 
 // The number of pixels, up to `most`, whose middles lie before a point of the fine grid. The middle
