@@ -69,7 +69,8 @@ py::object read_field(py::handle rle, py::handle key) {
 RawRle read_rle(py::handle size, py::handle counts, Buffer<double>& scratch) {
   RawRle rle{read_size(size, scratch), {}, {}};
   if (PyBytes_Check(counts.ptr())) {
-    rle.text = py::reinterpret_borrow<py::bytes>(counts);
+    rle.text = {PyBytes_AS_STRING(counts.ptr()),
+                static_cast<size_t>(PyBytes_GET_SIZE(counts.ptr()))};
   } else if (PyUnicode_Check(counts.ptr())) {
     if (!PyUnicode_IS_ASCII(counts.ptr())) refuse("RLE counts must be ASCII text");
     rle.text = {static_cast<const char*>(PyUnicode_DATA(counts.ptr())),

@@ -79,12 +79,10 @@ void append_string(Runs mask, Buffer<char>& text) {
   char* out = text.data() + first;
   for (size_t run = 0; run < mask.size(); ++run) {
     int64_t number = int64_t{mask[run]} - (run > 2 ? mask[run - 2] : 0);
-    // NOLINTBEGIN(bugprone-signed-bitwise): the digits are those of the two's complement.
     for (; number < -16 || number > 15; number >>= 5) {
       *out++ = static_cast<char>('0' + 32 + (number & 31));
     }
     *out++ = static_cast<char>('0' + (number & 31));
-    // NOLINTEND(bugprone-signed-bitwise)
   }
   text.resize(out - text.data());
 }
