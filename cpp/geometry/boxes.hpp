@@ -27,7 +27,7 @@ void overlap_matrix(OverlapKind kind, BoxFormat format, std::span<const T> a, st
                     T* out) {
   constexpr size_t kRows = simd::BoxFunctions<T>::kTileRows;
   constexpr size_t kColumns = simd::BoxFunctions<T>::kTileColumns;
-  constexpr size_t kBytesPerThread = size_t{1} << 20;
+  constexpr size_t kBytesPerThread = size_t{1} << 20U;
   const size_t rows = a.size() / 4, columns = b.size() / 4;
   const size_t down = (rows + kRows - 1) / kRows, across = (columns + kColumns - 1) / kColumns;
   const auto fill = [&](size_t first_tile, size_t last_tile, size_t /*worker*/) {
@@ -45,7 +45,7 @@ void overlap_matrix(OverlapKind kind, BoxFormat format, std::span<const T> a, st
 template <class T>
 void overlap_pairs(OverlapKind kind, BoxFormat format, std::span<const T> a, std::span<const T> b,
                    T* out) {
-  constexpr size_t kBlock = size_t{1} << 14;
+  constexpr size_t kBlock = 16384;
   const size_t count = a.size() / 4;
   parallel_blocks(count, kBlock, workers_for(count, 4 * kBlock),
                   [&](size_t begin, size_t end, size_t /*worker*/) {

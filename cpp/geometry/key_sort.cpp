@@ -30,7 +30,8 @@ void radix_sort(std::span<Keyed> items, Keyed* spare) {
     highest = std::max(highest, item.key);
   }
   if (lowest == highest) return;
-  const int shift = std::bit_width((highest - lowest) / std::min(2 * items.size(), kMostBuckets));
+  const auto shift = static_cast<unsigned>(
+      std::bit_width((highest - lowest) / std::min(2 * items.size(), kMostBuckets)));
   const auto bucket_of = [=](uint64_t key) { return (key - lowest) >> shift; };
   const size_t buckets = bucket_of(highest) + 1;
 

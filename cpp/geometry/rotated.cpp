@@ -24,7 +24,7 @@ Buffer<double> corners_of_rows(std::span<const double> rows) {
 // Most pairs are apart, so a row starts as zeros and a tree of `b` supplies the few others.
 template <class T>
 void rotated_iou_matrix(std::span<const T> a, std::span<const T> b, T* out) {
-  constexpr size_t kPairsPerTask = size_t{1} << 15;
+  constexpr size_t kPairsPerTask = 32768;
   const size_t rows = a.size() / 5, columns = b.size() / 5;
   if (rows == 0 || columns == 0) return;
 
