@@ -1,11 +1,14 @@
 """What the streaming metrics have in common."""
 
+import pickle
+import sys
 from abc import ABC, abstractmethod
 from typing import Any, Generic, TypeVar
 
 from boxscore.errors import InputError
 
 ResultT = TypeVar("ResultT")
+MetricT = TypeVar("MetricT", bound="StreamingMetric[Any]")
 
 
 class StreamingMetric(ABC, Generic[ResultT]):
@@ -14,13 +17,21 @@ class StreamingMetric(ABC, Generic[ResultT]):
     An update that raises leaves the state as it was. Instances pickle.
     """
 
+    def __init__(self, sync_on_compute: bool) -> None:
+        self.sync_on_compute = sync_on_compute
+        self.reset()
+
     @abstractmethod
     def reset(self) -> None:
         """Forget all batches."""
 
     def compute(self) -> ResultT:
-        """Score all batches so far. Updates may follow."""
-        return self._compute()
+        """Score all batches so far. Updates may follow.
+
+        Under `torch.distributed`, every rank must call this and each gets the score of all ranks'
+        batches, unless `sync_on_compute` is false.
+        """
+        return self._gathered()._compute()
 
     def merge(self, other: "StreamingMetric[ResultT]") -> None:
         """Add the batches of `other`, which must have the same settings and is left unchanged."""
@@ -33,6 +44,25 @@ class StreamingMetric(ABC, Generic[ResultT]):
                     f"cannot merge metrics that differ in {name}: {ours!r} and {theirs[name]!r}"
                 )
         self._merge(other)
+
+    def _gathered(self: MetricT) -> MetricT:
+        """A metric with the batches of all ranks, if there are ranks to gather; else this one."""
+        # A program that has not imported torch has no process group.
+        torch = sys.modules.get("torch") if self.sync_on_compute else None
+        if not (torch and torch.distributed.is_available() and torch.distributed.is_initialized()):
+            return self
+        # One state travels at a time, so memory does not grow with the ranks. All ranks merge the
+        # same copies in the same order: they agree to the bit, and if one raises, all do.
+        whole = self._copy_from(0, torch)
+        for rank in range(1, torch.distributed.get_world_size()):
+            whole.merge(self._copy_from(rank, torch))
+        return whole
+
+    def _copy_from(self: MetricT, rank: int, torch: Any) -> MetricT:
+        message = [pickle.dumps(self) if rank == torch.distributed.get_rank() else b""]
+        with torch.inference_mode(False):  # gloo's threads may not write to inference tensors
+            torch.distributed.broadcast_object_list(message, src=rank)
+        return pickle.loads(message[0])
 
     @abstractmethod
     def _settings(self) -> dict[str, object]:

@@ -64,9 +64,8 @@ class CalibrationError(StreamingMetric[CalibrationResult]):
         temperature: float = 1.0,
         sync_on_compute: bool = True,
     ) -> None:
-        self.sync_on_compute = sync_on_compute
         self._options = Settings.checked(bins, strategy, closed, logits, temperature)
-        self.reset()
+        super().__init__(sync_on_compute)
 
     def update(self, confidence: ArrayLike, correct: ArrayLike) -> None:
         """Add a batch, given as to `ece`."""

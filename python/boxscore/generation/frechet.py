@@ -150,13 +150,12 @@ class FrechetDistance(StreamingMetric[FrechetResult]):
         keep_features: bool = False,
         sync_on_compute: bool = True,
     ) -> None:
-        self.sync_on_compute = sync_on_compute
         self._keep_features = bool(keep_features)
         self._extractor = sources.as_extractor(extractor)
         self._reference = None
         if reference is not None:
             self._reference = Source(reference, "reference", self._extractor, False).statistics
-        self.reset()
+        super().__init__(sync_on_compute)
 
     def update(self, batch: ArrayLike, *, real: bool) -> None:
         """Add features shaped (N, D), or images, to the real side or the generated one."""
@@ -172,8 +171,11 @@ class FrechetDistance(StreamingMetric[FrechetResult]):
         self._add((seen, _Seen()) if real else (_Seen(), seen))
 
     def statistics(self, *, real: bool) -> FeatureStatistics:
-        """Return one side's statistics so far, to save or to use as a reference."""
-        return self._side(real).statistics
+        """Return one side's statistics so far, to save or to use as a reference.
+
+        Like `compute`, this gathers the batches of all ranks.
+        """
+        return self._gathered()._side(real).statistics
 
     def reset(self) -> None:
         self._seen = _Seen(), _Seen()  # real, generated

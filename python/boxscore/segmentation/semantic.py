@@ -81,8 +81,7 @@ class MeanIoU(StreamingMetric[MeanIoUResult]):
         self._rules = LabelRules(
             num_classes, ignore_index, exclude, reduce_zero_label, *remaps, class_names
         )
-        self.sync_on_compute = sync_on_compute
-        self.reset()
+        super().__init__(sync_on_compute)
 
     def update(self, pred: ArrayLike, target: ArrayLike) -> None:
         """Add a map, a batch or a list of maps."""

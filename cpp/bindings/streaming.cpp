@@ -1,0 +1,138 @@
+// A batch of dicts, checked and packed in one call: numpy would take longer to check one image than
+// the evaluation spends on it.
+#include <optional>
+
+#include "bindings/box_arguments.hpp"
+#include "bindings/topics.hpp"
+#include "streaming/packing.hpp"
+
+namespace boxscore::bindings {
+namespace {
+
+using Integers = py::array_t<int64_t, py::array::c_style | py::array::forcecast>;
+
+// What would be slow to make or to look up for each image.
+struct Names {
+  py::str boxes{"boxes"}, scores{"scores"}, labels{"labels"}, area{"area"}, iscrowd{"iscrowd"};
+  py::object as_integers = py::module_::import("boxscore._arrays").attr("as_integers");
+};
+
+const Names& names() {
+  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<Names> stored;
+  return stored.call_once_and_store_result([] { return Names{}; }).get_stored();
+}
+
+// Null if the key is absent or its value is None.
+py::object optional(const py::dict& image, const py::str& key) {
+  PyObject* value = PyDict_GetItem(image.ptr(), key.ptr());
+  return py::reinterpret_borrow<py::object>(value == Py_None ? nullptr : value);
+}
+
+py::object required(const py::dict& image, const py::str& key) {
+  py::object value = optional(image, key);
+  if (!value) refuse("the key ", repr_of(key), " is missing");
+  return value;
+}
+
+Integers integers(const py::object& value, const char* name) {
+  const bool is_integral = py::isinstance<py::array>(value) &&
+                           py::reinterpret_borrow<py::array>(value).dtype().kind() == 'i';
+  return is_integral ? value : names().as_integers(value, name);
+}
+
+// Without rows, an empty array of any shape will do.
+void check_shape(const py::array& array, const char* name, py::ssize_t rows, bool is_boxes) {
+  const bool fits = is_boxes ? array.ndim() == 2 && array.shape(1) == 4 : array.ndim() == 1;
+  if (rows == 0 ? array.size() != 0 : !fits || array.shape(0) != rows) {
+    refuse(name, " must have shape (", rows, is_boxes ? ", 4)" : ",)", ", one for each label, got ",
+           repr_of(array.attr("shape")));
+  }
+}
+
+void check_labels(const Integers& labels) {
+  if (labels.ndim() != 1 && labels.size() != 0) {
+    refuse("labels must have shape (N,), got ", repr_of(labels.attr("shape")));
+  }
+  for (const int64_t label : std::span(labels.data(), labels.size())) {
+    if (label != static_cast<int32_t>(label)) refuse("labels must fit in int32, got ", label);
+  }
+}
+
+py::bytes pack_image(const py::dict& image, bool is_truth, std::optional<simd::BoxFormat> format) {
+  const Names& keys = names();
+  const Integers labels = integers(required(image, keys.labels), "labels");
+  check_labels(labels);
+  const py::ssize_t rows = labels.size();
+  streaming::Records records;
+  records.labels = std::span(labels.data(), rows);
+
+  std::optional<Floats> boxes, values;
+  if (format) {
+    boxes.emplace(required(image, keys.boxes), "boxes");
+    check_shape(boxes->array(), "boxes", rows, true);
+    with_type(*boxes, [&]<class T>(T) { records.boxes = boxes->coordinates<T>(); });
+  }
+  if (const auto given = is_truth ? optional(image, keys.area) : required(image, keys.scores)) {
+    const char* name = is_truth ? "area" : "scores";
+    values.emplace(given, name);
+    check_shape(values->array(), name, rows, false);
+    with_type(*values, [&]<class T>(T) {
+      records.values = values->within<T>(std::numeric_limits<T>::max(), "finite numbers");
+    });
+  }
+  std::optional<Integers> is_crowd;
+  if (const auto given = is_truth ? optional(image, keys.iscrowd) : py::object()) {
+    is_crowd = integers(given, "iscrowd");
+    check_shape(*is_crowd, "iscrowd", rows, false);
+    records.is_crowd = std::span(is_crowd->data(), rows);
+  }
+
+  py::bytes packed(nullptr, streaming::packed_size(records));
+  streaming::pack(records, format.value_or(simd::BoxFormat::xywh), PyBytes_AS_STRING(packed.ptr()));
+  return packed;
+}
+
+py::list pack_side(const py::sequence& images, bool is_truth, py::handle box_format) {
+  std::optional<simd::BoxFormat> format;
+  if (!box_format.is_none()) format = static_cast<simd::BoxFormat>(box_format.cast<int>());
+  const char* side = is_truth ? "target[" : "preds[";
+  py::list packed;
+  for (const py::object image : images) {
+    try {
+      if (!PyDict_Check(image.ptr()) && !py::hasattr(image, "keys")) {
+        refuse("an image must be a dict, got ", Py_TYPE(image.ptr())->tp_name);
+      }
+      packed.append(pack_image(image, is_truth, format));
+    } catch (const InputError& error) {
+      refuse(side, packed.size(), "]: ", error.what());
+    } catch (const py::error_already_set& error) {
+      if (!error.matches(PyExc_ValueError)) throw;
+      refuse(side, packed.size(), "]: ", std::string(py::str(error.value())));
+    }
+  }
+  return packed;
+}
+
+py::tuple unpack(const py::tuple& images) {
+  std::vector<std::string_view> views;
+  views.reserve(images.size());
+  for (const py::handle image : images) views.emplace_back(image.cast<py::bytes>());
+  streaming::Columns columns = without_gil([&] { return streaming::unpack(views); });
+  py::list labels;
+  for (size_t code = 0; code < columns.labels.size(); ++code) {
+    labels.append(columns.labels[code].integer);
+  }
+  return py::make_tuple(to_array(std::move(columns.image)), to_array(std::move(columns.label)),
+                        labels, to_array(std::move(columns.boxes_xywh)),
+                        to_array(std::move(columns.values)), to_array(std::move(columns.is_crowd)));
+}
+
+void bind(py::module_& module) {
+  module.def("pack", pack_side);
+  module.def("unpack", unpack);
+}
+
+const Submodule submodule("streaming", bind);
+
+}  // namespace
+}  // namespace boxscore::bindings

@@ -1,0 +1,10 @@
+from collections.abc import Sequence
+from typing import Any
+
+from boxscore._arrays import Array, Floats
+
+def pack(images: Sequence[Any], is_truth: bool, box_format: int | None, /) -> list[bytes]:
+    """Check and pack each dict. `box_format` is a place in BOX_FORMATS, or None for no boxes."""
+
+def unpack(images: tuple[bytes, ...], /) -> tuple[Array, Array, list[int], Floats, Floats, Floats]:
+    """Return the `Columns` of cpp/streaming/packing.hpp."""

@@ -1,0 +1,62 @@
+"""The images that a metric has seen, each once."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from boxscore.detection.columns import Id
+from boxscore.detection.streaming.batches import Image
+from boxscore.errors import InputError, warn
+
+_LOCK = threading.RLock()  # shared, because a lock inside an instance would not pickle
+
+
+class SeenImages:
+    """Images by id or, where they have none, by their number in order of arrival."""
+
+    def __init__(self) -> None:
+        self._images: dict[Id, Image] = {}
+        self._has_ids = False
+
+    def add(self, ids: Sequence[Id | None], images: Sequence[Image], *, is_batch: bool) -> None:
+        """Add all images or, after an error, none. Of those that share an id, the first stays."""
+        with _LOCK:
+            seen = self._images
+            has_ids = self._has_ids if seen or not ids else ids[0] is not None
+            new: dict[Id, Image] = {}
+            for given, image in zip(ids, images, strict=True):
+                if (given is not None) != has_ids:
+                    raise InputError("either every target must have an image_id, or none")
+                key = len(seen) + len(new) if given is None else given
+                first = seen.get(key) or new.setdefault(key, image)
+                if first is not image:
+                    _check_repeat(key, first, image, is_batch)
+            seen.update(new)
+            self._has_ids = has_ids
+
+    def merge(self, other: "SeenImages") -> None:
+        with _LOCK:
+            ids = [*other._images] if other._has_ids else [None] * len(other._images)
+            self.add(ids, [*other._images.values()], is_batch=False)
+
+    def snapshot(self) -> dict[Id, Image]:
+        with _LOCK:
+            return self._images.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with _LOCK:
+            return {**vars(self), "_images": self.snapshot()}
+
+
+def _check_repeat(image_id: Id, first: Image, again: Image, is_batch: bool) -> None:
+    if first[1] != again[1]:
+        raise InputError(
+            f"image_id {image_id!r} came twice, with different ground truth. Give each image an id "
+            "of its own, or leave image_id out to count every one"
+        )
+    # Another rank saw its repeat in another batch and on another device, which changes last digits.
+    if is_batch and first[0] != again[0]:
+        warn(
+            "an image_id came again with other predictions, and only its first ones count. "
+            "To score a new epoch, call reset() first"
+        )

@@ -1,0 +1,130 @@
+"""MeanAveragePrecision among torch's tools: tensors, torchmetrics, loggers and a real model."""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import boxscore
+from detection.scenes import make_scene
+from streaming.batches import as_images, scored
+
+torch = pytest.importorskip("torch")
+
+DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+GRIDS = {
+    "iou_thresholds": np.linspace(0.5, 0.95, 10).tolist(),
+    "rec_thresholds": np.linspace(0, 1, 101).tolist(),
+}
+
+
+def as_tensors(images, floats=torch.float32, device="cpu"):
+    def tensor(key, value):
+        dtype = {"masks": torch.bool, "boxes": floats, "scores": floats, "area": floats}
+        return torch.tensor(value, dtype=dtype.get(key, torch.int64), device=device)
+
+    return [{key: tensor(key, value) for key, value in image.items()} for image in images]
+
+
+def boxes_and_masks(seed, box_format):
+    """Half of the areas are left for the metric to find."""
+    preds, target = as_images(*make_scene(seed, "segm", images=6), with_ids=False)
+    for image in preds + target:
+        image["boxes"] = boxscore.box_convert(
+            boxscore.masks.bbox(image["masks"]) * 1.1, "xywh", box_format
+        )
+    for image in target:
+        image["area"][::2] = 0
+    return as_tensors(preds), as_tensors(target)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"box_format": "cxcywh", "class_metrics": True},
+        {"box_format": "xywh", "average": "micro", "class_metrics": True},
+        {"iou_type": ("bbox", "segm"), "class_metrics": True},
+        {"iou_type": ("segm", "bbox"), "average": "micro", "extended_summary": True},
+        {"extended_summary": True, "max_detection_thresholds": [2, 3, 100]},
+        {"extended_summary": True, "iou_thresholds": [0.3, 0.5], "rec_thresholds": [0.1, 0.4, 1]},
+    ],
+    ids=str,
+)
+def test_equals_torchmetrics(options):
+    detection = pytest.importorskip("torchmetrics.detection")
+    batch = boxes_and_masks(len(str(options)), options.get("box_format", "xyxy"))
+    metrics = [
+        module.MeanAveragePrecision(**GRIDS | options) for module in (boxscore, detection)
+    ]
+    for metric in metrics:
+        metric.update(*batch)
+    ours, theirs = (metric.compute() for metric in metrics)
+
+    assert [*ours] == [*theirs]
+    for key, value in ours.items():
+        pairs = [(value, theirs[key])]
+        if key.endswith("ious"):
+            assert value.keys() == theirs[key].keys()
+            pairs = [(matrix, theirs[key][place]) for place, matrix in value.items()]
+        for mine, reference in pairs:
+            assert mine.shape == np.shape(reference), key
+            np.testing.assert_allclose(mine, reference, atol=1e-6, err_msg=key)  # their float32
+    assert ours["classes"].dtype == np.int32
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("floats", [torch.float64, torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("iou_type", ["bbox", "segm"])
+def test_tensors_score_as_their_values_do(device, floats, iou_type):
+    sides = [as_tensors(side, floats, device) for side in as_images(*make_scene(0, iou_type))]
+    for image in sides[0]:
+        image["scores"].requires_grad_()
+    plain = [
+        [{k: v.cpu().numpy() if k == "masks" else v.tolist() for k, v in i.items()} for i in side]
+        for side in sides
+    ]
+    np.testing.assert_equal(*(scored(*b, iou_type=iou_type).compute() for b in (sides, plain)))
+
+
+def test_scalars_log_to_lightning_and_tensorboard(tmp_path):
+    lightning = pytest.importorskip("lightning")
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    from torch.utils.tensorboard import SummaryWriter
+
+    scalars = scored(*as_images(*make_scene(0))).compute()
+    del scalars["classes"]
+
+    class Model(lightning.LightningModule):
+        def validation_step(self, batch):
+            pass
+
+        def on_validation_epoch_end(self):
+            self.log_dict(scalars)
+
+    trainer = lightning.Trainer(accelerator="cpu", logger=False, enable_progress_bar=False)
+    assert trainer.validate(Model(), [0], verbose=False) == [pytest.approx(scalars)]
+
+    with SummaryWriter(tmp_path) as writer:
+        for key, value in scalars.items():
+            writer.add_scalar(key, value)
+    log = events.EventAccumulator(str(tmp_path)).Reload()
+    assert {key: log.Scalars(key)[0].value for key in scalars} == pytest.approx(scalars)
+
+
+def test_the_detr_example(shared, tmp_path, monkeypatch, capsys):
+    pytest.importorskip("transformers")
+    photos, saved = shared / "data/coco-photos-ccby", tmp_path / "results.json"
+    script = Path(__file__).parents[2] / "examples/detr_validation.py"
+    truth = photos / "instances_val2017.json"
+    arguments = [script, truth, photos / "images", "--limit", 2, "--save", saved]
+    monkeypatch.setattr(sys, "argv", [*map(str, arguments)])
+    runpy.run_path(str(script), run_name="__main__")
+
+    assert "All 12 figures equal those of pycocotools" in capsys.readouterr().out
+    images = {record["image_id"] for record in json.loads(saved.read_text())}
+    assert len(images) == 2
+    assert boxscore.evaluate(truth, saved, images=images).metrics["AP50"] > 0.4
