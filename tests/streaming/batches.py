@@ -1,6 +1,5 @@
 """The detection tests' COCO scenes as lists of dicts, and a stream of samples for every metric."""
 
-import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -38,9 +37,7 @@ def _pixels(segmentation):
         segmentation = compressed(segmentation)
     elif isinstance(segmentation["counts"], list):
         segmentation = reference_mask.frPyObjects(segmentation, HEIGHT, WIDTH)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # pycocotools' own, under numpy 2
-        return reference_mask.decode(segmentation)
+    return reference_mask.decode(segmentation)
 
 
 def scored(preds, target, **options):

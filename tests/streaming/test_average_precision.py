@@ -102,7 +102,7 @@ def test_images_may_differ_in_types_and_optional_keys():
 
     for image in target[::2]:
         image.update(iscrowd=None, area=-image["area"] if len(image["area"]) % 2 else None)
-    types = ["f2", "f4", ">f8", "u2", "i8"]
+    types = ["f2", "f4", ">f8", "i2", "i8"]
     for index, image in enumerate(preds + target):
         image["boxes"] = np.asfortranarray(image["boxes"], types[index % 5])
         image["labels"] = image["labels"].astype(types[index % 4]).repeat(2)[::2]
