@@ -21,6 +21,7 @@ from boxscore.calibration import (
 )
 from boxscore.curves import average_precision, precision_recall_curve
 from boxscore.detection import Dataset, DetectionResult, MatchResult, evaluate, match, read_coco
+from boxscore.detection.streaming import MeanAveragePrecision
 from boxscore.errors import InputError, InputWarning, MissingExtraError
 from boxscore.generation import (
     FeatureStatistics,
@@ -58,6 +59,7 @@ __all__ = [
     "InputWarning",
     "KernelResult",
     "MatchResult",
+    "MeanAveragePrecision",
     "MeanIoU",
     "MeanIoUResult",
     "MissingExtraError",
