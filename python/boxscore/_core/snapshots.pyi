@@ -1,0 +1,10 @@
+from collections.abc import Callable
+from typing import Any
+
+from boxscore._arrays import Array
+
+def read_file(descriptor: int, size: int, /) -> Array: ...
+def freeze(records: list[Any], detach: Callable[[Any], Any], /) -> tuple[Array, list[Any]]:
+    """`detach` copies a value that is not a plain number, text, list, tuple or dict."""
+
+def thaw(tape: Array, objects: list[Any], /) -> list[Any]: ...

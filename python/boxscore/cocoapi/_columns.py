@@ -1,0 +1,132 @@
+"""The part of a table that lies in the images and categories being evaluated."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from boxscore._arrays import Array
+from boxscore._core import reading
+from boxscore.detection.columns import Id, Ids, Lists, Masks, Origin, Table
+from boxscore.detection.pairing import Labels
+
+
+@dataclass(frozen=True)
+class Side:
+    """The objects or the detections of an evaluation. Every row takes part."""
+
+    table: Table
+    labels: Labels
+    rows: Array | None
+    """Where each stood among all, unless these are all."""
+    all_ids: Sequence[Any] | None
+
+    def ids(self) -> list[Any]:
+        if self.all_ids is None:
+            return _spelled_out(self.table.ids("id"))
+        if self.rows is None:
+            return [*self.all_ids]
+        return [self.all_ids[row] for row in self.rows.tolist()]
+
+
+@dataclass(frozen=True)
+class Columns:
+    annotations: Table
+    images: Table | None = None
+    ids: Sequence[Any] | None = None
+    """Those of the annotations, unless the table holds them."""
+    _codes: dict[str, dict[Id, int]] = field(default_factory=dict)
+
+    def select(self, image_ids: Sequence[Id], category_ids: Sequence[Id]) -> Side:
+        table = self.annotations
+        image = self._places(table, "image_id", image_ids)
+        category = self._places(table, "category_id", category_ids)
+        is_chosen = (image | category) >= 0
+        if is_chosen.all():
+            return Side(table, Labels(image, category), None, self.ids)
+        rows = np.flatnonzero(is_chosen)
+        return Side(_take(table, rows), Labels(image[rows], category[rows]), rows, self.ids)
+
+    def image_rows(self, image_ids: Sequence[Id]) -> Array:
+        """For each image, its row in `images`, or -1."""
+        rows = np.full(len(image_ids) + 1, -1)
+        if self.images is not None:
+            rows[self._places(self.images, "id", image_ids)] = np.arange(self.images.size)
+        return rows[:-1]
+
+    def _places(self, table: Table, name: str, chosen: Sequence[Id]) -> Array:
+        """For each row, where its id stands in `chosen`, or -1. Quick for a few among many."""
+        ids = table.ids(name)
+        if name not in self._codes:
+            self._codes[name] = dict(zip(ids.values, range(len(ids.values)), strict=True))
+        codes = self._codes[name]
+        places = np.full(len(codes) + 1, -1, np.int32)
+        places[[codes.get(value, -1) for value in chosen]] = np.arange(len(chosen))
+        return ids.look_up(places[:-1])
+
+
+@dataclass(frozen=True)
+class NamedOrigin(Origin):
+    """For records that are known by their ids, not their positions."""
+
+    ids: Sequence[Any]
+
+    def of(self, row: int) -> str:
+        return f"{self.source}: {self.section} {self.ids[row]}"
+
+
+@dataclass(frozen=True)
+class _PartOrigin(Origin):
+    whole: Origin
+    rows: Array
+
+    def of(self, row: int) -> str:
+        return self.whole.of(int(self.rows[row]))
+
+
+def as_ids(values: Any, name: str) -> list[Id]:
+    """Plain integers and text, from whatever a caller put into a parameter."""
+    is_one = isinstance(values, str) or not isinstance(values, Iterable)
+    raw = reading.read_values([values] if is_one else [*values], {"id": "id"})
+    return _spelled_out(Table.from_core(raw, Origin("params", name)).ids("id"))
+
+
+def _spelled_out(ids: Ids) -> list[Id]:
+    return [*map(ids.values.__getitem__, ids.codes.tolist())]
+
+
+def _take(table: Table, rows: Array) -> Table:
+    # A field of the wrong type spoils its whole column, so those rows can still be named.
+    named_rows = np.append(rows, [row for row, _ in table.faults.values()])
+    return replace(
+        table,
+        origin=_PartOrigin(table.origin.source, table.origin.section, table.origin, named_rows),
+        size=len(rows),
+        columns={name: _take_column(column, rows) for name, column in table.columns.items()},
+        missing={
+            name: np.flatnonzero(np.isin(rows, missing))
+            for name, missing in table.missing.items()
+            if missing.size
+        },
+        faults={
+            name: (place, found)
+            for place, (name, (_, found)) in enumerate(table.faults.items(), len(rows))
+        },
+    )
+
+
+def _take_column(column: Any, rows: Array) -> Any:
+    if isinstance(column, Ids):
+        return Ids(column.codes[rows], column.values)
+    if isinstance(column, Masks):
+        return column._replace(entries=column.entries[rows])
+    if not isinstance(column, Lists):
+        return column[rows]
+    values, lengths = column
+    width = lengths.max()
+    if width * len(lengths) == len(values):
+        return Lists.from_rows(values.reshape(len(lengths), width)[rows])
+    is_taken = np.zeros(len(lengths), bool)
+    is_taken[rows] = True
+    return Lists(values[np.repeat(is_taken, lengths)], lengths[rows])

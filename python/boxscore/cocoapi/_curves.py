@@ -1,0 +1,117 @@
+"""Precision and recall in pycocotools' layout, from the engine's ranking or from `evalImgs`."""
+
+import copy
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxscore._arrays import Array, Floats, as_integers
+from boxscore._core import match_records, matching
+from boxscore.cocoapi._columns import as_ids
+from boxscore.cocoapi._params import recall_thresholds
+from boxscore.curves import INTERPOLATIONS
+from boxscore.detection.protocols import NO_CAP
+from boxscore.detection.ranking import RANKED, Curves, Ranking
+from boxscore.errors import InputError
+
+
+class Selection:
+    """Where the classes, area ranges and images of `params` stand among those evaluated, or -1."""
+
+    def __init__(self, params: Any, evaluated: Any) -> None:
+        if not np.array_equal(params.iouThrs, evaluated.iouThrs):
+            raise InputError("iouThrs have changed since evaluate(): run it again")
+        if bool(params.useCats) != bool(evaluated.useCats):
+            raise InputError("useCats has changed since evaluate(): run it again")
+        if max(params.maxDets) > max(evaluated.maxDets):
+            raise InputError("maxDets have grown since evaluate(): run it again")
+        classes, all_classes = (
+            as_ids(p.catIds, "catIds") if p.useCats else [-1] for p in (params, evaluated)
+        )
+        ranges, all_ranges = ([tuple(ends) for ends in p.areaRng] for p in (params, evaluated))
+        images, all_images = (as_ids(p.imgIds, "imgIds") for p in (params, evaluated))
+        self.shape = len(all_classes), len(all_ranges), len(all_images)
+        self.is_whole = (classes, ranges, images) == (all_classes, all_ranges, all_images)
+        self._classes, self._ranges = _places(classes, all_classes), _places(ranges, all_ranges)
+        self._images = np.arange(len(images)) if self.is_whole else _places(images, all_images)
+        self._thresholds = np.size(params.iouThrs)
+
+    def rank(self, records: Any) -> list[Ranking]:
+        """Rank `evalImgs`: each area range on its own, since a caller may have edited any."""
+        records = records if isinstance(records, list) else [*records]
+        classes, ranges, images = self.shape
+        if len(records) != classes * ranges * images:
+            raise InputError(
+                f"evalImgs has {len(records)} entries, but _paramsEval has {classes} categories, "
+                f"{ranges} area ranges and {images} images"
+            )
+        chosen = np.unique(self._images[self._images >= 0])
+        rankings = []
+        for area_range in self._ranges:
+            places = (self._classes[:, None] * ranges + area_range) * images + chosen
+            places[(self._classes < 0) | (area_range < 0)] = -1
+            found, starts, outcomes, objects = match_records.read(records, places, self._thresholds)
+            ranked = matching.rank(found, starts).view(RANKED)[:, 0]
+            rankings.append(Ranking(ranked, starts, outcomes, objects[None], self._thresholds))
+        return rankings
+
+
+class Accumulation:
+    """The summary needs a fraction of `eval`, so each part is computed when it is asked for."""
+
+    def __init__(self, rankings: Sequence[Ranking], params: Any) -> None:
+        self._rankings = rankings
+        self._interpolation = replace(
+            INTERPOLATIONS["coco"], recall_thresholds=recall_thresholds(params)
+        )
+        self._caps = np.minimum(as_integers(params.maxDets, "maxDets"), NO_CAP).tolist()
+        self._date = time.strftime("%Y-%m-%d %H:%M:%S")
+        self._params = params
+        if not params.useCats:
+            self._params = copy.copy(params)
+            self._params.catIds = [-1]
+        self._by_cap: dict[int, list[Curves]] = {}
+
+    def cells(self, table: str, area_range: int, cap: int) -> Floats:
+        """`eval[table][..., area_range, cap]`, with NaN for -1."""
+        caps = sorted(set(self._caps))
+        largest = self._caps[cap] if table == "precision" else caps[-1]
+        if largest not in self._by_cap:
+            up_to = caps[: caps.index(largest) + 1]
+            self._by_cap[largest] = [x.curves(self._interpolation, up_to) for x in self._rankings]
+        at = caps.index(self._caps[cap])
+        return [
+            values
+            for curves in self._by_cap[largest]
+            for values in (curves.precision if table == "precision" else curves.recall[at])
+        ][area_range]
+
+    def to_dict(self) -> dict[str, Any]:
+        first = self._rankings[0]
+        thresholds, recalls = first.thresholds, len(self._interpolation.recall_thresholds)
+        ranges = sum(len(ranking.objects) for ranking in self._rankings)
+        counts = [thresholds, recalls, first.objects.shape[1], ranges, len(self._caps)]
+        precision, scores = np.empty(counts), np.empty(counts)
+        recall = np.empty([thresholds, *counts[2:]])
+        for place, cap in enumerate(self._caps):
+            parts: list[Any] = [
+                x.curves(self._interpolation, [cap], with_scores=True) for x in self._rankings
+            ]
+            for table, by_range in (
+                (precision, [curves.precision for curves in parts]),
+                (scores, [curves.scores for curves in parts]),
+                (recall, [curves.recall[0] for curves in parts]),
+            ):
+                table[..., place] = np.moveaxis(np.concatenate(by_range), 0, -1)
+        tables = {"precision": precision, "recall": recall, "scores": scores}
+        for table in tables.values():
+            table[np.isnan(table)] = -1
+        return {"params": self._params, "counts": counts, "date": self._date, **tables}
+
+
+def _places(values: Sequence[Any], among: Sequence[Any]) -> Array:
+    places = dict(zip(among, range(len(among)), strict=True))
+    return np.array([places.get(value, -1) for value in values], np.int64)

@@ -1,0 +1,66 @@
+"""Attributes that are built when touched, and telling whether a caller has replaced a method."""
+
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+_Class = TypeVar("_Class", bound=type)
+
+_ORIGINALS: dict[str, object] = {}
+
+
+class Deferred:
+    """An attribute that `build(instance, name)` makes if it is read before it is assigned.
+
+    From then on it is an ordinary entry of the instance's dict, and costs nothing to read.
+    """
+
+    def __init__(self, build: Callable[[Any, str], Any]) -> None:
+        self._build = build
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        with collection_paused():
+            return vars(instance).setdefault(self._name, self._build(instance, self._name))
+
+
+def defer(instance: object, *names: str) -> None:
+    """Forget the values of `Deferred` attributes, so that they are built afresh."""
+    for name in names:
+        vars(instance).pop(name, None)
+
+
+def is_untouched(instance: object, *names: str) -> bool:
+    return vars(instance).keys().isdisjoint(names)
+
+
+def with_hooks(cls: _Class) -> _Class:
+    """Note a class's own methods and deferred attributes, for `is_replaced`."""
+    _ORIGINALS.update(vars(cls))
+    return cls
+
+
+def is_replaced(instance: object, *names: str) -> bool:
+    """Whether one of `names` is overridden, patched on a class or the instance, or foreign."""
+    for name in names:
+        member = getattr(type(instance), name, None)
+        if member is not _ORIGINALS[name] or (callable(member) and name in vars(instance)):
+            return True
+    return False
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Records hold no cycles, yet looking for some takes half the time of making many."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

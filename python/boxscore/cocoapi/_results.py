@@ -1,0 +1,217 @@
+"""What `loadRes` makes of results: columns at once, and dicts with derived fields when touched."""
+
+import copy
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from boxscore._arrays import Array, to_numpy
+from boxscore._core import geometries, snapshots
+from boxscore.cocoapi import mask
+from boxscore.cocoapi._columns import Columns
+from boxscore.cocoapi._sealed import MismatchError, Sealed, decode, parse, read_file, read_sections
+from boxscore.detection.columns import Table
+from boxscore.detection.formats.coco import load_coco
+from boxscore.detection.formats.memory import load_from_memory
+from boxscore.errors import InputError
+
+Record = dict[str, Any]
+_KINDS = ("bbox", "segmentation", "keypoints")
+"""The first of these that the first result has is the shape that gives all their areas."""
+
+
+class SealedResults(Sealed):
+    def __init__(
+        self, results: Any, image_ids: Collection[Any], sections: Callable[[], dict[str, Any]]
+    ) -> None:
+        """`sections` gives those of the ground truth, as they were when it was called for."""
+        self._sections = sections
+        table, self._records, precision = _read(results)
+        _check_images(table, image_ids)
+        self._origin = table.origin
+        self._kind = next((name for name in _KINDS if _first_has(table, name)), None)
+        ready = _with_derived_columns(table, self._kind, precision)
+        self._ready = Columns(ready, ids=range(1, table.size + 1)) if ready else None
+
+    def _columns(self, iou_type: str) -> Columns | None:
+        if (
+            self._ready
+            and iou_type == "segm"
+            and self._ready.annotations.lacking("segmentation").size
+        ):
+            return None  # boxes stand in for masks
+        return self._ready
+
+    def _open(self) -> None:
+        sections, records = self._sections(), self._records()
+        images = sections.get("images", [])
+        dataset = {"info": sections.get("info", {}), "images": images}
+        if records and self._kind is None:  # captions
+            described = {record["image_id"] for record in records}
+            dataset["images"] = [image for image in images if image["id"] in described]
+        else:
+            dataset["categories"] = sections.get("categories", [])
+
+        derive = _DERIVATIONS[self._kind]
+        by_id = {image["id"]: image for image in images} if self._kind == "segmentation" else {}
+        for row, record in enumerate(records):
+            try:
+                derive(record, row + 1, by_id)
+            except (LookupError, TypeError, ValueError) as error:
+                raise InputError(
+                    f"{self._origin.of(row)}: like the first result, it needs a valid {self._kind} "
+                    f"({type(error).__name__}: {error})"
+                ) from None
+        self._publish({**dataset, "annotations": records})
+
+
+def sections_of_file(content: Array, name: str) -> Callable[[], dict[str, Any]]:
+    return partial(read_sections, content, name, {"info", "images", "categories"})
+
+
+def sections_of_dataset(dataset: Mapping[str, Any]) -> Callable[[], dict[str, Any]]:
+    """As in pycocotools, the images' dicts are shared, and the rest is copied."""
+    copied = {key: dataset[key] for key in ("info", "categories") if key in dataset}
+    return partial(_thaw_sections, _frozen([copied]), [*dataset.get("images", ())])
+
+
+def _thaw_sections(thaw: Callable[[], list[Any]], images: list[Record]) -> dict[str, Any]:
+    return {**thaw()[0], "images": images}
+
+
+def records_of_rows(rows: Array) -> list[Record]:
+    return [
+        {"image_id": int(image), "bbox": [x, y, w, h], "score": score, "category_id": int(category)}
+        for image, x, y, w, h, score, category in rows
+    ]
+
+
+def _read(results: Any) -> tuple[Table, Callable[[], list[Record]], Any]:
+    """The columns, a way to new dicts that hold what `results` holds now, and the boxes' dtype."""
+    if isinstance(results, str | os.PathLike):
+        content, name = read_file(results), os.fsdecode(results)
+        table = load_coco(content, name, _KINDS).annotations
+        if table.origin.section != "records":
+            raise MismatchError(f"{name}: results must be a list of records, got an object")
+        return table, partial(_parse_file, content, name), np.float64
+    if isinstance(results, np.ndarray):
+        table = load_from_memory(results, "results", _KINDS).annotations
+        return table, partial(records_of_rows, results.copy()), results.dtype
+    if not isinstance(results, list | tuple) or (results and not isinstance(results[0], Mapping)):
+        raise MismatchError(
+            f"results must be a path, a list of dicts or an (N, 7) array, got {results!r:.60}"
+        )
+    table = load_from_memory(results, "results", _KINDS).annotations
+    has_box = _first_has(table, "bbox")
+    precision = to_numpy(results[0]["bbox"][-1]).dtype if has_box else np.float64
+    return table, _frozen(results if isinstance(results, list) else [*results]), precision
+
+
+def _parse_file(content: Array, name: str) -> list[Record]:
+    return parse(decode(content, name), name)
+
+
+def _frozen(records: list[Any]) -> Callable[[], list[Any]]:
+    return partial(snapshots.thaw, *snapshots.freeze(records, _detach))
+
+
+def _detach(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value
+    if isinstance(value, Mapping):
+        return {key: _detach(member) for key, member in value.items()}
+    return value.detach().clone() if hasattr(value, "detach") else copy.copy(value)
+
+
+def _check_images(table: Table, known: Collection[Any]) -> None:
+    ids = table.ids("image_id")
+    for code, value in enumerate(ids.values):
+        if value not in known:
+            twins = [other for other in known if str(other) == str(value)]
+            raise MismatchError(
+                "Results do not correspond to current coco set. "
+                f"{table.origin.of(ids.first_row(code))}: image_id {value!r} is not among the "
+                "images of the ground truth"
+                + (f", which has {twins[0]!r}: text and numbers are different ids" if twins else "")
+            )
+
+
+def _first_has(table: Table, name: str) -> bool:
+    return name in table and 0 not in table.lacking(name)[:1]
+
+
+def _with_derived_columns(table: Table, kind: str | None, precision: Any) -> Table | None:
+    """The columns that the dicts would give, or None for results too irregular to say.
+
+    Without an area, a detection is sized by its box, or else its mask, or else its keypoints.
+    """
+    columns = {name: column for name, column in table.columns.items() if name != "area"}
+    if kind is None:
+        return None if table.size else table
+    if table.lacking(kind).size:
+        raise table.error(table.lacking(kind)[0], f"the field {kind} is missing or empty")
+    if kind == "bbox":
+        if (columns["bbox"].lengths != 4).any():
+            return None
+        areas, _ = geometries.measure_boxes(columns["bbox"].values.reshape(-1, 4))
+        if precision in (np.float32, np.float16):
+            with np.errstate(over="ignore"):
+                areas = areas.astype(precision).astype(np.float64)
+        columns["area"] = areas
+    elif any(name in table for name in _KINDS[: _KINDS.index(kind)]):
+        return None
+    missing, faults = (
+        {name: entry for name, entry in notes.items() if name != "area"}
+        for notes in (table.missing, table.faults)
+    )
+    return replace(table, columns=columns, missing=missing, faults=faults)  # type: ignore[arg-type]
+
+
+def _derive_from_box(record: Record, number: int, _: Mapping[Any, Record]) -> None:
+    x, y, width, height = record["bbox"][:4]
+    if "segmentation" not in record:
+        right, bottom = x + width, y + height
+        record["segmentation"] = [[x, y, x, bottom, right, bottom, right, y]]
+    record["area"] = 0 if width < 0 or height < 0 else width * height
+    record["id"] = number
+    record["iscrowd"] = 0
+
+
+def _derive_from_mask(record: Record, number: int, images: Mapping[Any, Record]) -> None:
+    rle = as_rle(record["segmentation"], images[record["image_id"]])
+    record["area"] = mask.area(rle)
+    if "bbox" not in record:
+        record["bbox"] = mask.toBbox(rle)
+    record["id"] = number
+    record["iscrowd"] = 0
+
+
+def _derive_from_keypoints(record: Record, number: int, _: Mapping[Any, Record]) -> None:
+    xs, ys = record["keypoints"][0::3], record["keypoints"][1::3]
+    x, y = min(xs), min(ys)
+    width, height = max(xs) - x, max(ys) - y
+    record.update(area=width * height, id=number, bbox=[x, y, width, height])
+
+
+def _derive_from_caption(record: Record, number: int, _: Mapping[Any, Record]) -> None:
+    record["id"] = number
+
+
+_DERIVATIONS = {
+    "bbox": _derive_from_box,
+    "segmentation": _derive_from_mask,
+    "keypoints": _derive_from_keypoints,
+    None: _derive_from_caption,
+}
+
+
+def as_rle(segmentation: Any, image: Mapping[str, Any]) -> Any:
+    if not isinstance(segmentation, Mapping):
+        return mask.merge(mask.frPyObjects(segmentation, image["height"], image["width"]))
+    if isinstance(segmentation["counts"], str | bytes):
+        return segmentation
+    return mask.frPyObjects(segmentation, *segmentation["size"])
