@@ -1,6 +1,7 @@
 """Fast, exact metrics for vision models."""
 
 from boxscore._core import __version__
+from boxscore.alias import install_as_pycocotools
 from boxscore.boxes import (
     batched_nms,
     box_convert,
@@ -78,6 +79,7 @@ __all__ = [
     "feature_statistics",
     "fid",
     "fit_temperature",
+    "install_as_pycocotools",
     "kid",
     "mask_iou",
     "match",
