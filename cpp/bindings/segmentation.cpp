@@ -12,8 +12,9 @@ namespace {
 
 simd::Labels labels_of(const py::array& map, py::ssize_t size) {
   const char kind = map.dtype().kind();
-  if ((kind != 'i' && kind != 'u') || (map.flags() & py::array::c_style) == 0 ||
-      map.size() != size) {
+  const bool is_contiguous =
+      (static_cast<unsigned>(map.flags()) & unsigned{py::array::c_style}) != 0;
+  if ((kind != 'i' && kind != 'u') || !is_contiguous || map.size() != size) {
     refuse("label maps must be contiguous arrays of integers, of one size");
   }
   return {map.data(), static_cast<size_t>(map.itemsize()), kind == 'i'};

@@ -12,7 +12,7 @@ namespace {
 
 using simd::kBlockPixels;
 
-constexpr size_t kPixelsPerPart = size_t{1} << 17, kPixelsPerThread = size_t{1} << 18;
+constexpr size_t kPixelsPerPart = size_t{1} << 17U, kPixelsPerThread = size_t{1} << 18U;
 
 // Reads the classes of a stack's pixels, a block at a time.
 class ClassReader {

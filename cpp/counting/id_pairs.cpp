@@ -12,7 +12,7 @@ namespace {
 
 using simd::kBlockPixels, simd::kWordBits, simd::Labels;
 
-constexpr size_t kPixelsPerTask = size_t{1} << 15, kPixelsPerThread = size_t{1} << 18;
+constexpr size_t kPixelsPerTask = size_t{1} << 15U, kPixelsPerThread = size_t{1} << 18U;
 
 struct Pair {
   int64_t truth, predicted, pixels;

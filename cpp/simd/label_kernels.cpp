@@ -11,7 +11,7 @@ namespace {
 // The nearest value that a T can hold.
 template <class T>
 int64_t nearest(int64_t value) {
-  constexpr int64_t kLeast = std::numeric_limits<T>::min();
+  constexpr int64_t kLeast = int64_t{std::numeric_limits<T>::min()};
   constexpr int64_t kMost = sizeof(T) == 8 ? INT64_MAX : int64_t(std::numeric_limits<T>::max());
   return min(max(value, kLeast), kMost);
 }
@@ -92,7 +92,7 @@ void count_speckled(const Word& word, uint64_t ends, uint32_t* counts) {
   constexpr int kMostRegions = 3;
   uint32_t cells[kWordBits];
   for (size_t pixel = 0; pixel < kWordBits; ++pixel) cells[pixel] = word.cell(pixel);
-  uint64_t in_runs = ~(ends | ends >> 1 | ends >> 2 | ends >> 3);
+  uint64_t in_runs = ~(ends | ends >> 1U | ends >> 2U | ends >> 3U);
   if (in_runs == 0) {
 #pragma GCC unroll 16
     for (const uint32_t cell : cells) ++counts[cell];
@@ -173,7 +173,7 @@ void colour_ids_of(const uint8_t* pixels, size_t count, uint32_t* ids) {
     std::memcpy(ids + i, &bytes, sizeof bytes);
   }
   for (const uint8_t* pixel = pixels + i * kChannels; i < count; ++i, pixel += kChannels) {
-    ids[i] = pixel[0] | pixel[1] << 8 | pixel[2] << 16;
+    ids[i] = pixel[0] + 256U * pixel[1] + 65536U * pixel[2];
   }
 }
 
