@@ -81,10 +81,11 @@ py::dict read_json(const py::object& source, const py::dict& tables, std::set<st
   json::Request request{{}, std::move(texts), piece_bytes};
   for (const auto& [name, kinds] : tables)
     request.tables[name.cast<std::string>()] = to_fields(kinds);
+  const bool is_file = py::isinstance<py::tuple>(source);
+  const Array<uint8_t> bytes(is_file ? py::object(Array<uint8_t>(0)) : py::memoryview(source));
   const json::Source opened =
-      py::isinstance<py::bytes>(source)
-          ? json::Source(source.cast<std::string_view>())
-          : std::make_from_tuple<json::Source>(source.cast<std::pair<int, size_t>>());
+      is_file ? std::make_from_tuple<json::Source>(source.cast<std::pair<int, size_t>>())
+              : json::Source(std::string_view(view_as<char>(bytes).data(), bytes.size()));
   json::Document document = without_gil([&] { return json::read_document(opened, request); });
 
   py::dict sections;

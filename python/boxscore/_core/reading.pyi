@@ -8,7 +8,7 @@ RawTable: TypeAlias = tuple[
 ]
 
 def read_json(
-    source: bytes | tuple[int, int],
+    source: bytes | memoryview | tuple[int, int],
     tables: Mapping[str, Mapping[str, str]],
     texts: Set[str],
     piece_bytes: int = ...,

@@ -34,7 +34,7 @@ def read_coco(source: Any) -> Dataset:
 
 def load_coco(source: Any, name: str, shapes: Collection[str]) -> Dataset:
     if not isinstance(source, str | os.PathLike):
-        return _read(bytes(source), name, shapes)
+        return _read(memoryview(source).cast("B"), name, shapes)
     with open(source, "rb") as stream:
         status = os.fstat(stream.fileno())
         # Threads read a file at their own offsets. A pipe can only be read through.
@@ -44,7 +44,7 @@ def load_coco(source: Any, name: str, shapes: Collection[str]) -> Dataset:
         return _read(content, os.fsdecode(source), shapes)
 
 
-def _read(content: bytes | tuple[int, int], source: str, shapes: Collection[str]) -> Dataset:
+def _read(content: bytes | memoryview | tuple[int, int], source: str, shapes: Collection[str]) -> Dataset:
     fields = annotation_fields(shapes)
     try:
         tables = {"": fields, "annotations": fields, "images": IMAGE_FIELDS}

@@ -15,13 +15,13 @@ _EXPECTATION = (
 
 
 def rotated_shapes(sides: Sides) -> Shapes:
-    objects, detections = _shapes(sides.objects), _shapes(sides.detections)
+    objects, detections = rotated_rows(sides.objects), rotated_rows(sides.detections)
     areas = sides.object_areas(lambda rows: geometries.measure_rotated(objects[rows]))
     geometry = partial(geometries.rotated, objects, sides.crowds(), detections)
     return Shapes(areas, geometries.measure_rotated(detections), geometry)
 
 
-def _shapes(table: Table) -> Floats:
+def rotated_rows(table: Table) -> Floats:
     """From `obb`, or else a `bbox` that is not upright, or else a polygon of four corners."""
     name = "obb" if "obb" in table else "bbox"
     length = table.columns[name].lengths[0] if name in table.columns else 0
