@@ -1,7 +1,7 @@
 """Score a DETR model inside its validation loop, and check the figures against pycocotools.
 
-    pip install torch torchvision transformers timm pycocotools
-    python examples/detr_validation.py instances_val2017.json val2017/ --save results.json
+pip install torch torchvision transformers timm pycocotools
+python examples/detr_validation.py instances_val2017.json val2017/ --save results.json
 """
 
 import argparse

@@ -46,7 +46,9 @@ def boxed_images(seed: int) -> list[Pair]:
             yield {"boxes": own[:, 3:].copy(), "labels": labels, value: values}
 
     found, truth = np.load(path).values()
-    return [*zip(split(found, "scores", np.float32), split(truth, "iscrowd", np.int64), strict=True)]
+    return [
+        *zip(split(found, "scores", np.float32), split(truth, "iscrowd", np.int64), strict=True)
+    ]
 
 
 @cache
@@ -79,7 +81,9 @@ class Loop:
         if source == "torch":
             import torch
 
-            pairs = [tuple({k: torch.from_numpy(v) for k, v in s.items()} for s in p) for p in pairs]
+            pairs = [
+                tuple({k: torch.from_numpy(v) for k, v in s.items()} for s in p) for p in pairs
+            ]
         return [pairs[number % len(pairs)] for number in range(self.images)]
 
     def batched(self, items: list[Any]) -> list[list[Any]]:
@@ -142,7 +146,9 @@ class Loop:
                 rles = None
                 if self.iou_type == "segm":
                     rles, truth = (encode([pairs[n][i]["masks"] for n in numbers]) for i in (0, 1))
-                    objects = [{**o, "segmentation": r} for o, r in zip(objects, truth, strict=True)]
+                    objects = [
+                        {**o, "segmentation": r} for o, r in zip(objects, truth, strict=True)
+                    ]
                 stream.update(images, objects, rows, segmentation=rles)
             evaluation = stream.finalize()
             evaluation.accumulate()

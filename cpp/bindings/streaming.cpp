@@ -92,23 +92,43 @@ py::bytes pack_image(const py::dict& image, bool is_truth, std::optional<simd::B
   return packed;
 }
 
-py::list pack_side(const py::sequence& images, bool is_truth, py::handle box_format) {
+// Has any complaint begin with the image that it is about.
+py::bytes pack_item(const py::tuple& side, size_t index, bool is_truth,
+                    std::optional<simd::BoxFormat> format) {
+  const char* name = is_truth ? "target[" : "preds[";
+  const py::object image = side[index];
+  try {
+    if (!PyDict_Check(image.ptr()) && !py::hasattr(image, "keys")) {
+      refuse("an image must be a dict, got ", Py_TYPE(image.ptr())->tp_name);
+    }
+    return pack_image(image, is_truth, format);
+  } catch (const InputError& error) {
+    refuse(name, index, "]: ", error.what());
+  } catch (const py::error_already_set& error) {
+    if (!error.matches(PyExc_ValueError)) throw;
+    refuse(name, index, "]: ", std::string(py::str(error.value())));
+  }
+}
+
+py::tuple images_of(const py::object& side, const char* name) {
+  if (!PyList_Check(side.ptr()) && !PyTuple_Check(side.ptr())) {
+    refuse(name, " must be a list with a dict for each image, got ", Py_TYPE(side.ptr())->tp_name);
+  }
+  return side;
+}
+
+py::list pack(const py::object& preds, const py::object& target, py::handle box_format) {
+  const py::tuple found = images_of(preds, "preds"), truth = images_of(target, "target");
+  if (found.size() != truth.size()) {
+    refuse("preds and target must hold the same images, got ", found.size(), " and ", truth.size());
+  }
   std::optional<simd::BoxFormat> format;
   if (!box_format.is_none()) format = static_cast<simd::BoxFormat>(box_format.cast<int>());
-  const char* side = is_truth ? "target[" : "preds[";
   py::list packed;
-  for (const py::object image : images) {
-    try {
-      if (!PyDict_Check(image.ptr()) && !py::hasattr(image, "keys")) {
-        refuse("an image must be a dict, got ", Py_TYPE(image.ptr())->tp_name);
-      }
-      packed.append(pack_image(image, is_truth, format));
-    } catch (const InputError& error) {
-      refuse(side, packed.size(), "]: ", error.what());
-    } catch (const py::error_already_set& error) {
-      if (!error.matches(PyExc_ValueError)) throw;
-      refuse(side, packed.size(), "]: ", std::string(py::str(error.value())));
-    }
+  for (size_t index = 0; index < found.size(); ++index) {
+    const py::bytes detections = pack_item(found, index, false, format);
+    packed.append(py::make_tuple(detections, pack_item(truth, index, true, format)));
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   }
   return packed;
 }
@@ -128,7 +148,7 @@ py::tuple unpack(const py::tuple& images) {
 }
 
 void bind(py::module_& module) {
-  module.def("pack", pack_side);
+  module.def("pack", pack);
   module.def("unpack", unpack);
 }
 

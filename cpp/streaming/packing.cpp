@@ -40,6 +40,20 @@ Layout layout_of(std::string_view packed) {
   return layout;
 }
 
+// torchmetrics takes centres through corners, and that rounding decides matches on a threshold.
+template <class T>
+void write_xywh(std::span<const T> boxes, simd::BoxFormat format, T* out) {
+  using simd::BoxFormat;
+  const auto convert = geometry::box_functions<T>().convert;
+  const size_t count = boxes.size() / 4;
+  if (format != BoxFormat::cxcywh) {
+    return convert(boxes.data(), count, format, BoxFormat::xywh, out);
+  }
+  Buffer<T> corners(boxes.size());
+  convert(boxes.data(), count, format, BoxFormat::xyxy, corners.data());
+  convert(corners.data(), count, BoxFormat::xyxy, BoxFormat::xywh, out);
+}
+
 // Fills the rows of one image in a column that has `width` numbers a row, unless it is empty.
 void widen(const char* stored, uint8_t bytes, size_t first_row, size_t rows, size_t width,
            Buffer<double>& column) {
@@ -74,9 +88,7 @@ void pack(const Records& records, simd::BoxFormat format, char* out) {
   std::memcpy(out, &layout, sizeof(Layout));
   std::visit(
       [&]<class T>(std::span<const T> boxes) {
-        geometry::box_functions<T>().convert(boxes.data(), boxes.size() / 4, format,
-                                             simd::BoxFormat::xywh,
-                                             reinterpret_cast<T*>(out + Layout::boxes()));
+        write_xywh(boxes, format, reinterpret_cast<T*>(out + Layout::boxes()));
       },
       records.boxes);
   std::visit(

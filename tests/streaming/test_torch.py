@@ -57,9 +57,7 @@ def boxes_and_masks(seed, box_format):
 def test_equals_torchmetrics(options):
     detection = pytest.importorskip("torchmetrics.detection")
     batch = boxes_and_masks(len(str(options)), options.get("box_format", "xyxy"))
-    metrics = [
-        module.MeanAveragePrecision(**GRIDS | options) for module in (boxscore, detection)
-    ]
+    metrics = [module.MeanAveragePrecision(**GRIDS | options) for module in (boxscore, detection)]
     for metric in metrics:
         metric.update(*batch)
     ours, theirs = (metric.compute() for metric in metrics)
@@ -71,7 +69,7 @@ def test_equals_torchmetrics(options):
             assert value.keys() == theirs[key].keys()
             pairs = [(matrix, theirs[key][place]) for place, matrix in value.items()]
         for mine, reference in pairs:
-            assert mine.shape == np.shape(reference), key
+            assert mine.squeeze().shape == np.squeeze(reference).shape, key  # they squeeze
             np.testing.assert_allclose(mine, reference, atol=1e-6, err_msg=key)  # their float32
     assert ours["classes"].dtype == np.int32
 

@@ -23,48 +23,39 @@ class Rles(NamedTuple):
     counts: tuple[bytes, ...] = ()
 
 
-Side: TypeAlias = tuple[bytes, Rles | None]
-"""The detections or the objects of an image: packed by the core, and their masks if wanted."""
+Image: TypeAlias = tuple[bytes, bytes, Rles | None, Rles | None]
+"""The detections and the objects as the core packed them, then the masks of each, if wanted.
 
-Image: TypeAlias = tuple[Side, Side]
-"""Detections, then objects. Plain tuples, since a class would double the time of an update."""
+A plain tuple, which Python makes and pickles several times as fast as any class.
+"""
 
 
 def read_batch(
     preds: Batch, target: Batch, box_format: str | None, with_masks: bool
 ) -> tuple[list[Id | None], list[Image]]:
     """Check a batch, and return the id and a compact copy of each image."""
-    for name, side in ("preds", preds), ("target", target):
-        if not isinstance(side, list | tuple):
-            raise InputError(
-                f"{name} must be a list with a dict for each image, got {type(side).__name__}"
-            )
-    if len(preds) != len(target):
-        raise InputError(
-            f"preds and target must hold the same images, got {len(preds)} and {len(target)}"
-        )
     place = None if box_format is None else BOX_FORMATS.index(box_format)
-    found, truth = core.pack(preds, False, place), core.pack(target, True, place)
     ids, images = [], []
-    for index, objects in enumerate(target):
-        masks = _mask_pair(preds[index], objects, index) if with_masks else (None, None)
-        images.append(((found[index], masks[0]), (truth[index], masks[1])))
-        ids.append(_image_id(objects.get("image_id"), index))
+    for index, (found, truth) in enumerate(core.pack(preds, target, place)):
+        masks = _mask_pair(preds[index], target[index], index) if with_masks else (None, None)
+        images.append((found, truth, masks[0], masks[1]))
+        given = target[index].get("image_id")
+        ids.append(None if given is None else _image_id(given, index))
     return ids, images
 
 
-def _image_id(given: Any, index: int) -> Id | None:
-    if given is None or type(given) in (int, str):
+def _image_id(given: Any, index: int) -> Id:
+    if type(given) in (int, str):
         return given
     try:
         value = (given if hasattr(given, "item") else to_numpy(given)).item()
     except (ValueError, RuntimeError):  # several values, or none
         value = None
+    if type(value) in (int, str):
+        return value
     if type(value) is float and value.is_integer():
         return int(value)
-    if type(value) not in (int, str):
-        raise InputError(f"target[{index}]: image_id must be one integer or text, got {given!r}")
-    return value
+    raise InputError(f"target[{index}]: image_id must be one integer or text, got {given!r}")
 
 
 def _mask_pair(detections: Any, objects: Any, index: int) -> tuple[Rles, Rles]:
@@ -80,7 +71,10 @@ def _mask_pair(detections: Any, objects: Any, index: int) -> tuple[Rles, Rles]:
 def _encode(side: Any, name: str) -> Rles:
     if side.get("masks") is None:
         raise InputError(f"{name}: the key 'masks' is missing")
-    pixels, count = as_integers(side["masks"], f"{name}['masks']"), np.size(to_numpy(side["labels"]))
+    pixels, count = (
+        as_integers(side["masks"], f"{name}['masks']"),
+        np.size(to_numpy(side["labels"])),
+    )
     if count == pixels.size == 0:
         return Rles()
     if pixels.ndim == 4 and pixels.shape[1] == 1:  # as Mask R-CNN gives them

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from boxscore._core import streaming as core
 from boxscore.detection.columns import COMPRESSED, Id, Ids, Lists, Masks, Origin, Table
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.geometries.masks import measure_masks
-from boxscore.detection.streaming.batches import Image, Rles, Side
+from boxscore.detection.streaming.batches import Image, Rles
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,11 @@ class _ImageOrigin(Origin):
 def as_datasets(images: Mapping[Id, Image]) -> tuple[Dataset, Dataset]:
     """Return the ground truth, which lists every image and every label, and the detections."""
     ids = [*images]
-    found = _table("preds", ids, [image[0] for image in images.values()], "score")
-    truth = _table("target", ids, [image[1] for image in images.values()], "area")
+    detections, objects, detection_masks, object_masks = (
+        tuple(map(itemgetter(part), images.values())) for part in range(4)
+    )
+    found = _table("preds", ids, detections, detection_masks, "score")
+    truth = _table("target", ids, objects, object_masks, "area")
     listed = {"id": Ids(np.arange(len(ids), dtype=np.int32), ids)}
     labels = {label for side in (truth, found) for label in side.ids("category_id").values}
     return Dataset(
@@ -47,16 +51,18 @@ def as_one_class(dataset: Dataset) -> Dataset:
     return Dataset(replace(table, columns=columns), dataset.images, [{"id": 0}])
 
 
-def _table(source: str, ids: Sequence[Id], sides: Sequence[Side], value_name: str) -> Table:
-    image, label, labels, boxes, values, is_crowd = core.unpack(tuple([side[0] for side in sides]))
+def _table(
+    source: str, ids: Sequence[Id], packed: tuple[Any, ...], masks: Sequence[Any], value_name: str
+) -> Table:
+    image, label, labels, boxes, values, is_crowd = core.unpack(packed)
     columns: dict[str, Any] = {"image_id": Ids(image, ids), "category_id": Ids(label, labels)}
     if boxes.size:
-        columns["bbox"] = Lists.from_rows(boxes.reshape(-1, 4))
+        columns["bbox"] = Lists(boxes, np.broadcast_to(np.int32(4), len(image)))
     if values.size:
         columns[value_name] = values
     if is_crowd.size:
         columns["iscrowd"] = is_crowd
-    if masks := [rles for _, rles in sides if rles is not None]:
+    if masks and masks[0] is not None:
         columns["segmentation"] = _mask_column(masks, image)
     return Table(_ImageOrigin(source, "boxes", columns["image_id"]), len(image), columns)
 

@@ -8,6 +8,9 @@ from boxscore.detection.columns import Id
 from boxscore.detection.streaming.batches import Image
 from boxscore.errors import InputError, warn
 
+_OBJECTS = slice(1, None, 2)
+"""The ground truth in an `Image`."""
+
 _LOCK = threading.RLock()  # shared, because a lock inside an instance would not pickle
 
 
@@ -21,18 +24,25 @@ class SeenImages:
     def add(self, ids: Sequence[Id | None], images: Sequence[Image], *, is_batch: bool) -> None:
         """Add all images or, after an error, none. Of those that share an id, the first stays."""
         with _LOCK:
-            seen = self._images
-            has_ids = self._has_ids if seen or not ids else ids[0] is not None
-            new: dict[Id, Image] = {}
-            for given, image in zip(ids, images, strict=True):
-                if (given is not None) != has_ids:
-                    raise InputError("either every target must have an image_id, or none")
-                key = len(seen) + len(new) if given is None else given
-                first = seen.get(key) or new.setdefault(key, image)
-                if first is not image:
-                    _check_repeat(key, first, image, is_batch)
-            seen.update(new)
+            has_ids = self._has_ids if self._images or not ids else ids[0] is not None
+            if ids.count(None) != (0 if has_ids else len(ids)):
+                raise InputError("either every target must have an image_id, or none")
+            self._images.update(
+                self._unseen(ids, images, is_batch)
+                if has_ids
+                else enumerate(images, len(self._images))
+            )
             self._has_ids = has_ids
+
+    def _unseen(
+        self, ids: Sequence[Any], images: Sequence[Image], is_batch: bool
+    ) -> dict[Id, Image]:
+        unseen: dict[Id, Image] = {}
+        for image_id, image in zip(ids, images, strict=True):
+            first = self._images.get(image_id) or unseen.setdefault(image_id, image)
+            if first is not image:
+                _check_repeat(image_id, first, image, is_batch)
+        return unseen
 
     def merge(self, other: "SeenImages") -> None:
         with _LOCK:
@@ -49,13 +59,13 @@ class SeenImages:
 
 
 def _check_repeat(image_id: Id, first: Image, again: Image, is_batch: bool) -> None:
-    if first[1] != again[1]:
+    if first[_OBJECTS] != again[_OBJECTS]:
         raise InputError(
             f"image_id {image_id!r} came twice, with different ground truth. Give each image an id "
             "of its own, or leave image_id out to count every one"
         )
     # Another rank saw its repeat in another batch and on another device, which changes last digits.
-    if is_batch and first[0] != again[0]:
+    if is_batch and first != again:
         warn(
             "an image_id came again with other predictions, and only its first ones count. "
             "To score a new epoch, call reset() first"
