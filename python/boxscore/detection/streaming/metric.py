@@ -85,7 +85,7 @@ class MeanAveragePrecision(StreamingMetric[dict[str, Any]]):
         self._seen = SeenImages()
 
     def result(self, iou_type: str | None = None) -> DetectionResult:
-        """Return what `evaluate` would, for one of the IoU types. Gathers ranks as `compute` does."""
+        """Return what `evaluate` would, for one IoU type. Gathers ranks as `compute` does."""
         if iou_type is None and len(self._iou_types) == 1:
             iou_type = self._iou_types[0]
         check_choice(iou_type, "iou_type", self._iou_types)
@@ -142,7 +142,7 @@ def _protocol(iou_thresholds: ArrayLike, rec_thresholds: ArrayLike, caps: ArrayL
     grid = as_array(rec_thresholds, "rec_thresholds").astype(np.float64)
     if grid.ndim != 1 or not 1 <= grid.size <= MAX_THRESHOLDS:
         raise InputError(
-            f"rec_thresholds must be a list of 1 to {MAX_THRESHOLDS} numbers, got shape {grid.shape}"
+            f"rec_thresholds must hold 1 to {MAX_THRESHOLDS} numbers, got shape {grid.shape}"
         )
     is_valid = (np.diff(grid, prepend=0) >= 0) & (grid <= 1)
     check_all(is_valid, grid, "rec_thresholds", "rising numbers from 0 to 1")
