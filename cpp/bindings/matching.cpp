@@ -92,28 +92,61 @@ py::array rank(const Array<uint8_t>& detections, const Array<int64_t>& starts) {
   return to_rows<uint8_t>(std::move(ranked));
 }
 
+Ranking to_ranking(const Array<uint8_t>& detections, const Array<int64_t>& starts,
+                   const Array<uint64_t>& outcomes, Lanes lanes) {
+  if (lanes.count() == 0 || lanes.ranges > kMaxRanges) {
+    refuse("counting takes at least one threshold, and 1 to ", kMaxRanges, " area ranges");
+  }
+  const auto ranked = view_as<Ranked>(detections);
+  return {ranked, checked_starts(starts, ranked.size()), view(outcomes), lanes};
+}
+
+Resamples to_resamples(const Array<uint32_t>& images, const Array<int32_t>& copies,
+                       size_t detections) {
+  const Resamples resamples{view(images, detections, "images"),
+                            view_as<std::array<int32_t, kResamples>>(copies)};
+  if (detections > 0 && *std::max_element(resamples.images.begin(), resamples.images.end()) >=
+                            resamples.copies.size()) {
+    refuse("copies must hold ", kResamples, " numbers for each image");
+  }
+  return resamples;
+}
+
 py::tuple count(const Array<uint8_t>& detections, const Array<int64_t>& starts,
                 const Array<uint64_t>& outcomes, size_t ranges, size_t thresholds,
-                const std::vector<int64_t>& caps, bool every_point) {
-  const auto ranked = view_as<Ranked>(detections);
-  const Ranking ranking{
-      ranked, checked_starts(starts, ranked.size()), view(outcomes), {ranges, thresholds}};
-  if (caps.empty() || ranking.lanes.count() == 0 || ranges > kMaxRanges) {
-    refuse("counting takes at least one cap and threshold, and 1 to ", kMaxRanges, " area ranges");
-  }
-  Counts counts = without_gil([&] { return count_ranking(ranking, caps, every_point); });
+                const std::vector<int64_t>& caps, bool every_point,
+                const std::optional<std::pair<Array<uint32_t>, Array<int32_t>>>& resamples) {
+  const Ranking ranking = to_ranking(detections, starts, outcomes, {ranges, thresholds});
+  if (caps.empty()) refuse("counting takes at least one cap");
+  Counts counts = without_gil([&] {
+    if (!resamples) return count_ranking(ranking, caps, every_point);
+    return count_resamples(
+        ranking, caps,
+        to_resamples(resamples->first, resamples->second, ranking.detections.size()));
+  });
   return py::make_tuple(to_array(std::move(counts.hits)), to_array(std::move(counts.lengths)),
                         to_rows<int32_t>(std::move(counts.points)),
                         to_array(std::move(counts.scores)));
 }
 
+py::array fates(const Array<uint8_t>& detections, const Array<int64_t>& starts,
+                const Array<uint64_t>& outcomes, size_t ranges, size_t thresholds, size_t threshold,
+                size_t rows) {
+  const Ranking ranking = to_ranking(detections, starts, outcomes, {ranges, thresholds});
+  if (threshold >= thresholds) refuse("threshold must be below ", thresholds, ", got ", threshold);
+  return to_array_of<uint8_t>(without_gil([&] { return find_fates(ranking, threshold, rows); }),
+                              {static_cast<py::ssize_t>(rows)});
+}
+
 void bind(py::module_& topic) {
   topic.attr("MAX_RANGES") = kMaxRanges;
   topic.attr("NO_OUTCOME") = Matcher::kNoOutcome;
+  topic.attr("RESAMPLES") = kResamples;
   topic.def("match", match);
   topic.def("overlaps", overlaps);
   topic.def("rank", rank);
   topic.def("count", count);
+  topic.def("fates", fates);
   topic.def("order_by_score", [](const Array<double>& scores) {
     return to_array(without_gil([&] { return order_by_score(view(scores)); }));
   });

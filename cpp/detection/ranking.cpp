@@ -1,6 +1,7 @@
 #include "detection/ranking.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 
@@ -28,79 +29,134 @@ struct ClassCurves {
   Buffer<double> scores;
 };
 
+// A number of detections, in each of several versions of the dataset.
+template <size_t kVersions>
+struct Tally {
+  // `flag` is 0 or 1.
+  void add_if(int32_t flag, Tally more) {
+    for (size_t v = 0; v < kVersions; ++v) in[v] += more.in[v] & -flag;
+  }
+
+  std::array<int32_t, kVersions> in;
+};
+
+// How many copies there are of the detection at a place of the ranking.
+struct OneCopy {
+  static constexpr size_t kVersions = 1;
+  Tally<kVersions> operator()(size_t /*place*/) const { return {1}; }
+};
+
+struct CopiesByImage {
+  static constexpr size_t kVersions = kResamples;
+  Tally<kVersions> operator()(size_t place) const {
+    return {resamples.copies[resamples.images[place]]};
+  }
+
+  Resamples resamples;
+};
+
 // Most detections match nothing and only add to a running count of false positives. So one pass
 // picks out the others, with that count, and each lane then visits just those.
+template <class Copies>
 class CurveCounter {
  public:
-  CurveCounter(const Ranking& ranking, std::span<const int64_t> caps, bool every_point)
-      : ranking_(ranking), lanes_(ranking.lanes), caps_(caps), every_point_(every_point) {}
+  static constexpr size_t kVersions = Copies::kVersions;
+
+  CurveCounter(const Ranking& ranking, const Copies& copies, std::span<const int64_t> caps,
+               bool every_point)
+      : ranking_(ranking),
+        copies_(copies),
+        lanes_(ranking.lanes),
+        caps_(caps),
+        every_point_(every_point) {}
 
   void count(size_t k, Counts& counts, ClassCurves& curves) {
-    const auto detections = ranking_.detections.subspan(
-        ranking_.starts[k], ranking_.starts[k + 1] - ranking_.starts[k]);
-    find_matched(detections);
-    count_hits(detections, counts.hits.data() + k * caps_.size() * lanes_.count());
+    const size_t per_class = lanes_.count() * kVersions;
+    first_ = ranking_.starts[k];
+    detections_ = ranking_.detections.subspan(first_, ranking_.starts[k + 1] - first_);
+    find_matched();
+    count_hits(counts.hits.data() + k * caps_.size() * per_class);
+    int64_t* length = counts.lengths.data() + k * per_class;
     for (size_t range = 0; range < lanes_.ranges; ++range) {
-      find_events(detections, range);
+      find_events(range);
       for (size_t threshold = 0; threshold < lanes_.thresholds; ++threshold) {
-        const size_t lane = lanes_.index(range, threshold);
-        counts.lengths[k * lanes_.count() + lane] = static_cast<int64_t>(trace(lane, curves));
+        const size_t hits = trace(lanes_.index(range, threshold));
+        for (size_t version = 0; version < kVersions; ++version) {
+          *length++ = static_cast<int64_t>(every_point_ ? append_all(hits, version, curves)
+                                                        : append_corners(hits, version, curves));
+        }
       }
     }
   }
 
  private:
+  using Count = Tally<kVersions>;
+
+  struct Standing {
+    uint32_t ranges;
+    uint32_t matched_before;
+  };
+
   struct Event {
     const uint64_t* outcome;
-    double score;
+    uint32_t place;
     int32_t in_range;  // Whether it would be a false positive if it matched nothing,
-    int32_t so_far;    // and how many would be, down to and including it.
+    Count so_far;      // and how many would be, down to and including it.
+  };
+
+  struct Step {
+    Count true_positives, false_positives;
+    uint32_t place;
   };
 
   const uint64_t* outcome_of(const Ranked& detection) const {
     return ranking_.outcomes.data() + size_t{detection.outcome} * 2 * lanes_.words();
   }
 
-  void find_matched(std::span<const Ranked> detections) {
+  void find_matched() {
     const size_t outcomes = ranking_.outcomes.size() / (2 * lanes_.words());
     const int64_t cap = caps_.back();
-    matched_.resize(detections.size());
-    ranges_.resize(detections.size());
-    size_t found = 0;
-    for (size_t place = 0; place < detections.size(); ++place) {
-      const Ranked& detection = detections[place];
+    matched_.resize(detections_.size());
+    standings_.resize(detections_.size());
+    uint32_t found = 0;
+    for (size_t place = 0; place < detections_.size(); ++place) {
+      const Ranked& detection = detections_[place];
       const uint32_t takes_part = detection.rank < cap ? 1 : 0;
-      ranges_[place] = detection.ranges * takes_part;
+      standings_[place] = {detection.ranges * takes_part, found};
       matched_[found] = place;
       found += detection.outcome < outcomes ? takes_part : 0;
     }
     matched_.resize(found);
+    standings_.resize(found == 0 ? 0 : matched_.back() + 1);  // The rest is on no curve.
   }
 
-  void count_hits(std::span<const Ranked> detections, int64_t* hits) const {
-    std::fill_n(hits, caps_.size() * lanes_.count(), 0);
+  void count_hits(int64_t* hits) {
+    hits_.assign(caps_.size() * lanes_.count(), Count{});
     for (const uint32_t place : matched_) {
-      const Ranked& detection = detections[place];
-      int64_t* row = hits;
+      const Ranked& detection = detections_[place];
+      const Count copies = copies_(first_ + place);
+      Count* row = hits_.data();
       for (const int64_t cap : caps_) row += cap <= detection.rank ? lanes_.count() : 0;
       for (size_t word = 0; word < lanes_.words(); ++word) {
         for (uint64_t lanes = outcome_of(detection)[word]; lanes != 0; lanes &= lanes - 1) {
-          ++row[64 * word + std::countr_zero(lanes)];
+          row[64 * word + std::countr_zero(lanes)].add_if(1, copies);
         }
       }
     }
-    for (size_t i = lanes_.count(); i < caps_.size() * lanes_.count(); ++i) {
-      hits[i] += hits[i - lanes_.count()];
+    for (size_t i = 0; i < hits_.size(); ++i) {
+      if (i >= lanes_.count()) hits_[i].add_if(1, hits_[i - lanes_.count()]);
+      hits = std::copy(hits_[i].in.begin(), hits_[i].in.end(), hits);
     }
   }
 
   // The matched detections that are true positives in a range, or are saved from being false ones.
-  void find_events(std::span<const Ranked> detections, size_t range) {
-    so_far_.resize(detections.size());
-    int32_t total = 0;
-    for (size_t place = 0; place < detections.size(); ++place) {
-      total += static_cast<int32_t>(ranges_[place] >> range & 1);
-      so_far_[place] = total;
+  void find_events(size_t range) {
+    so_far_.resize(matched_.size());
+    Count total{};
+    for (size_t place = 0; place < standings_.size(); ++place) {
+      const auto [ranges, matched_before] = standings_[place];
+      total.add_if(static_cast<int32_t>(ranges >> range & 1), copies_(first_ + place));
+      so_far_[matched_before] = total;
     }
 
     const size_t words = lanes_.words();
@@ -110,62 +166,106 @@ class CurveCounter {
     }
     events_.resize(matched_.size());
     size_t found = 0;
-    for (const uint32_t place : matched_) {
-      const Ranked& detection = detections[place];
+    for (size_t i = 0; i < matched_.size(); ++i) {
+      const Ranked& detection = detections_[matched_[i]];
       const uint64_t* outcome = outcome_of(detection);
       const uint64_t in_range = detection.ranges >> range & 1;
       uint64_t matters = 0;
       for (size_t word = 0; word < words; ++word) {
         matters |= (outcome[word] | outcome[words + word] * in_range) & range_lanes_[word];
       }
-      events_[found] = {outcome, detection.score, static_cast<int32_t>(in_range), so_far_[place]};
+      events_[found] = {outcome, matched_[i], static_cast<int32_t>(in_range), so_far_[i]};
       found += matters != 0 ? 1 : 0;
     }
     events_.resize(found);
   }
 
-  // Appends one lane's curve, and returns its length.
-  size_t trace(size_t lane, ClassCurves& curves) {
-    points_.resize(events_.size() + 1);
-    scores_.resize(events_.size() + 1);
+  // Takes a step for each of a lane's hits, from `steps_[1]` on, and returns their number.
+  size_t trace(size_t lane) {
+    steps_.resize(events_.size() + 1);
+    steps_[0] = {};
     const size_t hit_word = lane / 64, ignored_word = lanes_.words() + hit_word, bit = lane % 64;
-    int32_t hits = 0, excused = 0;
+    size_t hits = 0;
+    Count found{}, excused{};
     for (const Event& event : events_) {
       const auto is_hit = static_cast<int32_t>(event.outcome[hit_word] >> bit & 1);
       const auto is_ignored = static_cast<int32_t>(event.outcome[ignored_word] >> bit & 1);
-      excused += (is_hit | is_ignored) & event.in_range;
-      points_[hits] = {hits + 1, event.so_far - excused};
-      scores_[hits] = event.score;
+      const Count copies = copies_(first_ + event.place);
+      found.add_if(is_hit, copies);
+      excused.add_if((is_hit | is_ignored) & event.in_range, copies);
+      Count wrong = event.so_far;
+      for (size_t v = 0; v < kVersions; ++v) wrong.in[v] -= excused.in[v];
+      steps_[hits + 1] = {found, wrong, event.place};
       hits += is_hit;
     }
-    const size_t length = every_point_ ? hits : keep_ends_of_runs(hits);
-    extend(curves.points, {points_.data(), length});
-    if (every_point_) extend(curves.scores, {scores_.data(), length});
-    return length;
+    return hits;
   }
 
-  size_t keep_ends_of_runs(size_t length) {
-    points_[length] = {0, -1};
-    size_t kept = 0;
-    for (size_t i = 0; i < length; ++i) {
-      const Point point = points_[i];
-      points_[kept] = point;
-      kept += point.false_positives != points_[i + 1].false_positives ? 1 : 0;
+  Point point_at(size_t step, size_t version) const {
+    return {steps_[step].true_positives.in[version], steps_[step].false_positives.in[version]};
+  }
+
+  size_t append_all(size_t hits, size_t version, ClassCurves& curves) const {
+    for (size_t step = 1; step <= hits; ++step) {
+      curves.points.push_back(point_at(step, version));
+      curves.scores.push_back(detections_[steps_[step].place].score);
     }
-    return kept;
+    return hits;
+  }
+
+  // Precisions are compared as fractions, and so exactly.
+  size_t append_corners(size_t hits, size_t version, ClassCurves& curves) {
+    corners_.resize(hits + 1);
+    size_t next = hits;
+    int64_t best_true = 0, best_false = 1;
+    for (size_t step = hits; step > 0; --step) {
+      const Point point = point_at(step, version);
+      const int64_t is_better =
+          point.true_positives * best_false > best_true * point.false_positives;
+      const int64_t has_copies = point.true_positives > point_at(step - 1, version).true_positives;
+      const int64_t keep = -(is_better & has_copies);
+      best_true ^= (best_true ^ point.true_positives) & keep;
+      best_false ^= (best_false ^ point.false_positives) & keep;
+      corners_[next] = point;
+      next += keep;
+    }
+    extend(curves.points, std::span(corners_).subspan(next + 1));
+    return hits - next;
   }
 
   const Ranking& ranking_;
+  const Copies copies_;
   const Lanes lanes_;
   const std::span<const int64_t> caps_;
   const bool every_point_;
-  Buffer<uint32_t> matched_, ranges_;
-  Buffer<int32_t> so_far_;
+
+  size_t first_ = 0;  // Where the class starts. Places count from there.
+  std::span<const Ranked> detections_;
+  Buffer<uint32_t> matched_;
+  Buffer<Standing> standings_;
+  Buffer<Count> hits_, so_far_;
   Buffer<uint64_t> range_lanes_;
   Buffer<Event> events_;
-  Buffer<Point> points_;
-  Buffer<double> scores_;
+  Buffer<Step> steps_;
+  Buffer<Point> corners_;
 };
+
+template <class Copies>
+Counts count_classes(const Ranking& ranking, const CurveCounter<Copies>& counter, size_t caps,
+                     size_t workers) {
+  const size_t classes = ranking.starts.size() - 1;
+  Counts counts;
+  counts.lengths.resize(classes * ranking.lanes.count() * Copies::kVersions);
+  counts.hits.resize(caps * counts.lengths.size());
+
+  std::vector<ClassCurves> curves(classes);
+  std::vector counters(workers, counter);
+  for_each_class(ranking.starts, workers,
+                 [&](size_t k, size_t worker) { counters[worker].count(k, counts, curves[k]); });
+  counts.points = concatenate(curves, &ClassCurves::points);
+  counts.scores = concatenate(curves, &ClassCurves::scores);
+  return counts;
+}
 
 }  // namespace
 
@@ -188,19 +288,33 @@ Buffer<int64_t> order_by_score(std::span<const double> scores) {
 }
 
 Counts count_ranking(const Ranking& ranking, std::span<const int64_t> caps, bool every_point) {
-  const size_t classes = ranking.starts.size() - 1;
-  Counts counts;
-  counts.hits.resize(classes * caps.size() * ranking.lanes.count());
-  counts.lengths.resize(classes * ranking.lanes.count());
+  return count_classes(ranking, CurveCounter(ranking, OneCopy{}, caps, every_point), caps.size(),
+                       workers_for(ranking.detections.size(), kDetectionsPerThread));
+}
 
-  std::vector<ClassCurves> curves(classes);
-  std::vector<CurveCounter> counters(workers_for(ranking.detections.size(), kDetectionsPerThread),
-                                     CurveCounter(ranking, caps, every_point));
-  for_each_class(ranking.starts, counters.size(),
-                 [&](size_t k, size_t worker) { counters[worker].count(k, counts, curves[k]); });
-  counts.points = concatenate(curves, &ClassCurves::points);
-  counts.scores = concatenate(curves, &ClassCurves::scores);
-  return counts;
+Counts count_resamples(const Ranking& ranking, std::span<const int64_t> caps,
+                       const Resamples& resamples) {
+  return count_classes(ranking, CurveCounter(ranking, CopiesByImage{resamples}, caps, false),
+                       caps.size(), 1);
+}
+
+Buffer<Fate> find_fates(const Ranking& ranking, size_t threshold, size_t rows) {
+  const size_t words = ranking.lanes.words(), outcomes = ranking.outcomes.size() / (2 * words);
+  const auto is_set = [&](size_t word) {
+    return (ranking.outcomes[word + threshold / 64] >> threshold % 64 & 1) != 0;
+  };
+  // For each outcome, the fates of a detection outside the range and inside it; last, for none.
+  std::vector fates_of(outcomes + 1, std::array{Fate::uncounted, Fate::false_positive});
+  for (size_t outcome = 0; outcome < outcomes; ++outcome) {
+    if (is_set(2 * words * outcome)) fates_of[outcome].fill(Fate::true_positive);
+    if (is_set(2 * words * outcome + words)) fates_of[outcome].fill(Fate::uncounted);
+  }
+  Buffer<Fate> fates(rows, Fate::uncounted);
+  for (const Ranked& detection : ranking.detections) {
+    fates.at(detection.detection) =
+        fates_of[std::min<size_t>(detection.outcome, outcomes)][detection.ranges & 1];
+  }
+  return fates;
 }
 
 }  // namespace boxscore::detection

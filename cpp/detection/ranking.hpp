@@ -2,6 +2,7 @@
 // of.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -43,8 +44,27 @@ struct Counts {
   Buffer<double> scores;    // Of each point, if every point was asked for.
 };
 
-// `caps` rise, and bound `Ranked::rank`. Of true positives in a row only the last is given, since
-// it has both the best precision and the best recall, unless `every_point` is set.
+// `caps` rise, and bound `Ranked::rank`. Unless `every_point` is set, a curve has only the corners
+// of its envelope: the points that are more precise than all after them.
 Counts count_ranking(const Ranking& ranking, std::span<const int64_t> caps, bool every_point);
+
+// So many resamples share one pass over the ranking, and fill its vector registers.
+constexpr size_t kResamples = 16;
+
+// Datasets that hold each image any number of times.
+struct Resamples {
+  std::span<const uint32_t> images;                         // Of each ranked detection.
+  std::span<const std::array<int32_t, kResamples>> copies;  // Of each image.
+};
+
+// The same counts, with [resample] after each [lane]. A detection's copies rank together. This runs
+// on one thread, since a bootstrap has many batches to share out.
+Counts count_resamples(const Ranking& ranking, std::span<const int64_t> caps,
+                       const Resamples& resamples);
+
+enum class Fate : uint8_t { uncounted, false_positive, true_positive };
+
+// How each of `rows` detections fared at one threshold, in the first size range.
+Buffer<Fate> find_fates(const Ranking& ranking, size_t threshold, size_t rows);
 
 }  // namespace boxscore::detection

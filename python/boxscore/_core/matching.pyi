@@ -5,6 +5,7 @@ from boxscore._core.geometries import Geometry
 
 MAX_RANGES: int
 NO_OUTCOME: int
+RESAMPLES: int
 
 def match(
     scene: object,
@@ -28,6 +29,17 @@ def count(
     thresholds: int,
     caps: Sequence[int],
     every_point: bool,
+    images_and_copies: tuple[Array, Array] | None,
     /,
 ) -> tuple[Array, Array, Array, Floats]: ...
+def fates(
+    detections: Array,
+    starts: Array,
+    outcomes: Array,
+    ranges: int,
+    thresholds: int,
+    threshold: int,
+    rows: int,
+    /,
+) -> Array: ...
 def order_by_score(scores: Floats, /) -> Array: ...

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from boxscore.curves import Interpolation, Points
 RANKED = np.dtype(
     [("score", "f8"), ("detection", "u4"), ("rank", "u4"), ("ranges", "u4"), ("outcome", "u4")]
 )
+UNCOUNTED, FALSE_POSITIVE, TRUE_POSITIVE = range(3)
+"""The fates of a detection. One that is ignored or takes no part is uncounted."""
+
+_POINTS_AT_ONCE = 1 << 15  # Temporaries of this size stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -51,19 +56,47 @@ class Ranking:
     def curves(
         self, interpolation: Interpolation, caps: Sequence[int], *, with_scores: bool = False
     ) -> Curves:
-        counts = matching.count(
-            self.detections.view(np.uint8),
-            self.starts,
-            self.outcomes,
-            len(self.objects),
-            self.thresholds,
-            caps,
-            with_scores,
-        )
+        counts = matching.count(*self._for_core(), caps, with_scores, None)
         top_scores = self._top_scores() if with_scores else None
         return curves_from_counts(
             *counts, self.objects, self.thresholds, len(caps), interpolation, top_scores
         )
+
+    def resampled_curves(
+        self,
+        interpolation: Interpolation,
+        caps: Sequence[int],
+        images: Array,
+        copies: Array,
+        objects: Array,
+    ) -> Curves:
+        """The curves of `matching.RESAMPLES` (S) datasets that hold each image `copies` times.
+
+        `images` (uint32) has an entry for each of `detections`, `copies` (int32) is (images, S),
+        and `objects` is (A, S, K). In the result the class axis is (S, K) flattened, and the
+        recall axis holds only the mean.
+        """
+        hits, lengths, counts, _ = matching.count(*self._for_core(), caps, False, (images, copies))
+        ranges, resamples, classes = objects.shape
+        num_truth = np.where(objects > 0, objects, np.nan).transpose(2, 0, 1)[:, :, None]
+        shape = (classes, ranges, self.thresholds, resamples)
+        average = _average_precision(
+            counts, lengths, np.broadcast_to(num_truth, shape).ravel(), interpolation
+        )
+        recall = hits.reshape(classes, len(caps), *shape[1:]) / num_truth[:, None]
+
+        def classes_last(values: Floats) -> Floats:
+            return np.moveaxis(values, 0, -1).reshape(*values.shape[1:-1], resamples * classes)
+
+        return Curves(classes_last(average.reshape(shape))[:, :, None], classes_last(recall))
+
+    def fates(self, threshold: int, rows: int) -> Array:
+        """How each row of the detections fared in the first range, at a threshold's index."""
+        return matching.fates(*self._for_core(), threshold, rows)
+
+    def _for_core(self) -> tuple[Array, Array, Array, int, int]:
+        arrays = self.detections.view(np.uint8), self.starts, self.outcomes
+        return *arrays, len(self.objects), self.thresholds
 
     def _top_scores(self) -> Floats:
         scores = np.zeros(len(self.starts) - 1)
@@ -113,3 +146,27 @@ def curves_from_counts(
         reached_at = by_range(reached_at)
     recall = hits.reshape(classes, caps, ranges, thresholds).transpose(1, 2, 3, 0) / num_truth
     return Curves(by_range(points.sampled_envelope(grid, total)), recall, area, reached_at)
+
+
+def _average_precision(
+    corners: Array, lengths: Array, num_truth: Floats, interpolation: Interpolation
+) -> Floats:
+    """AP from the corners of envelopes: each one's precision, times the recall that it adds."""
+    grid = np.array(interpolation.recall_thresholds)
+    average = num_truth * 0  # NaN without objects
+    curves = np.flatnonzero(lengths)
+    bounds = np.r_[0, np.cumsum(lengths[curves])]
+    cuts = np.searchsorted(bounds, [*range(0, bounds[-1], _POINTS_AT_ONCE), bounds[-1]])
+    for first, end in pairwise(np.unique(cuts)):
+        block, starts = curves[first:end], bounds[first:end] - bounds[first]
+        true, false = corners[bounds[first] : bounds[end]].T.astype(np.float64, order="C")
+        curve = np.repeat(block, lengths[block])
+        _, precision, reached = Points.from_counts(
+            curve, true, false, num_truth.take(curve), interpolation.epsilon
+        )
+        if not interpolation.is_exact:
+            reached = np.searchsorted(grid, reached, side="right") / len(grid)
+        added = np.diff(reached, prepend=0)
+        added[starts] = reached[starts]
+        average[block] = np.add.reduceat(precision * added, starts)
+    return average
