@@ -1,6 +1,6 @@
 """The result of a detection evaluation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,18 @@ from boxscore._arrays import Floats
 from boxscore._core import __version__
 from boxscore._results import Result
 from boxscore._tables import Table
+from boxscore.calibration import CalibrationResult
+from boxscore.detection.analysis import (
+    Comparison,
+    ConfusionMatrix,
+    DetectionIntervals,
+    ErrorBreakdown,
+    OperatingPoints,
+)
+from boxscore.detection.analysis.bootstrap import Scored, detection_intervals
+from boxscore.detection.analysis.calibration import detection_calibration
+from boxscore.detection.analysis.rows import Rows, class_rows
+from boxscore.detection.analysis.verdicts import Verdicts, overlap_name, threshold_index
 from boxscore.detection.columns import Id
 from boxscore.detection.problem import Problem
 from boxscore.detection.summary import (
@@ -18,9 +30,9 @@ from boxscore.detection.summary import (
     figures,
     summarize,
     summarize_classes,
-    threshold_rows,
 )
 from boxscore.errors import InputError, check_choice
+from boxscore.intervals import Resampling
 
 
 class DetectionResult(Result):
@@ -51,7 +63,7 @@ class DetectionResult(Result):
         }
 
     @cached_property
-    def per_class(self) -> Sequence[Mapping[str, Any]]:  # type: ignore[override]
+    def per_class(self) -> Rows:  # type: ignore[override]
         """One row a class, in order of id: its name, counts, AP and AR.
 
         `objects` leaves out those that are ignored, and `detections` those beyond the cap.
@@ -61,11 +73,7 @@ class DetectionResult(Result):
             "detections": np.diff(self._ranking.starts),
             **summarize_classes(self._problem.protocol, self._curves),
         }
-        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return [
-            {"id": category["id"], "name": _name(category), **dict(zip(columns, row, strict=True))}
-            for category, row in zip(self._problem.classes, rows, strict=True)
-        ]
+        return class_rows(self._problem, columns)
 
     @property
     def precision(self) -> Floats:
@@ -95,12 +103,8 @@ class DetectionResult(Result):
         """
         protocol = self._problem.protocol
         check_choice(area_range, "area_range", protocol.area_ranges)
-        rows = [0] if iou_threshold is None else [*threshold_rows(protocol, iou_threshold)]
-        if not rows:
-            raise InputError(
-                f"iou_threshold must be one of {protocol.iou_thresholds}, got {iou_threshold}"
-            )
-        curves = self._curves.precision[[*protocol.area_ranges].index(area_range), rows[0]]
+        by_threshold = self._curves.precision[[*protocol.area_ranges].index(area_range)]
+        curves = by_threshold[threshold_index(protocol, iou_threshold)]
         if category is not None:
             return self.recall_thresholds, curves[:, self._class_index(category)].copy()
         defined = curves[:, ~np.isnan(curves[0])]
@@ -110,10 +114,73 @@ class DetectionResult(Result):
 
     def per_class_table(self) -> Table:
         """`per_class`, ready to print."""
-        return Table(
-            [*self.per_class[0]] if self.per_class else [],
-            [[*row.values()] for row in self.per_class],
-        )
+        return self.per_class.table()
+
+    def intervals(
+        self, resamples: int = 1000, seed: int = 0, level: float = 0.95
+    ) -> DetectionIntervals:
+        """Bootstrap the images, for an interval around each of `metrics` and each class's AP.
+
+        It shows the noise that comes from the choice of test images. To tell two models
+        apart use `compare`, which is far more sensitive than asking whether intervals overlap.
+        """
+        return detection_intervals(self._scored(), Resampling.checked(resamples, seed, level))
+
+    def errors(
+        self,
+        *,
+        iou_threshold: float | None = None,
+        background_threshold: float = 0.1,
+        score_threshold: float | None = None,
+    ) -> ErrorBreakdown:
+        """Sort the errors into TIDE's kinds, and find the AP that each kind costs.
+
+        Args:
+            iou_threshold: One of the thresholds evaluated; by default the first.
+            background_threshold: The least overlap at which a detection is near an object.
+            score_threshold: Leave out the detections that score less.
+        """
+        return ErrorBreakdown(self._verdicts(iou_threshold, score_threshold), background_threshold)
+
+    def confusion_matrix(
+        self, *, iou_threshold: float | None = None, score_threshold: float | None = None
+    ) -> ConfusionMatrix:
+        """Count objects and detections by true and predicted class. Options are as in `errors`.
+
+        The diagonal holds the evaluation's true positives. What is left is matched across classes
+        by the same rule, and what is left after that goes to background.
+        """
+        return ConfusionMatrix(self._verdicts(iou_threshold, score_threshold))
+
+    def operating_points(
+        self, score_threshold: float | str = "best_per_class", *, iou_threshold: float | None = None
+    ) -> OperatingPoints:
+        """Precision, recall, F1 and counts, of the detections that score at least a threshold.
+
+        `score_threshold` is a number, "best" for the one with the highest pooled F1, or
+        "best_per_class" for the one with the highest F1 in each class.
+        """
+        return OperatingPoints(self._verdicts(iou_threshold), score_threshold)
+
+    def calibration(
+        self,
+        *,
+        iou_threshold: float | None = None,
+        score_threshold: float | None = None,
+        bins: int = 15,
+        strategy: str = "uniform",
+    ) -> CalibrationResult:
+        """The `ece` of the scores, where a detection is right if it is a true positive."""
+        return detection_calibration(self._verdicts(iou_threshold, score_threshold), bins, strategy)
+
+    def _verdicts(
+        self, iou_threshold: float | None, score_threshold: float | None = None
+    ) -> Verdicts:
+        return Verdicts(self._problem, self._ranking, iou_threshold, score_threshold)
+
+    def _scored(self) -> Scored:
+        class_aps = np.array([row["AP"] for row in self.per_class])
+        return Scored(self._problem, self._ranking, self.metrics, class_aps)
 
     def _class_index(self, category: Id) -> int:
         for key in "id", "name":
@@ -128,7 +195,7 @@ class DetectionResult(Result):
             "{name} {iou_type}: {images:,} images, {categories:,} categories, {objects:,} objects, "
             "{detections:,} detections"
         ).format(**self.protocol)
-        overlap = "OKS" if protocol.iou_type == "keypoints" else "IoU"
+        overlap = overlap_name(protocol.iou_type)
         rows = [(f.name, self.metrics[f.name], *self._conditions(f)) for f in figures(protocol)]
         return [Table(("metric", "value", overlap, "objects", "max detections"), rows, title)]
 
@@ -148,8 +215,30 @@ class DetectionResult(Result):
         )
 
 
-def _name(category: Mapping[str, Any]) -> str:
-    return str(category["id"] if category.get("name") is None else category["name"])
+def compare(
+    a: DetectionResult,
+    b: DetectionResult,
+    resamples: int = 1000,
+    seed: int = 0,
+    level: float = 0.95,
+) -> Comparison:
+    """Return `b - a` for each figure and class, with an interval from resampling the images.
+
+    Both models are scored on the same resamples, so what makes an image hard for both cancels.
+
+    Raises:
+        InputError: The results are not on the same ground truth, images and protocol.
+
+    >>> from boxscore import evaluate
+    >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(40)]
+    >>> found = [{**record, "score": 0.9} for record in truth]
+    >>> compare(evaluate(truth, found[:20]), evaluate(truth, found[:35])).metrics["AP"].verdict
+    'B is better'
+    """
+    for name, result in ("a", a), ("b", b):
+        if not isinstance(result, DetectionResult):
+            raise InputError(f"{name} must be a result of evaluate, got {type(result).__name__}")
+    return Comparison(a._scored(), b._scored(), Resampling.checked(resamples, seed, level))
 
 
 def _read_only(view: Floats) -> Floats:

@@ -1,0 +1,119 @@
+"""Error bars, comparison, error breakdown and confusion matrix, from a finished evaluation."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+import boxscore
+from bench.coco_data import Workload
+from bench.harness import OURS, Case, close
+from boxscore.detection.result import compare
+
+TITLE = "Error bars and error analysis"
+WORKLOADS = {
+    "100 images": Workload(images=100),
+    "5,000 images": Workload(),
+}
+RESAMPLES = 32
+
+
+def cases(seed: int) -> Iterator[Case]:
+    for name, workload in WORKLOADS.items():
+        yield _case(f"compare, {RESAMPLES} resamples, {name}", COMPARE, workload, seed, floor=3)
+        yield _case(f"error breakdown, {name}", ERRORS, workload, seed)
+        yield _case(f"confusion matrix, {name}", CONFUSION, workload, seed)
+
+
+def _case(name: str, job: tuple[Any, Any], workload: Workload, seed: int, floor: float = 2) -> Case:
+    libraries, agree = job
+    contenders = {library: partial(set_up, workload, seed) for library, set_up in libraries.items()}
+    return Case(name, contenders, floor, agree)
+
+
+def _second_model(workload: Workload, seed: int) -> np.ndarray:
+    """The same detections with noisier scores, as rows of image, box, score and category."""
+    table = boxscore.read_coco(workload.files(seed)[1]).annotations
+    image, category = (
+        np.take(ids.values, ids.codes) for ids in map(table.ids, ("image_id", "category_id"))
+    )
+    scores = table.numbers("score") ** np.random.default_rng(seed).lognormal(0, 0.3, table.size)
+    return np.c_[image, table.rows("bbox", 4, "a box"), scores, category]
+
+
+@cache
+def _ours(workload: Workload, seed: int, *, second: bool = False) -> boxscore.DetectionResult:
+    truth, results = workload.files(seed)
+    return boxscore.evaluate(truth, _second_model(workload, seed) if second else results)
+
+
+@cache
+def _hotcoco(workload: Workload, seed: int, *, second: bool = False) -> Any:
+    import hotcoco
+
+    truth, results = workload.files(seed)
+    dataset = hotcoco.COCO(str(truth))
+    found = dataset.loadRes(_second_model(workload, seed) if second else str(results))
+    evaluation = hotcoco.COCOeval(dataset, found, "bbox")
+    evaluation.evaluate()
+    return evaluation
+
+
+def _our_comparison(workload: Workload, seed: int) -> Callable[[], Any]:
+    a, b = _ours(workload, seed), _ours(workload, seed, second=True)
+    return lambda: compare(a, b, RESAMPLES).metrics["AP"][2:]
+
+
+def _hotcoco_comparison(workload: Workload, seed: int) -> Callable[[], Any]:
+    import hotcoco
+
+    a, b = _hotcoco(workload, seed), _hotcoco(workload, seed, second=True)
+
+    def run() -> tuple[float, float, float]:
+        found = hotcoco.compare(a, b, n_bootstrap=RESAMPLES)
+        return found["deltas"]["AP"], found["ci"]["AP"]["lower"], found["ci"]["AP"]["upper"]
+
+    return run
+
+
+def _same_comparison(ours: Any, theirs: Any) -> bool:
+    """The difference is the same. The resamples are not, so widths agree only roughly."""
+    widths = (ours[2] - ours[1]) / (theirs[2] - theirs[1])
+    return abs(ours[0] - theirs[0]) < 1e-12 and 0.5 < widths < 2
+
+
+def _our_errors(workload: Workload, seed: int) -> Callable[[], Any]:
+    result = _ours(workload, seed)
+    return lambda: [*result.errors().costs.values()][:6]
+
+
+def _hotcoco_errors(workload: Workload, seed: int) -> Callable[[], Any]:
+    evaluation = _hotcoco(workload, seed)
+    kinds = "Cls", "Loc", "Both", "Dupe", "Bkg", "Miss"
+    return lambda: [*map(evaluation.tide_errors()["delta_ap"].get, kinds)]
+
+
+def _same_costs(ours: list[float], theirs: list[float]) -> bool:
+    """Not that of misses: hotcoco goes on averaging over classes that have no objects left."""
+    return close(ours[:-1], theirs[:-1])
+
+
+def _our_confusion(workload: Workload, seed: int) -> Callable[[], Any]:
+    result = _ours(workload, seed)
+    return lambda: result.confusion_matrix().matrix
+
+
+def _hotcoco_confusion(workload: Workload, seed: int) -> Callable[[], Any]:
+    evaluation = _hotcoco(workload, seed)
+    return lambda: evaluation.confusion_matrix()["matrix"]
+
+
+def _same_objects(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """hotcoco matches without regard to class from the start, so only the rows' sums are equal."""
+    return np.array_equal(ours[:-1].sum(axis=1), theirs[:-1].sum(axis=1))
+
+
+COMPARE = {OURS: _our_comparison, "hotcoco": _hotcoco_comparison}, _same_comparison
+ERRORS = {OURS: _our_errors, "hotcoco": _hotcoco_errors}, _same_costs
+CONFUSION = {OURS: _our_confusion, "hotcoco": _hotcoco_confusion}, _same_objects

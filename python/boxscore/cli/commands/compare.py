@@ -1,0 +1,37 @@
+"""Compare two models' detections: is the difference more than noise?
+
+Both are scored on the same resamples of the images. Differences are B minus A.
+
+examples:
+  boxscore compare instances_val2017.json baseline.json candidate.json
+  boxscore compare truth.json a.json b.json --iou-type segm --resamples 5000 --json -
+"""
+
+import argparse
+
+from boxscore._tables import printable
+from boxscore.cli.detection_options import add_scoring_options, score
+from boxscore.cli.output import add_json_option, emit
+from boxscore.cli.resampling_options import add_resampling_options, resampling
+from boxscore.detection.result import compare
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("truth", metavar="TRUTH", help="the ground truth")
+    parser.add_argument("a", metavar="A", help="the results of the baseline")
+    parser.add_argument("b", metavar="B", help="the results of the other model")
+    add_json_option(parser)
+    add_resampling_options(parser)
+    add_scoring_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    options = resampling(arguments)
+    a, b = score(arguments, arguments.truth, arguments.a, arguments.b)
+    comparison = compare(a, b, *options)
+    emit(
+        arguments,
+        comparison.to_dict(),
+        f"A: {printable(arguments.a)}\nB: {printable(arguments.b)}",
+        comparison,
+    )

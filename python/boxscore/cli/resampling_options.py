@@ -1,0 +1,16 @@
+"""The options of a bootstrap."""
+
+import argparse
+
+from boxscore.intervals import Resampling
+
+
+def add_resampling_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("error bars").add_argument
+    add("--resamples", type=int, default=1000, metavar="N", help="how many (default: 1000)")
+    add("--seed", type=int, default=0, metavar="N", help="chooses the resamples (default: 0)")
+    add("--level", type=float, default=0.95, metavar="P", help="of confidence (default: 0.95)")
+
+
+def resampling(arguments: argparse.Namespace) -> Resampling:
+    return Resampling.checked(arguments.resamples, arguments.seed, arguments.level)

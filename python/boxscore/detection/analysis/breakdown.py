@@ -1,0 +1,164 @@
+"""A model's errors by kind: how many, what they cost, and the records behind them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from boxscore._arrays import Array
+from boxscore._core import matching
+from boxscore._results import Result
+from boxscore._tables import Table
+from boxscore.detection.analysis.costs import FIXES, fixed_aps
+from boxscore.detection.analysis.diagnosis import KINDS, MISSED, Diagnosis, diagnose
+from boxscore.detection.analysis.rows import Rows, class_names, class_rows
+from boxscore.detection.analysis.verdicts import Verdicts, conditions
+from boxscore.detection.columns import Id
+from boxscore.detection.geometries import GEOMETRIES, Sides
+from boxscore.detection.problem import Problem
+from boxscore.detection.ranking import TRUE_POSITIVE
+from boxscore.errors import InputError, as_count, check_choice
+
+MEANINGS = {
+    "class": "well placed, but on an object of another class",
+    "location": "the right class, but too far off",
+    "both": "the wrong class, and too far off",
+    "duplicate": "on an object that a higher score had found",
+    "background": "near no object",
+    "missed": "an object that no class or location error points to",
+    "false positives": "all wrong detections",
+    "false negatives": "all objects not found",
+}
+
+
+class ErrorBreakdown(Result):
+    """TIDE's six kinds of error, and the totals "false positives" and "false negatives"."""
+
+    counts: dict[str, int]
+    costs: dict[str, float]
+    """The AP gained by fixing one kind alone. Costs do not add up."""
+
+    def __init__(self, verdicts: Verdicts, background_threshold: float) -> None:
+        if not (isinstance(background_threshold, Real) and 0 < background_threshold <= 1):
+            raise InputError(
+                f"background_threshold must be above 0 and at most 1, got {background_threshold!r}"
+            )
+        diagnosis = diagnose(verdicts, float(background_threshold))
+        self._verdicts: Verdicts = verdicts
+        self._diagnosis: Diagnosis = diagnosis
+        false = [int(np.count_nonzero(diagnosis.kinds == kind)) for kind in range(MISSED)]
+        unfound = int(np.count_nonzero(verdicts.is_unfound))
+        counts = *false, len(diagnosis.missed), sum(false), unfound
+        *fixed, ap = fixed_aps(verdicts, diagnosis)
+        self.counts = dict(zip(FIXES, counts, strict=True))
+        self.costs = {fix: better - ap for fix, better in zip(FIXES, fixed, strict=True)}
+        self.metrics = {"AP": ap, **self.costs}
+        self.protocol = verdicts.describe(
+            "errors", background_threshold=float(background_threshold)
+        )
+
+    @cached_property
+    def per_class(self) -> Rows:  # type: ignore[override]
+        """The count of each kind. A false positive belongs to the class that it claims."""
+        verdicts, diagnosis = self._verdicts, self._diagnosis
+        classes = [verdicts.detection_classes[diagnosis.kinds == kind] for kind in range(MISSED)]
+        classes.append(verdicts.object_classes[diagnosis.missed])
+        counts = map(verdicts.count_by_class, classes)
+        return class_rows(verdicts.problem, dict(zip(KINDS, counts, strict=True)))
+
+    def false_positives(self, limit: int | None = 20, *, kind: str | None = None) -> Rows:
+        """The most confident wrong detections, of all kinds or of one.
+
+        `detection` and `object` are places in the inputs' lists of annotations, from 0. The object
+        is the one that explains the error, and None for background.
+        """
+        verdicts, (kinds, near, _, _) = self._verdicts, self._diagnosis
+        if kind is not None:
+            check_choice(kind, "kind", KINDS[:MISSED])
+        rows = np.flatnonzero(kinds < MISSED if kind is None else kinds == KINDS.index(kind))
+        rows = _foremost(rows, verdicts.scores[rows], limit)
+        objects, overlaps = np.full(len(kinds), -1), np.full(len(kinds), np.nan)
+        objects[near.detection], overlaps[near.detection] = near.object, near.overlap
+        names = class_names(verdicts.problem)
+        partners = [None if row < 0 else row for row in objects[rows].tolist()]
+        columns = {
+            "kind": [KINDS[code] for code in kinds[rows]],
+            "image_id": self._image_ids(verdicts.problem.scene.detections.image[rows]),
+            "name": [names[k] for k in verdicts.detection_classes[rows]],
+            "score": verdicts.scores[rows],
+            "detection": rows,
+            "object": partners,
+            "object_name": [
+                None if row is None else names[verdicts.object_classes[row]] for row in partners
+            ],
+            "overlap": overlaps[rows],
+        }
+        return Rows.from_columns(columns)
+
+    def misses(self, limit: int | None = 20) -> Rows:
+        """The objects of the kind "missed", largest first."""
+        verdicts, problem = self._verdicts, self._verdicts.problem
+        areas = GEOMETRIES[problem.protocol.iou_type].measure(sides_of(problem)).object_areas
+        rows = _foremost(self._diagnosis.missed, areas[self._diagnosis.missed], limit)
+        names = class_names(problem)
+        columns = {
+            "image_id": self._image_ids(problem.scene.objects.image[rows]),
+            "name": [names[k] for k in verdicts.object_classes[rows]],
+            "area": areas[rows],
+            "object": rows,
+        }
+        return Rows.from_columns(columns)
+
+    def worst_images(self, limit: int | None = 20) -> Rows:
+        """The images with the most false positives and false negatives together."""
+        verdicts, scene = self._verdicts, self._verdicts.problem.scene
+        tp, fp, fn = (
+            np.bincount(images, minlength=scene.images)
+            for images in (
+                scene.detections.image[verdicts.fates == TRUE_POSITIVE],
+                scene.detections.image[verdicts.is_false],
+                scene.objects.image[verdicts.is_unfound],
+            )
+        )
+        images = np.flatnonzero(fp + fn)
+        images = _foremost(images, (fp + fn)[images], limit)
+        counts = {"tp": tp[images], "fp": fp[images], "fn": fn[images]}
+        return Rows.from_columns({"image_id": self._image_ids(images), **counts})
+
+    def of_image(self, image_id: Id) -> dict[str, list[int]]:
+        """The places of its detections ("tp", "fp"), best first, and unfound objects ("fn")."""
+        verdicts, scene = self._verdicts, self._verdicts.problem.scene
+        if image_id not in verdicts.problem.pairing.image_ids:
+            raise InputError(f"image_id must be that of a scored image, got {image_id!r}")
+        image = verdicts.problem.pairing.image_ids.index(image_id)
+        rows = np.flatnonzero(scene.detections.image == image)
+        rows = _foremost(rows, verdicts.scores[rows], None)
+        return {
+            "tp": rows[verdicts.fates[rows] == TRUE_POSITIVE].tolist(),
+            "fp": rows[verdicts.is_false[rows]].tolist(),
+            "fn": np.flatnonzero(verdicts.is_unfound & (scene.objects.image == image)).tolist(),
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "counts": dict(self.counts)}
+
+    def _image_ids(self, images: Array) -> list[Id]:
+        return [self._verdicts.problem.pairing.image_ids[image] for image in images.tolist()]
+
+    def _tables(self) -> Sequence[Table]:
+        title = f"Errors at {conditions(self.protocol)}, where AP is {self.metrics['AP']:.3f}"
+        rows = [(fix, self.counts[fix], self.costs[fix], MEANINGS[fix]) for fix in FIXES]
+        return [Table(("kind", "count", "AP lost", "meaning"), rows, title)]
+
+
+def sides_of(problem: Problem) -> Sides:
+    tables = problem.truth.annotations, problem.detections.annotations, problem.truth.images
+    return Sides(*tables, problem.pairing, problem.protocol)
+
+
+def _foremost(rows: Array, values: Array, limit: int | None) -> Array:
+    """At most `limit` of `rows`, by falling value. Ties keep their order."""
+    limit = None if limit is None else as_count(limit, "limit", least=0)
+    return rows[matching.order_by_score(values.astype(np.float64))[:limit]]

@@ -1,0 +1,79 @@
+"""The AP that a model would have without each kind of error."""
+
+import numpy as np
+
+from boxscore._arrays import Array
+from boxscore._core import matching
+from boxscore.detection.analysis.diagnosis import (
+    CLASS,
+    KINDS,
+    LOCATION,
+    MISSED,
+    NO_ERROR,
+    Diagnosis,
+)
+from boxscore.detection.analysis.verdicts import Verdicts
+from boxscore.detection.ranking import RANKED, TRUE_POSITIVE, Ranking
+from boxscore.detection.summary import Figure
+
+FIXES = (*KINDS, "false positives", "false negatives")
+FALSE_POSITIVES, FALSE_NEGATIVES, NOTHING = range(len(KINDS), len(FIXES) + 1)
+
+
+def fixed_aps(verdicts: Verdicts, diagnosis: Diagnosis) -> list[float]:
+    """AP after each of FIXES alone, and last after none.
+
+    Each fix is an area range of one ranking, since ranges already say which detections count as
+    false positives and how many objects there are.
+    """
+    objects = np.tile(verdicts.ranking.objects[0], (NOTHING + 1, 1))
+    objects[MISSED] -= verdicts.count_by_class(verdicts.object_classes[diagnosis.missed])
+    objects[FALSE_NEGATIVES] = verdicts.count_by_class(verdicts.object_classes[verdicts.is_found])
+
+    every_fix = 2 ** len(objects) - 1
+    outcomes = np.array([[every_fix, 0], [1 << LOCATION, 0], [1 << CLASS, 0]], np.uint64).ravel()
+    hit, relocated, relabelled = range(3)
+    still_false = [every_fix & ~(1 << kind | 1 << FALSE_POSITIVES) for kind in range(NO_ERROR)]
+    rescuers = diagnosis.rescuers
+    outcome = np.full(len(diagnosis.kinds), np.iinfo(np.uint8).max, np.uint8)  # no outcome
+    outcome[verdicts.fates == TRUE_POSITIVE] = hit
+    outcome[rescuers.detection[rescuers.kind == LOCATION]] = relocated
+
+    ranked = _as_bytes(verdicts.ranking.detections).copy().view(RANKED)[:, 0]
+    rows = ranked["detection"].astype(np.intp)
+    ranked["ranges"] = np.array([*still_false, 0], np.uint32).take(diagnosis.kinds.take(rows))
+    ranked["outcome"] = outcome.take(rows)
+
+    moved = np.zeros(np.count_nonzero(is_moved := rescuers.kind == CLASS), RANKED)
+    moved["score"], moved["outcome"] = verdicts.scores[rescuers.detection[is_moved]], relabelled
+    new_classes = verdicts.object_classes[rescuers.object[is_moved]]
+    ranking = Ranking(
+        *_merge(ranked, verdicts.ranking.starts, moved, new_classes), outcomes, objects, 1
+    )
+
+    protocol = verdicts.problem.protocol
+    curves = ranking.curves(protocol.interpolation, protocol.caps[-1:])
+    cells = (
+        Figure("AP", area_range=fix).cells(protocol, curves)[..., counts > 0]
+        for fix, counts in enumerate(objects)
+    )
+    return [float(values.mean()) if values.size else np.nan for values in cells]
+
+
+def _merge(ranked: Array, starts: Array, extra: Array, classes: Array) -> tuple[Array, Array]:
+    """A ranking's detections and starts, with `extra` ones in `classes`."""
+    order = np.argsort(classes, kind="stable")
+    extra_starts = np.searchsorted(classes[order], np.arange(len(starts)))
+    by_class = zip(
+        np.split(_as_bytes(ranked), starts[1:-1]),
+        np.split(_as_bytes(extra[order]), extra_starts[1:-1]),
+        strict=True,
+    )
+    merged = np.concatenate([part for parts in by_class for part in parts])
+    starts = starts + extra_starts
+    return matching.rank(merged, starts).view(RANKED)[:, 0], starts
+
+
+def _as_bytes(ranked: Array) -> Array:
+    """numpy copies rows of bytes many times as fast as records."""
+    return ranked.view(np.uint8).reshape(-1, RANKED.itemsize)
