@@ -3,12 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 from boxscore.calibration import CalibrationResult
-from boxscore.errors import InputError, import_extra
+from boxscore.errors import InputError
+from boxscore.report.style import BLUE, GREY, ORANGE, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-BLUE, ORANGE, GREY = "#3b6ea5", "#e08a3c", "#8a8f98"
 
 
 def plot_reliability(*results: CalibrationResult, titles: list[str] | None = None) -> "Figure":
@@ -20,9 +19,7 @@ def plot_reliability(*results: CalibrationResult, titles: list[str] | None = Non
     titles = [""] * len(results) if titles is None else titles
     if not results or len(titles) != len(results):
         raise InputError("plot_reliability needs at least one result, and a title for each or none")
-    figure = import_extra("matplotlib.figure", "report").Figure(
-        figsize=(4.6 * len(results), 5.6), layout="constrained"
-    )
+    figure = new_figure(4.6 * len(results), 5.6)
     axes = figure.subplots(
         2, len(results), sharex=True, sharey="row", height_ratios=(4, 1), squeeze=False
     )

@@ -4,25 +4,47 @@ By default the numbers are those of pycocotools for boxes.
 
 examples:
   boxscore eval instances_val2017.json results.json
-  boxscore eval instances_val2017.json results.json --iou-type segm --per-class
+  boxscore eval instances_val2017.json results.json --iou-type segm --per-class --intervals
   boxscore eval truth.json results.json --protocol voc12 --json scores.json
+  boxscore eval truth.json results.json --report report.html --image-folder val2017
 """
 
 import argparse
 
 from boxscore.cli.detection_options import add_scoring_options, score
 from boxscore.cli.output import add_json_option, emit
+from boxscore.cli.resampling_options import add_resampling_options, resampling
+from boxscore.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("truth", metavar="TRUTH", help="the ground truth")
-    parser.add_argument("detections", metavar="DETECTIONS", help="the model's results")
-    parser.add_argument("--per-class", action="store_true", help="also print a row for each class")
+    add = parser.add_argument
+    add("truth", metavar="TRUTH", help="the ground truth")
+    add("detections", metavar="DETECTIONS", help="the model's results")
+    add("--per-class", action="store_true", help="also print a row for each class")
+    add("--intervals", action="store_true", help="add error bars, from resampling the images")
+    add("--report", metavar="FILE", help="also write an HTML page with plots and failures")
+    add("--image-folder", metavar="FOLDER", help="the photos, for the report to draw failures on")
     add_json_option(parser)
+    add_resampling_options(parser)
     add_scoring_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    options = resampling(arguments)
+    if arguments.image_folder is not None and arguments.report is None:
+        raise InputError("--image-folder is for the report: give --report FILE too")
     (result,) = score(arguments, arguments.truth, arguments.detections)
-    tables = [result.per_class_table()] if arguments.per_class else []
-    emit(arguments, result.to_dict(), result, *tables)
+    document, summary = result.to_dict(), str(result)
+    classes = result.per_class
+    if arguments.intervals:
+        intervals = result.intervals(*options)
+        document["intervals"], summary = intervals.to_dict(), f"{summary}\n\n{intervals}"
+        classes = intervals.beside(classes)
+    if arguments.report is not None:
+        from boxscore.report import write_report
+
+        write_report(
+            result, arguments.report, image_folder=arguments.image_folder, **options._asdict()
+        )
+    emit(arguments, document, summary, *([classes] if arguments.per_class else []))

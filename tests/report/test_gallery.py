@@ -1,0 +1,94 @@
+import base64
+import io
+import re
+
+import numpy as np
+import pytest
+
+from analysis.variants import box, scene
+from boxscore import InputError, InputWarning, evaluate, masks
+from boxscore.detection.analysis.breakdown import sides_of
+from boxscore.report.gallery import gallery
+from boxscore.report.outlines import tracers
+from boxscore.report.photos import PhotoFolder
+
+Image = pytest.importorskip("PIL.Image")
+
+
+def missed_card(folder, **image):
+    """The card of one missed object, which lies at the top left of its image."""
+    result = evaluate({"images": [{"id": 1, **image}], "annotations": [box(0)]}, [])
+    cards = gallery(result._problem, result.errors(), PhotoFolder(folder, result._problem))
+    return cards["Largest missed objects"][0]
+
+
+def pixels_of(card):
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(card.picture.url.partition(",")[2]))))
+
+
+def marked_photo(width=200, height=100, mark=30):
+    """White at the top left, and black elsewhere."""
+    pixels = np.zeros((height, width), np.uint8)
+    pixels[:mark, :mark] = 255
+    return Image.fromarray(pixels)
+
+
+@pytest.mark.parametrize(
+    "name", ["../private.png", "{outside}", "link.png", "gone.png", "a\0b", "."]
+)
+def test_a_name_never_leads_outside_the_folder(name, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    marked_photo().save(outside := tmp_path / "private.png")
+    (folder / "link.png").symlink_to(outside)
+    with pytest.warns(InputWarning, match="lacks 1 of its photos.*is not a file inside"):
+        assert missed_card(folder, file_name=name.format(outside=outside)).picture is None
+
+
+def test_a_broken_photo_is_named_and_a_wrong_folder_refused(tmp_path):
+    (tmp_path / "a.png").write_text("no photo")
+    with pytest.warns(InputWarning, match=r"a\.png: cannot read the image"):
+        assert missed_card(tmp_path, file_name="a.png").picture is None
+    with pytest.raises(InputError, match="not a folder"):
+        missed_card(tmp_path / "a.png")
+
+
+def test_without_a_file_name_the_id_names_the_photo(tmp_path):
+    marked_photo().save(tmp_path / "1.png")
+    assert missed_card(tmp_path).picture.file_name == "1.png"
+
+
+@pytest.mark.parametrize("form", ["plain", "halved", "turned", "tag ignored", "16 bits"])
+def test_the_close_up_shows_the_object_however_the_photo_is_stored(form, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6 if form in ("turned", "tag ignored") else 1  # 6: to be turned clockwise
+    photo = {
+        "halved": marked_photo(100, 50, 15),
+        "turned": marked_photo().rotate(90, expand=True),
+        "16 bits": Image.fromarray(np.asarray(marked_photo()).astype(np.uint16) * 9 + 500),
+    }.get(form, marked_photo())
+    (tmp_path / "sub").mkdir()
+    photo.save(tmp_path / "sub" / "a.png", exif=exif)
+    picture_card = missed_card(tmp_path, file_name="sub/a.png", width=200, height=100)
+    assert picture_card.picture.frame == pytest.approx([0, 0, 80 / 3, 20])
+    assert pixels_of(picture_card).min() > 200
+
+
+def test_a_mask_is_traced_along_the_edges_of_its_pixels():
+    rle = masks.encode([[0, 0, 0, 0], [0, 1, 1, 0], [0, 1, 0, 0]])
+    truth = [{"image_id": 1, "category_id": 1, "segmentation": rle}]
+    outline = tracers(sides_of(evaluate(truth, [], iou_type="segm")._problem))[0](0)
+    edges = {"M1 1h2", "M2 2h1", "M1 3h1", "M1 1v2", "M2 2v1", "M3 1v1"}
+    assert {*re.findall("M[^M]*", outline.path)} == edges
+
+
+@pytest.mark.parametrize("variant", ["bbox", "segm", "keypoints", "rotated"])
+def test_every_outline_lies_on_its_object(variant):
+    truth, results, options = scene(variant)
+    trace_object, trace_detection = tracers(sides_of(evaluate(truth, results, **options)._problem))
+    for row, record in enumerate(truth["annotations"]):
+        x, y, width, height = record["bbox"]
+        outline = trace_object(row)
+        centre = (outline.corners.min(axis=0) + outline.corners.max(axis=0)) / 2
+        assert centre == pytest.approx([x + width / 2, y + height / 2], abs=15)
+        assert outline.dots.count("M") == record.get("num_keypoints", 0)
+    assert trace_detection(3).dots.count("M") == (17 if variant == "keypoints" else 0)
