@@ -22,6 +22,7 @@ from boxscore.calibration import (
 )
 from boxscore.curves import average_precision, precision_recall_curve
 from boxscore.detection import Dataset, DetectionResult, MatchResult, evaluate, match, read_coco
+from boxscore.detection.result import compare
 from boxscore.detection.streaming import MeanAveragePrecision
 from boxscore.errors import InputError, InputWarning, MissingExtraError
 from boxscore.generation import (
@@ -72,6 +73,7 @@ __all__ = [
     "box_convert",
     "box_iou",
     "build_info",
+    "compare",
     "corners_to_rotated",
     "ece",
     "evaluate",
