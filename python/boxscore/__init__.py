@@ -22,6 +22,13 @@ from boxscore.calibration import (
 )
 from boxscore.curves import average_precision, precision_recall_curve
 from boxscore.detection import Dataset, DetectionResult, MatchResult, evaluate, match, read_coco
+from boxscore.detection.analysis import (
+    Comparison,
+    ConfusionMatrix,
+    DetectionIntervals,
+    ErrorBreakdown,
+    OperatingPoints,
+)
 from boxscore.detection.result import compare
 from boxscore.detection.streaming import MeanAveragePrecision
 from boxscore.errors import InputError, InputWarning, MissingExtraError
@@ -51,8 +58,12 @@ from boxscore.segmentation import (
 __all__ = [
     "CalibrationError",
     "CalibrationResult",
+    "Comparison",
+    "ConfusionMatrix",
     "Dataset",
+    "DetectionIntervals",
     "DetectionResult",
+    "ErrorBreakdown",
     "FeatureStatistics",
     "FrechetDistance",
     "FrechetResult",
@@ -65,6 +76,7 @@ __all__ = [
     "MeanIoU",
     "MeanIoUResult",
     "MissingExtraError",
+    "OperatingPoints",
     "PanopticResult",
     "__version__",
     "apply_temperature",
