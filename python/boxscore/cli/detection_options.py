@@ -3,11 +3,13 @@
 import argparse
 from collections.abc import Sequence
 
+from boxscore.cli.format_options import add_format_options, read_side, refuse_unused
 from boxscore.detection import DetectionResult, evaluate
 from boxscore.detection.columns import Id
-from boxscore.detection.formats import load
 from boxscore.detection.geometries import GEOMETRIES
+from boxscore.detection.numbering import RENUMBERINGS
 from boxscore.detection.protocols import PROTOCOLS
+from boxscore.errors import InputError
 
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
@@ -26,33 +28,48 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
         help="a size range in square pixels, in place of small, medium and large; may be repeated",
     )
     add("--images", nargs="+", metavar="ID", help="score only these images")
-    add("--categories", nargs="+", metavar="ID", help="score only these categories")
+    add("--categories", nargs="+", metavar="ID", help="score only these categories, by id or name")
+    add(
+        "--class-map",
+        nargs="+",
+        metavar="RULE",
+        help=f"from the detections' classes to the ground truth's: {', '.join(RENUMBERINGS)}, or "
+        "pairs such as 0=cat automobile=car",
+    )
     add("--class-agnostic", action="store_true", help="pool the categories, as for proposals")
     add("--sigmas", nargs="+", type=float, metavar="S", help="for keypoints: the spread of each")
     add("--dilation-ratio", type=float, metavar="R", help="for boundaries (default: 0.02)")
+    add_format_options(parser)
 
 
 def score(arguments: argparse.Namespace, truth: str, *detections: str) -> list[DetectionResult]:
     """Evaluate each of `detections` against ground truth that is read once."""
-    dataset = load(truth, "TRUTH", GEOMETRIES[arguments.iou_type].object_fields)
+    geometry = GEOMETRIES[arguments.iou_type]
+    dataset, usable = read_side(arguments, "truth", truth, geometry.object_fields)
+    read = [
+        read_side(arguments, "detections", path, geometry.detection_fields) for path in detections
+    ]
+    refuse_unused(arguments, usable.union(*(names for _, names in read)))
     listed_images = dataset.images.ids("id").values if dataset.images else ()
     listed_categories = [category["id"] for category in dataset.categories or ()]
+    known_categories = listed_categories or dataset.annotations.ids("category_id").values
     return [
         evaluate(
             dataset,
-            path,
+            found,
             iou_type=arguments.iou_type,
             protocol=arguments.protocol,
             iou_thresholds=arguments.iou_thresholds,
             max_detections=arguments.max_detections,
             area_ranges=arguments.area_range and dict(arguments.area_range),
             images=_ids(arguments.images, listed_images),
-            categories=_ids(arguments.categories, listed_categories),
+            categories=_ids(arguments.categories, known_categories),
+            class_map=_class_map(arguments.class_map),
             class_agnostic=arguments.class_agnostic,
             sigmas=arguments.sigmas,
             dilation_ratio=arguments.dilation_ratio,
         )
-        for path in detections
+        for found, _ in read
     ]
 
 
@@ -65,9 +82,23 @@ def _area_range(text: str) -> tuple[str, tuple[float, float]]:
         raise argparse.ArgumentTypeError(f"expected such as tiny=0:256, got {text!r}") from None
 
 
+def _class_map(words: Sequence[str] | None) -> str | dict[Id, Id] | None:
+    if words is None:
+        return None
+    if len(words) == 1 and "=" not in words[0]:
+        return words[0]
+    if not all("=" in word for word in words):
+        raise InputError(f"--class-map takes one rule, or pairs such as 0=cat, got {[*words]}")
+    return {key: _id(value) for key, value in (word.split("=", 1) for word in words)}
+
+
+def _id(word: str) -> Id:
+    return int(word) if word.removeprefix("-").isdecimal() else word
+
+
 def _ids(words: Sequence[str] | None, listed: Sequence[Id]) -> list[Id] | None:
     """Digits are an integer id, unless the ground truth has them as text."""
     if words is None:
         return None
     known = set(listed)
-    return [int(w) if w not in known and w.removeprefix("-").isdecimal() else w for w in words]
+    return [word if word in known else _id(word) for word in words]

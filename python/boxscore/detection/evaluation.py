@@ -3,6 +3,7 @@
 from typing import Any
 
 from boxscore._arrays import ArrayLike
+from boxscore.detection.alignment import ClassMap, align
 from boxscore.detection.formats import load
 from boxscore.detection.geometries import GEOMETRIES
 from boxscore.detection.problem import Problem
@@ -22,6 +23,7 @@ def evaluate(
     area_ranges: Any = None,
     images: Any = None,
     categories: Any = None,
+    class_map: ClassMap | None = None,
     class_agnostic: bool = False,
     sigmas: ArrayLike = None,
     dilation_ratio: float | None = None,
@@ -31,7 +33,8 @@ def evaluate(
     Args:
         ground_truth, detections: Each is a path, the bytes of a COCO file, parsed JSON, columns (a
             dict of arrays or a data frame), or what a `read_*` function returned. Detections may
-            also be an (N, 7) array of image id, x, y, width, height, score and category id.
+            also be an (N, 7) array of image id, x, y, width, height, score and category id. A path
+            holds COCO JSON, Pascal VOC, YOLO or DOTA, in any mix.
         iou_type: "bbox", "segm", "boundary", "keypoints" or "rotated".
         protocol: "coco", "voc07", "voc12" or "lvis". It sets the defaults of the next three.
         iou_thresholds: The least overlaps that make a match; AP is the mean over them.
@@ -39,6 +42,10 @@ def evaluate(
             all other figures are taken at the largest.
         area_ranges: `{name: (least, most)}` in square pixels, to replace small, medium and large.
         images, categories: The ids to score; by default all that the ground truth lists.
+            Categories may also be given by name.
+        class_map: How the detections' classes become those of the ground truth: "same", "+1", "-1",
+            "coco80-to-91", "coco91-to-80", or a dict of ids or names. By default they pair by name
+            where both sides have names, and otherwise by id.
         class_agnostic: Pool the categories, as for region proposals.
         sigmas: For keypoints, the spread of each point; by default those of COCO's person.
         dilation_ratio: For boundaries, the band's width in image diagonals; by default 0.02.
@@ -65,4 +72,5 @@ def evaluate(
     geometry = GEOMETRIES[iou_type]
     truth = load(ground_truth, "ground_truth", geometry.object_fields)
     found = load(detections, "detections", geometry.detection_fields)
+    truth, found = align(truth, found, class_map)
     return DetectionResult(Problem.pose(truth, found, rules, images, categories))

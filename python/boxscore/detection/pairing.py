@@ -1,7 +1,7 @@
 """Which image and which category each record of the two sides belongs to."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from boxscore._arrays import Array
 from boxscore._core import reading
 from boxscore.detection.columns import Id, Ids, Origin, Table
 from boxscore.detection.dataset import Dataset
+from boxscore.detection.numbering import mapping_advice
 from boxscore.errors import InputError, warn
 
 
@@ -43,9 +44,9 @@ def pair(
     image_ids = _Axis("image", "images", listed_images and listed_images.values, *sides).choose(
         images
     )
-    category_ids = _Axis("category", "categories", [*listed_categories] or None, *sides).choose(
-        categories
-    )
+    category_ids = _Axis(
+        "category", "categories", [*listed_categories] or None, *sides, truth.class_names()
+    ).choose(categories)
 
     image_places, category_places = _places(image_ids), _places(category_ids)
     objects, found = (
@@ -71,6 +72,7 @@ class _Axis:
     listed: Sequence[Id] | None
     truth: Table
     detections: Table
+    names: Mapping[Id, str] = field(default_factory=dict)
 
     def choose(self, option: Any) -> list[Id]:
         chosen = None if option is None else self._as_ids(option)
@@ -84,7 +86,7 @@ class _Axis:
             self._refuse_unknown(self.truth, known, may_choose=True)
         elif unknown := chosen - known:
             raise InputError(
-                f"{self.option} holds {_few(unknown)}, which {self._ground_truth} does not list"
+                f"{self.option} holds {few(unknown)}, which {self._ground_truth} does not list"
             )
         # A detector may know more classes than the ground truth, but never more images.
         may_choose = self.noun == "category" and not known.isdisjoint(detected)
@@ -100,7 +102,7 @@ class _Axis:
             self._refuse_unknown(self.detections, known, may_choose=False)
         if chosen is None and self.noun == "image" and (extra := detected - known):
             warn(
-                f"{self._ground_truth} lists no images and has no objects in {_few(extra)}: "
+                f"{self._ground_truth} lists no images and has no objects in {few(extra)}: "
                 "detections there count as false positives. Give the option images to confirm that"
             )
         return known | detected if chosen is None else chosen
@@ -112,15 +114,22 @@ class _Axis:
         unknown = [value for value in ids.values if value not in known]
         cause = (
             f"{self.noun}_id {unknown[0]!r} is not among the {self.option} of "
-            f"{self._ground_truth} ({_few(known)})"
+            f"{self._ground_truth} ({few(self._in_kind(known, unknown[0]))})"
         )
         if twins := [value for value in known if str(value) == str(unknown[0])]:
             cause += f". It has {twins[0]!r}, but text and numbers are different ids"
         elif len(unknown) > 1:
-            cause += f". All unknown ids: {_few(unknown)}"
+            cause += f". All unknown ids: {few(unknown)}"
+        if self.noun == "category" and side is self.detections:
+            cause += f". {mapping_advice(ids.values, known)}"
         if may_choose:
             cause += f". To score only some {self.option}, name them with the option {self.option}"
         raise side.error(ids.first_row(ids.values.index(unknown[0])), cause)
+
+    def _in_kind(self, known: set[Id], like: Id) -> Iterable[Id]:
+        """The names, if `like` seems to be one, and otherwise the ids."""
+        is_name = isinstance(like, str) and not like.isdecimal()
+        return self.names.values() if is_name and self.names else known
 
     def _as_ids(self, option: Any) -> set[Id]:
         is_one = isinstance(option, str) or not isinstance(option, Iterable)
@@ -128,7 +137,9 @@ class _Axis:
         chosen = set(Table.from_core(raw, Origin("option", self.option)).ids("id").values)
         if not chosen:
             raise InputError(f"{self.option} must hold at least one id, or be None for all")
-        return chosen
+        words = chosen - self.names.keys()
+        named = {value: name for value, name in self.names.items() if name in words}
+        return chosen - {*named.values()} | named.keys()
 
     @property
     def _ground_truth(self) -> str:
@@ -142,7 +153,8 @@ def _sorted(ids: Iterable[Id]) -> list[Id]:
         return sorted(ids, key=lambda value: (isinstance(value, str), value))
 
 
-def _few(ids: Iterable[Id], most: int = 12) -> str:
+def few(ids: Iterable[Id], most: int = 12) -> str:
+    """Some ids, sorted, for a message."""
     words = [repr(value) for value in _sorted(ids)]
     if len(words) > most:
         words = [*words[: most - 1], f"... {words[-1]}; {len(words)} in all"]

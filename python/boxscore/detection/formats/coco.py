@@ -4,7 +4,8 @@ import json
 import os
 import stat
 from collections.abc import Collection
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from boxscore._core import reading
 from boxscore.detection.columns import Origin, Table
@@ -17,24 +18,40 @@ from boxscore.detection.formats.fields import (
     lacks_boxes,
 )
 from boxscore.detection.formats.memory import load_from_memory
+from boxscore.detection.formats.names import Names, as_categories, read_names
 from boxscore.errors import InputError
 
-JSON_SOURCES = (str, os.PathLike, bytes, bytearray, memoryview)
+if TYPE_CHECKING:
+    from boxscore._core.reading import RawTable
+
+_IN_PIXELS = {"area", *SHAPES} - {"bbox"}
 
 
-def read_coco(source: Any) -> Dataset:
+def read_coco(
+    source: Any, *, names: Names | None = None, normalized: bool | None = None
+) -> Dataset:
     """Read COCO ground truth or results once, for any number of calls of `evaluate`.
 
-    `source` is a path, the bytes of a file, or the same data in memory in any form that `evaluate`
-    takes. Later changes to it do not reach the dataset.
+    Args:
+        source: A path, the bytes of a file, or the same data in memory in any form that `evaluate`
+            takes. Later changes to it do not reach the dataset.
+        names: The names of the classes, if the source lists no categories.
+        normalized: Whether boxes are fractions of the image's size. If so, only boxes are kept.
     """
-    load = load_coco if isinstance(source, JSON_SOURCES) else load_from_memory
-    return load(source, "source", SHAPES)
+    dataset = load_coco(source, "source", ["bbox"] if normalized else SHAPES)
+    table = dataset.annotations
+    if normalized:
+        kept = {name: table.columns[name] for name in table.columns.keys() - _IN_PIXELS}
+        table = replace(table, columns=kept)
+    categories = dataset.categories or as_categories(read_names(names))
+    return replace(dataset, annotations=table, categories=categories, normalized=normalized)
 
 
 def load_coco(source: Any, name: str, shapes: Collection[str]) -> Dataset:
-    if not isinstance(source, str | os.PathLike):
+    if isinstance(source, bytes | bytearray | memoryview):
         return _read(memoryview(source).cast("B"), name, shapes)
+    if not isinstance(source, str | os.PathLike):
+        return load_from_memory(source, name, shapes)
     with open(source, "rb") as stream:
         status = os.fstat(stream.fileno())
         # Threads read a file at their own offsets. A pipe can only be read through.
@@ -46,8 +63,10 @@ def load_coco(source: Any, name: str, shapes: Collection[str]) -> Dataset:
 
 def _read(content: bytes | memoryview | tuple[int, int], source: str, shapes: Collection[str]) -> Dataset:
     fields = annotation_fields(shapes)
+    # Ultralytics' results name their image's file, and have a rotated box's corners as `poly`.
+    extras = {"file_name": "id", **({"poly": "numbers"} if "obb" in shapes else {})}
     try:
-        tables = {"": fields, "annotations": fields, "images": IMAGE_FIELDS}
+        tables = {"": fields | extras, "annotations": fields, "images": IMAGE_FIELDS}
         found = reading.read_json(content, tables, {"categories"})
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
@@ -55,6 +74,8 @@ def _read(content: bytes | memoryview | tuple[int, int], source: str, shapes: Co
         categories = json.loads(found.get("categories", b"null"))
     except ValueError as error:
         raise InputError(f"{source}: categories must be UTF-8 JSON: {error}") from None
+    if "" in found:
+        _take_poly_as_obb(found[""])
 
     def table(key: str) -> Table | None:
         origin = Origin(source, key or "records")
@@ -64,3 +85,10 @@ def _read(content: bytes | memoryview | tuple[int, int], source: str, shapes: Co
     if lacks_boxes(dataset.annotations, shapes):
         return _read(content, source, SHAPES)
     return dataset
+
+
+def _take_poly_as_obb(raw: "RawTable") -> None:
+    _, columns, faults = raw
+    faults.pop("poly", None)
+    if (corners := columns.pop("poly", None)) and not columns.keys() & SHAPES:
+        columns["obb"] = corners

@@ -42,8 +42,8 @@ def assemble(
     """Make a dataset of the three sections. An empty list counts as no list."""
     if annotations is None:
         raise InputError(
-            f"{source}: has no annotations. COCO ground truth is an object with images, annotations "
-            "and categories; results are a list of records"
+            f"{source}: has no annotations. COCO ground truth is an object with images, "
+            "annotations and categories; results are a list of records"
         )
     images = images if images and images.size else None
     if categories is None:

@@ -1,0 +1,199 @@
+"""Pairing classes: by name where both sides have names, and otherwise by number."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from boxscore._arrays import Array
+from boxscore._core import reading
+from boxscore.boxes import box_iou
+from boxscore.detection.columns import Id, Origin, Table
+from boxscore.detection.dataset import Dataset
+from boxscore.detection.formats.files import option, recode
+from boxscore.detection.numbering import RENUMBERINGS, mapping_advice
+from boxscore.detection.pairing import few
+from boxscore.errors import InputError, check_choice
+
+ClassMap: TypeAlias = str | Mapping[Any, Any]
+"""The name of a renumbering, or the ground truth's id or name for an id or name of the detector."""
+
+_WITNESSES = 200
+"""How many of the most confident detections are asked which numbering they follow."""
+
+
+class _UnpairedError(Exception):
+    """Says why a class of the detections cannot be paired."""
+
+
+def align_classes(truth: Dataset, detections: Dataset, class_map: ClassMap | None) -> Dataset:
+    """Give the detections the ground truth's category ids. `pair` deals with unknown ones."""
+    ids = detections.annotations.ids("category_id")
+    translator = _Translator(truth, detections)
+    rule = _checked(class_map)
+    translated = []
+    for code, value in enumerate(ids.values):
+        try:
+            translated.append(translator.translate(value, rule))
+        except _UnpairedError as error:
+            raise detections.annotations.error(ids.first_row(code), str(error)) from None
+    if rule is None and detections.format != truth.format and not translator.is_self_described:
+        _check_numbering(truth, detections, translator, translated)
+    if translated == ids.values:
+        return detections
+    return detections.with_columns(category_id=recode(ids, translated))
+
+
+def _checked(class_map: Any) -> str | dict[Id, Id] | None:
+    if not isinstance(class_map, Mapping):
+        if class_map is not None:
+            check_choice(class_map, "class_map, unless it is a dict,", RENUMBERINGS)
+        return class_map
+    raw = reading.read_values([*class_map, *class_map.values()], {"id": "id"})
+    codes, values = Table.from_core(raw, Origin("option", "class_map")).ids("id")
+    return {values[key]: values[target] for key, target in codes.reshape(2, -1).T}
+
+
+class _Translator:
+    def __init__(self, truth: Dataset, detections: Dataset) -> None:
+        self._source = truth.source
+        self._used = {*truth.annotations.ids("category_id").values}
+        self.known = {each["id"] for each in truth.categories or ()} or self._used
+        self._own = detections.class_names()
+        self.is_self_described = (
+            bool(self._own and detections.images) and detections.format == "coco"
+        )
+        self._are_coco = truth.format == detections.format == "coco"
+        self._has_numbers = not self.known or any(isinstance(value, int) for value in self.known)
+        self._names = {v: v for v in self.known if isinstance(v, str)} | truth.class_names()
+        self._by_name: dict[str, list[Id]] = defaultdict(list)
+
+    def translate(self, value: Id, rule: str | Mapping[Id, Id] | None) -> Id:
+        if isinstance(rule, Mapping):
+            for key in value, self._own.get(value, value), str(value):
+                if key in rule:
+                    return rule[key] if rule[key] in self.known else self._named(str(rule[key]))
+        elif rule is not None and isinstance(value, int):
+            if (number := RENUMBERINGS[rule](value)) is None:
+                raise _UnpairedError(f"class_map {rule!r} has no place for the class {value}")
+            value = number
+            counts_names_from_one = rule == "-1" and not self.is_self_described
+            if self._has_numbers and not counts_names_from_one:
+                return value
+        return self._numbered(value) if isinstance(value, int) else self._worded(value)
+
+    def _numbered(self, number: int) -> Id:
+        if self._own and self._names:
+            if number in self._own:
+                name = self._own[number]
+                return number if self._names.get(number) == name else self._named(name)
+            raise _UnpairedError(
+                f"the class {number} has no name: those with one are {few(self._own, 4)}. "
+                + mapping_advice([number], self._own)
+            )
+        if self._has_numbers or self._are_coco:
+            return number
+        if all(name.isdecimal() for name in self._names.values()):
+            return str(number)
+        raise _UnpairedError(
+            f"the class is a number, {number}, but {self._source} has only names "
+            f"({few(self._names.values(), 4)}). Give {option('names')} or {option('class_map')}"
+        )
+
+    def _worded(self, word: str) -> Id:
+        if word not in self._own and self._are_coco and (word in self.known or word.isdecimal()):
+            return word
+        if self._names:
+            return self._named(self._own.get(word, word))
+        if word.isdecimal() and len(word) < 19:
+            return int(word)
+        if not self.known:
+            return word
+        raise _UnpairedError(
+            f"the class is a name, {word!r}, but {self._source} has only numbers. Give "
+            f"{option('names')} or {option('class_map')}"
+        )
+
+    def _named(self, name: str) -> Id:
+        """The class of that name, spelt exactly or else loosely. If there is none, the name."""
+        if not self._by_name:
+            for value, known in self._names.items():
+                self._by_name[_loosely(known)].append(value)
+        found = self._by_name.get(_loosely(name), [])
+        found = [value for value in found if self._names[value] == name] or found
+        # Roboflow's exports begin with an unused category, which may share the name of another.
+        found = [value for value in found if value in self._used] or found[:1]
+        if len(found) > 1:
+            raise _UnpairedError(
+                f"the class {name!r} may be any of {few(found)} in {self._source}. Choose with "
+                + option("class_map")
+            )
+        return found[0] if found else name
+
+
+def _loosely(name: str) -> str:
+    """File names and lines of words make `traffic_light` or `traffic-light` of `Traffic light`."""
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFC", name).casefold()).strip()
+
+
+def _check_numbering(
+    truth: Dataset, detections: Dataset, translator: _Translator, translated: Sequence[Id]
+) -> None:
+    """Refuse numbers that another numbering fits, if the objects under the detections favour it.
+
+    Ids that are off by one can all be valid, as when the last class is never detected.
+    """
+    codes, values = detections.annotations.ids("category_id")
+    readings = {}
+    for rule in RENUMBERINGS:
+        try:
+            other = [translator.translate(value, rule) for value in values]
+        except _UnpairedError:
+            continue
+        if other != translated and (not truth.categories or translator.known.issuperset(other)):
+            readings[rule] = other
+    if not readings:
+        return
+    witnesses = _witnesses(truth, detections)
+
+    def support(classes: Sequence[Id]) -> int:
+        return sum(classes[codes[row]] in near for row, near in witnesses.items())
+
+    best = max(readings, key=lambda rule: support(readings[rule]))
+    if support(readings[best]) > max(len(witnesses) / 2, 2 * support(translated)):
+        raise InputError(
+            f"{detections.source}: the classes seem to be numbered otherwise than in "
+            f"{truth.source}. Of {len(witnesses)} confident detections on an object, "
+            f"{support(translated)} have its class, and {support(readings[best])} would under "
+            f"{best!r}. Give that, or 'same', as {option('class_map')}"
+        )
+
+
+def _witnesses(truth: Dataset, detections: Dataset) -> dict[int, set[Id]]:
+    """For confident detections, the classes of the objects that they lie on."""
+    images, classes = (truth.annotations.ids(name) for name in ("image_id", "category_id"))
+    image_codes = {value: code for code, value in enumerate(images.values)}
+    found = detections.annotations.ids("image_id")
+    scores = detections.annotations.numbers("score")
+    count = min(_WITNESSES, len(scores))
+    rows = np.flatnonzero(scores >= np.partition(scores, -count)[-count])[:_WITNESSES]
+    object_boxes, boxes = _boxes(truth.annotations), _boxes(detections.annotations)
+
+    witnesses = {}
+    for row in rows.tolist():
+        near = np.flatnonzero(images.codes == image_codes.get(found.values[found.codes[row]], -1))
+        if object_boxes is not None and boxes is not None:  # or else the whole image bears witness
+            near = near[box_iou(boxes[[row]], object_boxes[near], box_format="xywh")[0] >= 0.5]
+        if near.size:
+            witnesses[row] = {classes.values[code] for code in classes.codes[near].tolist()}
+    return witnesses
+
+
+def _boxes(table: Table) -> Array | None:
+    column = table.columns.get("bbox")
+    if column is None or np.any(column.lengths != 4):
+        return None
+    return table.check_finite("bbox", column.values.reshape(-1, 4))

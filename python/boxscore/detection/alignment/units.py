@@ -1,0 +1,101 @@
+"""Normalised coordinates become pixels, and pixels are checked to be pixels."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from boxscore._arrays import Floats
+from boxscore.detection.alignment.images import sizes_by_id
+from boxscore.detection.columns import Id, Lists, Masks
+from boxscore.detection.dataset import Dataset
+from boxscore.detection.formats.files import option
+from boxscore.detection.formats.labels import are_fractions
+from boxscore.errors import InputError
+
+_Sizes = Mapping[Id, tuple[float, float]]
+_GLANCE = 256
+"""So many numbers almost always show pixels to be pixels, which spares a pass over the rest."""
+
+
+def to_pixels(truth: Dataset, detections: Dataset) -> tuple[Dataset, Dataset]:
+    """The sides have the same image ids. Sizes are the ground truth's, or else the detections'."""
+    if truth.normalized or detections.normalized or detections.images:
+        theirs, own = sizes_by_id(truth.images), sizes_by_id(detections.images)
+        if not detections.normalized:
+            _check_same_sizes(truth, detections, theirs, own)
+        sizes = {**own, **theirs}
+        truth, detections = _scaled(_with_sizes(truth, sizes), sizes), _scaled(detections, sizes)
+    _check_pixels(truth, detections)
+    _check_pixels(detections, truth)
+    return truth, detections
+
+
+def _check_same_sizes(truth: Dataset, detections: Dataset, theirs: _Sizes, own: _Sizes) -> None:
+    for image, size in own.items():
+        if theirs.get(image, size) != size:
+            raise InputError(
+                f"{detections.source}: the image {image!r} has the width and height {size}, but "
+                f"{theirs[image]} in {truth.source}, so the two do not measure in the same pixels"
+            )
+
+
+def _with_sizes(truth: Dataset, sizes: _Sizes) -> Dataset:
+    if not truth.normalized or truth.images is None:
+        return truth
+    codes, ids = truth.images.ids("id")
+    width, height = np.array([sizes.get(value, (0.0, 0.0)) for value in ids])[codes].T
+    columns = {**truth.images.columns, "width": width, "height": height}
+    return replace(truth, images=replace(truth.images, columns=columns))
+
+
+def _scaled(dataset: Dataset, sizes: _Sizes) -> Dataset:
+    if not dataset.normalized or not len(dataset):
+        return dataset
+    table = dataset.annotations
+    ids = table.ids("image_id")
+    for code, image in enumerate(ids.values):
+        if image not in sizes:
+            raise table.error(
+                ids.first_row(code),
+                f"normalised coordinates need the size of the image {image!r}, which neither side "
+                f"has. Give {option('image_folder')} or {option('image_size')}",
+            )
+    scale = np.array([sizes[image] for image in ids.values]).take(ids.codes, axis=0)
+    boxes = table.rows("bbox", 4, "4 numbers (x, y, width, height)")
+    if not (is_fraction := are_fractions(table.check_finite("bbox", boxes))).all():
+        row = int(is_fraction.argmin()) // 4
+        raise table.error(row, f"a normalised bbox lies within 0 to 1, got {boxes[row].tolist()}")
+
+    columns: dict[str, Lists | Masks] = {"bbox": Lists.from_rows(boxes * np.tile(scale, 2))}
+    if masks := table.columns.get("segmentation"):
+        columns["segmentation"] = _scaled_polygons(masks, scale)
+    if points := table.columns.get("keypoints"):
+        triples = points.values.reshape(table.size, -1, 3).copy()
+        triples[..., :2] *= scale[:, None]
+        columns["keypoints"] = points._replace(values=triples.reshape(-1))
+    return replace(dataset.with_columns(**columns), normalized=False)
+
+
+def _scaled_polygons(masks: Masks, scale: Floats) -> Masks:
+    """Each has one part, and so one length in front of its coordinates."""
+    begin, end = masks.entries[:, 3], masks.entries[:, 4]
+    factors = np.repeat(scale, (end - begin) // 2, axis=0).reshape(-1)
+    return masks._replace(
+        numbers=masks.numbers * np.insert(factors, begin - np.arange(len(begin)), 1)
+    )
+
+
+def _check_pixels(dataset: Dataset, other: Dataset) -> None:
+    """Refuse boxes that all lie within an image's first pixel, if those of `other` do not."""
+    boxes, others = (side.annotations.columns.get("bbox") for side in (dataset, other))
+    if dataset.normalized is not None or boxes is None or others is None:
+        return
+    if not (are_fractions(boxes.values[:_GLANCE]).all() and are_fractions(boxes.values).all()):
+        return
+    if np.any(boxes.values % 1) and np.count_nonzero(others.values > 4) > others.values.size / 4:
+        raise InputError(
+            f"{dataset.source}: the boxes all look like fractions of the image's size, but those "
+            f"of {other.source} are in pixels. Say whether they are with the option normalized of "
+            "read_coco (--truth-normalized or --detections-normalized)"
+        )

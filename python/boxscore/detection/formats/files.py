@@ -1,0 +1,176 @@
+"""Finding label files, and reading the records that they hold line by line."""
+
+import os
+from array import array
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from boxscore._arrays import Array, Floats
+from boxscore._files import PathLike, list_files
+from boxscore.detection.columns import Id, Ids, Origin
+from boxscore.errors import InputError
+
+NAMES_FILES = ("classes.txt", "classes.names", "obj.names", "_darknet.labels", "labels.txt")
+"""Where labelling tools leave the names of the classes, among the label files."""
+
+_NOTES = ("readme.", "license.", "licence.")
+
+Split: TypeAlias = Callable[[list[str]], tuple[str, list[str]] | None]
+"""Parts a line's words into its label and its numbers. None passes over the line."""
+
+
+@dataclass(frozen=True, eq=False)
+class FileOrigin(Origin):
+    """Rows from many files. `section` is what `places` counts: lines or objects."""
+
+    paths: Sequence[PathLike]
+    files: Array
+    """For each row, the index of its path."""
+    places: Array
+
+    def of(self, row: int) -> str:
+        return f"{self.paths[self.files[row]]}: {self.section} {self.places[row]}"
+
+
+class Records(NamedTuple):
+    """Each record is a label and some numbers."""
+
+    origin: FileOrigin
+    labels: Ids
+    values: Floats
+    """The numbers of all records, end to end."""
+    lengths: Array
+
+    def refuse(self, is_faulty: Array, cause: str) -> None:
+        if is_faulty.any():
+            raise InputError(f"{self.origin.of(int(is_faulty.argmax()))}: {cause}")
+
+    def refuse_numbers(self, is_faulty: Array, expectation: str) -> None:
+        """As `refuse`, given a flag for each number."""
+        if is_faulty.any():
+            at = int(is_faulty.argmax())
+            row = int(np.searchsorted(np.cumsum(self.lengths), at, side="right"))
+            raise InputError(f"{self.origin.of(row)}: got {self.values[at]:g}, but {expectation}")
+
+    def rows(self, width: int, layout: str) -> Floats:
+        self.refuse(self.lengths != width, f"expected {layout}")
+        return self.values.reshape(-1, width)
+
+
+def option(name: str) -> str:
+    """An option as both Python and the command line spell it, for messages."""
+    return f"the option {name} (--{name.replace('_', '-')})"
+
+
+def encode(values: Iterable[Id]) -> Ids:
+    codes: dict[Id, int] = {}
+    return Ids(np.array([codes.setdefault(v, len(codes)) for v in values], np.int32), [*codes])
+
+
+def recode(ids: Ids, values: Iterable[Id]) -> Ids:
+    """Put `values` in the place of `ids.values`. Those that are equal become one."""
+    merged = encode(values)
+    return Ids(ids.look_up(merged.codes), merged.values)
+
+
+def is_number(word: str) -> bool:
+    try:
+        float(word)
+    except ValueError:
+        return False
+    return True
+
+
+def suffix_of(path: PathLike) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def label_files(path: PathLike, suffix: str, *, nested: bool = False) -> dict[str, Path]:
+    """The files of a folder by stem, without notes and lists of names; or else the one file."""
+    if not os.path.isdir(path):
+        os.stat(path)
+        return {Path(path).stem: Path(path)}
+    files = list_files(path, [suffix], nested=nested)
+    return by_stem([file for file in files if not _is_stray(file.name.lower())], Path(path))
+
+
+def _is_stray(name: str) -> bool:
+    return name in NAMES_FILES or name.startswith(_NOTES)
+
+
+def by_stem(files: Iterable[Path], folder: Path) -> dict[str, Path]:
+    """Name each file by its path from `folder`, without the extension."""
+    found: dict[str, Path] = {}
+    depth = len(folder.parts)
+    for file in files:
+        stem = "/".join(file.parts[depth:]).rpartition(".")[0]
+        if found.setdefault(stem, file) is not file:
+            raise InputError(f"{file} and {found[stem]} have one stem, by which images pair")
+    return found
+
+
+def require_files(files: Mapping[str, Path], path: PathLike, kind: str) -> None:
+    if not files:
+        raise InputError(f"{path}: the folder holds no {kind}")
+
+
+def subfolder(path: PathLike, names: Collection[str]) -> Path | None:
+    """The folder in `path` that has one of `names`, in any case."""
+    if not os.path.isdir(path):
+        return None
+    found = (Path(path, name) for name in sorted(os.listdir(path)) if name.lower() in names)
+    return next((folder for folder in found if folder.is_dir()), None)
+
+
+def read_bytes(path: PathLike, most: int | None = None) -> bytes:
+    with open(path, "rb", buffering=0) as stream:
+        if most is not None and os.fstat(stream.fileno()).st_size > most:
+            raise InputError(f"{path}: is larger than the limit of {most >> 20} MiB")
+        return stream.readall()
+
+
+def read_utf8(path: PathLike, most: int | None = None) -> str:
+    try:
+        return read_bytes(path, most).decode().removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path}: byte {error.start} is not UTF-8 text. If the file is UTF-16, in another "
+            "encoding or compressed, save it as plain UTF-8"
+        ) from None
+
+
+def read_lines(source: PathLike, paths: Sequence[Path], split: Split) -> Records:
+    """Read a record from each line of each file. Words are parted by spaces or tabs."""
+    codes: dict[Id, int] = {}
+    labels, lengths, places, values = array("i"), array("i"), array("i"), array("d")
+    ends = [0]
+    for path in paths:
+        for place, line in enumerate(read_utf8(path).splitlines(), 1):
+            if (words := line.split()) and (record := split(words)):
+                label, numbers = record
+                try:
+                    values.extend(map(float, numbers))
+                except ValueError:
+                    word = next(word for word in numbers if not is_number(word))
+                    raise InputError(f"{path}: line {place}: {not_a_number(word)}") from None
+                labels.append(codes.setdefault(label, len(codes)))
+                lengths.append(len(numbers))
+                places.append(place)
+        ends.append(len(places))
+
+    files = np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(ends))
+    origin = FileOrigin(os.fspath(source), "line", paths, files, np.asarray(places))
+    records = Records(
+        origin, Ids(np.asarray(labels), [*codes]), np.asarray(values), np.asarray(lengths)
+    )
+    records.refuse_numbers(~np.isfinite(records.values), "numbers must be finite")
+    return records
+
+
+def not_a_number(word: str) -> str:
+    hint = ". Numbers have decimal points, and spaces between them" if {*word} & {*",;"} else ""
+    return f"expected a number, got {word[:60]!r}{hint}"

@@ -1,0 +1,80 @@
+"""The images that a folder of labels describes: their names and sizes."""
+
+import os
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from boxscore._arrays import Floats, as_integers
+from boxscore._files import PathLike, list_files
+from boxscore._images import IMAGE_SUFFIXES, open_image
+from boxscore.detection.columns import Id, Origin, Table
+from boxscore.detection.formats.files import by_stem, encode, require_files
+from boxscore.errors import InputError
+
+Size: TypeAlias = tuple[int, int]
+"""Width and height, in pixels."""
+
+PHOTO_SUFFIXES = frozenset(
+    (*IMAGE_SUFFIXES, ".avif", ".dng", ".heic", ".heif", ".jfif", ".jp2", ".mpo")
+)
+_WIDTH, _HEIGHT, _ORIENTATION = 256, 257, 274
+"""Tags of TIFF and EXIF."""
+_SIDEWAYS = (5, 6, 7, 8)
+
+
+def image_table(
+    source: PathLike, ids: Iterable[Id], file_names: Iterable[Id], sizes: Floats
+) -> Table:
+    """`sizes` has a width and a height for each image, which are 0 where they are unknown."""
+    columns = {
+        "id": encode(ids),
+        "file_name": encode(file_names),
+        "width": sizes[:, 0],
+        "height": sizes[:, 1],
+    }
+    return Table(Origin(os.fspath(source), "images"), len(sizes), columns)
+
+
+def find_images(folder: PathLike | None) -> dict[str, Path]:
+    if folder is None:
+        return {}
+    images = by_stem(list_files(folder, PHOTO_SUFFIXES, nested=True), Path(folder))
+    require_files(images, folder, "images")
+    return images
+
+
+def describe_images(
+    source: PathLike, labelled: Iterable[str], images: Mapping[str, Path], size: Size | None
+) -> Table:
+    """List the labelled stems and the images, each with `size` or else that of its header."""
+    stems = [*dict.fromkeys([*labelled, *images])]
+    if size is not None:
+        sizes = [_checked_size(size)] * len(stems)
+    else:
+        sizes = [_read_size(images[stem]) if stem in images else (0, 0) for stem in stems]
+    file_names = [stem + (images[stem].suffix if stem in images else ".jpg") for stem in stems]
+    return image_table(source, stems, file_names, np.array(sizes, np.float64).reshape(-1, 2))
+
+
+def _checked_size(size: Size) -> Sequence[int]:
+    sides = as_integers(size, "image_size")
+    if sides.shape != (2,) or not ((sides > 0) & (sides < 2**31)).all():
+        raise InputError(f"image_size must be a positive width and height, got {size!r}")
+    return sides.tolist()
+
+
+def _read_size(path: Path) -> Sequence[int]:
+    """The size of an image once it is turned as its EXIF orientation says. No pixel is decoded."""
+    with open_image(path) as image:
+        size, orientation = image.size, None
+        if tags := getattr(image, "tag_v2", None):  # only some versions of Pillow turn a TIFF
+            size, orientation = (tags[_WIDTH], tags[_HEIGHT]), tags.get(_ORIENTATION)
+        elif "exif" in image.info:
+            with suppress(SyntaxError, struct.error):  # loaders do not turn by broken EXIF
+                orientation = image.getexif().get(_ORIENTATION)
+    return size[::-1] if orientation in _SIDEWAYS else size

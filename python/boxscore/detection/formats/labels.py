@@ -1,0 +1,87 @@
+"""What the readers of label files share: from records to a dataset."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from boxscore._arrays import Array, Floats
+from boxscore._files import PathLike
+from boxscore.boxes.formats import convert_boxes
+from boxscore.detection.columns import Ids, Lists, Table
+from boxscore.detection.dataset import Dataset
+from boxscore.detection.formats.files import Records, read_lines
+from boxscore.detection.formats.names import as_categories, named_classes
+from boxscore.errors import InputError
+
+
+def annotation_table(
+    records: Records, stems: Iterable[str], classes: Ids, columns: Mapping[str, Any]
+) -> Table:
+    """The annotations of files that each describe an image. `stems` has one for each file."""
+    stems = [*stems]
+    used = np.flatnonzero(np.bincount(records.origin.files)).tolist()
+    codes = np.searchsorted(used, records.origin.files).astype(np.int32)
+    ids = {"image_id": Ids(codes, [stems[file] for file in used]), "category_id": classes}
+    return Table(records.origin, len(codes), {**ids, **columns})
+
+
+def read_class_files(
+    source: PathLike,
+    files: Mapping[str, Path],
+    pattern: str,
+    coordinates: int,
+    names: Mapping[int, str],
+    format: str,
+) -> Dataset:
+    """Read results with a file for each class, which the group of `pattern` finds in its stem."""
+    paths: dict[str, Path] = {}
+    for stem, path in files.items():
+        name = found[1] if (found := re.fullmatch(pattern, stem, re.IGNORECASE)) else stem
+        if paths.setdefault(name, path) is not path:
+            raise InputError(
+                f"{path} and {paths[name]} both hold results for the class {name!r}. Keep each "
+                "set of results in a folder of its own"
+            )
+    width = 1 + coordinates
+    records = read_lines(
+        source, [*paths.values()], lambda words: (" ".join(words[:-width]), words[-width:])
+    )
+    layout = "xmin ymin xmax ymax" if coordinates == 4 else "x1 y1 x2 y2 x3 y3 x4 y4"
+    is_unnamed = records.labels.look_up([label == "" for label in records.labels.values])
+    records.refuse(is_unnamed, f"expected: image score {layout}")
+    rows = records.values.reshape(-1, width)
+
+    used, codes = np.unique(records.origin.files, return_inverse=True)
+    classes = Ids(codes.astype(np.int32), np.array([*paths], object)[used].tolist())
+    shapes = corner_boxes(rows[:, 1:]) if coordinates == 4 else quadrilaterals(rows[:, 1:])
+    columns = {
+        "image_id": records.labels,
+        "category_id": named_classes(classes, names),
+        "score": rows[:, 0].copy(),
+        **shapes,
+    }
+    return Dataset(Table(records.origin, len(rows), columns), None, as_categories(names), format)
+
+
+def corner_boxes(boxes_xyxy: Floats) -> dict[str, Lists]:
+    return {"bbox": Lists.from_rows(convert_boxes(boxes_xyxy, "xyxy", "xywh"))}
+
+
+def quadrilaterals(corners: Floats) -> dict[str, Lists]:
+    """Four corners a row as `obb`, and the upright box around them as `bbox`."""
+    points = corners.reshape(-1, 2)
+    around = boxes_around(points, np.arange(0, len(points), 4))
+    return {"obb": Lists.from_rows(corners), **corner_boxes(around)}
+
+
+def boxes_around(points: Floats, starts: Array) -> Floats:
+    """The corners of the upright box around each run of points."""
+    return np.hstack([extreme.reduceat(points, starts) for extreme in (np.minimum, np.maximum)])
+
+
+def are_fractions(values: Floats) -> Array:
+    """Which coordinates can be normalised ones. A shape may reach past the edge of its image."""
+    return (values > -1) & (values < 2)

@@ -1,0 +1,184 @@
+"""Pascal VOC: an XML file for each image, or the devkit's results with a file for each class."""
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from boxscore._files import PathLike
+from boxscore.detection.dataset import Dataset
+from boxscore.detection.formats.files import (
+    FileOrigin,
+    Records,
+    encode,
+    is_number,
+    label_files,
+    not_a_number,
+    option,
+    read_bytes,
+    read_utf8,
+    require_files,
+    subfolder,
+    suffix_of,
+)
+from boxscore.detection.formats.images import PHOTO_SUFFIXES, image_table
+from boxscore.detection.formats.labels import annotation_table, corner_boxes, read_class_files
+from boxscore.detection.formats.names import Names, as_categories, named_classes, read_names
+from boxscore.errors import InputError
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+RESULT_FILE = r"(?:.*?_)??det_[^_]+_(.+)"
+"""Such as comp4_det_test_cat. The group is the class."""
+MAX_XML_BYTES = 64 << 20
+
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_FLAGS = {"": 0.0, "0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
+
+
+def read_voc(
+    path: PathLike, *, split: PathLike | None = None, names: Names | None = None
+) -> Dataset:
+    """Read Pascal VOC annotations or results.
+
+    Args:
+        path: A folder of XML files, a folder such as VOC2012 that holds `Annotations`, or a folder
+            of result files such as `comp4_det_test_cat.txt` or `cat.txt`; or one such file.
+        split: The XML files to read: a name in `ImageSets/Main`, such as "val", a file with a stem
+            on each line, or "all".
+        names: The list of classes, which also gives them numbers.
+    """
+    folder = subfolder(path, ["annotations"]) or path
+    if suffix_of(path) != ".txt" and (files := label_files(folder, ".xml")):
+        if split != "all":
+            files = _choose_split(files, Path(folder), split, is_root=folder is not path)
+        return _read_annotations(path, files, read_names(names))
+
+    files = label_files(folder, ".txt")
+    require_files(files, folder, "XML files or result files")
+    results = {stem: file for stem, file in files.items() if re.fullmatch(RESULT_FILE, stem)}
+    return read_class_files(path, results or files, RESULT_FILE, 4, read_names(names), "voc")
+
+
+def _choose_split(
+    files: dict[str, Path], folder: Path, split: PathLike | None, *, is_root: bool
+) -> dict[str, Path]:
+    lists = folder.absolute().parent / "ImageSets" / "Main"
+    if split is None:
+        usual = [lists / f"{name}.txt" for name in ("train", "val", "trainval", "test")]
+        present = [file for file in usual if is_root and file.is_file()]
+        if any(files.keys() - _listed_stems(file) for file in present):
+            raise InputError(
+                f"{folder}: holds the images of several splits. Choose one with {option('split')}: "
+                f"{', '.join(file.stem for file in present)} or all"
+            )
+        return files
+    file = lists / f"{split}.txt"
+    if not file.is_file():
+        if not os.path.exists(split):
+            raise InputError(f"split must be a file or name one in {lists}, got {str(split)!r}")
+        file = Path(split)
+    stems = _listed_stems(file)
+    if not stems:
+        raise InputError(f"{file}: lists no images")
+    if lacking := [stem for stem in stems if stem not in files]:
+        raise InputError(f"{file}: lists {lacking[0]!r}, which has no XML file in {folder}")
+    return {stem: files[stem] for stem in stems}
+
+
+def _listed_stems(file: Path) -> list[str]:
+    return [stem for line in read_utf8(file).splitlines() if (stem := line.strip())]
+
+
+def _read_annotations(
+    source: PathLike, files: Mapping[str, Path], names: Mapping[int, str]
+) -> Dataset:
+    labels, numbers, places, counts, file_names, sizes = [], [], [], [], [], []
+    for stem, path in files.items():
+        root = _parse(path)
+        objects = root.findall("object")
+        for place, element in enumerate(objects, 1):
+            try:
+                label, row = _read_object(element)
+            except InputError as error:
+                raise InputError(f"{path}: object {place}: {error}") from None
+            labels.append(label)
+            numbers += row
+            places.append(place)
+        counts.append(len(objects))
+        file_names.append(_file_name(root, stem))
+        sizes.append(_size(root))
+
+    rows = np.array(numbers, np.float64).reshape(-1, 6)
+    file_of_row = np.repeat(np.arange(len(files), dtype=np.int32), counts)
+    origin = FileOrigin(
+        os.fspath(source), "object", [*files.values()], file_of_row, np.array(places)
+    )
+    records = Records(origin, encode(labels), rows.reshape(-1), np.full(len(rows), 6))
+    columns = {**corner_boxes(rows[:, :4]), "difficult": rows[:, 4].copy()}
+    if not (lacks_score := np.isnan(rows[:, 5])).all():
+        records.refuse(lacks_score, "has no <score> that is a number, as other objects have")
+        columns["score"] = rows[:, 5].copy()
+    return Dataset(
+        annotation_table(records, files, named_classes(records.labels, names), columns),
+        image_table(source, files, file_names, np.array(sizes)),
+        as_categories(names),
+        "voc",
+    )
+
+
+def _parse(path: Path) -> "Element":
+    from xml.etree import ElementTree  # slow to import
+
+    content = read_bytes(path, MAX_XML_BYTES)
+    if b"<!ENTITY" in content.replace(b"\0", b""):  # without its zeros, UTF-16 reads as ASCII
+        raise InputError(f"{path}: declares an XML entity, and those are never expanded")
+    try:
+        root = ElementTree.fromstring(content.lstrip())
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read as XML in UTF-8: {error}") from None
+    if root.tag != "annotation":
+        raise InputError(f"{path}: Pascal VOC's root element is <annotation>, got <{root.tag}>")
+    return root
+
+
+def _read_object(element: "Element") -> tuple[str, list[float]]:
+    """The class; the corners, the difficult flag and the score or NaN. Parts are left out."""
+    name, box = element.findtext("name", "").strip(), element.find("bndbox")
+    if not name or box is None:
+        raise InputError(f"has no <{'bndbox' if name else 'name'}>")
+    corners = [_number(box.findtext(tag), tag) for tag in _CORNERS]
+    flag = element.findtext("difficult", "").strip().lower()
+    score = element.findtext("score") or element.findtext("confidence")
+    return name, [
+        *corners,
+        _FLAGS[flag] if flag in _FLAGS else _number(flag, "difficult"),
+        math.nan if score is None else _number(score, "score"),
+    ]
+
+
+def _number(text: str | None, tag: str) -> float:
+    if text is None:
+        raise InputError(f"has no <{tag}>")
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"<{tag}>: {not_a_number(text.strip())}") from None
+
+
+def _file_name(root: "Element", stem: str) -> str:
+    """Only the extension comes from <filename>, which goes stale when files are renamed."""
+    suffix = os.path.splitext(root.findtext("filename", "").strip())[1]
+    return stem + (suffix if suffix.lower() in PHOTO_SUFFIXES else ".jpg")
+
+
+def _size(root: "Element") -> list[float]:
+    """A size that cannot be read is unknown, which matters only where it is needed."""
+    size = root.find("size")
+    sides = ["" if size is None else size.findtext(tag, "") for tag in ("width", "height")]
+    return [float(side) if is_number(side) and 0 < float(side) < 2**31 else 0.0 for side in sides]

@@ -1,0 +1,135 @@
+"""Where a YOLO dataset keeps its images and labels, by Ultralytics' rules."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from boxscore._files import PathLike, list_files
+from boxscore.detection.formats.files import (
+    by_stem,
+    label_files,
+    option,
+    read_utf8,
+    require_files,
+    subfolder,
+    suffix_of,
+)
+from boxscore.detection.formats.images import PHOTO_SUFFIXES, find_images
+from boxscore.detection.formats.names import YAML_SUFFIXES, read_yaml
+from boxscore.errors import InputError
+
+_SPLITS = ("train", "val", "validation", "test", "minival")
+_SPLIT_FOLDER = r"(?i)(train|val|valid|validation|test)\d*"
+
+
+class Layout(NamedTuple):
+    """Files by stem."""
+
+    labels: dict[str, Path]
+    images: dict[str, Path]
+
+
+def find_description(path: PathLike) -> Path | None:
+    """The data.yaml that `path` is or holds. One without splits only lends a folder its names."""
+    if not os.path.isdir(path):
+        return Path(path) if suffix_of(path) in YAML_SUFFIXES else None
+    found = [
+        file
+        for file in list_files(path, YAML_SUFFIXES)
+        if (keys := read_yaml(file).keys()) & _SPLITS and keys & {"names", "nc"}
+    ]
+    if len(found) > 1:
+        raise InputError(f"{path}: holds both {found[0].name} and {found[1].name}. Give one")
+    return found[0] if found else None
+
+
+def labels_folder(path: PathLike) -> Path:
+    return subfolder(path, ["labels"]) or Path(path)
+
+
+def folder_layout(path: PathLike, image_folder: PathLike | None) -> Layout:
+    """The images are in `image_folder`, in the labels' twin folder, or among the labels."""
+    folder = labels_folder(path)
+    labels = label_files(folder, ".txt", nested=True)
+    require_files(labels, folder, "label files")
+    inner = {stem.partition("/")[0] for stem in labels if "/" in stem}
+    if len(splits := sorted(name for name in inner if re.fullmatch(_SPLIT_FOLDER, name))) > 1:
+        raise InputError(f"{folder}: holds the splits {', '.join(splits)}. Give the folder of one")
+    if image_folder is not None or not folder.is_dir():
+        return Layout(labels, find_images(image_folder))
+    for place in _twin(folder.absolute(), "labels", "images"), folder:
+        files = list_files(place, PHOTO_SUFFIXES, nested=True) if place.is_dir() else []
+        if (images := by_stem(files, place)).keys() & labels:
+            return Layout(labels, images)
+    return Layout(labels, {})
+
+
+def split_layout(file: Path, description: dict[str, Any], split: str | None) -> Layout:
+    """The images of a split, and the labels of those that have any."""
+    if split is None:
+        split = "validation" if "validation" in description and "val" not in description else "val"
+    entries = description.get(split)
+    entries = entries if isinstance(entries, list) else [entries]
+    if not entries or not all(entry and isinstance(entry, str) for entry in entries):
+        present = ", ".join(name for name in _SPLITS if description.get(name)) or "none"
+        raise InputError(
+            f"{file}: gives no path for the split {split!r}. Those that {option('split')} can "
+            f"choose are: {present}"
+        )
+    places = {_locate(entry, file, description.get("path")) for entry in dict.fromkeys(entries)}
+    paths = {os.fspath(image): image for place in sorted(places) for image in _images_at(place)}
+    if not paths:
+        raise InputError(f"{file}: the split {split!r} has no images")
+    folders = {os.path.dirname(path) for path in paths}
+    root = Path(os.path.commonpath([*folders]))
+    images = by_stem(paths.values(), root)
+
+    labels: dict[str, Path] = {}
+    for folder in map(Path, sorted(folders)):
+        twin = _twin(folder, "images", "labels")
+        prefix = "".join(f"{part}/" for part in folder.relative_to(root).parts)
+        found = by_stem(list_files(twin, [".txt"]), twin) if twin.is_dir() else {}
+        labels |= {prefix + stem: path for stem, path in found.items() if prefix + stem in images}
+    if not labels:
+        twin = _twin(root, "images", "labels")
+        raise InputError(f"{file}: no image of the split {split!r} has a label file in {twin}")
+    return Layout(labels, images)
+
+
+def _locate(entry: str, file: Path, root: Any) -> Path:
+    """Find a split's entry. `path` often names another machine's folder, so it may be passed by."""
+    entry, here = entry.replace("\\", "/"), file.absolute().parent
+    roots = [here]
+    if root and isinstance(root, str):
+        root = root.replace("\\", "/")
+        roots = [here / root, Path(root), here.parent / root, here]
+    # Roboflow writes ../valid/images for a folder that lies beside the file.
+    tried = [base / form for base in roots for form in (entry, entry.removeprefix("../"))]
+    for place in tried:
+        if os.path.exists(place):
+            return Path(os.path.abspath(place))
+    raise InputError(f"{file}: cannot find {entry!r}, which would be {os.path.abspath(tried[0])}")
+
+
+def _images_at(place: Path) -> Iterator[Path]:
+    """Those in a folder, or those that a text file lists."""
+    if place.is_dir():
+        yield from list_files(place, PHOTO_SUFFIXES, nested=True)
+        return
+    for number, line in enumerate(read_utf8(place).splitlines(), 1):
+        if not (name := line.strip().replace("\\", "/")):
+            continue
+        image = next((p for p in (place.parent / name, name) if os.path.isfile(p)), None)
+        if image is None or suffix_of(image) not in PHOTO_SUFFIXES:
+            raise InputError(f"{place}: line {number}: there is no image {name[:200]!r}")
+        yield Path(os.path.abspath(image))
+
+
+def _twin(folder: Path, name: str, other: str) -> Path:
+    """`folder` with its last part that is `name` changed to `other`."""
+    parts = [*folder.parts]
+    if name in parts:
+        parts[-1 - parts[::-1].index(name)] = other
+    return Path(*parts)

@@ -1,0 +1,56 @@
+"""What is particular to VOC's XML, DOTA's labels and plain text."""
+
+import pytest
+
+from boxscore import InputError, evaluate, read_text, read_voc
+from formats import samples as s
+
+
+def test_difficult_objects_and_parts(tmp_path):
+    head = s.voc_object("head", [0, 0, 5, 5]).replace("object", "part")
+    objects = [
+        s.voc_object("person", [10, 10, 30, 30], f"<difficult/>{head}"),
+        s.voc_object("person", [50, 50, 30, 30], "<difficult> 1 </difficult>"),
+        s.voc_object("person", [90, 90, 30, 30], "<difficult>True</difficult>"),
+    ]
+    files = {
+        "t/a.xml": f"<annotation>{''.join(objects)}</annotation>",
+        "d/comp4_det_val_person.txt": "a 0.9 10 10 40 40",
+    }
+    s.write(tmp_path, files)
+    for protocol, counted in ("voc12", 1), ("coco", 3):
+        (row,) = evaluate(tmp_path / "t", tmp_path / "d", protocol=protocol).per_class
+        assert (row["objects"], row["AP"]) == (counted, pytest.approx(1 / counted, abs=0.01))
+
+
+def test_a_voc_split_must_be_chosen(tmp_path):
+    lists = {"train.txt": "z\n", "val.txt": "a b\n000139\n", "test.txt": "gone\n"}
+    s.write(tmp_path, s.inside("Annotations", s.voc_files()) | s.inside("ImageSets/Main", lists))
+    with pytest.raises(InputError, match=r"option split .*: train, val, test or all"):
+        read_voc(tmp_path)
+    for split in "val", tmp_path / "ImageSets/Main/val.txt":
+        images = read_voc(tmp_path, split=split).images
+        assert images.ids("file_name").values == ["a b.png", "000139.png"]
+    assert read_voc(tmp_path, split="all").images.size == 5
+    assert read_voc(tmp_path / "Annotations").images.size == 5
+    for split, message in ("test", "'gone', which has no XML"), ("vla", "must be a file or name"):
+        with pytest.raises(InputError, match=message):
+            read_voc(tmp_path, split=split)
+
+
+def test_dota_quadrilaterals_are_scored_as_they_are(tmp_path):
+    """The trapezium covers three quarters of the square, which is also its fitted rectangle."""
+    labels = (
+        "imagesource:null\r\ngsd:null\r\n0 0 8 0 8 8 0 8 ship\r\n20 20 28 20 28 28 20 28 ship 2"
+    )
+    s.write(tmp_path, {"t/P0001.txt": labels, "d/Task1_ship.txt": "P0001 0.9 2 0 6 0 8 8 0 8"})
+    options = {"iou_type": "rotated", "protocol": "voc07", "iou_thresholds": [0.74, 0.76]}
+    result = evaluate(tmp_path / "t", tmp_path / "d", **options)
+    assert result.recall[:, 0, 0, -1].tolist() == [1, 0]
+
+
+def test_a_name_that_ends_in_a_number(tmp_path):
+    s.write(tmp_path, {"a.txt": "type 2 10 10 20 20\ntype 1 10 10 20 20"})
+    table = read_text(tmp_path, box_format="xywh", names=["type 1", "type 2"]).annotations
+    assert table.ids("category_id").values == [1, 0]
+    assert "score" not in table
