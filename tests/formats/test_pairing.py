@@ -92,7 +92,7 @@ def test_classes_shifted_by_one(yolo, voc):
 def test_a_shift_is_found_even_where_every_id_is_valid(yolo, voc):
     results = [each for each in s.ultralytics_results(1) if each["category_id"] < 4]
     for sides in (yolo, results), (voc, read_coco(results, names=s.NAMES)):
-        with pytest.raises(InputError, match=r"0 have its class, and \d+ would under '-1'"):
+        with pytest.raises(InputError, match=r"1 have its class, and 46 would under '-1'"):
             evaluate(*sides)
         assert ap(*sides, class_map="same") < 0.05 < ap(*sides, class_map="-1")
     right = [each for each in s.ultralytics_results() if each["category_id"] in (1, 2)]

@@ -31,7 +31,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "names": {"metavar": "FILE", "help": "the names of classes 0, 1, ...: one a line, or YAML"},
     "split": {"metavar": "NAME", "help": "YOLO: the split of data.yaml; VOC: the image set"},
-    "image_folder": {"metavar": "FOLDER", "help": "YOLO and text: the images, for their sizes"},
+    "image_folder": {
+        "metavar": "FOLDER",
+        "help": "the images: for the sizes of YOLO and text, and a report's photos",
+    },
     "image_size": {
         "type": _pair_of_numbers,
         "metavar": "WxH",
@@ -46,6 +49,7 @@ def add_format_options(parser: argparse.ArgumentParser) -> None:
         "formats",
         "Each option holds for every side that can use it. For one side, put --truth- or\n"
         "--detections- before its name, as in --detections-format yolo.",
+        conflict_handler="resolve",
     ).add_argument
     for name, settings in _OPTIONS.items():
         add(_flag(name), **settings)
@@ -76,7 +80,7 @@ def read_side(
 
 
 def refuse_unused(arguments: argparse.Namespace, usable: Collection[str]) -> None:
-    if unused := _given(arguments, "").keys() - {"format", *usable}:
+    if unused := _given(arguments, "").keys() - {"format", "image_folder", *usable}:
         name = min(unused)
         raise InputError(
             f"{_flag(name)} applies to neither side. Check their formats, or give it for one side, "

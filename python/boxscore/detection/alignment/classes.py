@@ -1,7 +1,6 @@
 """Pairing classes: by name where both sides have names, and otherwise by number."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -13,7 +12,7 @@ from boxscore._core import reading
 from boxscore.boxes import box_iou
 from boxscore.detection.columns import Id, Origin, Table
 from boxscore.detection.dataset import Dataset
-from boxscore.detection.formats.files import option, recode
+from boxscore.detection.formats.files import composed, option, recode
 from boxscore.detection.numbering import RENUMBERINGS, mapping_advice
 from boxscore.detection.pairing import few
 from boxscore.errors import InputError, check_choice
@@ -88,8 +87,7 @@ class _Translator:
     def _numbered(self, number: int) -> Id:
         if self._own and self._names:
             if number in self._own:
-                name = self._own[number]
-                return number if self._names.get(number) == name else self._named(name)
+                return self._named(self._own[number], number)
             raise _UnpairedError(
                 f"the class {number} has no name: those with one are {few(self._own, 4)}. "
                 + mapping_advice([number], self._own)
@@ -107,7 +105,7 @@ class _Translator:
         if word not in self._own and self._are_coco and (word in self.known or word.isdecimal()):
             return word
         if self._names:
-            return self._named(self._own.get(word, word))
+            return self._named(self._own.get(word, word), word)
         if word.isdecimal() and len(word) < 19:
             return int(word)
         if not self.known:
@@ -117,7 +115,7 @@ class _Translator:
             f"{option('names')} or {option('class_map')}"
         )
 
-    def _named(self, name: str) -> Id:
+    def _named(self, name: str, own_id: Id | None = None) -> Id:
         """The class of that name, spelt exactly or else loosely. If there is none, the name."""
         if not self._by_name:
             for value, known in self._names.items():
@@ -126,6 +124,8 @@ class _Translator:
         found = [value for value in found if self._names[value] == name] or found
         # Roboflow's exports begin with an unused category, which may share the name of another.
         found = [value for value in found if value in self._used] or found[:1]
+        if own_id is not None and own_id in found:
+            return own_id
         if len(found) > 1:
             raise _UnpairedError(
                 f"the class {name!r} may be any of {few(found)} in {self._source}. Choose with "
@@ -136,7 +136,7 @@ class _Translator:
 
 def _loosely(name: str) -> str:
     """File names and lines of words make `traffic_light` or `traffic-light` of `Traffic light`."""
-    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFC", name).casefold()).strip()
+    return re.sub(r"[\s_-]+", " ", composed(name).casefold()).strip()
 
 
 def _check_numbering(

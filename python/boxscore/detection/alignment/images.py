@@ -1,7 +1,6 @@
 """Pairing images by the stems of their files, where the two sides do not share ids."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,7 +10,7 @@ import numpy as np
 from boxscore._arrays import Floats
 from boxscore.detection.columns import Id, Table
 from boxscore.detection.dataset import Dataset
-from boxscore.detection.formats.files import option, recode
+from boxscore.detection.formats.files import composed, option, recode
 from boxscore.detection.formats.images import PHOTO_SUFFIXES, image_table
 from boxscore.detection.pairing import few
 from boxscore.errors import warn
@@ -104,8 +103,7 @@ class _StemIndex:
 
 
 def _stem(name: Id) -> str:
-    # macOS spells the accents of file names as separate characters.
-    path = unicodedata.normalize("NFC", str(name)).replace("\\", "/")
+    path = composed(str(name)).replace("\\", "/")
     stem, suffix = os.path.splitext(path)
     return stem if suffix.lower() in PHOTO_SUFFIXES else path
 
@@ -161,14 +159,13 @@ def _with_backgrounds(truth: Dataset, extra: list[Id]) -> Dataset:
         f"positives. Give {option('image_folder')} to confirm that"
     )
     assert truth.images is not None
-    stems = [str(value) for value in (*_image_ids(truth), *extra)]
-    file_names = [f"{stem}.jpg" for stem in stems]
+    stems = [*_image_ids(truth), *extra]
     sizes = np.resize(_sizes(truth.images), (len(stems), 2))  # without images, all are alike
-    return replace(truth, images=image_table(truth.source, stems, file_names, sizes))
+    return replace(truth, images=image_table(truth.source, stems, sizes, {}))
 
 
 def _renamed(images: Table, paired: Mapping[Id, Id]) -> Table:
     """The sizes of the images that have detections, under their new ids."""
     sizes = sizes_by_id(images)
     rows = np.array([sizes.get(value, (0, 0)) for value in paired], np.float64).reshape(-1, 2)
-    return image_table(images.origin.source, paired.values(), paired, rows)
+    return image_table(images.origin.source, paired.values(), rows, {})

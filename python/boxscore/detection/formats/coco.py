@@ -61,7 +61,9 @@ def load_coco(source: Any, name: str, shapes: Collection[str]) -> Dataset:
         return _read(content, os.fsdecode(source), shapes)
 
 
-def _read(content: bytes | memoryview | tuple[int, int], source: str, shapes: Collection[str]) -> Dataset:
+def _read(
+    content: bytes | memoryview | tuple[int, int], source: str, shapes: Collection[str]
+) -> Dataset:
     fields = annotation_fields(shapes)
     # Ultralytics' results name their image's file, and have a rotated box's corners as `poly`.
     extras = {"file_name": "id", **({"poly": "numbers"} if "obb" in shapes else {})}

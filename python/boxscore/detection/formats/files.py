@@ -1,6 +1,7 @@
 """Finding label files, and reading the records that they hold line by line."""
 
 import os
+import unicodedata
 from array import array
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -85,6 +86,11 @@ def is_number(word: str) -> bool:
     return True
 
 
+def composed(name: str) -> str:
+    """A name with each accent joined to its letter. macOS spells them apart in file names."""
+    return unicodedata.normalize("NFC", name)
+
+
 def suffix_of(path: PathLike) -> str:
     return os.path.splitext(path)[1].lower()
 
@@ -107,7 +113,7 @@ def by_stem(files: Iterable[Path], folder: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
     depth = len(folder.parts)
     for file in files:
-        stem = "/".join(file.parts[depth:]).rpartition(".")[0]
+        stem = composed("/".join(file.parts[depth:]).rpartition(".")[0])
         if found.setdefault(stem, file) is not file:
             raise InputError(f"{file} and {found[stem]} have one stem, by which images pair")
     return found

@@ -12,7 +12,7 @@ import numpy as np
 from boxscore._arrays import Floats, as_integers
 from boxscore._files import PathLike, list_files
 from boxscore._images import IMAGE_SUFFIXES, open_image
-from boxscore.detection.columns import Id, Origin, Table
+from boxscore.detection.columns import Id, Ids, Origin, Table
 from boxscore.detection.formats.files import by_stem, encode, require_files
 from boxscore.errors import InputError
 
@@ -28,16 +28,18 @@ _SIDEWAYS = (5, 6, 7, 8)
 
 
 def image_table(
-    source: PathLike, ids: Iterable[Id], file_names: Iterable[Id], sizes: Floats
+    source: PathLike, ids: Iterable[Id], sizes: Floats, file_names: Mapping[Id, str]
 ) -> Table:
-    """`sizes` has a width and a height for each image, which are 0 where they are unknown."""
-    columns = {
-        "id": encode(ids),
-        "file_name": encode(file_names),
-        "width": sizes[:, 0],
-        "height": sizes[:, 1],
-    }
-    return Table(Origin(os.fspath(source), "images"), len(sizes), columns)
+    """`sizes` has a width and a height for each image, which are 0 where they are unknown.
+
+    An image that nothing gives an extension for has no `file_name`: it is known by its stem.
+    """
+    listed = encode(ids)
+    places = {value: place for place, value in enumerate(file_names)}
+    names = Ids(listed.look_up([places.get(v, -1) for v in listed.values]), [*file_names.values()])
+    columns = {"id": listed, "file_name": names, "width": sizes[:, 0], "height": sizes[:, 1]}
+    missing = {"file_name": np.flatnonzero(names.codes < 0)}
+    return Table(Origin(os.fspath(source), "images"), len(sizes), columns, missing)
 
 
 def find_images(folder: PathLike | None) -> dict[str, Path]:
@@ -57,8 +59,8 @@ def describe_images(
         sizes = [_checked_size(size)] * len(stems)
     else:
         sizes = [_read_size(images[stem]) if stem in images else (0, 0) for stem in stems]
-    file_names = [stem + (images[stem].suffix if stem in images else ".jpg") for stem in stems]
-    return image_table(source, stems, file_names, np.array(sizes, np.float64).reshape(-1, 2))
+    file_names: dict[Id, str] = {stem: stem + image.suffix for stem, image in images.items()}
+    return image_table(source, stems, np.array(sizes, np.float64).reshape(-1, 2), file_names)
 
 
 def _checked_size(size: Size) -> Sequence[int]:

@@ -84,4 +84,4 @@ def boxes_around(points: Floats, starts: Array) -> Floats:
 
 def are_fractions(values: Floats) -> Array:
     """Which coordinates can be normalised ones. A shape may reach past the edge of its image."""
-    return (values > -1) & (values < 2)
+    return (values >= -1) & (values < 2)

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from boxscore._files import PathLike
+from boxscore.detection.columns import Id
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.formats.files import (
     FileOrigin,
     Records,
+    composed,
     encode,
     is_number,
     label_files,
@@ -92,13 +94,14 @@ def _choose_split(
 
 
 def _listed_stems(file: Path) -> list[str]:
-    return [stem for line in read_utf8(file).splitlines() if (stem := line.strip())]
+    return [stem for line in read_utf8(file).splitlines() if (stem := composed(line.strip()))]
 
 
 def _read_annotations(
     source: PathLike, files: Mapping[str, Path], names: Mapping[int, str]
 ) -> Dataset:
-    labels, numbers, places, counts, file_names, sizes = [], [], [], [], [], []
+    labels, numbers, places, counts, sizes = [], [], [], [], []
+    file_names: dict[Id, str] = {}
     for stem, path in files.items():
         root = _parse(path)
         objects = root.findall("object")
@@ -111,7 +114,10 @@ def _read_annotations(
             numbers += row
             places.append(place)
         counts.append(len(objects))
-        file_names.append(_file_name(root, stem))
+        # Only the extension comes from <filename>, which goes stale when files are renamed.
+        suffix = os.path.splitext(root.findtext("filename", "").strip())[1]
+        if suffix.lower() in PHOTO_SUFFIXES:
+            file_names[stem] = stem + suffix
         sizes.append(_size(root))
 
     rows = np.array(numbers, np.float64).reshape(-1, 6)
@@ -126,7 +132,7 @@ def _read_annotations(
         columns["score"] = rows[:, 5].copy()
     return Dataset(
         annotation_table(records, files, named_classes(records.labels, names), columns),
-        image_table(source, files, file_names, np.array(sizes)),
+        image_table(source, files, np.array(sizes), file_names),
         as_categories(names),
         "voc",
     )
@@ -169,12 +175,6 @@ def _number(text: str | None, tag: str) -> float:
         return float(text)
     except ValueError:
         raise InputError(f"<{tag}>: {not_a_number(text.strip())}") from None
-
-
-def _file_name(root: "Element", stem: str) -> str:
-    """Only the extension comes from <filename>, which goes stale when files are renamed."""
-    suffix = os.path.splitext(root.findtext("filename", "").strip())[1]
-    return stem + (suffix if suffix.lower() in PHOTO_SUFFIXES else ".jpg")
 
 
 def _size(root: "Element") -> list[float]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from boxscore._files import PathLike, list_files
 from boxscore.detection.formats.files import (
     by_stem,
+    composed,
     label_files,
     option,
     read_utf8,
@@ -89,7 +90,7 @@ def split_layout(file: Path, description: dict[str, Any], split: str | None) -> 
     labels: dict[str, Path] = {}
     for folder in map(Path, sorted(folders)):
         twin = _twin(folder, "images", "labels")
-        prefix = "".join(f"{part}/" for part in folder.relative_to(root).parts)
+        prefix = composed("".join(f"{part}/" for part in folder.relative_to(root).parts))
         found = by_stem(list_files(twin, [".txt"]), twin) if twin.is_dir() else {}
         labels |= {prefix + stem: path for stem, path in found.items() if prefix + stem in images}
     if not labels:

@@ -1,0 +1,193 @@
+"""Folders of Pascal VOC and YOLO files: reading them, and from their paths to numbers."""
+
+import io
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import boxscore
+from bench.coco_data import HEIGHT, WIDTH, Workload
+from bench.harness import DATA, OURS, Case
+
+TITLE = "Pascal VOC and YOLO folders"
+
+_DOCUMENT = """<annotation>
+\t<folder>VOC2012</folder>
+\t<filename>{stem}.jpg</filename>
+\t<source>
+\t\t<database>The VOC2007 Database</database>
+\t\t<annotation>PASCAL VOC2007</annotation>
+\t\t<image>flickr</image>
+\t</source>
+\t<size>
+\t\t<width>{width}</width>
+\t\t<height>{height}</height>
+\t\t<depth>3</depth>
+\t</size>
+\t<segmented>0</segmented>
+{objects}</annotation>
+"""
+_OBJECT = """\t<object>
+\t\t<name>{}</name>
+\t\t<pose>Unspecified</pose>
+\t\t<truncated>0</truncated>
+\t\t<difficult>0</difficult>
+\t\t<bndbox>
+\t\t\t<xmin>{}</xmin>
+\t\t\t<ymin>{}</ymin>
+\t\t\t<xmax>{}</xmax>
+\t\t\t<ymax>{}</ymax>
+\t\t</bndbox>
+\t</object>
+"""
+
+
+def cases(seed: int) -> Iterator[Case]:
+    for images in 100, 5000:
+        folder = partial(_folder, images, seed)
+        for name, format in ("VOC", "voc"), ("YOLO", "yolo"):
+            readers = {OURS: _our_reading, "hotcoco": _hotcoco_reading, "supervision": _supervision}
+            yield Case(
+                f"Read {name}, {images:,} images",
+                {library: partial(read, folder, format) for library, read in readers.items()},
+                floor=1,
+                slow=["supervision"] if images > 100 else [],
+            )
+            scorers = {OURS: _our_scoring, "hotcoco": _hotcoco_scoring}
+            yield Case(
+                f"{name} and results to AP, {images:,} images",
+                {library: partial(score, folder, format) for library, score in scorers.items()},
+                floor=1,
+            )
+
+
+Folder = Callable[[], Path]
+
+
+def _our_reading(folder: Folder, format: str) -> Callable[[], int]:
+    read, path = getattr(boxscore, f"read_{format}"), folder() / format
+    return lambda: len(read(path))
+
+
+def _our_scoring(folder: Folder, format: str) -> Callable[[], list[float]]:
+    root = folder()
+
+    def score() -> list[float]:
+        results = boxscore.read_yolo(root / "predictions.json", names=root / "yolo/data.yaml")
+        return [*boxscore.evaluate(root / format, results).metrics.values()]
+
+    return score
+
+
+def _hotcoco(root: Path, format: str) -> Callable[[], Any]:
+    from hotcoco import COCO
+
+    if format == "voc":
+        return partial(COCO.from_voc, str(root / "voc-from-1"))
+    return partial(COCO.from_yolo, str(root / "yolo/labels"), str(root / "yolo/images"))
+
+
+def _hotcoco_reading(folder: Folder, format: str) -> Callable[[], int]:
+    read = _hotcoco(folder(), format)
+    return lambda: len(read().get_ann_ids())
+
+
+def _hotcoco_scoring(folder: Folder, format: str) -> Callable[[], list[float]]:
+    """It cannot pair by stem, so its results already have the ids that its converter gives."""
+    from hotcoco import COCOeval
+
+    root = folder()
+    read = _hotcoco(root, format)
+
+    def score() -> list[float]:
+        truth = read()
+        evaluation = COCOeval(truth, truth.load_res(str(root / f"{format}-ids.json")), "bbox")
+        evaluation.run()
+        return [*evaluation.stats]
+
+    return score
+
+
+def _supervision(folder: Folder, format: str) -> Callable[[], int]:
+    from supervision import DetectionDataset
+
+    root = folder()
+    read, *paths = {
+        "voc": (DetectionDataset.from_pascal_voc, "voc"),
+        "yolo": (DetectionDataset.from_yolo, "yolo/labels", "yolo/data.yaml"),
+    }[format]
+    arguments = [str(root / path) for path in ("yolo/images", *paths)]
+    return lambda: sum(map(len, read(*arguments).annotations.values()))
+
+
+def _folder(images: int, seed: int) -> Path:
+    """One scene in both formats, which is written on first use."""
+    root = DATA / f"formats-{images}-{seed}"
+    if not (root / "predictions.json").exists():
+        truth, results = Workload(images=images, rounded=True).records(seed)
+        stems = {image["id"]: image["file_name"][:-4] for image in truth["images"]}
+        names = [f"class_{category['id']:02d}" for category in truth["categories"]]
+        _write_labels(root, truth["annotations"], stems, names)
+        _write_results(root, results, stems, truth["annotations"])
+    return root
+
+
+def _write_labels(
+    root: Path, annotations: list[dict[str, Any]], stems: dict[int, str], names: list[str]
+) -> None:
+    from PIL import Image
+
+    for name in "voc", "voc-from-1", "yolo/labels", "yolo/images":
+        (root / name).mkdir(parents=True, exist_ok=True)
+    listed = f"nc: {len(names)}\nnames: [{', '.join(names)}]\n"
+    (root / "yolo/data.yaml").write_text(f"val: images\n{listed}")
+    (root / "yolo/labels/data.yaml").write_text(listed)  # where hotcoco looks for it
+    Image.new("RGB", (WIDTH, HEIGHT)).save(photo := io.BytesIO(), "JPEG")
+
+    # hotcoco takes 1 from xmin and ymin, so it gets files that come out as the same boxes.
+    shifts = {"voc": 0, "voc-from-1": 1}
+    elements, lines = defaultdict(str), defaultdict(str)
+    for each in annotations:
+        image, label, (x, y, w, h) = each["image_id"], each["category_id"] - 1, each["bbox"]
+        for name, shift in shifts.items():
+            corners = round(x) + shift, round(y) + shift, round(x + w), round(y + h)
+            elements[name, image] += _OBJECT.format(names[label], *corners)
+        centred = (x + w / 2) / WIDTH, (y + h / 2) / HEIGHT, w / WIDTH, h / HEIGHT
+        lines[image] += f"{label} {' '.join(f'{number:.6f}' for number in centred)}\n"
+    for image, stem in stems.items():
+        for name in shifts:
+            fields = {
+                "stem": stem,
+                "width": WIDTH,
+                "height": HEIGHT,
+                "objects": elements[name, image],
+            }
+            (root / name / f"{stem}.xml").write_text(_DOCUMENT.format(**fields))
+        (root / f"yolo/labels/{stem}.txt").write_text(lines[image])
+        (root / f"yolo/images/{stem}.jpg").write_bytes(photo.getvalue())
+
+
+def _write_results(
+    root: Path,
+    results: list[dict[str, Any]],
+    stems: dict[int, str],
+    annotations: list[dict[str, Any]],
+) -> None:
+    """As Ultralytics writes them, and with the ids that hotcoco's converters give."""
+    used = sorted({each["category_id"] for each in annotations})
+    results = [each for each in results if each["category_id"] in used]
+    places = {image: place for place, image in enumerate(sorted(stems), 1)}
+
+    def write(name: str, image_id: Callable[[int], int], category: Callable[[int], int]) -> None:
+        records = [
+            {**r, "image_id": image_id(r["image_id"]), "category_id": category(r["category_id"])}
+            for r in results
+        ]
+        (root / name).write_text(json.dumps(records))
+
+    write("voc-ids.json", places.__getitem__, lambda category: used.index(category) + 1)
+    write("yolo-ids.json", places.__getitem__, int)
+    write("predictions.json", int, lambda category: category - 1)
