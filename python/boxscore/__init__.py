@@ -21,7 +21,18 @@ from boxscore.calibration import (
     fit_temperature,
 )
 from boxscore.curves import average_precision, precision_recall_curve
-from boxscore.detection import Dataset, DetectionResult, MatchResult, evaluate, match, read_coco
+from boxscore.detection import (
+    Dataset,
+    DetectionResult,
+    MatchResult,
+    evaluate,
+    match,
+    read_coco,
+    read_dota,
+    read_text,
+    read_voc,
+    read_yolo,
+)
 from boxscore.detection.analysis import (
     Comparison,
     ConfusionMatrix,
@@ -104,6 +115,10 @@ __all__ = [
     "panoptic_quality_from_files",
     "precision_recall_curve",
     "read_coco",
+    "read_dota",
+    "read_text",
+    "read_voc",
+    "read_yolo",
     "rotated_iou",
     "rotated_nms",
     "rotated_to_corners",
