@@ -64,7 +64,7 @@ def masked_images(seed: int) -> list[Pair]:
 
 @dataclass(frozen=True)
 class Loop:
-    """Each contender returns AP. boxscore also returns its metric, for other comparisons."""
+    """One validation loop, and each package's way through it. All but `ultrafast` return AP."""
 
     seed: int
     images: int
@@ -89,7 +89,7 @@ class Loop:
     def batched(self, items: list[Any]) -> list[list[Any]]:
         return [items[start : start + self.batch] for start in range(0, len(items), self.batch)]
 
-    def run(self, make: Any, source: str) -> Any:
+    def prepare(self, make: Any, source: str) -> Any:
         batches = [[*map(list, zip(*b, strict=True))] for b in self.batched(self.pairs(source))]
 
         def call():
@@ -101,7 +101,7 @@ class Loop:
         return call
 
     def ours(self):
-        call = self.run(boxscore.MeanAveragePrecision, self.source)
+        call = self.prepare(boxscore.MeanAveragePrecision, self.source)
         return lambda: call()[0]["map"]
 
     def torchmetrics(self):
@@ -112,18 +112,18 @@ class Loop:
             "rec_thresholds": np.linspace(0, 1, 101).tolist(),
             "backend": "faster_coco_eval",
         }
-        call = self.run(partial(MeanAveragePrecision, **options), "torch")
+        call = self.prepare(partial(MeanAveragePrecision, **options), "torch")
         return lambda: call()[0]["map"].item()
 
     def ultrafast(self):
         """Only precision, recall and F1, at one threshold."""
         from ultrafast_pycocotools.metrics import DetectionMetrics
 
-        call = self.run(partial(DetectionMetrics, batch_results=False), self.source)
+        call = self.prepare(partial(DetectionMetrics, batch_results=False), self.source)
         return lambda: call()[0]
 
     def has_our_recall(self, _: float, theirs: dict[str, Any]) -> bool:
-        recall = self.run(boxscore.MeanAveragePrecision, "numpy")()[1].result().recall
+        recall = self.prepare(boxscore.MeanAveragePrecision, "numpy")()[1].result().recall
         return close(np.nanmean(recall[0, :, 0, -1]), theirs["macro"]["recall"])
 
     def hotcoco(self):
@@ -198,7 +198,7 @@ def cases(seed: int) -> Iterator[Case]:
         yield Case(str(loop), contenders, slow=["vernier"])
         contenders = {OURS: loop.ours, "ultrafast-pycocotools": loop.ultrafast}
         yield Case(f"{loop}, against F1 alone", contenders, floor=1, agree=loop.has_our_recall)
-        if loop.source == "torch":
+        if loop.source == "torch":  # torchmetrics takes nothing else
             contenders = {OURS: loop.ours, "torchmetrics": loop.torchmetrics}
             yield Case(f"{loop}, against torchmetrics", contenders, floor=30)
 
@@ -206,6 +206,7 @@ def cases(seed: int) -> Iterator[Case]:
         contenders = {OURS: loop.ours, "torchmetrics": loop.torchmetrics, "hotcoco": loop.hotcoco}
         yield Case(str(loop), contenders, floor=3)
 
+    # Time and memory at ten times the size. Both rows hold the same 5,000 images as input.
     for loop in Loop(seed, 5_000, 16), Loop(seed, 50_000, 16):
         contenders = {OURS: loop.ours, "hotcoco": loop.hotcoco}
-        yield Case(f"{loop}, with memory", contenders, fresh_process=True)
+        yield Case(f"{loop}, with memory", contenders, fresh_process=True, slow=["hotcoco"])

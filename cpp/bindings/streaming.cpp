@@ -14,7 +14,6 @@ using Integers = py::array_t<int64_t, py::array::c_style | py::array::forcecast>
 // What would be slow to make or to look up for each image.
 struct Names {
   py::str boxes{"boxes"}, scores{"scores"}, labels{"labels"}, area{"area"}, iscrowd{"iscrowd"};
-  py::object to_numpy = py::module_::import("boxscore._arrays").attr("to_numpy");
   py::object as_integers = py::module_::import("boxscore._arrays").attr("as_integers");
 };
 
@@ -23,17 +22,10 @@ const Names& names() {
   return stored.call_once_and_store_result([] { return Names{}; }).get_stored();
 }
 
-// The value as an array, or null if it is absent or None.
+// Null if the key is absent or its value is None.
 py::object optional(const py::dict& image, const py::str& key) {
-  auto value = py::reinterpret_borrow<py::object>(PyDict_GetItem(image.ptr(), key.ptr()));
-  if (!value || value.is_none()) return {};
-  if (py::isinstance<py::array>(value)) return value;
-  try {
-    return names().to_numpy(value);
-  } catch (const py::error_already_set& error) {
-    if (!error.matches(PyExc_Exception)) throw;
-    return value;  // Coercing it to numbers fails again, with a message that names it.
-  }
+  PyObject* value = PyDict_GetItem(image.ptr(), key.ptr());
+  return py::reinterpret_borrow<py::object>(value == Py_None ? nullptr : value);
 }
 
 py::object required(const py::dict& image, const py::str& key) {

@@ -49,9 +49,7 @@ def test_many_detections_on_any_number_of_threads(threads):
     rng = np.random.default_rng(0)
     boxes, scores = rng.integers(1, 9, (70, 1000, 4)), rng.random((70, 1000), np.float32)
     labels = rng.integers(-3, 9, (70, 1000))
-    preds = [
-        {"boxes": boxes[i], "scores": scores[i], "labels": labels[i]} for i in range(70)
-    ]
+    preds = [{"boxes": boxes[i], "scores": scores[i], "labels": labels[i]} for i in range(70)]
     target = [{"boxes": image["boxes"][:9], "labels": image["labels"][:9]} for image in preds]
     image = np.repeat(np.arange(70), 1000).reshape(70, -1)
     truth, found = (
