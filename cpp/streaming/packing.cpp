@@ -130,7 +130,7 @@ Columns unpack(std::span<const std::string_view> images) {
     widen(bytes + layout.flags(), layout.flag_bytes, first, count, 1, columns.is_crowd);
   };
   // Labels share one dictionary, so they are one task; the rest is split by image.
-  constexpr size_t kParts = 8, kRowsPerThread = size_t{1} << 15;
+  constexpr size_t kParts = 8, kRowsPerThread = 32768;
   parallel_for(1 + kParts, workers_for(rows, kRowsPerThread), [&](size_t task, size_t /*worker*/) {
     if (task == 0) return encode_labels(images, columns);
     const size_t end = images.size() * task / kParts;
