@@ -18,14 +18,20 @@ U = TypeVar("U")
 
 def list_files(folder: PathLike, suffixes: Collection[str], *, nested: bool = False) -> list[Path]:
     """Return, sorted, the files with one of `suffixes` in any case. Hidden ones are left out."""
-    found = []
+    return [Path(folder, name) for name in list_names(folder, suffixes, nested=nested)]
+
+
+def list_names(folder: PathLike, suffixes: Collection[str], *, nested: bool = False) -> list[str]:
+    """As `list_files`, but as text from `folder` on, with slashes: a `Path` is slow to make."""
+    found, endings = [], tuple(suffixes)
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.name.startswith(".") or entry.name == "__MACOSX":
             continue
         if entry.is_dir():
-            found += list_files(entry.path, suffixes, nested=True) if nested else []
-        elif os.path.splitext(entry.name)[1].lower() in suffixes:
-            found.append(Path(entry.path))
+            inner = list_names(entry.path, suffixes, nested=True) if nested else []
+            found += [f"{entry.name}/{name}" for name in inner]
+        elif entry.name.lower().endswith(endings):
+            found.append(entry.name)
     return found
 
 

@@ -115,4 +115,3 @@ def test_a_mistake_leaves_the_old_page_alone(command, tmp_path):
     with pytest.raises(InputError, match="not a folder"):
         write_report(evaluate([box(0)], []), page, image_folder=tmp_path / "gone")
     assert page.read_text() == "old"
-    assert "give --report" in command("eval", "a", "b", "--image-folder", tmp_path)[2]

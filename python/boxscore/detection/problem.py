@@ -46,12 +46,6 @@ class Problem:
         categories: Any = None,
     ) -> "Problem":
         """Check both sides, and apply the protocol to them."""
-        if len(detections) and "score" not in detections.annotations:
-            raise detections.annotations.error(
-                0,
-                "the field score is missing, here and in every record. If this is the ground "
-                "truth, the arguments are swapped: ground truth comes first, then detections",
-            )
         pairing = pair(truth, detections, images, categories)
         sides = Sides(truth.annotations, detections.annotations, truth.images, pairing, protocol)
         shapes = GEOMETRIES[protocol.iou_type].measure(sides)

@@ -7,6 +7,8 @@ examples:
   boxscore eval instances_val2017.json results.json --iou-type segm --per-class --intervals
   boxscore eval truth.json results.json --protocol voc12 --json scores.json
   boxscore eval truth.json results.json --report report.html --image-folder val2017
+  boxscore eval data.yaml predictions.json
+  boxscore eval Annotations detections --box-format xyxy --protocol voc12
 """
 
 import argparse
@@ -14,7 +16,6 @@ import argparse
 from boxscore.cli.detection_options import add_scoring_options, score
 from boxscore.cli.output import add_json_option, emit
 from boxscore.cli.resampling_options import add_resampling_options, resampling
-from boxscore.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--per-class", action="store_true", help="also print a row for each class")
     add("--intervals", action="store_true", help="add error bars, from resampling the images")
     add("--report", metavar="FILE", help="also write an HTML page with plots and failures")
-    add("--image-folder", metavar="FOLDER", help="the photos, for the report to draw failures on")
     add_json_option(parser)
     add_resampling_options(parser)
     add_scoring_options(parser)
@@ -32,8 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     options = resampling(arguments)
-    if arguments.image_folder is not None and arguments.report is None:
-        raise InputError("--image-folder is for the report: give --report FILE too")
     (result,) = score(arguments, arguments.truth, arguments.detections)
     document, summary = result.to_dict(), str(result)
     classes = result.per_class
