@@ -13,7 +13,9 @@ void* allocate_bytes(size_t bytes) {
   void* block = nullptr;
 #ifdef __linux__
   constexpr size_t kHugePage = size_t{2} << 20;
-  if (bytes >= kHugePage) {
+  // Clearing a whole huge page takes less time than faulting in a quarter of one as small pages.
+  if (bytes >= kHugePage / 4 && bytes <= SIZE_MAX / 2) {
+    bytes = (bytes + kHugePage - 1) / kHugePage * kHugePage;
     if (posix_memalign(&block, kHugePage, bytes) != 0) throw std::bad_alloc();
     madvise(block, bytes, MADV_HUGEPAGE);
     return block;
@@ -23,7 +25,5 @@ void* allocate_bytes(size_t bytes) {
   if (block == nullptr && bytes > 0) throw std::bad_alloc();
   return block;
 }
-
-void free_bytes(void* block, size_t /*bytes*/) noexcept { std::free(block); }
 
 }  // namespace boxscore

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <cstdlib>
 #include <functional>
 #include <new>
 #include <span>
@@ -13,7 +15,6 @@ namespace boxscore {
 // Memory from malloc. Large blocks ask for huge pages, since the first touch of a fresh small page
 // costs more than most passes over it. Throws std::bad_alloc.
 void* allocate_bytes(size_t bytes);
-void free_bytes(void* block, size_t bytes) noexcept;
 
 template <class T>
 struct BufferAllocator {
@@ -24,7 +25,7 @@ struct BufferAllocator {
   BufferAllocator(const BufferAllocator<U>& /*other*/) noexcept {}
 
   T* allocate(size_t count) { return static_cast<T*>(allocate_bytes(count * sizeof(T))); }
-  void deallocate(T* block, size_t count) noexcept { free_bytes(block, count * sizeof(T)); }
+  void deallocate(T* block, size_t /*count*/) noexcept { std::free(block); }
 
   template <class U>
   void construct(U* place) {
@@ -44,6 +45,12 @@ void extend(Buffer<T>& buffer, std::type_identity_t<std::span<const T>> more) {
   const size_t size = buffer.size();
   buffer.resize(size + more.size());
   std::copy(more.begin(), more.end(), buffer.data() + size);
+}
+
+// Starts to fetch the memory `bytes` past `place`, which need not exist.
+inline void prefetch_after(const void* place, size_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave an array.
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(place) + bytes));
 }
 
 // The buffers `select(part)` of all parts, end to end.

@@ -32,7 +32,7 @@ ImageLabels to_labels(const py::handle& labels) {
 
 Scene to_scene(const py::handle& scene, const Geometry& geometry) {
   const py::object objects = scene.attr("objects"), detections = scene.attr("detections");
-  const size_t n = geometry.objects, m = geometry.detections;
+  const size_t n = geometry.objects.size, m = geometry.detections.size;
   return {scene.attr("images").cast<size_t>(),
           scene.attr("categories").cast<size_t>(),
           {column<int32_t>(objects, "image", n), column<int32_t>(objects, "category", n),

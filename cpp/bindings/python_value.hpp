@@ -4,7 +4,6 @@
 #include <pybind11/pybind11.h>
 
 #include <limits>
-#include <optional>
 #include <string>
 
 #include "columns/fields.hpp"
@@ -35,13 +34,13 @@ class PythonValue {
     return std::numeric_limits<double>::infinity();
   }
 
-  std::optional<Id> numeric_id() {
-    if (!PyLong_Check(get())) return whole_id(number());
+  int32_t number_code(IdDictionary& ids) {
+    if (!PyLong_Check(get())) return float_code(number(), ids);
     int overflow = 0;
     const int64_t integer = PyLong_AsLongLongAndOverflow(get(), &overflow);
-    if (overflow == 0) return Id{Id::Form::integer, integer, {}};
+    if (overflow == 0) return ids.code(integer);
     object_ = py::str(object_);
-    return Id{Id::Form::long_integer, 0, text()};
+    return ids.code({Id::Form::long_integer, 0, text()});
   }
 
   std::string_view text() {

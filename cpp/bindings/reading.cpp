@@ -137,8 +137,7 @@ py::tuple read_values(const py::list& values, const py::dict& kind) {
 py::tuple encode_ids(const Array<int64_t>& ids) {
   Column column(Field{"id", FieldKind::id});
   column.cells.reserve(ids.size());
-  for (const int64_t id : view(ids))
-    column.cells.push_back(column.ids.code({Id::Form::integer, id, {}}));
+  for (const int64_t id : view(ids)) column.cells.push_back(column.ids.code(id));
   return values_of(column);
 }
 

@@ -4,12 +4,11 @@
 //
 //   ValueType type();                    looks without reading
 //   double number();  bool boolean();  std::string_view text();  void skip();
-//   std::optional<Id> numeric_id();      nothing for a number that is not whole
+//   int32_t number_code(IdDictionary&);  -1 for a number that is not an exact integer
 //   void each_item(visit(Value&));  void each_member(visit(std::string_view key, Value&));
 #pragma once
 
 #include <cmath>
-#include <optional>
 #include <string>
 
 #include "columns/table.hpp"
@@ -26,9 +25,12 @@ inline const char* name_of(ValueType type) {
 }
 
 // 7.0 is the id 7. Past 2^53 a float has lost the digits that tell ids apart.
-inline std::optional<Id> whole_id(double number) {
-  if (!(std::abs(number) <= 0x1p53) || number != std::trunc(number)) return std::nullopt;
-  return Id{Id::Form::integer, static_cast<int64_t>(number), {}};
+inline bool is_exact_integer(double number) {
+  return std::abs(number) <= 0x1p53 && number == static_cast<double>(static_cast<int64_t>(number));
+}
+
+inline int32_t float_code(double number, IdDictionary& ids) {
+  return is_exact_integer(number) ? ids.code(static_cast<int64_t>(number)) : -1;
 }
 
 // Reads one value into one row of a column.
@@ -56,16 +58,15 @@ class FieldReader {
 
  private:
   void read_id(Value& value) {
-    std::optional<Id> id;
     if (value.type() == ValueType::number) {
-      id = value.numeric_id();
-      if (!id) return fault("a number that is not an exact integer");
+      const int32_t code = value.number_code(column_.ids);
+      if (code < 0) return fault("a number that is not an exact integer");
+      column_.cells.push_back(code);
     } else if (value.type() == ValueType::text) {
-      id = {Id::Form::text, 0, value.text()};
+      column_.cells.push_back(column_.ids.code({Id::Form::text, 0, value.text()}));
     } else {
       return pass_over(value);
     }
-    column_.cells.push_back(column_.ids.code(*id));
     ++column_.rows;
   }
 
@@ -139,10 +140,10 @@ class FieldReader {
     if (size.type() != ValueType::list) return reject(size, "a size that is ");
     const size_t first = column_.numbers.size();
     if (append_numbers(size, "a size that holds ") == 2) {
-      const auto height = whole_id(column_.numbers[first]);
-      const auto width = whole_id(column_.numbers[first + 1]);
-      mask.height = height && width && width->integer >= 0 ? height->integer : -1;
-      mask.width = width ? width->integer : 0;
+      const double height = column_.numbers[first], width = column_.numbers[first + 1];
+      const bool is_valid = is_exact_integer(height) && is_exact_integer(width) && width >= 0;
+      mask.height = is_valid ? static_cast<int64_t>(height) : -1;
+      mask.width = is_valid ? static_cast<int64_t>(width) : -1;
     }
     column_.numbers.resize(first);
   }

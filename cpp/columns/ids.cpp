@@ -19,10 +19,10 @@ void IdDictionary::clear() {
   std::fill(slots_.begin(), slots_.end(), kVacant);
 }
 
-int32_t IdDictionary::add(const Id& id, uint64_t key) {
+int32_t IdDictionary::add(Id::Form form, uint64_t key, std::string_view text) {
   const size_t code = entries_.size();
-  entries_.push_back({key, text_.size(), id.text.size(), id.form});
-  text_ += id.text;
+  entries_.push_back({key, text_.size(), text.size(), form});
+  text_ += text;
   // A table at most a quarter full nearly always answers at the first slot.
   if (4 * entries_.size() > slots_.size()) {
     slots_.assign(size_t{1} << ++slot_bits_, kVacant);

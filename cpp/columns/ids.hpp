@@ -19,11 +19,13 @@ struct Id {
 // Numbers distinct ids from 0 in order of appearance, so that columns hold only small codes.
 class IdDictionary {
  public:
-  int32_t code(const Id& id) {
+  int32_t code(int64_t integer) { return code({Id::Form::integer, integer, {}}); }
+
+  [[gnu::always_inline]] int32_t code(const Id& id) {
     const uint64_t key = id.form == Id::Form::integer ? id.integer : hash(id.text);
     for (size_t slot = first_slot(key);; slot = (slot + 1) & (slots_.size() - 1)) {
       const int32_t found = slots_[slot];
-      if (found == kVacant) return add(id, key);
+      if (found == kVacant) return add(id.form, key, id.text);
       const Entry& entry = entries_[found];
       if (entry.key == key && entry.form == id.form &&
           (id.form == Id::Form::integer || text_of(entry) == id.text)) {
@@ -50,7 +52,7 @@ class IdDictionary {
   std::string_view text_of(const Entry& entry) const {
     return {text_.data() + entry.text_begin, entry.text_size};
   }
-  int32_t add(const Id& id, uint64_t key);
+  int32_t add(Id::Form form, uint64_t key, std::string_view text);
   void place(size_t code);
 
   std::vector<Entry> entries_;

@@ -59,7 +59,7 @@ class BoxOverlaps final : public Overlaps {
 
 Geometry box_geometry(std::span<const double> objects, std::span<const bool> is_crowd,
                       std::span<const double> detections, bool inclusive_pixels) {
-  return {objects.size() / 4, detections.size() / 4, 20, [=] {
+  return {{objects, 4}, {detections, 4}, 20, [=] {
             return std::make_unique<BoxOverlaps>(objects, is_crowd, detections,
                                                  inclusive_pixels ? 1 : 0);
           }};

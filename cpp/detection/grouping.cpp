@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "detection/sorting.hpp"
 #include "parallel.hpp"
+#include "sorting.hpp"
 
 namespace boxscore::detection {
 namespace {
@@ -13,19 +13,15 @@ namespace {
 // Files tend to list an image's records together, so it moves runs of equal keys.
 template <class Row>
 Buckets bucket_rows(size_t count, const Row& row, std::span<const int32_t> keys, size_t buckets) {
-  const auto for_each_run = [&](const auto& visit) {
-    for (size_t begin = 0, end = 0; begin < count; begin = end) {
-      const int32_t key = keys[row(begin)];
-      while (end < count && keys[row(end)] == key) ++end;
-      if (key >= 0) visit(static_cast<size_t>(key), begin, end);
-    }
-  };
+  const auto key_at = [&](size_t i) { return keys[row(i)]; };
   Buckets sorted{Buffer<uint32_t>(buckets + 2, 0), {}};
-  for_each_run(
-      [&](size_t key, size_t begin, size_t end) { sorted.starts.at(key + 2) += end - begin; });
+  for_each_run(count, key_at, [&](int32_t key, size_t begin, size_t end) {
+    if (key >= 0) sorted.starts.at(key + size_t{2}) += end - begin;
+  });
   std::partial_sum(sorted.starts.begin(), sorted.starts.end(), sorted.starts.begin());
   sorted.rows.resize(sorted.starts.back());
-  for_each_run([&](size_t key, size_t begin, size_t end) {
+  for_each_run(count, key_at, [&](int32_t key, size_t begin, size_t end) {
+    if (key < 0) return;
     uint32_t* to = sorted.rows.data() + sorted.starts[key + 1];
     for (size_t i = begin; i < end; ++i) *to++ = row(i);
     sorted.starts[key + 1] += end - begin;
@@ -55,6 +51,14 @@ class SortedScene::Selector {
         seen_(sorted.classes()),
         known_in_(selection.federated ? scene_.categories : 0, SIZE_MAX) {}
 
+  void select(Block& block) {
+    for (size_t image = block.first_image; image < block.end_image; ++image) {
+      if (image + 1 < block.end_image) prefetch(image + 1);
+      select(image, block.class_sizes);
+    }
+  }
+
+ private:
   void select(size_t image, std::vector<uint32_t>& class_sizes) {
     const size_t first = sorted_.detections_.starts[image];
     const std::span rows(sorted_.detections_.rows.data() + first,
@@ -78,15 +82,21 @@ class SortedScene::Selector {
     sorted_.kept_[image] = kept;
   }
 
- private:
+  void prefetch(size_t image) const {
+    for (const uint32_t row : sorted_.detections_[image]) {
+      __builtin_prefetch(&scene_.detections.score[row]);
+      __builtin_prefetch(&scene_.detections.category[row]);
+    }
+  }
+
   void order_by_score(std::span<uint32_t> rows) {
     const std::span<const double> scores = scene_.detections.score;
     const auto is_better = [&](uint32_t a, uint32_t b) { return scores[a] > scores[b]; };
     if (std::is_sorted(rows.begin(), rows.end(), is_better)) return;
     scored_.resize(rows.size());
-    for (size_t i = 0; i < rows.size(); ++i) scored_[i] = {scores[rows[i]], rows[i]};
+    for (size_t i = 0; i < rows.size(); ++i) scored_[i] = {key_of_score(scores[rows[i]]), rows[i]};
     sorter_.sort(scored_);
-    for (size_t i = 0; i < rows.size(); ++i) rows[i] = scored_[i].row;
+    for (size_t i = 0; i < rows.size(); ++i) rows[i] = scored_[i].index;
   }
 
   void note_known_categories(size_t image) {
@@ -101,8 +111,8 @@ class SortedScene::Selector {
   const Selection selection_;
   std::vector<uint32_t> seen_;
   std::vector<size_t> known_in_;  // For each category, the last image in which it was known.
-  Buffer<Scored> scored_;
-  ScoreSorter<Scored> sorter_;
+  Buffer<Keyed> scored_;
+  Sorter<Keyed> sorter_;
 };
 
 SortedScene::SortedScene(const Scene& scene, const Selection& selection, size_t cost)
@@ -134,11 +144,7 @@ SortedScene::SortedScene(const Scene& scene, const Selection& selection, size_t 
   }
 
   parallel_for(blocks_.size(), workers_, [&](size_t index, size_t /*worker*/) {
-    Block& block = blocks_[index];
-    Selector selector(*this, selection);
-    for (size_t image = block.first_image; image < block.end_image; ++image) {
-      selector.select(image, block.class_sizes);
-    }
+    Selector(*this, selection).select(blocks_[index]);
   });
 }
 
@@ -148,14 +154,13 @@ void GroupSplitter::start(size_t image) {
   used_ = 1;
 
   const std::span<const uint32_t> objects = sorted_.objects(image);
-  for (size_t begin = 0, end = 0; begin < objects.size(); begin = end) {
-    const size_t class_index = class_of_object(objects[begin]);
-    while (end < objects.size() && class_of_object(objects[end]) == class_index) ++end;
+  const auto class_at = [&](size_t i) { return class_of_object(objects[i]); };
+  for_each_run(objects.size(), class_at, [&](size_t class_index, size_t begin, size_t end) {
     if (used_ == groups_.size()) groups_.emplace_back();
     groups_[used_].objects = objects.subspan(begin, end - begin);
     groups_[used_].members.clear();
     group_of_class_[class_index] = used_++;
-  }
+  });
 }
 
 }  // namespace boxscore::detection

@@ -99,8 +99,9 @@ class KeypointOverlaps final : public Overlaps {
 
 Geometry keypoint_geometry(const PoseObjects& objects, std::span<const double> detections,
                            std::span<const double> sigmas) {
-  return {objects.areas.size(), detections.size() / (3 * sigmas.size()), 200,
-          [=] { return std::make_unique<KeypointOverlaps>(objects, detections, sigmas); }};
+  return {{objects.keypoints, 3 * sigmas.size()}, {detections, 3 * sigmas.size()}, 200, [=] {
+            return std::make_unique<KeypointOverlaps>(objects, detections, sigmas);
+          }};
 }
 
 }  // namespace boxscore::detection

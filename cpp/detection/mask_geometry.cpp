@@ -169,7 +169,7 @@ class MaskOverlaps final : public Overlaps {
 Geometry mask_geometry(const MaskColumn& objects, std::span<const bool> is_crowd,
                        const MaskColumn& detections, std::span<const MaskExtent> detection_extents,
                        double boundary_ratio) {
-  return {objects.entries.size(), detections.entries.size(), 500, [=] {
+  return {{objects.entries, 1}, {detection_extents, 1}, 500, [=] {
             return std::make_unique<MaskOverlaps>(objects, is_crowd, detections, detection_extents,
                                                   boundary_ratio);
           }};

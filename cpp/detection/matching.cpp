@@ -9,15 +9,42 @@ namespace {
 // Writes each detection of a block straight to its class's part of the ranking, and matches it.
 class BlockMatcher {
  public:
-  BlockMatcher(const SortedScene& sorted, const Rules& rules, Matcher matcher,
-               std::span<Ranked> ranked, std::vector<uint32_t> next_places)
+  BlockMatcher(const SortedScene& sorted, const Geometry& geometry, const Rules& rules,
+               Matcher matcher, std::span<Ranked> ranked, std::vector<uint32_t> next_places)
       : sorted_(sorted),
+        geometry_(geometry),
         rules_(rules),
         matcher_(std::move(matcher)),
         ranked_(ranked),
         next_places_(std::move(next_places)),
         splitter_(sorted),
         judged_ranges_(sorted.scene().categories, UINT32_MAX) {}
+
+  Findings match(const SortedScene::Block& block) {
+    Findings findings;
+    for (size_t image = block.first_image; image < block.end_image; ++image) {
+      if (image + 1 < block.end_image) prefetch(image + 1);
+      match(image, findings);
+    }
+    return findings;
+  }
+
+ private:
+  // Files list images in any order, so an image's rows are a miss in the cache unless asked for
+  // early.
+  void prefetch(size_t image) const {
+    const Scene& scene = sorted_.scene();
+    for (const uint32_t row : sorted_.objects(image)) {
+      __builtin_prefetch(&scene.objects.category[row]);
+      __builtin_prefetch(&scene.objects.ranges[row]);
+      geometry_.objects.prefetch(row);
+    }
+    for (const uint32_t row : sorted_.detections(image)) {
+      __builtin_prefetch(&scene.detections.category[row]);
+      __builtin_prefetch(&scene.detections.score[row]);
+      __builtin_prefetch(&scene.detections.area[row]);
+    }
+  }
 
   void match(size_t image, Findings& findings) {
     splitter_.start(image);
@@ -29,7 +56,6 @@ class BlockMatcher {
     }
   }
 
- private:
   void judge_not_exhaustive(size_t image, uint32_t ranges) {
     for (const uint32_t row : sorted_.not_exhaustive(image)) {
       judged_ranges_[sorted_.scene().not_exhaustive.category[row]] = ranges;
@@ -45,6 +71,8 @@ class BlockMatcher {
       const uint32_t place = next_places_[class_index]++;
       const uint32_t ranges = ranges_of(all.area[row]) & judged_ranges_[category];
       ranked_[place] = {all.score[row], row, *rank++, ranges, Matcher::kNoOutcome};
+      prefetch_after(&ranked_[place], 128);
+      geometry_.detections.prefetch(row);
       splitter_.add(class_index, place);
     }
   }
@@ -69,6 +97,7 @@ class BlockMatcher {
   }
 
   const SortedScene& sorted_;
+  const Geometry& geometry_;
   const Rules& rules_;
   Matcher matcher_;
   std::span<Ranked> ranked_;
@@ -106,13 +135,10 @@ Matches match_scene(const Scene& scene, const Selection& selection, const Geomet
 
   std::vector<Findings> findings(sorted.blocks().size());
   parallel_for(findings.size(), sorted.workers(), [&](size_t index, size_t /*worker*/) {
-    BlockMatcher matcher(sorted, rules, Matcher(scene.objects, geometry, rules, sets, keep_pairs),
-                         matches.ranked, first_places[index]);
-    const SortedScene::Block& block = sorted.blocks()[index];
-    Findings found;
-    for (size_t image = block.first_image; image < block.end_image; ++image)
-      matcher.match(image, found);
-    findings[index] = std::move(found);
+    BlockMatcher matcher(sorted, geometry, rules,
+                         Matcher(scene.objects, geometry, rules, sets, keep_pairs), matches.ranked,
+                         first_places[index]);
+    findings[index] = matcher.match(sorted.blocks()[index]);
   });
 
   // Each block numbered its outcomes from zero.

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "buffer.hpp"
 #include "errors.hpp"
 #include "simd/candidate_kernels.hpp"
 
@@ -27,7 +28,19 @@ class Overlaps {
 
 // Views the caller's columns, which must outlive it.
 struct Geometry {
-  size_t objects, detections;
+  // The column that Overlaps reads first, so that matching can fetch it ahead of time.
+  struct Rows {
+    template <class T>
+    Rows(std::span<const T> column, size_t width)
+        : size(column.size() / width), data(column.data()), stride(width * sizeof(T)) {}
+    void prefetch(size_t row) const { prefetch_after(data, row * stride); }
+
+    size_t size;
+    const void* data;
+    size_t stride;
+  };
+
+  Rows objects, detections;
   size_t cost;  // Roughly the nanoseconds that a row takes to match.
   std::function<std::unique_ptr<Overlaps>()> make_overlaps;
 };

@@ -5,8 +5,8 @@
 #include <bit>
 #include <numeric>
 
-#include "detection/sorting.hpp"
 #include "parallel.hpp"
+#include "sorting.hpp"
 
 namespace boxscore::detection {
 namespace {
@@ -269,21 +269,23 @@ Counts count_classes(const Ranking& ranking, const CurveCounter<Copies>& counter
 
 }  // namespace
 
+static uint64_t key_of(const Ranked& detection) { return key_of_score(detection.score); }
+
 void rank_classes(std::span<Ranked> detections, std::span<const int64_t> starts) {
-  std::vector<ScoreSorter<Ranked>> sorters(workers_for(detections.size(), kDetectionsPerThread));
+  std::vector<Sorter<Ranked>> sorters(workers_for(detections.size(), kDetectionsPerThread));
   for_each_class(starts, sorters.size(), [&](size_t k, size_t worker) {
     sorters[worker].sort(detections.subspan(starts[k], starts[k + 1] - starts[k]));
   });
 }
 
 Buffer<int64_t> order_by_score(std::span<const double> scores) {
-  Buffer<Scored> scored(scores.size());
+  Buffer<Keyed> scored(scores.size());
   for (size_t row = 0; row < scores.size(); ++row)
-    scored[row] = {scores[row], static_cast<uint32_t>(row)};
-  ScoreSorter<Scored>().sort(scored);
+    scored[row] = {key_of_score(scores[row]), static_cast<uint32_t>(row)};
+  Sorter<Keyed>().sort(scored);
   Buffer<int64_t> rows(scores.size());
   std::transform(scored.begin(), scored.end(), rows.begin(),
-                 [](const Scored& item) { return item.row; });
+                 [](const Keyed& item) { return item.index; });
   return rows;
 }
 

@@ -63,8 +63,9 @@ class RotatedOverlaps final : public Overlaps {
 
 Geometry rotated_geometry(const RotatedShapes& objects, std::span<const bool> is_crowd,
                           const RotatedShapes& detections) {
-  return {objects.size(), detections.size(), 200,
-          [=] { return std::make_unique<RotatedOverlaps>(objects, is_crowd, detections); }};
+  return {{objects.values, objects.width}, {detections.values, detections.width}, 200, [=] {
+            return std::make_unique<RotatedOverlaps>(objects, is_crowd, detections);
+          }};
 }
 
 Buffer<double> measure_rotated(const RotatedShapes& shapes) {

@@ -31,8 +31,9 @@ class TableOverlaps final : public Overlaps {
 
 Geometry table_geometry(std::span<const double> values, std::span<const int64_t> columns,
                         std::span<const int64_t> row_starts) {
-  return {columns.size(), row_starts.size(), 20,
-          [=] { return std::make_unique<TableOverlaps>(values, columns, row_starts); }};
+  return {{columns, 1}, {row_starts, 1}, 20, [=] {
+            return std::make_unique<TableOverlaps>(values, columns, row_starts);
+          }};
 }
 
 }  // namespace boxscore::detection

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <span>
 
-#include "geometry/key_sort.hpp"
 #include "simd/tree_kernels.hpp"
+#include "sorting.hpp"
 
 namespace boxscore::geometry {
 

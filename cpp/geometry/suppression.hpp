@@ -5,8 +5,8 @@
 #include <span>
 
 #include "buffer.hpp"
-#include "geometry/key_sort.hpp"
 #include "geometry/quad.hpp"
+#include "sorting.hpp"
 
 namespace boxscore::geometry {
 

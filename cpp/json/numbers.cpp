@@ -24,12 +24,6 @@ constexpr std::array<Reciprocal, kMaxDecimals + 1> make_reciprocals() noexcept {
   return table;
 }
 
-constexpr std::array<uint64_t, 20> make_powers_of_ten() noexcept {
-  std::array<uint64_t, 20> table{1};
-  for (size_t k = 1; k < table.size(); ++k) table[k] = table[k - 1] * 10;
-  return table;
-}
-
 std::string_view take_digits(const char*& text) {
   const char* start = text;
   while (is_digit(*text)) ++text;
@@ -55,7 +49,6 @@ double to_double(std::string_view whole, std::string_view fraction, int64_t expo
 }  // namespace
 
 constinit const std::array<Reciprocal, kMaxDecimals + 1> kReciprocals = make_reciprocals();
-constinit const std::array<uint64_t, 20> kPowersOfTen = make_powers_of_ten();
 
 ParsedNumber parse_any_number(const char* text) {
   using Limits = std::numeric_limits<double>;

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "json/characters.hpp"
+#include "json/digits.hpp"
 
 namespace boxscore::json {
 
@@ -28,7 +28,7 @@ struct Reciprocal {
 };
 constexpr size_t kMaxDecimals = 54;  // 5^54 is the last power of five below 2^127.
 extern const std::array<Reciprocal, kMaxDecimals + 1> kReciprocals;
-extern const std::array<uint64_t, 20> kPowersOfTen;
+inline constexpr std::array<double, 9> kPowersOfTen{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8};
 
 // Sets `value` to digits / 10^decimals, for digits > 0, after Eisel and Lemire. Returns false,
 // about one time in 500, when the truncated product lies too near the middle of two doubles to
@@ -47,30 +47,6 @@ inline bool scale_down(uint64_t digits, size_t decimals, double& value) {
   const auto exponent = static_cast<uint64_t>(1022 + 127 + power.exponent - shift - spare);
   value = std::bit_cast<double>((exponent << 52) + (product >> 11) + (dropped > kHalf ? 1 : 0));
   return kHalf - dropped > 3;
-}
-
-// The value of the last min(count, 8) characters before `end`, which are digits.
-inline uint64_t last_digits(const char* end, ptrdiff_t count) {
-  static constexpr auto kKeep = [] {  // From [24 + count - 8], a mask for the last `count` bytes.
-    std::array<uint8_t, 64> keep{};
-    std::fill(keep.begin() + 24, keep.end(), 0x0F);
-    return keep;
-  }();
-  uint64_t word = 0, keep = 0;
-  std::memcpy(&word, end - 8, 8);
-  std::memcpy(&keep, kKeep.data() + 16 + count, 8);
-  word = (word & keep) * (10 << 8 | 1) >> 8;
-  word = (word & 0x00FF00FF00FF00FF) * (100 << 16 | 1) >> 16;
-  return (word & 0x0000FFFF0000FFFF) * (uint64_t{10000} << 32 | 1) >> 32;
-}
-
-// The same for up to 19 digits.
-inline uint64_t digits_before(const char* end, ptrdiff_t count) {
-  const uint64_t low = last_digits(end, count);
-  if (count <= 8) return low;
-  constexpr uint64_t kEight = 100'000'000;
-  return (last_digits(end - 16, count - 16) * kEight + last_digits(end - 8, count - 8)) * kEight +
-         low;
 }
 
 inline uint64_t digit_bits(const char* text) {
@@ -101,13 +77,12 @@ inline bool is_whole_part(const char* text, int count) {
     return parse_any_number(start);
   }
 
-  const uint64_t digits =
-      digits_before(text + whole, whole) * kPowersOfTen[decimals] + digits_before(end, decimals);
   double value = 0;
   if (significant <= 8) {  // Both numbers are exact, so the division rounds correctly.
-    value = static_cast<double>(static_cast<int64_t>(digits)) /
-            static_cast<double>(static_cast<int64_t>(kPowersOfTen[decimals]));
-  } else if (digits != 0 && !scale_down(digits, decimals, value)) [[unlikely]] {
+    value = static_cast<double>(static_cast<int64_t>(short_decimal(end, whole, decimals))) /
+            kPowersOfTen[decimals];
+  } else if (const uint64_t digits = long_decimal(end, whole, decimals);
+             digits != 0 && !scale_down(digits, decimals, value)) [[unlikely]] {
     return parse_any_number(start);
   }
   return {end, start == text ? value : -value, true};

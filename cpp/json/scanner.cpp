@@ -38,15 +38,16 @@ std::string_view Scanner::key() {
   return name;
 }
 
-std::optional<Id> Scanner::unusual_id() {
+int32_t Scanner::unusual_code(IdDictionary& ids) {
   const char* start = at_;
   const double value = number();
   const std::string_view digits(start, at_ - start);
-  if (digits.find_first_not_of("-0123456789") != std::string_view::npos) return whole_id(value);
+  if (std::abs(value) < 0x1p53 || !std::all_of(start + (*start == '-' ? 1 : 0), at_, is_digit)) {
+    return float_code(value, ids);
+  }
   int64_t integer = 0;
-  if (std::from_chars(start, at_, integer).ec == std::errc{})
-    return Id{Id::Form::integer, integer, {}};
-  return Id{Id::Form::long_integer, 0, digits};
+  if (std::from_chars(start, at_, integer).ec == std::errc{}) return ids.code(integer);
+  return ids.code({Id::Form::long_integer, 0, digits});
 }
 
 bool Scanner::boolean() {

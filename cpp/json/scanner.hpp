@@ -2,7 +2,6 @@
 // accepts, and checks the grammar of what it skips too.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -69,14 +68,14 @@ class Scanner {
     return parsed.value;
   }
 
-  std::optional<Id> numeric_id() {
+  int32_t number_code(IdDictionary& ids) {
     const int count = std::countr_one(digit_bits(at_));
     const char* end = at_ + count;
-    if (!is_whole_part(at_, count) || count > 18 || *end == '.' || (*end | 0x20) == 'e') {
-      return unusual_id();
+    if (!is_whole_part(at_, count) || count > 8 || *end == '.' || (*end | 0x20) == 'e') {
+      return unusual_code(ids);
     }
     at_ = end;
-    return Id{Id::Form::integer, static_cast<int64_t>(digits_before(end, count)), {}};
+    return ids.code(static_cast<int64_t>(short_integer(end, count)));
   }
 
   bool boolean();
@@ -97,7 +96,7 @@ class Scanner {
  private:
   static const std::array<ValueType, 256> kTypes;
 
-  std::optional<Id> unusual_id();
+  int32_t unusual_code(IdDictionary& ids);
   void skip(int depth);
   void literal(std::string_view word);
   void unescape();
