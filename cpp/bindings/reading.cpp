@@ -112,16 +112,23 @@ py::tuple read_rows(const py::list& items, Table& table, const Read& read) {
 
 py::tuple read_records(const py::list& records, const py::dict& kinds, const std::string& name) {
   Table table(to_fields(kinds));
-  const py::tuple keys(kinds);
+  // Records tend to have the very same key objects in the same order, so the column found for the
+  // key at each position is remembered, which is quicker than looking every field up.
+  std::array<std::pair<py::object, size_t>, 32> known;
   return read_rows(records, table, [&](const PythonValue& record, size_t row) {
     if (record.type() != ValueType::object) {
       refuse(name, "[", row, "]: a record must be a dict, got ", name_of(record.type()));
     }
-    for (size_t i = 0; i < table.columns.size(); ++i) {
-      PyObject* found = PyDict_GetItem(record.get(), PyTuple_GET_ITEM(keys.ptr(), i));
-      if (found == nullptr) continue;
+    PyObject *key = nullptr, *found = nullptr;
+    for (Py_ssize_t at = 0; PyDict_Next(record.get(), &at, &key, &found) != 0;) {
+      auto& [last_key, column] = known[at % known.size()];
+      if (last_key.ptr() != key) {
+        last_key = py::reinterpret_borrow<py::object>(key);
+        column = PyUnicode_Check(key) ? table.find(PythonValue(key).text()) : table.columns.size();
+      }
+      if (column == table.columns.size()) continue;
       PythonValue value(found);
-      FieldReader<PythonValue>(table.columns[i], row).read(value);
+      FieldReader<PythonValue>(table.columns[column], row).read(value);
     }
   });
 }

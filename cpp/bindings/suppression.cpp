@@ -8,7 +8,6 @@ namespace boxscore::bindings {
 namespace {
 
 using geometry::Contest;
-using geometry::Keyed;
 using geometry::Threshold;
 
 constexpr double kLargest = std::numeric_limits<double>::max();
@@ -98,7 +97,7 @@ py::tuple soft_nms(py::handle boxes, py::handle score_values, py::handle idxs, p
           return geometry::soft_nms(values.data(), std::move(contest), decay);
         });
     return py::make_tuple(indices(kept), column<T>(kept, [](const Keyed& item) {
-                            return static_cast<T>(geometry::score_of_key(item.key));
+                            return static_cast<T>(score_of_key(item.key));
                           }));
   });
 }
