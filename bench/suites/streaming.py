@@ -198,9 +198,12 @@ def cases(seed: int) -> Iterator[Case]:
         yield Case(str(loop), contenders, slow=["vernier"])
         contenders = {OURS: loop.ours, "ultrafast-pycocotools": loop.ultrafast}
         yield Case(f"{loop}, against F1 alone", contenders, floor=1, agree=loop.has_our_recall)
-        if loop.source == "torch":  # torchmetrics takes nothing else
-            contenders = {OURS: loop.ours, "torchmetrics": loop.torchmetrics}
-            yield Case(f"{loop}, against torchmetrics", contenders, floor=30)
+
+    # torchmetrics takes only tensors, and seconds for a run: by default, only our slowest loop.
+    for loop in Loop(seed, 5_000, 1, "torch"), Loop(seed, 5_000, 16, "torch"):
+        contenders = {OURS: loop.ours, "torchmetrics": loop.torchmetrics}
+        slow = ["torchmetrics"] if loop.batch > 1 else []
+        yield Case(f"{loop}, against torchmetrics", contenders, floor=30, slow=slow)
 
     for loop in Loop(seed, 32, 1, "torch", "segm"), Loop(seed, 32, 16, "numpy", "segm"):
         contenders = {OURS: loop.ours, "torchmetrics": loop.torchmetrics, "hotcoco": loop.hotcoco}

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "bindings/box_arguments.hpp"
+#include "bindings/tensor_view.hpp"
 #include "bindings/topics.hpp"
 #include "streaming/packing.hpp"
 
@@ -12,20 +13,22 @@ namespace {
 using Integers = py::array_t<int64_t, py::array::c_style | py::array::forcecast>;
 
 // What would be slow to make or to look up for each image.
-struct Names {
+struct Constants {
   py::str boxes{"boxes"}, scores{"scores"}, labels{"labels"}, area{"area"}, iscrowd{"iscrowd"};
   py::object as_integers = py::module_::import("boxscore._arrays").attr("as_integers");
+  TensorViewer view_tensor;
 };
 
-const Names& names() {
-  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<Names> stored;
-  return stored.call_once_and_store_result([] { return Names{}; }).get_stored();
+const Constants& constants() {
+  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<Constants> stored;
+  return stored.call_once_and_store_result([] { return Constants{}; }).get_stored();
 }
 
 // Null if the key is absent or its value is None.
 py::object optional(const py::dict& image, const py::str& key) {
   PyObject* value = PyDict_GetItem(image.ptr(), key.ptr());
-  return py::reinterpret_borrow<py::object>(value == Py_None ? nullptr : value);
+  if (value == nullptr || value == Py_None) return {};
+  return constants().view_tensor(py::reinterpret_borrow<py::object>(value));
 }
 
 py::object required(const py::dict& image, const py::str& key) {
@@ -37,7 +40,7 @@ py::object required(const py::dict& image, const py::str& key) {
 Integers integers(const py::object& value, const char* name) {
   const bool is_integral = py::isinstance<py::array>(value) &&
                            py::reinterpret_borrow<py::array>(value).dtype().kind() == 'i';
-  return is_integral ? value : names().as_integers(value, name);
+  return is_integral ? value : constants().as_integers(value, name);
 }
 
 // Without rows, an empty array of any shape will do.
@@ -59,7 +62,7 @@ void check_labels(const Integers& labels) {
 }
 
 py::bytes pack_image(const py::dict& image, bool is_truth, std::optional<simd::BoxFormat> format) {
-  const Names& keys = names();
+  const Constants& keys = constants();
   const Integers labels = integers(required(image, keys.labels), "labels");
   check_labels(labels);
   const py::ssize_t rows = labels.size();

@@ -88,6 +88,32 @@ def test_tensors_score_as_their_values_do(device, floats, iou_type):
     np.testing.assert_equal(*(scored(*b, iou_type=iou_type).compute() for b in (sides, plain)))
 
 
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        lambda x: torch.stack([x + 1, x, x + 2], dim=-1)[..., 1],
+        lambda x: x.t().contiguous().t(),
+        lambda x: torch.complex(x.double(), -x.double()).conj().imag,
+        lambda x: x if x.is_floating_point() else x.int(),
+        lambda x: torch.nn.Parameter(x, x.is_floating_point()),
+    ],
+    ids=["strided", "by column", "lazily negated", "int32", "subclass"],
+)
+def test_tensors_in_any_layout(disguise):
+    sides = [as_tensors(side) for side in as_images(*make_scene(0), with_ids=False)]
+    disguised = [[{k: disguise(v) for k, v in image.items()} for image in side] for side in sides]
+    np.testing.assert_equal(scored(*disguised).compute(), scored(*sides).compute())
+
+
+@pytest.mark.parametrize(
+    "scores", [torch.ones(1, device="meta"), torch.ones(1).to_sparse(), torch.ones(1) * 1j]
+)
+def test_tensors_without_plain_numbers_are_refused(scores):
+    truth = {"boxes": torch.ones(1, 4), "labels": torch.tensor([1])}
+    with pytest.raises(boxscore.InputError, match=r"preds\[0\]: scores must"):
+        scored([{**truth, "scores": scores}], [truth])
+
+
 def test_scalars_log_to_lightning_and_tensorboard(tmp_path):
     lightning = pytest.importorskip("lightning")
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
