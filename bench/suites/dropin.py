@@ -43,18 +43,18 @@ def cases(seed: int) -> Iterator[Case]:
         contenders = {library: partial(contender, library) for library in (OURS, *rivals)}
         return Case(name, contenders, agree=_agree, fresh_process=True, **options)
 
-    rivals = (*FAST, *SLOW)
-    for name, workload in (
-        ("Boxes from files: 5,000 images", MAIN),
-        ("Boxes from files: 200 images", _FEW),
-        ("Masks from files", MASKS),
-        ("Keypoints from files", KEYPOINTS),
+    rivals, slow = (*FAST, *SLOW), ("vernier", *SLOW)
+    without_vernier = (*FAST[:2], *SLOW)  # it refuses results that have no bbox
+    for name, workload, able in (
+        ("Boxes from files: 5,000 images", MAIN, rivals),
+        ("Boxes from files: 200 images", _FEW, rivals),
+        ("Masks from files", MASKS, without_vernier),
+        ("Keypoints from files", KEYPOINTS, without_vernier),
     ):
         set_up = partial(_from_files, workload.iou_type)
-        yield case(name, workload, set_up, (*rivals, _NATIVE), slow=SLOW, context=[_NATIVE])
+        yield case(name, workload, set_up, (*able, _NATIVE), slow=slow, context=[_NATIVE])
     yield case("Boxes from files, reading eval too", MAIN, _reading_eval, FAST[:2])
-    yield case("Boxes from a list of dicts", MAIN, _from_dicts, rivals, slow=SLOW)
-    slow = ("vernier", *SLOW)
+    yield case("Boxes from a list of dicts", MAIN, _from_dicts, rivals, slow=slow)
     yield case("Boxes from dataset and createIndex", MAIN, _from_datasets, rivals, slow=slow)
 
     reference = ["pycocotools"]

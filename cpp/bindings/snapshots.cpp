@@ -1,7 +1,8 @@
 // Copies of a file or of Python records that later changes cannot reach, for a fraction of what it
 // costs to build dicts.
 #include <array>
-#include <bit>
+#include <cmath>
+#include <cstring>
 #include <functional>
 
 #include "bindings/arrays.hpp"
@@ -11,6 +12,8 @@
 
 namespace boxscore::bindings {
 namespace {
+
+constexpr size_t kRowsPerCheck = 1024;
 
 py::array read_file(int descriptor, size_t size) {
   constexpr size_t kBlock = size_t{2} << 20;
@@ -24,10 +27,28 @@ py::array read_file(int descriptor, size_t size) {
   return to_array_of<uint8_t>(std::move(content), {static_cast<py::ssize_t>(size)});
 }
 
-// Frozen records are a tape of words, each a tag in the low bits and a number in the rest. A float
+// For each key, its value in every record. One pass, since reaching a record is most of the cost.
+py::list read_fields(const py::tuple& records, const py::tuple& keys) {
+  py::list columns;
+  for (size_t k = 0; k < keys.size(); ++k) columns.append(py::list());
+  for (size_t row = 0; row < records.size(); ++row) {
+    const py::handle record = PyTuple_GET_ITEM(records.ptr(), row);
+    for (size_t k = 0; k < keys.size(); ++k) {
+      const py::object value = record[py::handle(PyTuple_GET_ITEM(keys.ptr(), k))];
+      if (PyList_Append(PyList_GET_ITEM(columns.ptr(), k), value.ptr()) != 0) {
+        throw py::error_already_set();
+      }
+    }
+    if (row % kRowsPerCheck == 0) check_interrupt();
+  }
+  return columns;
+}
+
+// Frozen records are a tape of bytes, kept short because fresh memory costs more than the walk. A
+// value starts with a byte that holds a tag and a small number, or kLarge and then 32 bits. A float
 // is followed by its bits, a list by its items, and a dict by its keys and values in turn.
-enum Tag : uint8_t { kFloat, kInteger, kList, kTuple, kDict, kObject };
-constexpr int kTagBits = 3;
+enum Tag : uint8_t { kSingle, kDouble, kInteger, kList, kTuple, kDict, kObject };
+constexpr uint32_t kTagBits = 3, kLarge = 31;
 constexpr int kMaxDepth = 200;
 
 class Freezer {
@@ -35,26 +56,41 @@ class Freezer {
   explicit Freezer(py::function detach) : detach_(std::move(detach)) {}
 
   py::tuple freeze(const py::list& records) {
-    constexpr size_t kSample = 1024;
     const py::tuple items(records);
-    put(kList, std::ssize(items));
+    put(kList, items.size());
     for (size_t row = 0; row < items.size(); ++row) {
       add(PyTuple_GET_ITEM(items.ptr(), row), 0);
-      if (row == kSample) tape_.reserve(tape_.size() * (items.size() / kSample + 1) * 5 / 4);
-      if (row % kSample == 0) check_interrupt();
+      if (row == kRowsPerCheck) tape_.resize(used_ * (items.size() / row + 1) * 5 / 4);
+      if (row % kRowsPerCheck == 0) check_interrupt();
     }
+    tape_.resize(used_);
     // Python code runs only now, so that nothing can change a container while it is walked.
     for (const size_t at : foreign_) objects_[at] = detach_(objects_[at]);
     return py::make_tuple(to_array(std::move(tape_)), objects_);
   }
 
  private:
-  void put(Tag tag, int64_t number) { tape_.push_back(number * (1 << kTagBits) + tag); }
+  template <class T>
+  [[gnu::always_inline]] void write(T value) {
+    if (used_ + sizeof(T) > tape_.size()) [[unlikely]] {
+      tape_.resize(2 * used_ + 1024);
+    }
+    std::memcpy(tape_.data() + used_, &value, sizeof(T));
+    used_ += sizeof(T);
+  }
+
+  [[gnu::always_inline]] void put(Tag tag, size_t number) {
+    write<uint8_t>(std::min<size_t>(number, kLarge) << kTagBits | tag);
+    if (number > UINT32_MAX) refuse("the records hold more than ", UINT32_MAX, " values");
+    if (number >= kLarge) write<uint32_t>(number);
+  }
 
   [[gnu::always_inline]] void add(PyObject* value, int depth) {
     if (!PyFloat_CheckExact(value)) return add_other(value, depth);
-    put(kFloat, 0);
-    tape_.push_back(std::bit_cast<int64_t>(PyFloat_AS_DOUBLE(value)));
+    const double number = PyFloat_AS_DOUBLE(value);
+    const bool is_single = std::abs(number) < 1e38 && static_cast<float>(number) == number;
+    put(is_single ? kSingle : kDouble, 0);
+    is_single ? write(static_cast<float>(number)) : write(number);
   }
 
   void add_other(PyObject* value, int depth) {
@@ -62,12 +98,12 @@ class Freezer {
     if (PyLong_CheckExact(value)) {
       int overflow = 0;
       const int64_t integer = PyLong_AsLongLongAndOverflow(value, &overflow);
-      const bool fits = overflow == 0 && integer >= -kLargest && integer <= kLargest;
+      const bool fits = overflow == 0 && std::in_range<uint32_t>(integer);
       return fits ? put(kInteger, integer) : put(kObject, keep(value));
     }
     if (PyList_CheckExact(value) || PyTuple_CheckExact(value)) {
       const std::span items(PySequence_Fast_ITEMS(value), PySequence_Fast_GET_SIZE(value));
-      put(PyList_CheckExact(value) ? kList : kTuple, std::ssize(items));
+      put(PyList_CheckExact(value) ? kList : kTuple, items.size());
       for (PyObject* item : items) add(item, depth + 1);
     } else if (PyDict_Check(value)) {
       put(kDict, PyDict_GET_SIZE(value));
@@ -77,7 +113,7 @@ class Freezer {
         add(member, depth + 1);
       }
     } else {
-      const int64_t at = keep(value);
+      const size_t at = keep(value);
       if (!PyUnicode_Check(value) && !PyBytes_Check(value)) foreign_.push_back(at);
       put(kObject, at);
     }
@@ -90,30 +126,33 @@ class Freezer {
     put(kObject, at);
   }
 
-  int64_t keep(PyObject* value) {
+  size_t keep(PyObject* value) {
     objects_.append(py::handle(value));
-    return std::ssize(objects_) - 1;
+    return objects_.size() - 1;
   }
 
-  static constexpr int64_t kLargest = INT64_MAX >> kTagBits;
-
   py::function detach_;
-  Buffer<int64_t> tape_;
+  Buffer<uint8_t> tape_;
+  size_t used_ = 0;
   py::list objects_;
   std::vector<size_t> foreign_;  // The objects that may be mutable.
-  std::array<std::pair<PyObject*, int64_t>, 509> keys_{};
+  std::array<std::pair<PyObject*, size_t>, 509> keys_{};
 };
 
 class Thawer {
  public:
-  Thawer(std::span<const int64_t> tape, py::list objects)
+  Thawer(std::span<const uint8_t> tape, py::list objects)
       : tape_(tape), objects_(std::move(objects)) {}
 
   py::object next() {
-    const int64_t word = take(), number = word >> kTagBits;
-    switch (word & ((1 << kTagBits) - 1)) {
-      case kFloat:
-        return py::float_(std::bit_cast<double>(take()));
+    if (++values_ % (size_t{1} << 16) == 0) check_interrupt();
+    const uint32_t head = take<uint8_t>();
+    const int64_t number = head >> kTagBits == kLarge ? take<uint32_t>() : head >> kTagBits;
+    switch (head % (1U << kTagBits)) {
+      case kSingle:
+        return py::float_(take<float>());
+      case kDouble:
+        return py::float_(take<double>());
       case kInteger:
         return py::int_(number);
       case kList:
@@ -128,10 +167,13 @@ class Thawer {
   }
 
  private:
-  int64_t take() {
-    if (position_ == tape_.size()) refuse("the frozen records are cut short");
-    if (position_ % (size_t{1} << 16) == 0) check_interrupt();
-    return tape_[position_++];
+  template <class T>
+  T take() {
+    if (position_ + sizeof(T) > tape_.size()) refuse("the frozen records are cut short");
+    T value;
+    std::memcpy(&value, tape_.data() + position_, sizeof(T));
+    position_ += sizeof(T);
+    return value;
   }
 
   py::list items(int64_t size) {
@@ -149,17 +191,18 @@ class Thawer {
     return dict;
   }
 
-  std::span<const int64_t> tape_;
+  std::span<const uint8_t> tape_;
   py::list objects_;
-  size_t position_ = 0;
+  size_t position_ = 0, values_ = 0;
 };
 
 void bind(py::module_& topic) {
   topic.def("read_file", read_file);
+  topic.def("read_fields", read_fields);
   topic.def("freeze", [](const py::list& records, const py::function& detach) {
     return Freezer(detach).freeze(records);
   });
-  topic.def("thaw", [](const Array<int64_t>& tape, const py::list& objects) {
+  topic.def("thaw", [](const Array<uint8_t>& tape, const py::list& objects) {
     return Thawer(view(tape), objects).next();
   });
 }

@@ -4,6 +4,7 @@ from typing import Any
 from boxscore._arrays import Array
 
 def read_file(descriptor: int, size: int, /) -> Array: ...
+def read_fields(records: tuple[Any, ...], keys: tuple[str, ...], /) -> list[list[Any]]: ...
 def freeze(records: list[Any], detach: Callable[[Any], Any], /) -> tuple[Array, list[Any]]:
     """`detach` copies a value that is not a plain number, text, list, tuple or dict."""
 

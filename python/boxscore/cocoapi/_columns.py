@@ -42,10 +42,9 @@ class Columns:
         table = self.annotations
         image = self._places(table, "image_id", image_ids)
         category = self._places(table, "category_id", category_ids)
-        is_chosen = (image | category) >= 0
-        if is_chosen.all():
+        if min(image.min(initial=0), category.min(initial=0)) == 0:
             return Side(table, Labels(image, category), None, self.ids)
-        rows = np.flatnonzero(is_chosen)
+        rows = np.flatnonzero((image | category) >= 0)
         return Side(_take(table, rows), Labels(image[rows], category[rows]), rows, self.ids)
 
     def image_rows(self, image_ids: Sequence[Id]) -> Array:

@@ -171,8 +171,10 @@ def _with_stated_areas(shapes: Shapes, detections: Table) -> Shapes:
     """pycocotools sizes a detection by its `area` field, whatever its shape."""
     if "area" not in detections:
         return shapes
-    areas, lacking = np.maximum(detections.optional_numbers("area"), 0), detections.lacking("area")
-    areas[lacking] = shapes.detection_areas[lacking]
+    areas, lacking = detections.optional_numbers("area"), detections.lacking("area")
+    if lacking.size or (areas < 0).any():
+        areas = np.maximum(areas, 0)
+        areas[lacking] = shapes.detection_areas[lacking]
     return replace(shapes, detection_areas=areas)
 
 

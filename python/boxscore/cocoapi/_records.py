@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import chain
+from operator import is_, itemgetter
 from typing import Any
 
-from boxscore._core import indexing
 from boxscore.cocoapi import mask
 from boxscore.cocoapi._columns import Columns, NamedOrigin, as_ids
 from boxscore.cocoapi._hooks import is_replaced
 from boxscore.cocoapi._results import Record
+from boxscore.cocoapi._sealed import SealedIndex
 from boxscore.cocoapi.coco import known_images, sealed_data
 from boxscore.detection.columns import Id, Table
 from boxscore.detection.formats.memory import load_from_memory
@@ -27,7 +29,10 @@ def current_columns(coco: Any, name: str, params: Any, shapes: Collection[str]) 
     sealed = None if draws_masks or is_replaced(coco, *_QUERIES) else sealed_data(coco)
     if sealed and (columns := sealed.columns(params.iouType)):
         return columns
-    records, ids = current_records(coco, name, params)
+    if isinstance(sealed, SealedIndex) and len(params.imgIds) >= len(coco.imgs):
+        records, ids = [*sealed.records], sealed.ids
+    else:
+        records, ids = current_records(coco, name, params)
     if draws_masks:
         records = [{**record, "segmentation": coco.annToRLE(record)} for record in records]
     images = [coco.imgs[image] for image in params.imgIds if image in coco.imgs]
@@ -58,9 +63,9 @@ def current_records(coco: Any, name: str, params: Any) -> tuple[list[Record], li
         return [*records], [record["id"] for record in records]
     by_image, by_id = coco.imgToAnns, coco.anns
     try:
-        lists = [by_image.get(image, ()) for image in params.imgIds]
-        records, ids, agree = indexing.collect(lists, by_id)
-        if not agree:
+        records = [*chain.from_iterable(by_image.get(image, ()) for image in params.imgIds)]
+        ids = [*map(itemgetter("id"), records)]
+        if not all(map(is_, records, map(by_id.__getitem__, ids))):
             uses = Counter(record["id"] for listed in by_image.values() for record in listed)
             records = [
                 x if uses[key] > 1 else by_id[key] for x, key in zip(records, ids, strict=True)

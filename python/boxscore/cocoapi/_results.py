@@ -14,14 +14,16 @@ from boxscore._core import geometries, snapshots
 from boxscore.cocoapi import mask
 from boxscore.cocoapi._columns import Columns
 from boxscore.cocoapi._sealed import MismatchError, Sealed, decode, parse, read_file, read_sections
-from boxscore.detection.columns import Table
+from boxscore.detection.columns import KINDS, Origin, Table
 from boxscore.detection.formats.coco import load_coco
+from boxscore.detection.formats.fields import records_table
 from boxscore.detection.formats.memory import load_from_memory
 from boxscore.errors import InputError
 
 Record = dict[str, Any]
 _KINDS = ("bbox", "segmentation", "keypoints")
 """The first of these that the first result has is the shape that gives all their areas."""
+_FIELDS = {name: KINDS[name] for name in ("image_id", "category_id", "score", *_KINDS)}
 
 
 class SealedResults(Sealed):
@@ -105,10 +107,11 @@ def _read(results: Any) -> tuple[Table, Callable[[], list[Record]], Any]:
         raise MismatchError(
             f"results must be a path, a list of dicts or an (N, 7) array, got {results!r:.60}"
         )
-    table = load_from_memory(results, "results", _KINDS).annotations
+    records = results if isinstance(results, list) else [*results]
+    table = records_table(records, _FIELDS, Origin("results", "records"))
     has_box = _first_has(table, "bbox")
     precision = to_numpy(results[0]["bbox"][-1]).dtype if has_box else np.float64
-    return table, _frozen(results if isinstance(results, list) else [*results]), precision
+    return table, _frozen(records), precision
 
 
 def _parse_file(content: Array, name: str) -> list[Record]:

@@ -12,23 +12,23 @@ import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from boxscore._arrays import Array
-from boxscore._core import indexing, reading, snapshots
+from boxscore._core import reading, snapshots
 from boxscore.cocoapi._columns import Columns
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.formats.coco import load_coco
 from boxscore.detection.formats.fields import SHAPES
 from boxscore.errors import InputError
 
-INDEXES = ("anns", "imgs", "cats", "imgToAnns", "catToImgs")
-TABLES = ("dataset", *INDEXES)
+TABLES = ("dataset", "imgs", "cats", "anns", "imgToAnns", "catToImgs")
 
 _lock = threading.RLock()
-_files: "weakref.WeakSet[SealedFile]" = weakref.WeakSet()
+_ground_truths: "weakref.WeakSet[Sealed]" = weakref.WeakSet()
 
 
 class MismatchError(InputError, AssertionError):
@@ -36,7 +36,9 @@ class MismatchError(InputError, AssertionError):
 
 
 class Sealed:
+    names: tuple[str, ...] = TABLES
     tables: dict[str, Any] | None = None
+    """Those names and their values, once it is open."""
 
     def open(self) -> dict[str, Any]:
         with _lock:
@@ -51,23 +53,48 @@ class Sealed:
             return self._columns(iou_type) if self.tables is None else None
 
     def _publish(self, dataset: dict[str, Any]) -> None:
-        self.__dict__ = {"tables": {"dataset": dataset, **make_indexes(dataset)}}
+        tables = {"dataset": dataset, **index_sections(dataset), **SealedIndex(dataset).open()}
+        self.__dict__ = {"tables": tables}
 
     def _open(self) -> None:
         raise NotImplementedError
 
     def _columns(self, iou_type: str) -> Columns | None:
-        raise NotImplementedError
+        return None
 
 
-class SealedFile(Sealed):
-    """Ground truth."""
+class _OpenedBeforeFork(Sealed):
+    """Or else each worker of a data loader would build the tables anew, in every epoch."""
 
-    def __new__(cls, *_: Any) -> "SealedFile":
+    def __new__(cls, *_: Any) -> Any:
         sealed = super().__new__(cls)
         with _lock:
-            _files.add(sealed)
+            _ground_truths.add(sealed)
         return sealed
+
+
+class SealedIndex(_OpenedBeforeFork):
+    """The annotations as `createIndex` found them. Until it is open, `anns` holds just these."""
+
+    names = ("anns", "imgToAnns", "catToImgs")
+
+    def __init__(self, dataset: Mapping[str, Any]) -> None:
+        self.records = tuple(dataset.get("annotations", ()))
+        keys = ("id", "image_id", "category_id")[: 3 if "categories" in dataset else 2]
+        self.ids, self._images, *self._categories = _fields(self.records, keys, "annotations")
+
+    def _open(self) -> None:
+        by_image, by_category = defaultdict(list), defaultdict(list)
+        for image, record in zip(self._images, self.records, strict=True):
+            by_image[image].append(record)
+        for category, image in zip(chain(*self._categories), self._images, strict=False):
+            by_category[category].append(image)
+        by_id = dict(zip(self.ids, self.records, strict=True))
+        self.tables = {"anns": by_id, "imgToAnns": by_image, "catToImgs": by_category}
+
+
+class SealedFile(_OpenedBeforeFork):
+    """Ground truth."""
 
     def __init__(self, content: Array, name: str) -> None:
         self.content, self.name = content, name
@@ -104,18 +131,17 @@ class SealedFile(Sealed):
             raise
 
 
-def _open_files_before_fork() -> None:
-    """Or else each worker of a data loader would build the dicts anew, in every epoch."""
+def _open_before_fork() -> None:
     _lock.acquire()
-    for sealed in [*_files]:
-        # A fault is reported to whoever touches the dicts.
+    for sealed in [*_ground_truths]:
+        # A fault is reported to whoever touches the tables; another thread may be loading them.
         with contextlib.suppress(InputError, AttributeError):
             sealed.open()
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_open_files_before_fork, after_in_parent=_lock.release, after_in_child=_lock.release
+        before=_open_before_fork, after_in_parent=_lock.release, after_in_child=_lock.release
     )
 
 
@@ -147,29 +173,18 @@ def read_sections(content: Array, name: str, keys: set[str]) -> dict[str, Any]:
     return {key: parse(decode(np.frombuffer(texts[key], np.uint8), name), name) for key in texts}
 
 
-def make_indexes(dataset: Mapping[str, Any]) -> dict[str, Any]:
-    by_id: dict[Any, Any] = {}
-    by_image: dict[Any, list[Any]] = defaultdict(list)
-    by_category: dict[Any, list[Any]] = defaultdict(list)
+def index_sections(dataset: Mapping[str, Any]) -> dict[str, dict[Any, Any]]:
+    tables = {}
+    for name, section in ("imgs", "images"), ("cats", "categories"):
+        records = tuple(dataset.get(section, ()))
+        tables[name] = dict(zip(_fields(records, ("id",), section)[0], records, strict=True))
+    return tables
+
+
+def _fields(records: tuple[Any, ...], keys: tuple[str, ...], section: str) -> list[list[Any]]:
     try:
-        annotations = dataset.get("annotations", ())
-        indexing.index(
-            annotations, by_id, by_image, by_category if "categories" in dataset else None
-        )
-        images, categories = (
-            {record["id"]: record for record in dataset.get(section, ())}
-            for section in ("images", "categories")
-        )
+        return snapshots.read_fields(records, keys)
     except KeyError as error:
-        raise _missing_field(dataset, error.args[0]) from None
-    return dict(zip(INDEXES, (by_id, images, categories, by_image, by_category), strict=True))
-
-
-def _missing_field(dataset: Mapping[str, Any], name: str) -> InputError:
-    section, row = next(
-        (section, row)
-        for section in ("annotations", "images", "categories")
-        for row, record in enumerate(dataset.get(section, ()))
-        if name not in record
-    )
-    return InputError(f"dataset: {section}[{row}]: the field {name} is missing")
+        key = error.args[0]
+        row = next(row for row, record in enumerate(records) if key not in record)
+        raise InputError(f"dataset: {section}[{row}]: the field {key} is missing") from None

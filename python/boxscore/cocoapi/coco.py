@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -33,8 +34,9 @@ from boxscore.cocoapi._sealed import (
     MismatchError,
     Sealed,
     SealedFile,
+    SealedIndex,
     decode,
-    make_indexes,
+    index_sections,
     parse,
     read_file,
 )
@@ -70,14 +72,14 @@ class COCO:
 
     def __init__(self, annotation_file: Any = None) -> None:
         self._sealed = None
-        self.dataset = {}
-        _assign(self, make_indexes({}))
+        self.dataset, self.anns, self.imgs, self.cats = {}, {}, {}, {}
+        self.imgToAnns, self.catToImgs = defaultdict(list), defaultdict(list)
         if annotation_file is None:
             return
         print("loading annotations into memory...")
         start = time.time()
         content, name = read_file(annotation_file), os.fsdecode(annotation_file)
-        sealed = None if is_replaced(self, "createIndex", *TABLES) else _try_to_seal(content, name)
+        sealed = None if is_replaced(self, "createIndex") else _try_to_seal(content, name)
         if sealed is None:
             text = decode(content, name)
             del content
@@ -101,11 +103,9 @@ class COCO:
 
     def createIndex(self) -> None:
         """Build the indexes from `dataset`."""
-        print("creating index...")
-        with collection_paused():
-            _assign(self, make_indexes(self.dataset))
-        self._sealed = None
-        print("index created!")
+        sections, sealed = index_sections(self.dataset), SealedIndex(self.dataset)
+        self.imgs, self.cats = sections["imgs"], sections["cats"]
+        _seal(self, sealed)
 
     def info(self) -> None:
         """Print the `info` section."""
@@ -192,7 +192,7 @@ class COCO:
         print(f"DONE (t={time.time() - start:0.2f}s)")
 
         results = COCO()
-        if is_replaced(results, "createIndex", *TABLES):
+        if is_replaced(results, "createIndex"):
             results.dataset = sealed.open()["dataset"]
             results.createIndex()
         else:
@@ -242,7 +242,9 @@ class COCO:
 def sealed_data(coco: Any) -> Sealed | None:
     """What a `COCO` was loaded from, if nobody can have edited or replaced any of its tables."""
     sealed = coco._sealed if isinstance(coco, COCO) else None
-    return sealed if sealed and sealed.tables is None and is_untouched(coco, *TABLES) else None
+    return (
+        sealed if sealed and sealed.tables is None and is_untouched(coco, *sealed.names) else None
+    )
 
 
 def known_images(coco: Any) -> Any:
@@ -262,14 +264,15 @@ def _try_to_seal(content: Array, name: str) -> SealedFile | None:
 
 
 def _seal(coco: COCO, sealed: Sealed) -> None:
-    defer(coco, *TABLES)
-    coco._sealed = sealed
-    print("creating index...\nindex created!")
-
-
-def _assign(coco: COCO, tables: Mapping[str, Any]) -> None:
-    for name, table in tables.items():
-        setattr(coco, name, table)
+    print("creating index...")
+    coco._sealed = None
+    if is_replaced(coco, *sealed.names):
+        for name, table in sealed.open().items():
+            setattr(coco, name, table)
+    else:
+        defer(coco, *sealed.names)
+        coco._sealed = sealed
+    print("index created!")
 
 
 def _isArrayLike(obj: object) -> bool:
