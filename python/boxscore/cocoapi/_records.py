@@ -131,11 +131,11 @@ def check_categories(detections: Table, truth: Any, params: Any) -> None:
     if not unknown:
         return
     first = next(code for code, value in enumerate(ids.values) if value in unknown)
-    cause = (
-        f"category_id {ids.values[first]!r} is not among the categories of the ground truth "
-        f"({len(unknown)} of the {len(ids.values)} ids in the results are not)"
-    )
-    # In a batch of a few images, that can be chance.
+    cause = f"category_id {ids.values[first]!r} is not among the categories of the ground truth"
+    # In a batch of a few images, having no known category can be chance.
     if len(unknown) == len(ids.values) and len(params.imgIds) >= len(known_images(truth)):
-        raise detections.error(ids.first_row(first), cause)
-    warn(f"{detections.origin.of(ids.first_row(first))}: {cause}. Such detections are left out")
+        raise detections.error(
+            ids.first_row(first), f"{cause}, and nor is that of any other result"
+        )
+    # Without the record, so that Python does not repeat the warning for each batch.
+    warn(f"{detections.origin.source}: {cause}. Results of unknown categories are left out")

@@ -13,7 +13,7 @@ from boxscore._arrays import Array, to_numpy
 from boxscore._core import geometries, snapshots
 from boxscore.cocoapi import mask
 from boxscore.cocoapi._columns import Columns
-from boxscore.cocoapi._sealed import MismatchError, Sealed, decode, parse, read_file, read_sections
+from boxscore.cocoapi._sealed import MismatchError, Sealed, decode, parse, read_file, with_indexes
 from boxscore.detection.columns import KINDS, Origin, Table
 from boxscore.detection.formats.coco import load_coco
 from boxscore.detection.formats.fields import records_table
@@ -30,7 +30,7 @@ class SealedResults(Sealed):
     def __init__(
         self, results: Any, image_ids: Collection[Any], sections: Callable[[], dict[str, Any]]
     ) -> None:
-        """`sections` gives those of the ground truth, as they were when it was called for."""
+        """`sections` gives the ground truth's info, images and categories as they are now."""
         self._sections = sections
         table, self._records, precision = _read(results)
         _check_images(table, image_ids)
@@ -48,7 +48,7 @@ class SealedResults(Sealed):
             return None  # boxes stand in for masks
         return self._ready
 
-    def _open(self) -> None:
+    def _open(self) -> dict[str, Any]:
         sections, records = self._sections(), self._records()
         images = sections.get("images", [])
         dataset = {"info": sections.get("info", {}), "images": images}
@@ -68,11 +68,9 @@ class SealedResults(Sealed):
                     f"{self._origin.of(row)}: like the first result, it needs a valid {self._kind} "
                     f"({type(error).__name__}: {error})"
                 ) from None
-        self._publish({**dataset, "annotations": records})
-
-
-def sections_of_file(content: Array, name: str) -> Callable[[], dict[str, Any]]:
-    return partial(read_sections, content, name, {"info", "images", "categories"})
+        tables = with_indexes({**dataset, "annotations": records})
+        del self._records, self._sections, self._ready
+        return tables
 
 
 def sections_of_dataset(dataset: Mapping[str, Any]) -> Callable[[], dict[str, Any]]:
@@ -127,7 +125,8 @@ def _detach(value: Any) -> Any:
         return value
     if isinstance(value, Mapping):
         return {key: _detach(member) for key, member in value.items()}
-    return value.detach().clone() if hasattr(value, "detach") else copy.copy(value)
+    # A tensor hashes by identity, so as an id it would find no image.
+    return to_numpy(value).copy()[()] if hasattr(value, "shape") else copy.copy(value)
 
 
 def _check_images(table: Table, known: Collection[Any]) -> None:

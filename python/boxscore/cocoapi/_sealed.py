@@ -11,7 +11,8 @@ import stat
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -43,8 +44,7 @@ class Sealed:
     def open(self) -> dict[str, Any]:
         with _lock:
             if self.tables is None:
-                self._open()
-            assert self.tables is not None
+                self.tables = self._open()
             return self.tables
 
     def columns(self, iou_type: str) -> Columns | None:
@@ -52,11 +52,7 @@ class Sealed:
         with _lock:
             return self._columns(iou_type) if self.tables is None else None
 
-    def _publish(self, dataset: dict[str, Any]) -> None:
-        tables = {"dataset": dataset, **index_sections(dataset), **SealedIndex(dataset).open()}
-        self.__dict__ = {"tables": tables}
-
-    def _open(self) -> None:
+    def _open(self) -> dict[str, Any]:
         raise NotImplementedError
 
     def _columns(self, iou_type: str) -> Columns | None:
@@ -83,14 +79,14 @@ class SealedIndex(_OpenedBeforeFork):
         keys = ("id", "image_id", "category_id")[: 3 if "categories" in dataset else 2]
         self.ids, self._images, *self._categories = _fields(self.records, keys, "annotations")
 
-    def _open(self) -> None:
+    def _open(self) -> dict[str, Any]:
         by_image, by_category = defaultdict(list), defaultdict(list)
         for image, record in zip(self._images, self.records, strict=True):
             by_image[image].append(record)
         for category, image in zip(chain(*self._categories), self._images, strict=False):
             by_category[category].append(image)
         by_id = dict(zip(self.ids, self.records, strict=True))
-        self.tables = {"anns": by_id, "imgToAnns": by_image, "catToImgs": by_category}
+        return {"anns": by_id, "imgToAnns": by_image, "catToImgs": by_category}
 
 
 class SealedFile(_OpenedBeforeFork):
@@ -106,6 +102,11 @@ class SealedFile(_OpenedBeforeFork):
         self.category_ids = [category["id"] for category in dataset.categories]
         self._by_need_of_masks = {False: Columns(dataset.annotations, dataset.images)}
 
+    def sections(self) -> Callable[[], dict[str, Any]] | None:
+        """A way to parse what results share with their ground truth, unless this is open."""
+        with _lock:
+            return partial(_read_sections, self.content, self.name) if self.tables is None else None
+
     def _read(self, *shapes: str) -> Dataset:
         dataset = load_coco(self.content, self.name, (*shapes, "id"))
         if "id" not in dataset.annotations:  # as when it was read again for want of boxes
@@ -119,13 +120,13 @@ class SealedFile(_OpenedBeforeFork):
             self._by_need_of_masks[needs_masks] = Columns(dataset.annotations, dataset.images)
         return self._by_need_of_masks[needs_masks]
 
-    def _open(self) -> None:
+    def _open(self) -> dict[str, Any]:
         text = decode(self.content, self.name)
         # Only one copy of a large file stays in memory while its dicts are built.
         self._by_need_of_masks.clear()
         del self.content
         try:
-            self._publish(parse(text, self.name))
+            return with_indexes(parse(text, self.name))
         except BaseException:
             SealedFile.__init__(self, np.frombuffer(text.encode(), np.uint8), self.name)
             raise
@@ -167,10 +168,13 @@ def parse(text: str, name: str) -> Any:
         raise InputError(f"{name}: invalid JSON: {error}") from None
 
 
-def read_sections(content: Array, name: str, keys: set[str]) -> dict[str, Any]:
-    """Parse some sections of a file, and pass over the others."""
-    texts = reading.read_json(content.data, {"": {}}, keys)
+def _read_sections(content: Array, name: str) -> dict[str, Any]:
+    texts = reading.read_json(content.data, {}, {"info", "images", "categories"})
     return {key: parse(decode(np.frombuffer(texts[key], np.uint8), name), name) for key in texts}
+
+
+def with_indexes(dataset: Mapping[str, Any]) -> dict[str, Any]:
+    return {"dataset": dataset, **index_sections(dataset), **SealedIndex(dataset).open()}
 
 
 def index_sections(dataset: Mapping[str, Any]) -> dict[str, dict[Any, Any]]:

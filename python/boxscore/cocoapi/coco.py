@@ -27,7 +27,6 @@ from boxscore.cocoapi._results import (
     as_rle,
     records_of_rows,
     sections_of_dataset,
-    sections_of_file,
 )
 from boxscore.cocoapi._sealed import (
     TABLES,
@@ -184,10 +183,9 @@ class COCO:
         start = time.time()
         if isinstance(resFile, np.ndarray) and is_replaced(self, "loadNumpyAnnotations"):
             resFile = self.loadNumpyAnnotations(resFile)
-        if isinstance(truth := sealed_data(self), SealedFile):
-            sections = sections_of_file(truth.content, truth.name)
-        else:
-            sections = sections_of_dataset(self.dataset)
+        truth = sealed_data(self)
+        sections = truth.sections() if isinstance(truth, SealedFile) else None
+        sections = sections or sections_of_dataset(self.dataset)
         sealed = SealedResults(resFile, known_images(self), sections)
         print(f"DONE (t={time.time() - start:0.2f}s)")
 

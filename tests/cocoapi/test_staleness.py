@@ -1,0 +1,213 @@
+"""Deferred work never shows: every answer is that of the data at the time pycocotools reads it."""
+
+import copy
+import multiprocessing
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from boxscore import InputError
+from boxscore._core import snapshots
+from boxscore.cocoapi import COCO, COCOeval, _sealed
+from cocoapi.driving import (
+    assert_alike,
+    assert_same,
+    assigned,
+    expected,
+    finish,
+    from_files,
+    in_memory,
+    run,
+    written,
+)
+from detection.scenes import make_scene
+
+
+@pytest.mark.parametrize("change", [os.remove, lambda path: path.write_text("[]")])
+def test_files_are_read_once(tmp_path, change):
+    truth, results = make_scene(0, "segm")
+    dataset, found = from_files(COCO, tmp_path, truth, results)
+    for path in [*tmp_path.iterdir()]:
+        change(path)
+    assert_same(run(COCOeval(dataset, found)), expected(truth, results, "segm"))
+    assert dataset.dataset == truth
+    assert found.dataset["images"] == truth["images"]
+    assert [x["score"] for x in found.anns.values()] == [x["score"] for x in results]
+
+
+@pytest.mark.parametrize("as_box", [list, np.array])
+def test_results_are_copied_and_left_untouched(as_box):
+    truth, results = make_scene(1)
+    given = [{**x, "bbox": as_box(x["bbox"]), "extra": {"tags": [1]}} for x in results]
+    before = copy.deepcopy(given)
+    dataset = assigned(COCO, truth)
+    sealed, opened = dataset.loadRes(given), dataset.loadRes(given)
+    assert opened.anns
+    assert_same(given, before)
+    for record in given:
+        record["bbox"][0] += 50
+        record["extra"]["tags"].clear()
+    given.clear()
+    for found in sealed, opened:
+        assert_same(run(COCOeval(dataset, found, "bbox")), expected(truth, results))
+        assert_same([{key: x[key] for key in before[0]} for x in found.anns.values()], before)
+
+
+@settings(max_examples=30)
+@given(
+    st.lists(
+        st.recursive(
+            st.none() | st.booleans() | st.integers() | st.floats() | st.text("aé") | st.binary(),
+            lambda x: (
+                st.lists(x, max_size=40) | st.tuples(x, x) | st.dictionaries(st.text("aé"), x)
+            ),
+            max_leaves=8,
+        ),
+        max_size=4,
+    )
+)
+def test_frozen_values_thaw_as_they_were(values):
+    assert repr(snapshots.thaw(*snapshots.freeze(values, copy.copy))) == repr(values)
+
+
+def test_many_records_freeze_and_a_cycle_is_refused():
+    records = [{f"key {n % 700}": [n / 7] * (n // 500), "id": str(n)} for n in range(5000)]
+    assert snapshots.thaw(*snapshots.freeze(records, copy.copy)) == records
+    records[0]["self"] = records
+    with pytest.raises(InputError, match="holds itself"):
+        snapshots.freeze(records, copy.copy)
+
+
+def test_ids_in_arrays_count_before_and_after_opening():
+    truth, results = make_scene(1)
+    wrapped = [{key: np.array(value) for key, value in x.items()} for x in results]
+    dataset, found = in_memory(COCO, truth, wrapped)
+    for _ in range(2):
+        assert_same(run(COCOeval(dataset, found, "bbox")), expected(truth, results))
+        assert found.anns
+
+
+def shift_in_place(dataset):
+    for record in dataset.dataset["annotations"]:
+        record["bbox"][0] += 5
+
+
+def replace_in_anns(dataset):
+    for key, record in dataset.anns.items():
+        dataset.anns[key] = {**record, "area": record["area"] / 4}
+
+
+def thin_an_index(dataset):
+    for records in dataset.imgToAnns.values():
+        del records[1:]
+
+
+def assign_without_indexing(dataset):
+    dataset.dataset = {**dataset.dataset, "annotations": []}
+
+
+def clear_without_indexing(dataset):
+    dataset.dataset["annotations"].clear()
+
+
+def edit_a_shallow_copy(dataset):
+    shift_in_place(copy.copy(dataset))
+
+
+def assign_an_index_unread(dataset):
+    dataset.imgToAnns = {}
+
+
+def filter_and_index(dataset):
+    del dataset.dataset["annotations"][::2]
+    dataset.createIndex()
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("files", [False, True])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        shift_in_place,
+        replace_in_anns,
+        thin_an_index,
+        assign_without_indexing,
+        clear_without_indexing,
+        edit_a_shallow_copy,
+        assign_an_index_unread,
+        filter_and_index,
+    ],
+)
+def test_edits_count_from_the_next_evaluation_on(tmp_path, edit, side, files):
+    def script(library):
+        scene = make_scene(2, images=6)
+        load = from_files(library.COCO, tmp_path, *scene) if files else None
+        sides = load or in_memory(library.COCO, *scene)
+        evaluation = library.COCOeval(*sides, "bbox")
+        evaluation.evaluate()
+        edit(sides[side])
+        return evaluation.evalImgs, finish(evaluation), run(evaluation)
+
+    assert_alike(script)
+
+
+def test_params_changed_after_accumulate_do_not_reach_the_tables():
+    scene = make_scene(3)
+    evaluation = COCOeval(*in_memory(COCO, *scene), "bbox")
+    evaluation.evaluate()
+    evaluation.accumulate()
+    evaluation.params.recThrs /= 2
+    evaluation.params.maxDets[0] = 5
+    assert_same(evaluation.eval["precision"], expected(*scene)["precision"])
+
+
+def test_a_failed_run_leaves_no_earlier_result():
+    evaluation = COCOeval(*in_memory(COCO, *make_scene(3)), "bbox")
+    run(evaluation)
+    evaluation.cocoDt.anns[1]["score"] = float("nan")
+    with pytest.raises(InputError, match="cocoDt: annotation 1: score must be finite"):
+        evaluation.evaluate()
+    with pytest.raises(RuntimeError, match="evaluate"):
+        evaluation.accumulate()
+    with pytest.raises(RuntimeError, match="accumulate"):
+        evaluation.summarize()
+
+
+def test_an_interrupted_opening_loses_nothing(monkeypatch, tmp_path):
+    truth, results = make_scene(4)
+    dataset, found = from_files(COCO, tmp_path, truth, results)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_sealed, "parse", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            dataset.loadAnns(1)
+    assert_same(run(COCOeval(dataset, found, "bbox")), expected(truth, results))
+    assert dataset.dataset == truth
+
+
+def test_threads_see_one_set_of_dicts(tmp_path):
+    dataset = COCO(written(tmp_path / "truth.json", make_scene(5, images=60)[0]))
+    with ThreadPoolExecutor(4) as pool:
+        records = [*pool.map(lambda _: dataset.anns[1], range(8))]
+    assert all(record is dataset.anns[1] for record in records)
+
+
+def test_forked_workers_inherit_the_dicts_and_can_evaluate(tmp_path):
+    scene = make_scene(6, "segm")
+    dataset, found = from_files(COCO, tmp_path, *scene)
+    tables = run(COCOeval(dataset, found))
+    context = multiprocessing.get_context("fork")
+    answers = context.Queue()
+    worker = context.Process(
+        target=lambda: answers.put((id(dataset.anns), run(COCOeval(dataset, found))))
+    )
+    worker.start()
+    assert_same(answers.get(timeout=30), (id(dataset.anns), tables))
+    worker.join()
