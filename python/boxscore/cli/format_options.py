@@ -49,7 +49,6 @@ def add_format_options(parser: argparse.ArgumentParser) -> None:
         "formats",
         "Each option holds for every side that can use it. For one side, put --truth- or\n"
         "--detections- before its name, as in --detections-format yolo.",
-        conflict_handler="resolve",
     ).add_argument
     for name, settings in _OPTIONS.items():
         add(_flag(name), **settings)

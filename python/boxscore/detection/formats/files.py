@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from boxscore._arrays import Array, Floats
-from boxscore._files import PathLike, list_files
+from boxscore._files import PathLike, list_names
 from boxscore.detection.columns import Id, Ids, Origin
 from boxscore.errors import InputError
 
@@ -28,7 +28,7 @@ Split: TypeAlias = Callable[[list[str]], tuple[str, list[str]] | None]
 class FileOrigin(Origin):
     """Rows from many files. `section` is what `places` counts: lines or objects."""
 
-    paths: Sequence[PathLike]
+    paths: Sequence[str]
     files: Array
     """For each row, the index of its path."""
     places: Array
@@ -95,31 +95,31 @@ def suffix_of(path: PathLike) -> str:
     return os.path.splitext(path)[1].lower()
 
 
-def label_files(path: PathLike, suffix: str, *, nested: bool = False) -> dict[str, Path]:
+def label_files(path: PathLike, suffix: str, *, nested: bool = False) -> dict[str, str]:
     """The files of a folder by stem, without notes and lists of names; or else the one file."""
     if not os.path.isdir(path):
         os.stat(path)
-        return {Path(path).stem: Path(path)}
-    files = list_files(path, [suffix], nested=nested)
-    return by_stem([file for file in files if not _is_stray(file.name.lower())], Path(path))
+        return {composed(Path(path).stem): os.fspath(path)}
+    names = list_names(path, [suffix], nested=nested)
+    return by_stem(path, [name for name in names if not _is_stray(name.rpartition("/")[2].lower())])
 
 
 def _is_stray(name: str) -> bool:
     return name in NAMES_FILES or name.startswith(_NOTES)
 
 
-def by_stem(files: Iterable[Path], folder: Path) -> dict[str, Path]:
-    """Name each file by its path from `folder`, without the extension."""
-    found: dict[str, Path] = {}
-    depth = len(folder.parts)
-    for file in files:
-        stem = composed("/".join(file.parts[depth:]).rpartition(".")[0])
-        if found.setdefault(stem, file) is not file:
-            raise InputError(f"{file} and {found[stem]} have one stem, by which images pair")
+def by_stem(folder: PathLike, names: Iterable[str]) -> dict[str, str]:
+    """The paths of the files `names` in `folder`, by those names without their extensions."""
+    found: dict[str, str] = {}
+    prefix = os.path.join(folder, "")
+    for name in names:
+        stem, path = composed(name.rpartition(".")[0]), prefix + name
+        if found.setdefault(stem, path) != path:
+            raise InputError(f"{path} and {found[stem]} have one stem, by which images pair")
     return found
 
 
-def require_files(files: Mapping[str, Path], path: PathLike, kind: str) -> None:
+def require_files(files: Mapping[str, str], path: PathLike, kind: str) -> None:
     if not files:
         raise InputError(f"{path}: the folder holds no {kind}")
 
@@ -149,7 +149,7 @@ def read_utf8(path: PathLike, most: int | None = None) -> str:
         ) from None
 
 
-def read_lines(source: PathLike, paths: Sequence[Path], split: Split) -> Records:
+def read_lines(source: PathLike, paths: Sequence[str], split: Split) -> Records:
     """Read a record from each line of each file. Words are parted by spaces or tabs."""
     codes: dict[Id, int] = {}
     labels, lengths, places, values = array("i"), array("i"), array("i"), array("d")

@@ -4,13 +4,12 @@ import os
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
 from boxscore._arrays import Floats, as_integers
-from boxscore._files import PathLike, list_files
+from boxscore._files import PathLike, list_names
 from boxscore._images import IMAGE_SUFFIXES, open_image
 from boxscore.detection.columns import Id, Ids, Origin, Table
 from boxscore.detection.formats.files import by_stem, encode, require_files
@@ -42,16 +41,16 @@ def image_table(
     return Table(Origin(os.fspath(source), "images"), len(sizes), columns, missing)
 
 
-def find_images(folder: PathLike | None) -> dict[str, Path]:
+def find_images(folder: PathLike | None) -> dict[str, str]:
     if folder is None:
         return {}
-    images = by_stem(list_files(folder, PHOTO_SUFFIXES, nested=True), Path(folder))
+    images = by_stem(folder, list_names(folder, PHOTO_SUFFIXES, nested=True))
     require_files(images, folder, "images")
     return images
 
 
 def describe_images(
-    source: PathLike, labelled: Iterable[str], images: Mapping[str, Path], size: Size | None
+    source: PathLike, labelled: Iterable[str], images: Mapping[str, str], size: Size | None
 ) -> Table:
     """List the labelled stems and the images, each with `size` or else that of its header."""
     stems = [*dict.fromkeys([*labelled, *images])]
@@ -59,7 +58,9 @@ def describe_images(
         sizes = [_checked_size(size)] * len(stems)
     else:
         sizes = [_read_size(images[stem]) if stem in images else (0, 0) for stem in stems]
-    file_names: dict[Id, str] = {stem: stem + image.suffix for stem, image in images.items()}
+    file_names: dict[Id, str] = {
+        stem: stem + path[path.rindex(".") :] for stem, path in images.items()
+    }
     return image_table(source, stems, np.array(sizes, np.float64).reshape(-1, 2), file_names)
 
 
@@ -70,7 +71,7 @@ def _checked_size(size: Size) -> Sequence[int]:
     return sides.tolist()
 
 
-def _read_size(path: Path) -> Sequence[int]:
+def _read_size(path: str) -> Sequence[int]:
     """The size of an image once it is turned as its EXIF orientation says. No pixel is decoded."""
     with open_image(path) as image:
         size, orientation = image.size, None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,17 +29,17 @@ def annotation_table(
 
 def read_class_files(
     source: PathLike,
-    files: Mapping[str, Path],
+    files: Mapping[str, str],
     pattern: str,
     coordinates: int,
     names: Mapping[int, str],
     format: str,
 ) -> Dataset:
     """Read results with a file for each class, which the group of `pattern` finds in its stem."""
-    paths: dict[str, Path] = {}
+    paths: dict[str, str] = {}
     for stem, path in files.items():
         name = found[1] if (found := re.fullmatch(pattern, stem, re.IGNORECASE)) else stem
-        if paths.setdefault(name, path) is not path:
+        if paths.setdefault(name, path) != path:
             raise InputError(
                 f"{path} and {paths[name]} both hold results for the class {name!r}. Keep each "
                 "set of results in a folder of its own"

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import numpy as np
 
@@ -46,7 +45,7 @@ def recognize(path: PathLike, *, has_box_format: bool = False) -> str:
     raise InputError(f"{path}: the folder holds no data.yaml, XML files or text files{hint}")
 
 
-def _of_text(path: PathLike, files: dict[str, Path], has_box_format: bool) -> str:
+def _of_text(path: PathLike, files: dict[str, str], has_box_format: bool) -> str:
     if any(re.match(r"comp\d", stem) and re.fullmatch(voc.RESULT_FILE, stem) for stem in files):
         return "voc"
     if any(re.fullmatch(dota.RESULT_FILE, stem) for stem in files):
@@ -79,7 +78,7 @@ def _of_text(path: PathLike, files: dict[str, Path], has_box_format: bool) -> st
     return "text"
 
 
-def _lines(files: Iterable[Path]) -> Iterator[tuple[str, list[str]]]:
+def _lines(files: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
     for file in files:
         for number, line in enumerate(read_utf8(file).splitlines(), 1):
             if words := line.split():

@@ -1,11 +1,10 @@
 """Pascal VOC: an XML file for each image, or the devkit's results with a file for each class."""
 
-import math
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -40,7 +39,7 @@ RESULT_FILE = r"(?:.*?_)??det_[^_]+_(.+)"
 MAX_XML_BYTES = 64 << 20
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
-_FLAGS = {"": 0.0, "0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
+_FLAGS = {"": "0", "false": "0", "true": "1"}
 
 
 def read_voc(
@@ -68,8 +67,8 @@ def read_voc(
 
 
 def _choose_split(
-    files: dict[str, Path], folder: Path, split: PathLike | None, *, is_root: bool
-) -> dict[str, Path]:
+    files: dict[str, str], folder: Path, split: PathLike | None, *, is_root: bool
+) -> dict[str, str]:
     lists = folder.absolute().parent / "ImageSets" / "Main"
     if split is None:
         usual = [lists / f"{name}.txt" for name in ("train", "val", "trainval", "test")]
@@ -98,7 +97,7 @@ def _listed_stems(file: Path) -> list[str]:
 
 
 def _read_annotations(
-    source: PathLike, files: Mapping[str, Path], names: Mapping[int, str]
+    source: PathLike, files: Mapping[str, str], names: Mapping[int, str]
 ) -> Dataset:
     labels, numbers, places, counts, sizes = [], [], [], [], []
     file_names: dict[Id, str] = {}
@@ -138,7 +137,7 @@ def _read_annotations(
     )
 
 
-def _parse(path: Path) -> "Element":
+def _parse(path: str) -> "Element":
     from xml.etree import ElementTree  # slow to import
 
     content = read_bytes(path, MAX_XML_BYTES)
@@ -158,23 +157,16 @@ def _read_object(element: "Element") -> tuple[str, list[float]]:
     name, box = element.findtext("name", "").strip(), element.find("bndbox")
     if not name or box is None:
         raise InputError(f"has no <{'bndbox' if name else 'name'}>")
-    corners = [_number(box.findtext(tag), tag) for tag in _CORNERS]
     flag = element.findtext("difficult", "").strip().lower()
-    score = element.findtext("score") or element.findtext("confidence")
-    return name, [
-        *corners,
-        _FLAGS[flag] if flag in _FLAGS else _number(flag, "difficult"),
-        math.nan if score is None else _number(score, "score"),
-    ]
-
-
-def _number(text: str | None, tag: str) -> float:
-    if text is None:
-        raise InputError(f"has no <{tag}>")
+    score = element.findtext("score") or element.findtext("confidence") or "nan"
+    texts: list[Any] = [*map(box.findtext, _CORNERS), _FLAGS.get(flag, flag), score]
     try:
-        return float(text)
-    except ValueError:
-        raise InputError(f"<{tag}>: {not_a_number(text.strip())}") from None
+        return name, [*map(float, texts)]
+    except (TypeError, ValueError):
+        tagged = zip((*_CORNERS, "difficult", "score"), texts, strict=True)
+        tag, text = next((tag, text) for tag, text in tagged if not is_number(text or ""))
+        cause = f"has no <{tag}>" if text is None else f"<{tag}>: {not_a_number(text.strip())}"
+        raise InputError(cause) from None
 
 
 def _size(root: "Element") -> list[float]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from boxscore._files import PathLike, list_files
+from boxscore._files import PathLike, list_files, list_names
 from boxscore.detection.formats.files import (
     by_stem,
     composed,
@@ -28,8 +28,8 @@ _SPLIT_FOLDER = r"(?i)(train|val|valid|validation|test)\d*"
 class Layout(NamedTuple):
     """Files by stem."""
 
-    labels: dict[str, Path]
-    images: dict[str, Path]
+    labels: dict[str, str]
+    images: dict[str, str]
 
 
 def find_description(path: PathLike) -> Path | None:
@@ -61,8 +61,8 @@ def folder_layout(path: PathLike, image_folder: PathLike | None) -> Layout:
     if image_folder is not None or not folder.is_dir():
         return Layout(labels, find_images(image_folder))
     for place in _twin(folder.absolute(), "labels", "images"), folder:
-        files = list_files(place, PHOTO_SUFFIXES, nested=True) if place.is_dir() else []
-        if (images := by_stem(files, place)).keys() & labels:
+        names = list_names(place, PHOTO_SUFFIXES, nested=True) if place.is_dir() else []
+        if (images := by_stem(place, names)).keys() & labels:
             return Layout(labels, images)
     return Layout(labels, {})
 
@@ -80,18 +80,18 @@ def split_layout(file: Path, description: dict[str, Any], split: str | None) -> 
             f"choose are: {present}"
         )
     places = {_locate(entry, file, description.get("path")) for entry in dict.fromkeys(entries)}
-    paths = {os.fspath(image): image for place in sorted(places) for image in _images_at(place)}
+    paths = [image for place in sorted(places) for image in _images_at(place)]
     if not paths:
         raise InputError(f"{file}: the split {split!r} has no images")
-    folders = {os.path.dirname(path) for path in paths}
+    folders = {path.rpartition("/")[0] for path in paths}
     root = Path(os.path.commonpath([*folders]))
-    images = by_stem(paths.values(), root)
+    start = len(os.path.join(root, ""))
+    images = by_stem(root, [path[start:] for path in paths])
 
-    labels: dict[str, Path] = {}
-    for folder in map(Path, sorted(folders)):
-        twin = _twin(folder, "images", "labels")
-        prefix = composed("".join(f"{part}/" for part in folder.relative_to(root).parts))
-        found = by_stem(list_files(twin, [".txt"]), twin) if twin.is_dir() else {}
+    labels: dict[str, str] = {}
+    for folder in sorted(folders):
+        twin, prefix = _twin(Path(folder), "images", "labels"), composed(f"{folder}/"[start:])
+        found = by_stem(twin, list_names(twin, [".txt"])) if twin.is_dir() else {}
         labels |= {prefix + stem: path for stem, path in found.items() if prefix + stem in images}
     if not labels:
         twin = _twin(root, "images", "labels")
@@ -114,10 +114,11 @@ def _locate(entry: str, file: Path, root: Any) -> Path:
     raise InputError(f"{file}: cannot find {entry!r}, which would be {os.path.abspath(tried[0])}")
 
 
-def _images_at(place: Path) -> Iterator[Path]:
-    """Those in a folder, or those that a text file lists."""
+def _images_at(place: Path) -> Iterator[str]:
+    """Those in a folder, or those that a text file lists: in full, with slashes."""
     if place.is_dir():
-        yield from list_files(place, PHOTO_SUFFIXES, nested=True)
+        folder = place.as_posix()
+        yield from (f"{folder}/{name}" for name in list_names(place, PHOTO_SUFFIXES, nested=True))
         return
     for number, line in enumerate(read_utf8(place).splitlines(), 1):
         if not (name := line.strip().replace("\\", "/")):
@@ -125,7 +126,7 @@ def _images_at(place: Path) -> Iterator[Path]:
         image = next((p for p in (place.parent / name, name) if os.path.isfile(p)), None)
         if image is None or suffix_of(image) not in PHOTO_SUFFIXES:
             raise InputError(f"{place}: line {number}: there is no image {name[:200]!r}")
-        yield Path(os.path.abspath(image))
+        yield os.path.abspath(image).replace(os.sep, "/")
 
 
 def _twin(folder: Path, name: str, other: str) -> Path:
