@@ -109,6 +109,14 @@ def test_the_unused_first_category_of_a_roboflow_export(tmp_path):
     assert ap(truth, read_yolo(folder, names=s.NAMES)) == RIGHT
 
 
+def test_shared_ids_settle_a_repeated_name():
+    truth = s.coco_truth()
+    truth["categories"][1]["name"] = "cat"
+    assert ap(truth, {**truth, "annotations": s.coco_results()}) == RIGHT
+    with pytest.raises(InputError, match="the class 'cat' may be any of 1, 2"):
+        evaluate(truth, read_coco(s.ultralytics_results(), names=s.NAMES))
+
+
 def test_80_classes_against_91(shared):
     truth = read_coco(shared / "data/coco-photos-ccby/instances_val2017.json")
     ids = [category["id"] for category in truth.categories]

@@ -49,6 +49,12 @@ def test_dota_quadrilaterals_are_scored_as_they_are(tmp_path):
     assert result.recall[:, 0, 0, -1].tolist() == [1, 0]
 
 
+def test_names_that_look_alike_are_one_class(tmp_path):
+    objects = [s.voc_object(name, [1, 1, 9, 9]) for name in ("é a", "e\u0301 a", "é\u00a0a\n")]
+    s.write(tmp_path, {"a.xml": f"<annotation>{''.join(objects)}</annotation>"})
+    assert read_voc(tmp_path).annotations.ids("category_id").values == ["é a"]
+
+
 def test_a_name_that_ends_in_a_number(tmp_path):
     s.write(tmp_path, {"a.txt": "type 2 10 10 20 20\ntype 1 10 10 20 20"})
     table = read_text(tmp_path, box_format="xywh", names=["type 1", "type 2"]).annotations

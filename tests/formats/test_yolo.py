@@ -77,6 +77,12 @@ def test_sizes_are_turned_by_exif(tmp_path, suffix, orientation):
     assert expected == ((8, 4) if orientation < 5 else (4, 8))
 
 
+def test_labels_with_the_name_of_a_stray_file_are_read(tmp_path):
+    files = {"license.txt": LINE, "labels.txt": LINE, "README.txt": "20 images, 640 x 640"}
+    dataset = read_yolo(s.write(tmp_path, files))
+    assert (dataset.images.ids("id").values, dataset.categories) == (["labels", "license"], None)
+
+
 def triangle(box):
     return s.quadrilateral(box)[:6]
 

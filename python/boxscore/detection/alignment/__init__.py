@@ -19,10 +19,11 @@ def align(
 
 def _check_roles(truth: Dataset, detections: Dataset) -> None:
     if len(detections) and "score" not in detections.annotations:
+        hint = ". Ultralytics writes scores with save_conf=True" * (detections.format == "yolo")
         raise detections.annotations.error(
             0,
             "the field score is missing, here and in every record. If this is the ground "
-            "truth, the arguments are swapped: ground truth comes first, then detections",
+            f"truth, the arguments are swapped: ground truth comes first, then detections{hint}",
         )
     if truth.format == "text" and "score" in truth.annotations:
         raise truth.annotations.error(

@@ -68,6 +68,8 @@ class _Translator:
         self._are_coco = truth.format == detections.format == "coco"
         self._has_numbers = not self.known or any(isinstance(value, int) for value in self.known)
         self._names = {v: v for v in self.known if isinstance(v, str)} | truth.class_names()
+        if self._are_coco and self._own.items() <= self._names.items():
+            self._own = {}  # the ids are shared, and settle even a name that is repeated
         self._by_name: dict[str, list[Id]] = defaultdict(list)
 
     def translate(self, value: Id, rule: str | Mapping[Id, Id] | None) -> Id:
@@ -87,7 +89,7 @@ class _Translator:
     def _numbered(self, number: int) -> Id:
         if self._own and self._names:
             if number in self._own:
-                return self._named(self._own[number], number)
+                return self._named(self._own[number])
             raise _UnpairedError(
                 f"the class {number} has no name: those with one are {few(self._own, 4)}. "
                 + mapping_advice([number], self._own)
@@ -105,7 +107,7 @@ class _Translator:
         if word not in self._own and self._are_coco and (word in self.known or word.isdecimal()):
             return word
         if self._names:
-            return self._named(self._own.get(word, word), word)
+            return self._named(self._own.get(word, word))
         if word.isdecimal() and len(word) < 19:
             return int(word)
         if not self.known:
@@ -115,7 +117,7 @@ class _Translator:
             f"{option('names')} or {option('class_map')}"
         )
 
-    def _named(self, name: str, own_id: Id | None = None) -> Id:
+    def _named(self, name: str) -> Id:
         """The class of that name, spelt exactly or else loosely. If there is none, the name."""
         if not self._by_name:
             for value, known in self._names.items():
@@ -124,8 +126,6 @@ class _Translator:
         found = [value for value in found if self._names[value] == name] or found
         # Roboflow's exports begin with an unused category, which may share the name of another.
         found = [value for value in found if value in self._used] or found[:1]
-        if own_id is not None and own_id in found:
-            return own_id
         if len(found) > 1:
             raise _UnpairedError(
                 f"the class {name!r} may be any of {few(found)} in {self._source}. Choose with "

@@ -18,7 +18,7 @@ from boxscore.errors import InputError
 NAMES_FILES = ("classes.txt", "classes.names", "obj.names", "_darknet.labels", "labels.txt")
 """Where labelling tools leave the names of the classes, among the label files."""
 
-_NOTES = ("readme.", "license.", "licence.")
+_NOTES = ("readme.txt", "readme.dataset.txt", "readme.roboflow.txt", "license.txt", "licence.txt")
 
 Split: TypeAlias = Callable[[list[str]], tuple[str, list[str]] | None]
 """Parts a line's words into its label and its numbers. None passes over the line."""
@@ -101,11 +101,18 @@ def label_files(path: PathLike, suffix: str, *, nested: bool = False) -> dict[st
         os.stat(path)
         return {composed(Path(path).stem): os.fspath(path)}
     names = list_names(path, [suffix], nested=nested)
-    return by_stem(path, [name for name in names if not _is_stray(name.rpartition("/")[2].lower())])
+    return by_stem(path, [name for name in names if not is_stray(path, name)])
 
 
-def _is_stray(name: str) -> bool:
-    return name in NAMES_FILES or name.startswith(_NOTES)
+def is_stray(folder: PathLike, name: str) -> bool:
+    """Whether a file is notes or names. `license.txt` may also be the labels of `license.jpg`."""
+    base = name.rpartition("/")[2].lower()
+    if base not in NAMES_FILES and base not in _NOTES:
+        return False
+    lines = read_bytes(os.path.join(folder, name)).decode(errors="replace").splitlines()
+    return not any(
+        sum(map(is_number, words)) > max(3, len(words) / 2) for words in map(str.split, lines)
+    )
 
 
 def by_stem(folder: PathLike, names: Iterable[str]) -> dict[str, str]:

@@ -11,7 +11,9 @@ from boxscore.detection.columns import Id, Ids
 from boxscore.detection.formats.files import (
     NAMES_FILES,
     Records,
+    composed,
     is_number,
+    is_stray,
     read_utf8,
     recode,
     suffix_of,
@@ -45,8 +47,10 @@ def read_names(names: Names | None) -> dict[int, str]:
 def names_within(folder: PathLike) -> dict[int, str]:
     """The names that a labelling tool left in a folder of labels, if any."""
     present = {name.lower(): name for name in os.listdir(folder)} if os.path.isdir(folder) else {}
-    found = [Path(folder, present[name]) for name in (*NAMES_FILES, "data.yaml") if name in present]
-    return read_names(found[0]) if found else {}
+    found = [present[name] for name in NAMES_FILES if name in present]
+    found = [name for name in found if is_stray(folder, name)]
+    found += [present["data.yaml"]] if "data.yaml" in present else []
+    return read_names(Path(folder, found[0])) if found else {}
 
 
 def read_yaml(path: PathLike) -> dict[str, Any]:
@@ -94,8 +98,13 @@ def numbered_classes(records: Records) -> Ids | None:
 
 def named_classes(labels: Ids, names: Mapping[int, str]) -> Ids:
     """Give the labels their numbers. Those that `names` lacks stay as they are."""
-    numbers: dict[Id, Id] = {name: number for number, name in names.items()}
-    return recode(labels, [numbers.get(label, label) for label in labels.values])
+    numbers: dict[Id, Id] = {_tidy(name): number for number, name in names.items()}
+    return recode(labels, [numbers.get(label, label) for label in map(_tidy, labels.values)])
+
+
+def _tidy(name: Id) -> str:
+    """Names that look the same are one class, whatever their kinds of spaces and accents."""
+    return " ".join(composed(str(name)).split())
 
 
 def as_categories(names: Mapping[int, str]) -> list[dict[str, Any]] | None:
