@@ -211,3 +211,15 @@ def test_forked_workers_inherit_the_dicts_and_can_evaluate(tmp_path):
     worker.start()
     assert_same(answers.get(timeout=30), (id(dataset.anns), tables))
     worker.join()
+
+
+@pytest.mark.parametrize("kind", ["bbox", "segm", "keypoints"])
+def test_the_usual_script_builds_no_dicts(tmp_path, kind):
+    sides = from_files(COCO, tmp_path, *make_scene(7, kind))
+    evaluation = COCOeval(*sides, kind)
+    evaluation.evaluate()
+    evaluation.accumulate()
+    evaluation.summarize()
+    assert not vars(evaluation).keys() & {"evalImgs", "ious", "eval"}
+    assert evaluation.evalImgs
+    assert all(side._sealed.tables is None for side in sides)

@@ -94,7 +94,7 @@ def _read(results: Any) -> tuple[Table, Callable[[], list[Record]], Any]:
     """The columns, a way to new dicts that hold what `results` holds now, and the boxes' dtype."""
     if isinstance(results, str | os.PathLike):
         content, name = read_file(results), os.fsdecode(results)
-        table = load_coco(content, name, _KINDS).annotations
+        table = load_coco(content.data, name, _KINDS).annotations
         if table.origin.section != "records":
             raise MismatchError(f"{name}: results must be a list of records, got an object")
         return table, partial(_parse_file, content, name), np.float64

@@ -108,9 +108,9 @@ class SealedFile(_OpenedBeforeFork):
             return partial(_read_sections, self.content, self.name) if self.tables is None else None
 
     def _read(self, *shapes: str) -> Dataset:
-        dataset = load_coco(self.content, self.name, (*shapes, "id"))
+        dataset = load_coco(self.content.data, self.name, (*shapes, "id"))
         if "id" not in dataset.annotations:  # as when it was read again for want of boxes
-            return load_coco(self.content, self.name, (*SHAPES, "id"))
+            return load_coco(self.content.data, self.name, (*SHAPES, "id"))
         return dataset
 
     def _columns(self, iou_type: str) -> Columns:
