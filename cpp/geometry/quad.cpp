@@ -72,7 +72,6 @@ Quad Quad::from_rotated(double cx, double cy, double width, double height, doubl
           .x2 = cx + reach.x,
           .y2 = cy + reach.y,
           .area = std::max(width, 0.0) * std::max(height, 0.0),
-
           .outlines = {outline},
           .outline_count = 1};
 }

@@ -9,12 +9,6 @@ using Words = Vec<uint32_t>;
 using Pairs = Vec<uint64_t>;  // A background run in the low half, and the foreground after it.
 constexpr size_t kWords = kLanes<uint32_t>;
 
-// Lanes past `left` load as zero.
-template <class T>
-Vec<T> load_up_to(const T* from, size_t left) {
-  return left >= kLanes<T> ? load(from) : load_first(from, left);
-}
-
 // A character less '0' is a digit: five bits of a signed number, lowest first, and kMore on all but
 // the number's last.
 constexpr int32_t kMore = 32;
@@ -55,7 +49,7 @@ size_t parse(const char* text, size_t length, uint32_t* runs) {
     const auto* letters = reinterpret_cast<const uint8_t*>(text + first);
     size_t valid = 0;
     for (size_t at = 0; at < count; at += kVectorBytes) {
-      const Vec<uint8_t> digit = load_up_to(letters + at, count - at) - '0';
+      const Vec<uint8_t> digit = load_some(letters + at, count - at) - '0';
       valid += __builtin_popcountll(bits(digit < 2 * kMore));
       store(digits + at, digit);
     }
@@ -76,7 +70,7 @@ RunTotals totals(const uint32_t* runs, size_t count, uint32_t height) {
   Pairs area{};
   Words top = ~Words{}, bottom{};
   for (size_t at = 0; at < count; at += kWords) {
-    const auto pair = (Pairs)load_up_to(runs + at, count - at);
+    const auto pair = (Pairs)load_some(runs + at, count - at);
     const Pairs length = pair >> 32;
     const Pairs start = position.add((pair & UINT32_MAX) + length) - length;
     const Pairs column = multiply_low_halves(start, inverse) >> 32;  // Or one too few.
@@ -107,7 +101,7 @@ uint32_t shared_area(const uint32_t* many, size_t many_count, const uint32_t* fe
   Words sums{};
   many_count -= many_count % 2;
   for (size_t at = 0; at < many_count; at += kWords) {
-    const Words edges = position.add(load_up_to(many + at, many_count - at));
+    const Words edges = position.add(load_some(many + at, many_count - at));
     const uint32_t reach = position.carried[0];
     while (true) {
       sums += min(max(edges, splat(start)), splat(end));
@@ -136,8 +130,8 @@ size_t changes(const uint8_t* pixels, size_t step, size_t begin, size_t end, uin
       if (bits(any != 0) == 0) continue;
     }
     for (size_t at = first; at < last; at += kVectorBytes) {
-      const uint64_t here = bits(load_up_to(pixels + at, last - at) == 0);
-      const uint64_t before = bits(load_up_to(pixels + at - step, last - at) == 0);
+      const uint64_t here = bits(load_some(pixels + at, last - at) == 0);
+      const uint64_t before = bits(load_some(pixels + at - step, last - at) == 0);
       for (uint64_t changed = here ^ before; changed != 0; changed &= changed - 1) {
         out[found++] = static_cast<uint32_t>(at + __builtin_ctzll(changed));
       }
