@@ -86,7 +86,8 @@ class Floats {
     PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> as_floats;
     as_floats.call_once_and_store_result(
         [] { return py::module_::import("boxscore._arrays").attr("as_floats"); });
-    return py::array::ensure(as_floats.get_stored()(value, name), py::array::c_style);
+    const py::array floats = as_floats.get_stored()(value, name);
+    return is_readable(floats) ? floats : py::array(floats.attr("copy")());
   }
 
   py::array array_;

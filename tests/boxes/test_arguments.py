@@ -144,6 +144,13 @@ def test_refusals_name_the_cause(message):
         REFUSALS[message]()
 
 
+@every_function
+def test_running_out_of_memory_is_an_exception(call, arrays):
+    vast = [np.broadcast_to(array[0], (2**50, *array.shape[1:])) for array in arrays]
+    with pytest.raises(MemoryError):
+        call(*vast)
+
+
 def test_calls_from_several_threads():
     def run(seed):
         boxes = clustered(seed, 3000)
