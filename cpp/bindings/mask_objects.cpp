@@ -30,6 +30,11 @@ void append_numbers(py::handle sequence, const char* name, Buffer<double>& numbe
   if (!array || array.ndim() == 0) {
     refuse(name, " must be a list of numbers only, got ", type_name(sequence));
   }
+  // Points may be rows, as OpenCV gives them. Any other table would be misread once it is flat.
+  const py::ssize_t width = array.shape(array.ndim() - 1);
+  if (width > 2 && width < array.size()) {
+    refuse(name, " must be flat or have rows of two numbers, got rows of ", width);
+  }
   numbers.insert(numbers.end(), array.data(), array.data() + array.size());
 }
 
@@ -87,14 +92,9 @@ void append_polygon(py::handle polygon, Polygons& polygons) {
     refuse("a polygon must be a list of parts, got ", type_name(polygon));
   }
   const py::tuple parts(py::reinterpret_borrow<py::object>(polygon));
-  size_t points = 0;
   for (const py::handle part : parts) {
     append_numbers(part, "each part of a polygon", polygons.coordinates);
-    points += polygons.coordinates.size() - polygons.first_coordinate.back() == 2;
     polygons.first_coordinate.push_back(polygons.coordinates.size());
-  }
-  if (points >= 3 && points == parts.size()) {
-    refuse("a polygon must be a list of parts, got a list of points: wrap it in a list");
   }
   polygons.first_part.push_back(polygons.first_coordinate.size() - 1);
 }

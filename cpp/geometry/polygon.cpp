@@ -38,11 +38,32 @@ void sort_column(uint32_t* begin, uint32_t* end) {
   order(1, 2);
 }
 
+// Lists of points and rows of pixels nest as a polygon's parts do, and would cover nothing.
+void refuse_lookalikes(const double* coordinates, std::span<const size_t> offsets) {
+  constexpr size_t kLeastPoints = 3, kLeastRows = 8;
+  const size_t parts = offsets.size() - 1, length = offsets[1] - offsets[0];
+  const auto differs = [=](size_t begin, size_t end) { return end - begin != length; };
+  if (parts < kLeastPoints || length == 0 ||
+      std::adjacent_find(offsets.begin(), offsets.end(), differs) != offsets.end()) {
+    return;
+  }
+  if (length == 2) {
+    refuse("a polygon must be a list of parts, got a list of points: write [[x, y, x, y, ...]]");
+  }
+  const auto is_pixel = [](double value) { return (value >= 0 && value <= 1) || value == 255; };
+  if (parts >= kLeastRows &&
+      std::all_of(coordinates + offsets.front(), coordinates + offsets.back(), is_pixel)) {
+    refuse("a polygon must be a list of parts, got ", parts, " x ", length,
+           " pixels: make an RLE of them with boxscore.masks.encode");
+  }
+}
+
 }  // namespace
 
 void PolygonRasteriser::append_runs(const double* coordinates, std::span<const size_t> offsets,
                                     MaskSize size, Buffer<uint32_t>& runs) {
   if (offsets.size() < 2) refuse("segmentation is empty: a polygon needs at least one part");
+  refuse_lookalikes(coordinates, offsets);
   crossings_ = 0;
   append_merged(0, offsets.size() - 1, size, Merge::unite, runs, [&](size_t part) {
     append_part({coordinates + offsets[part], coordinates + offsets[part + 1]}, size, runs);

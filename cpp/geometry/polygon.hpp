@@ -14,7 +14,8 @@ class PolygonRasteriser {
 
   // Appends the union of the parts. Part i is x, y, x, y, ... in
   // coordinates[offsets[i], offsets[i + 1]); like pycocotools, this drops an odd last number. Fewer
-  // than three vertices cover nothing. Refuses a polygon without parts or past the limits above.
+  // than three vertices cover nothing. Refuses a polygon without parts or past the limits above,
+  // and parts that are plainly single points or rows of pixels.
   void append_runs(const double* coordinates, std::span<const size_t> offsets, MaskSize size,
                    Buffer<uint32_t>& runs);
 

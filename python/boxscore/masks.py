@@ -6,6 +6,7 @@ for each. RLEs come back with `counts` as str, ready for `json.dump`.
 """
 
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -118,6 +119,8 @@ def boundary(masks: MasksLike, *, dilation_ratio: float = 0.02) -> Any:
            [1, 0, 0, 1],
            [1, 1, 1, 1]], dtype=uint8)
     """
+    if not isinstance(dilation_ratio, Real):
+        raise InputError(f"dilation_ratio must be a number, got {dilation_ratio!r}")
     read, is_single = as_masks(masks, "masks")
     rles = read.boundaries(dilation_ratio).to_rles(as_bytes=False)
     return rles[0] if is_single else rles

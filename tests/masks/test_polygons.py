@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from boxscore import InputError, masks
+from boxscore import InputError, evaluate, masks
 from masks.shapes import as_text, reference
 
 on_x86 = pytest.mark.skipif(
@@ -91,6 +91,8 @@ def test_many_parts():
         (None, "list of parts, got NoneType"),
         ([1, 1, 3, 1, 3, 3], "each part of a polygon must be a list of numbers only, got int"),
         ([[1, 1], [3, 1], [3, 3]], "got a list of points"),
+        (np.eye(10), "got 10 x 10 pixels"),
+        ([[[1, 3, 3], [1, 1, 3]]], "rows of two numbers, got rows of 3"),
         ([[1, 1, 3, "x", 3, 3]], "numbers only"),
         ([[1, 1, 3, np.nan, 3, 3]], "got nan"),
         ([[1, 1, 3, -np.inf, 3, 3]], "got -inf"),
@@ -101,3 +103,23 @@ def test_many_parts():
 def test_bad_polygons_are_refused(polygon, message):
     with pytest.raises(InputError, match=rf"polygons\[1\]: .*{message}"):
         masks.from_polygons([[[1, 1, 3, 1, 3, 3]], polygon], 10, 60000)
+
+
+@pytest.mark.parametrize("side", ["ground_truth", "detections"])
+@pytest.mark.parametrize(
+    ("lookalike", "message"),
+    [
+        ([[1, 1], [8, 1], [8, 8]], "a list of points"),
+        (np.tri(10, 12, dtype=np.uint8), "10 x 12 pixels"),
+        (np.tri(10, 12) * 255, "10 x 12 pixels"),
+        (np.tri(8) * 0.9, "8 x 8 pixels"),
+    ],
+)
+def test_points_and_pixels_are_not_scored_as_polygons(side, lookalike, message):
+    record = {"image_id": 1, "category_id": 1, "score": 1, "segmentation": [[1, 1, 8, 1, 8, 8]]}
+    records = {"ground_truth": [record], "detections": [record]}
+    records[side] = [record, {**record, "segmentation": lookalike}]
+    truth = {"images": [{"id": 1, "height": 10, "width": 12}]}
+    truth["annotations"] = records["ground_truth"]
+    with pytest.raises(InputError, match=rf"{side}: \w+\[1\]: segmentation: .* got {message}"):
+        evaluate(truth, records["detections"], iou_type="segm")
