@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, partial
+from importlib import import_module
 
 import numpy as np
 
@@ -94,6 +95,28 @@ def iou_case(rows: int, columns: int, dtype: str, seed: int, kind: str = "iou") 
     )
 
 
+def convert_case(count: int, seed: int) -> Case:
+    def converting(module, wrap=np.asarray):
+        boxes = wrap(scene("clustered", count, seed)[0])
+        return partial(import_module(module).box_convert, boxes, "xyxy", "cxcywh")
+
+    def torchvision():
+        import torch
+
+        return converting("torchvision.ops", torch.from_numpy)
+
+    return Case(
+        f"box_convert {count:,}",
+        {
+            OURS: partial(converting, "boxscore"),
+            "powerboxes": partial(converting, "powerboxes"),
+            "torchvision": torchvision,
+        },
+        floor=1,
+        agree=np.allclose,
+    )
+
+
 def nms_case(shape: str, count: int, seed: int, classes: int = 0) -> Case:
     data = partial(scene, shape, count, seed)
 
@@ -176,6 +199,8 @@ def cases(seed: int) -> Iterator[Case]:
             yield iou_case(rows, columns, dtype, seed)
     yield iou_case(100_000, 1, "float64", seed)
     yield iou_case(1000, 1000, "float32", seed, "giou")
+    yield convert_case(100, seed)
+    yield convert_case(100_000, seed)
     for count in (100, 1000, 8400):
         yield nms_case("clustered", count, seed)
     yield nms_case("large canvas", 50_000, seed)

@@ -94,12 +94,13 @@ py::array convert(py::handle value, py::handle in_fmt, py::handle out_fmt, bool 
   if (shape.size() == 1 && shape[0] == 0) shape.push_back(4);
   if (shape.empty() || shape.back() != 4) boxes.refuse_shape("(..., 4)");
   return with_type(boxes, [&]<class T>(T) {
-    const std::span<const T> values = check_values ? boxes.coordinates<T>() : boxes.values<T>();
+    const std::span<const T> values = boxes.values<T>();
     py::array result(py::dtype::of<T>(), std::move(shape));
     auto* converted = static_cast<T*>(result.mutable_data());
-    without_gil_if(values.size() > 65536, [&] {
-      geometry::box_functions<T>().convert(values.data(), values.size() / 4, from, to, converted);
+    const bool are_valid = without_gil_if(values.size() > 65536, [&] {
+      return geometry::convert_boxes(values, from, to, converted);
     });
+    if (check_values && !are_valid) boxes.coordinates<T>();  // Names the first that is not.
     return result;
   });
 }

@@ -1,7 +1,8 @@
-// The overlap of upright boxes, given as rows of four numbers.
+// The formats and overlaps of upright boxes, given as rows of four numbers.
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <span>
 
 #include "parallel.hpp"
@@ -19,6 +20,24 @@ constexpr double kLargestCoordinate = 1e18;
 template <class T>
 const simd::BoxFunctions<T>& box_functions() {
   return simd::kernels<simd::BoxKernels>();
+}
+
+// Returns whether all coordinates lay within kLargestCoordinate. A block is checked while it is in
+// the cache, since memory sets the pace.
+template <class T>
+bool convert_boxes(std::span<const T> boxes, BoxFormat from, BoxFormat to, T* out) {
+  constexpr size_t kBlock = (size_t{1} << 17U) / sizeof(T);
+  std::atomic<bool> are_within = true;
+  parallel_blocks(boxes.size(), kBlock, workers_for(boxes.size(), 6 * kBlock),
+                  [&](size_t begin, size_t end, size_t /*worker*/) {
+                    const T* block = boxes.data() + begin;
+                    const size_t size = end - begin;
+                    box_functions<T>().convert(block, size / 4, from, to, out + begin);
+                    if (box_functions<T>().find_beyond(block, size, kLargestCoordinate) < size) {
+                      are_within = false;
+                    }
+                  });
+  return are_within;
 }
 
 // Fills a matrix with a row for each box of `a` and a column for each box of `b`.

@@ -27,14 +27,39 @@ inline Extent<V> extent(BoxFormat format, V first, V second) {
   return {first - second / 2, first + second / 2, first, second};
 }
 
+// The vector at `at` of the first `count` values, with zeros past them.
 template <class T>
-void convert(const T* boxes, size_t count, BoxFormat from, BoxFormat to, T* __restrict out) {
-  for (size_t box = 0; box < 4 * count; box += 4) {
-    for (size_t at = box; at < box + 2; ++at) {
-      const Extent<T> axis = extent(from, boxes[at], boxes[at + 2]);
-      out[at] = to == BoxFormat::cxcywh ? axis.centre : axis.low;
-      out[at + 2] = to == BoxFormat::xyxy ? axis.high : axis.size;
-    }
+inline Vec<T> load_part(const T* values, size_t at, size_t count) {
+  return at < count ? load_some(values + at, count - at) : Vec<T>{};
+}
+
+// Pair `kHalf` of the two pairs of numbers in each box: of `front` and of `back` in turn. Applied
+// to its two results, it restores the boxes.
+template <size_t kHalf, class V>
+inline V halves(V front, V back) {
+  constexpr size_t kWidth = sizeof front / sizeof front[0];
+  if constexpr (kWidth == 2) {
+    return kHalf == 0 ? front : back;
+  } else {
+    return [&]<size_t... kLane>(std::index_sequence<kLane...>) {
+      return __builtin_shufflevector(
+          front, back, ((kLane & ~size_t{2}) + 2 * kHalf + (kLane & 2) / 2 * kWidth)...);
+    }(std::make_index_sequence<kWidth>{});
+  }
+}
+
+template <class T>
+void convert(const T* boxes, size_t count, BoxFormat from, BoxFormat to, T* out) {
+  using V = Vec<T>;
+  const size_t size = 4 * count;
+  for (size_t at = 0; at < size; at += 2 * kLanes<T>) {
+    const size_t next = at + kLanes<T>;
+    const V front = load_part(boxes, at, size), back = load_part(boxes, next, size);
+    const Extent<V> axes = extent(from, halves<0>(front, back), halves<1>(front, back));
+    const V first = to == BoxFormat::cxcywh ? axes.centre : axes.low;
+    const V second = to == BoxFormat::xyxy ? axes.high : axes.size;
+    store_some(out + at, halves<0>(first, second), size - at);
+    if (next < size) store_some(out + next, halves<1>(first, second), size - next);
   }
 }
 
@@ -47,9 +72,7 @@ struct Boxes : BoxLanes<Vec<T>> {
 template <OverlapKind kKind, class T>
 [[gnu::always_inline]] inline Boxes<T> load_boxes(BoxFormat format, const T* rows, size_t count) {
   using V = Vec<T>;
-  const auto part = [&](size_t at) {
-    return at < 4 * count ? load_some(rows + at, 4 * count - at) : V{};
-  };
+  const auto part = [&](size_t at) { return load_part(rows, at, 4 * count); };
   const V p = part(0), q = part(kLanes<T>), r = part(2 * kLanes<T>), s = part(3 * kLanes<T>);
   const auto axis = [&](V front, V back) {
     return extent(format, every_other<0>(front, back), every_other<1>(front, back));

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pycocotools import mask
 
 from boxes.scenes import LENGTHS, clustered, on_grid, plain_iou
+from boxscore import InputError
 from boxscore.boxes import BOX_FORMATS, box_convert, box_iou, convert_boxes
 
 KINDS = ["iou", "giou", "diou", "ciou", "ioa"]
@@ -105,6 +106,18 @@ def test_conversion_between_all_formats():
         assert box_convert(same[source], source, target).tolist() == same[target]
         assert box_convert([[same[source]]] * 9, source, target).tolist() == [[same[target]]] * 9
     assert box_convert([], "xyxy", "xywh").shape == (0, 4)
+
+
+@both_dtypes
+def test_conversion_at_every_length(simd_target, threads, dtype):
+    for count in [*LENGTHS, 100_003]:
+        boxes = np.random.default_rng(count).random((count, 4), dtype)
+        low, high = boxes[:, :2], boxes[:, 2:]
+        expected = np.hstack([(low + high) / 2, high - low])
+        assert_array_equal(box_convert(boxes, "xyxy", "cxcywh"), expected, strict=True)
+    boxes[-1, 2] = np.inf
+    with pytest.raises(InputError, match=r"got inf at boxes\[100002, 2\]"):
+        box_convert(boxes, "xyxy", "cxcywh")
 
 
 def test_conversion_copies_and_keeps_shared_numbers():
