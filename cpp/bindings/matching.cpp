@@ -101,10 +101,10 @@ Ranking to_ranking(const Array<uint8_t>& detections, const Array<int64_t>& start
   return {ranked, checked_starts(starts, ranked.size()), view(outcomes), lanes};
 }
 
-Resamples to_resamples(const Array<uint32_t>& images, const Array<int32_t>& copies,
+Resamples to_resamples(const Array<uint32_t>& images, const Array<uint32_t>& copies,
                        size_t detections) {
   const Resamples resamples{view(images, detections, "images"),
-                            view_as<std::array<int32_t, kResamples>>(copies)};
+                            view_as<std::array<uint32_t, kResamples>>(copies)};
   if (detections > 0 && *std::max_element(resamples.images.begin(), resamples.images.end()) >=
                             resamples.copies.size()) {
     refuse("copies must hold ", kResamples, " numbers for each image");
@@ -115,7 +115,7 @@ Resamples to_resamples(const Array<uint32_t>& images, const Array<int32_t>& copi
 py::tuple count(const Array<uint8_t>& detections, const Array<int64_t>& starts,
                 const Array<uint64_t>& outcomes, size_t ranges, size_t thresholds,
                 const std::vector<int64_t>& caps, bool every_point,
-                const std::optional<std::pair<Array<uint32_t>, Array<int32_t>>>& resamples) {
+                const std::optional<std::pair<Array<uint32_t>, Array<uint32_t>>>& resamples) {
   const Ranking ranking = to_ranking(detections, starts, outcomes, {ranges, thresholds});
   if (caps.empty()) refuse("counting takes at least one cap");
   Counts counts = without_gil([&] {

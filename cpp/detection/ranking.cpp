@@ -33,11 +33,11 @@ struct ClassCurves {
 template <size_t kVersions>
 struct Tally {
   // `flag` is 0 or 1.
-  void add_if(int32_t flag, Tally more) {
+  void add_if(uint32_t flag, Tally more) {
     for (size_t v = 0; v < kVersions; ++v) in[v] += more.in[v] & -flag;
   }
 
-  std::array<int32_t, kVersions> in;
+  std::array<uint32_t, kVersions> in;
 };
 
 // How many copies there are of the detection at a place of the ranking.
@@ -75,6 +75,7 @@ class CurveCounter {
     first_ = ranking_.starts[k];
     detections_ = ranking_.detections.subspan(first_, ranking_.starts[k + 1] - first_);
     find_matched();
+    drop_losers();
     count_hits(counts.hits.data() + k * caps_.size() * per_class);
     int64_t* length = counts.lengths.data() + k * per_class;
     for (size_t range = 0; range < lanes_.ranges; ++range) {
@@ -97,11 +98,16 @@ class CurveCounter {
     uint32_t matched_before;
   };
 
+  struct Matched {
+    uint32_t place;
+    uint32_t number;  // Among all that have an outcome.
+  };
+
   struct Event {
     const uint64_t* outcome;
     uint32_t place;
-    int32_t in_range;  // Whether it would be a false positive if it matched nothing,
-    Count so_far;      // and how many would be, down to and including it.
+    uint32_t in_range;  // Whether it would be a false positive if it matched nothing,
+    Count so_far;       // and how many would be, down to and including it.
   };
 
   struct Step {
@@ -123,18 +129,34 @@ class CurveCounter {
       const Ranked& detection = detections_[place];
       const uint32_t takes_part = detection.rank < cap ? 1 : 0;
       standings_[place] = {detection.ranges * takes_part, found};
-      matched_[found] = place;
+      matched_[found] = {static_cast<uint32_t>(place), found};
       found += detection.outcome < outcomes ? takes_part : 0;
     }
     matched_.resize(found);
-    standings_.resize(found == 0 ? 0 : matched_.back() + 1);  // The rest is on no curve.
+    so_far_.resize(found);
+  }
+
+  // Most that reach an object lose it to a higher score in every lane, and need no visit either.
+  void drop_losers() {
+    size_t kept = 0;
+    for (const Matched matched : matched_) {
+      const uint64_t* outcome = outcome_of(detections_[matched.place]);
+      uint64_t lanes = 0;
+      for (size_t word = 0; word < lanes_.words(); ++word) {
+        lanes |= outcome[word] | outcome[lanes_.words() + word];
+      }
+      matched_[kept] = matched;
+      kept += lanes != 0 ? 1 : 0;
+    }
+    matched_.resize(kept);
+    standings_.resize(kept == 0 ? 0 : matched_.back().place + 1);  // The rest is on no curve.
   }
 
   void count_hits(int64_t* hits) {
     hits_.assign(caps_.size() * lanes_.count(), Count{});
-    for (const uint32_t place : matched_) {
-      const Ranked& detection = detections_[place];
-      const Count copies = copies_(first_ + place);
+    for (const Matched matched : matched_) {
+      const Ranked& detection = detections_[matched.place];
+      const Count copies = copies_(first_ + matched.place);
       Count* row = hits_.data();
       for (const int64_t cap : caps_) row += cap <= detection.rank ? lanes_.count() : 0;
       for (size_t word = 0; word < lanes_.words(); ++word) {
@@ -151,11 +173,10 @@ class CurveCounter {
 
   // The matched detections that are true positives in a range, or are saved from being false ones.
   void find_events(size_t range) {
-    so_far_.resize(matched_.size());
     Count total{};
     for (size_t place = 0; place < standings_.size(); ++place) {
       const auto [ranges, matched_before] = standings_[place];
-      total.add_if(static_cast<int32_t>(ranges >> range & 1), copies_(first_ + place));
+      total.add_if(ranges >> range & 1U, copies_(first_ + place));
       so_far_[matched_before] = total;
     }
 
@@ -166,15 +187,15 @@ class CurveCounter {
     }
     events_.resize(matched_.size());
     size_t found = 0;
-    for (size_t i = 0; i < matched_.size(); ++i) {
-      const Ranked& detection = detections_[matched_[i]];
+    for (const auto [place, number] : matched_) {
+      const Ranked& detection = detections_[place];
       const uint64_t* outcome = outcome_of(detection);
-      const uint64_t in_range = detection.ranges >> range & 1;
+      const uint64_t in_range = detection.ranges >> range & 1U;
       uint64_t matters = 0;
       for (size_t word = 0; word < words; ++word) {
         matters |= (outcome[word] | outcome[words + word] * in_range) & range_lanes_[word];
       }
-      events_[found] = {outcome, matched_[i], static_cast<int32_t>(in_range), so_far_[i]};
+      events_[found] = {outcome, place, static_cast<uint32_t>(in_range), so_far_[number]};
       found += matters != 0 ? 1 : 0;
     }
     events_.resize(found);
@@ -188,8 +209,8 @@ class CurveCounter {
     size_t hits = 0;
     Count found{}, excused{};
     for (const Event& event : events_) {
-      const auto is_hit = static_cast<int32_t>(event.outcome[hit_word] >> bit & 1);
-      const auto is_ignored = static_cast<int32_t>(event.outcome[ignored_word] >> bit & 1);
+      const auto is_hit = static_cast<uint32_t>(event.outcome[hit_word] >> bit & 1U);
+      const auto is_ignored = static_cast<uint32_t>(event.outcome[ignored_word] >> bit & 1U);
       const Count copies = copies_(first_ + event.place);
       found.add_if(is_hit, copies);
       excused.add_if((is_hit | is_ignored) & event.in_range, copies);
@@ -206,28 +227,31 @@ class CurveCounter {
   }
 
   size_t append_all(size_t hits, size_t version, ClassCurves& curves) const {
-    for (size_t step = 1; step <= hits; ++step) {
-      curves.points.push_back(point_at(step, version));
-      curves.scores.push_back(detections_[steps_[step].place].score);
+    const size_t size = curves.points.size();
+    curves.points.resize(size + hits);
+    curves.scores.resize(size + hits);
+    for (size_t i = 0; i < hits; ++i) {
+      curves.points[size + i] = point_at(i + 1, version);
+      curves.scores[size + i] = detections_[steps_[i + 1].place].score;
     }
     return hits;
   }
 
-  // Precisions are compared as fractions, and so exactly.
+  // Precisions are compared as fractions, and so exactly. A branch here would be unpredictable.
   size_t append_corners(size_t hits, size_t version, ClassCurves& curves) {
     corners_.resize(hits + 1);
     size_t next = hits;
-    int64_t best_true = 0, best_false = 1;
+    uint64_t best_true = 0, best_false = 1;
     for (size_t step = hits; step > 0; --step) {
       const Point point = point_at(step, version);
-      const int64_t is_better =
+      const uint64_t is_better =
           point.true_positives * best_false > best_true * point.false_positives;
-      const int64_t has_copies = point.true_positives > point_at(step - 1, version).true_positives;
-      const int64_t keep = -(is_better & has_copies);
-      best_true ^= (best_true ^ point.true_positives) & keep;
-      best_false ^= (best_false ^ point.false_positives) & keep;
+      const uint64_t has_copies = point.true_positives > point_at(step - 1, version).true_positives;
+      const uint64_t keep = is_better & has_copies;
+      best_true ^= (best_true ^ point.true_positives) & -keep;
+      best_false ^= (best_false ^ point.false_positives) & -keep;
       corners_[next] = point;
-      next += keep;
+      next -= keep;
     }
     extend(curves.points, std::span(corners_).subspan(next + 1));
     return hits - next;
@@ -241,7 +265,7 @@ class CurveCounter {
 
   size_t first_ = 0;  // Where the class starts. Places count from there.
   std::span<const Ranked> detections_;
-  Buffer<uint32_t> matched_;
+  Buffer<Matched> matched_;
   Buffer<Standing> standings_;
   Buffer<Count> hits_, so_far_;
   Buffer<uint64_t> range_lanes_;
@@ -303,7 +327,7 @@ Counts count_resamples(const Ranking& ranking, std::span<const int64_t> caps,
 Buffer<Fate> find_fates(const Ranking& ranking, size_t threshold, size_t rows) {
   const size_t words = ranking.lanes.words(), outcomes = ranking.outcomes.size() / (2 * words);
   const auto is_set = [&](size_t word) {
-    return (ranking.outcomes[word + threshold / 64] >> threshold % 64 & 1) != 0;
+    return (ranking.outcomes[word + threshold / 64] >> threshold % 64 & 1U) != 0;
   };
   // For each outcome, the fates of a detection outside the range and inside it; last, for none.
   std::vector fates_of(outcomes + 1, std::array{Fate::uncounted, Fate::false_positive});
@@ -314,7 +338,7 @@ Buffer<Fate> find_fates(const Ranking& ranking, size_t threshold, size_t rows) {
   Buffer<Fate> fates(rows, Fate::uncounted);
   for (const Ranked& detection : ranking.detections) {
     fates.at(detection.detection) =
-        fates_of[std::min<size_t>(detection.outcome, outcomes)][detection.ranges & 1];
+        fates_of[std::min<size_t>(detection.outcome, outcomes)][detection.ranges & 1U];
   }
   return fates;
 }

@@ -34,7 +34,7 @@ struct Ranking {
 
 // A point of a precision-recall curve, just after a true positive.
 struct Point {
-  int32_t true_positives, false_positives;
+  uint32_t true_positives, false_positives;
 };
 
 struct Counts {
@@ -53,8 +53,8 @@ constexpr size_t kResamples = 16;
 
 // Datasets that hold each image any number of times.
 struct Resamples {
-  std::span<const uint32_t> images;                         // Of each ranked detection.
-  std::span<const std::array<int32_t, kResamples>> copies;  // Of each image.
+  std::span<const uint32_t> images;                          // Of each ranked detection.
+  std::span<const std::array<uint32_t, kResamples>> copies;  // Of each image.
 };
 
 // The same counts, with [resample] after each [lane]. A detection's copies rank together. This runs

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from analysis.variants import box, every_variant, scene
-from boxscore import InputError, evaluate, read_coco
-from boxscore.detection.result import compare
+from boxscore import InputError, compare, evaluate, read_coco
 
 TRUTH, RESULTS, _ = scene("bbox")
 

@@ -27,7 +27,7 @@ def with_copies(truth, results, copies):
 
 
 def score_copies(result, copies):
-    return Resampler(result._problem, result._ranking).score(np.array(copies, np.int32))
+    return Resampler(result._problem, result._ranking).score(np.array(copies, np.uint32))
 
 
 @every_variant
@@ -64,7 +64,7 @@ def test_the_interval_allows_for_the_bias_of_ap_in_small_classes():
     truth = [box(0, image=image, category=image // 30) for image in range(3000)]
     found = [{**r, "bbox": [x, 0, 10, 10], "score": rng.random()} for r in truth for x in (0, 50)]
     estimate, low, high = evaluate(truth, found, protocol="voc12").intervals(96)["AP"]
-    assert low < 0.53 < 0.56 < estimate < high < estimate + 0.02
+    assert low < 0.5 < 0.56 < estimate < high < estimate + 0.02
 
 
 @every_variant

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis.variants import box, every_variant, scene
-from boxscore import InputError, ece, evaluate
-from boxscore.detection.result import compare
+from boxscore import InputError, compare, ece, evaluate
 from detection.reference import pycocotools
 from detection.scenes import make_scene
 

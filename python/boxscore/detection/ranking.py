@@ -72,7 +72,7 @@ class Ranking:
     ) -> Curves:
         """The curves of `matching.RESAMPLES` (S) datasets that hold each image `copies` times.
 
-        `images` (uint32) has an entry for each of `detections`, `copies` (int32) is (images, S),
+        `images` has an entry for each of `detections`, `copies` is (images, S), both uint32,
         and `objects` is (A, S, K). In the result the class axis is (S, K) flattened, and the
         recall axis holds only the mean.
         """

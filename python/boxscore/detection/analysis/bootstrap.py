@@ -25,11 +25,11 @@ from boxscore.intervals import Interval, Intervals, Resampling
 METHOD = "bootstrap over images, widened for bias"
 LEAST_IMAGES = 5
 """A figure whose objects lie in fewer images gets no interval: its resamples hardly differ."""
-BIAS_PER_DRIFT = 2
+BIAS_PER_DRIFT = 2.5
 """An estimate's bias, in units of how far the resamples' median lies above it.
 
-A resample acts like a sample of half the size. The bias of an envelope goes as size^(-2/3), which
-gives 1 / (2^(2/3) - 1) = 1.7, and it falls more slowly in the smallest classes.
+A resample acts like a sample of half the size, so a bias that goes as size^(-1/2) gives
+1 / (sqrt(2) - 1) = 2.4. On the populations of bench/coverage/ap.py it lies from 1.8 to 2.7.
 """
 
 
@@ -123,7 +123,7 @@ def _draw(images: int, resampling: Resampling) -> Iterator[Array]:
     generator = np.random.default_rng(resampling.seed)
     for _ in range(0, resampling.resamples, RESAMPLES):
         draws = generator.integers(images, size=(RESAMPLES, images))
-        yield np.array([np.bincount(draw, minlength=images) for draw in draws], np.int32)
+        yield np.array([np.bincount(draw, minlength=images) for draw in draws], np.uint32)
 
 
 class Resampler:
@@ -141,16 +141,16 @@ class Resampler:
         cell = area_range * classes + classes_of(problem, problem.pairing.objects)[row]
         keys, counts = np.unique(cell * scene.images + scene.objects.image[row], return_counts=True)
         self._cell, self._image = np.divmod(keys, scene.images)
-        self._objects = counts.astype(np.int32)
+        self._objects = counts.astype(np.uint32)
         self._starts = np.flatnonzero(np.diff(self._cell, prepend=-1))
 
     def score(self, copies: Array) -> Samples:
-        """`copies` is int32, of shape (RESAMPLES, images)."""
+        """`copies` is uint32, of shape (RESAMPLES, images)."""
         protocol = self._problem.protocol
         ranges, classes = self._ranking.objects.shape
         objects = np.zeros((RESAMPLES, ranges * classes), np.int64)
         drawn = copies.take(self._image, axis=1) * self._objects
-        objects[:, self._cell[self._starts]] = np.add.reduceat(drawn, self._starts, 1, np.int32)
+        objects[:, self._cell[self._starts]] = np.add.reduceat(drawn, self._starts, 1, np.uint32)
         curves = self._ranking.resampled_curves(
             protocol.interpolation,
             protocol.caps,
