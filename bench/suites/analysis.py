@@ -9,7 +9,6 @@ import numpy as np
 import boxscore
 from bench.coco_data import Workload
 from bench.harness import OURS, Case, close
-from boxscore.detection.result import compare
 
 TITLE = "Error bars and error analysis"
 WORKLOADS = {
@@ -62,7 +61,7 @@ def _hotcoco(workload: Workload, seed: int, *, second: bool = False) -> Any:
 
 def _our_comparison(workload: Workload, seed: int) -> Callable[[], Any]:
     a, b = _ours(workload, seed), _ours(workload, seed, second=True)
-    return lambda: compare(a, b, RESAMPLES).metrics["AP"][2:]
+    return lambda: boxscore.compare(a, b, RESAMPLES).metrics["AP"][2:]
 
 
 def _hotcoco_comparison(workload: Workload, seed: int) -> Callable[[], Any]:

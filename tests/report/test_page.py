@@ -110,7 +110,7 @@ def test_it_says_what_it_cannot_show(objects, found, saying, tmp_path):
     assert "<h1>A &amp; B</h1>" in text
 
 
-def test_a_mistake_leaves_the_old_page_alone(command, tmp_path):
+def test_a_mistake_leaves_the_old_page_alone(tmp_path):
     (page := tmp_path / "a.html").write_text("old")
     with pytest.raises(InputError, match="not a folder"):
         write_report(evaluate([box(0)], []), page, image_folder=tmp_path / "gone")

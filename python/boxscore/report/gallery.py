@@ -25,10 +25,10 @@ CONTEXT = 1.7
 ASPECT = np.array([4, 3])
 
 _SAYINGS = {
-    "class": "on {object_name}, {measure} {overlap:.2f}",
-    "location": "off target, {measure} {overlap:.2f}",
-    "both": "near {object_name}, {measure} {overlap:.2f}",
-    "duplicate": "already found, {measure} {overlap:.2f}",
+    "class": "on {object_name}, {measure} {overlap:.3f}",
+    "location": "off target, {measure} {overlap:.3f}",
+    "both": "near {object_name}, {measure} {overlap:.3f}",
+    "duplicate": "already found, {measure} {overlap:.3f}",
     "background": "near no labelled object",
 }
 

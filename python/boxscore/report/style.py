@@ -32,4 +32,7 @@ def new_axes(width: float, height: float, title: str, *, grid: str | None) -> An
 def label(name: str) -> str:
     """A name from a dataset, on one short line. Draw it with `parse_math=False`."""
     text = printable(name)
-    return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"
+    end = LONGEST_LABEL // 3  # long names often differ only there
+    return (
+        text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - end - 1]}…{text[-end:]}"
+    )

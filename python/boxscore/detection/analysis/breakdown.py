@@ -27,7 +27,7 @@ MEANINGS = {
     "both": "the wrong class, and too far off",
     "duplicate": "on an object that a higher score had found",
     "background": "near no object",
-    "missed": "an object that no class or location error points to",
+    "missed": "no hit, nor a class or location error",
     "false positives": "all wrong detections",
     "false negatives": "all objects not found",
 }

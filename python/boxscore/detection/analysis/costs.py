@@ -64,12 +64,9 @@ def _merge(ranked: Array, starts: Array, extra: Array, classes: Array) -> tuple[
     """A ranking's detections and starts, with `extra` ones in `classes`."""
     order = np.argsort(classes, kind="stable")
     extra_starts = np.searchsorted(classes[order], np.arange(len(starts)))
-    by_class = zip(
-        np.split(_as_bytes(ranked), starts[1:-1]),
-        np.split(_as_bytes(extra[order]), extra_starts[1:-1]),
-        strict=True,
-    )
-    merged = np.concatenate([part for parts in by_class for part in parts])
+    sides = (_as_bytes(ranked), starts.tolist()), (_as_bytes(extra[order]), extra_starts.tolist())
+    parts = [rows[ends[k] : ends[k + 1]] for k in range(len(starts) - 1) for rows, ends in sides]
+    merged = np.concatenate(parts or [_as_bytes(ranked)])
     starts = starts + extra_starts
     return matching.rank(merged, starts).view(RANKED)[:, 0], starts
 
