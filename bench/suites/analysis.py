@@ -8,7 +8,7 @@ import numpy as np
 
 import boxscore
 from bench.coco_data import Workload
-from bench.harness import OURS, Case, close
+from bench.harness import OURS, Case
 
 TITLE = "Error bars and error analysis"
 WORKLOADS = {
@@ -94,8 +94,11 @@ def _hotcoco_errors(workload: Workload, seed: int) -> Callable[[], Any]:
 
 
 def _same_costs(ours: list[float], theirs: list[float]) -> bool:
-    """Not that of misses: hotcoco goes on averaging over classes that have no objects left."""
-    return close(ours[:-1], theirs[:-1])
+    """Without crowds they agree to 1e-15, but hotcoco lets a crowd explain a location error.
+
+    Misses are left out: hotcoco goes on averaging over classes that have no objects left.
+    """
+    return np.allclose(ours[:-1], theirs[:-1], rtol=0, atol=1e-4)
 
 
 def _our_confusion(workload: Workload, seed: int) -> Callable[[], Any]:
