@@ -74,6 +74,12 @@ py::array measure_masks(const Masks& masks, const Array<int64_t>& rows) {
       without_gil([&] { return detection::measure_masks(column, view(rows)); }));
 }
 
+py::array measure_poses(const Doubles& poses, bool labelled_only) {
+  if (poses.ndim() != 2 || poses.shape(1) < 3) refuse("poses must have shape (N, 3 * points)");
+  return to_rows<double>(without_gil(
+      [&] { return detection::measure_poses(view(poses), poses.shape(1) / 3, labelled_only); }));
+}
+
 py::array measure_rotated(const Doubles& shapes) {
   return to_array(without_gil([&] { return detection::measure_rotated(to_shapes(shapes)); }));
 }
@@ -87,6 +93,7 @@ void bind(py::module_& topic) {
   topic.def("table", table);
   topic.def("measure_boxes", measure_boxes);
   topic.def("measure_masks", measure_masks);
+  topic.def("measure_poses", measure_poses);
   topic.def("measure_rotated", measure_rotated);
 
   static const py::handle record_error =

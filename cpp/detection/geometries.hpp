@@ -1,6 +1,7 @@
 // The geometries. Each gives overlaps for matching; some also measure their shapes beforehand.
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "buffer.hpp"
@@ -37,6 +38,11 @@ struct PoseObjects {
 };
 Geometry keypoint_geometry(const PoseObjects& objects, std::span<const double> detections,
                            std::span<const double> sigmas);
+
+// For each pose of `points` keypoints, the corners x1, y1, x2, y2 around them, or with
+// `labelled_only` around those that are labelled, if any are. NaN if a number is not finite.
+Buffer<std::array<double, 4>> measure_poses(std::span<const double> keypoints, size_t points,
+                                            bool labelled_only);
 
 // Rows of five finite numbers (cx, cy, width, height, radians) or of eight (four corners).
 struct RotatedShapes {

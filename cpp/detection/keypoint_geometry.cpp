@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "detection/geometries.hpp"
+#include "parallel.hpp"
 
 namespace boxscore::detection {
 namespace {
@@ -95,7 +96,36 @@ class KeypointOverlaps final : public Overlaps {
   std::vector<double> distances_;
 };
 
+std::array<double, 4> corners_of(std::span<const double> pose, bool labelled_only) {
+  double x1 = INFINITY, y1 = INFINITY, x2 = -INFINITY, y2 = -INFINITY, zero_if_finite = 0;
+  for (size_t at = 0; at < pose.size(); at += 3) {
+    const double x = pose[at], y = pose[at + 1], visibility = pose[at + 2];
+    zero_if_finite += x * 0 + y * 0 + visibility * 0;
+    if (labelled_only && visibility <= 0) continue;
+    x1 = std::min(x1, x);
+    y1 = std::min(y1, y);
+    x2 = std::max(x2, x);
+    y2 = std::max(y2, y);
+  }
+  if (labelled_only && x1 > x2) return corners_of(pose, false);
+  return {x1 + zero_if_finite, y1, x2, y2};
+}
+
 }  // namespace
+
+Buffer<std::array<double, 4>> measure_poses(std::span<const double> keypoints, size_t points,
+                                            bool labelled_only) {
+  constexpr size_t kBlock = 4096;
+  Buffer<std::array<double, 4>> corners(keypoints.size() / (3 * points));
+  parallel_blocks(corners.size(), kBlock, workers_for(corners.size(), kBlock),
+                  [&](size_t begin, size_t end, size_t) {
+                    for (size_t row = begin; row < end; ++row) {
+                      corners[row] = corners_of(keypoints.subspan(3 * points * row, 3 * points),
+                                                labelled_only);
+                    }
+                  });
+  return corners;
+}
 
 Geometry keypoint_geometry(const PoseObjects& objects, std::span<const double> detections,
                            std::span<const double> sigmas) {

@@ -5,6 +5,7 @@
 #include "json/records.hpp"
 
 #include <atomic>
+#include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -126,9 +127,16 @@ class ListReader {
     std::vector<Worker> workers(workers_for(pieces, 1), Worker(source_));
     parallel_for(pieces, workers.size(), [&](size_t index, size_t worker) {
       if (is_closed_) return;
-      std::unique_ptr<Piece> piece = spare_piece();
-      guess(index, *piece, workers[worker]);
-      hand_in(index, std::move(piece), workers[worker]);
+      try {
+        std::unique_ptr<Piece> piece = spare_piece(index, 4 * workers.size());
+        guess(index, *piece, workers[worker]);
+        hand_in(index, std::move(piece), workers[worker]);
+      } catch (...) {
+        const std::scoped_lock guard(lock_);
+        is_closed_ = true;
+        progress_.notify_all();
+        throw;
+      }
     });
     list_.table.finish();
     return std::move(list_);
@@ -164,6 +172,7 @@ class ListReader {
       guard.lock();
       spare_.push_back(std::move(next.mapped()));
       ++joined_;
+      progress_.notify_all();
     }
   }
 
@@ -179,7 +188,7 @@ class ListReader {
     }
     list_.table.append(piece.table);
     list_.end = piece.end;
-    is_closed_ = piece.closes_list;
+    if (piece.closes_list) is_closed_ = true;
   }
 
   void parse_again(Piece& piece, Worker& worker, size_t stop) {
@@ -187,7 +196,6 @@ class ListReader {
       worker.window.scan(list_.end, piece_bytes_ + overhang_,
                          [&](Scanner& scanner) { worker.fill(piece, scanner, stop); });
     } catch (const SyntaxError& error) {
-      is_closed_ = true;
       refuse(name_, "[", list_.table.rows + piece.table.rows, "]: ", explain(source_, error));
     }
     if (piece.end > stop) {
@@ -195,8 +203,10 @@ class ListReader {
     }
   }
 
-  std::unique_ptr<Piece> spare_piece() {
-    const std::scoped_lock guard(lock_);
+  // Where joining is slower than parsing, this keeps the pieces that wait for it from piling up.
+  std::unique_ptr<Piece> spare_piece(size_t index, size_t most_ahead) {
+    std::unique_lock guard(lock_);
+    progress_.wait(guard, [&] { return is_closed_ || index < joined_ + most_ahead; });
     if (spare_.empty()) return std::make_unique<Piece>(fields_);
     std::unique_ptr<Piece> piece = std::move(spare_.back());
     spare_.pop_back();
@@ -213,6 +223,7 @@ class ListReader {
   RecordList list_;  // Touched only by the thread that holds piece number `joined_`.
 
   std::mutex lock_;
+  std::condition_variable progress_;
   size_t joined_ = 0;
   std::map<size_t, std::unique_ptr<Piece>> ready_;
   std::vector<std::unique_ptr<Piece>> spare_;

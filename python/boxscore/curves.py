@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boxscore._arrays import Array, ArrayLike, Floats, as_array, check_all, check_finite
-from boxscore._core import matching
+from boxscore._core import empty, matching
 from boxscore.errors import InputError, as_count, check_choice
 
 
@@ -44,15 +44,20 @@ class Points(NamedTuple):
     def from_counts(
         cls, curve: Array, true: Array, false: Array, num_truth: Array | int, epsilon: float = 0.0
     ) -> "Points":
-        return cls(curve, true / ((false + true) + epsilon), true / num_truth)
+        precision = np.add(false, true, dtype=np.float64)
+        precision += epsilon
+        return cls(curve, np.divide(true, precision, out=precision), true / num_truth)
 
     def best_from(
         self, values: Floats, grid: tuple[float, ...], curves: int, floor: float
     ) -> Floats:
         """For each recall of `grid` and each curve, the greatest of `values` at or beyond it."""
-        reached = np.searchsorted(grid, self.recall, side="right")
-        best = np.full((len(grid) + 1, curves), floor)
-        np.maximum.at(best.reshape(-1), reached * curves + self.curve, values)
+        cell = np.searchsorted(grid, self.recall, side="right")  # the last recall that is reached
+        cell *= curves
+        cell += self.curve
+        best = empty((len(grid) + 1) * curves).reshape(len(grid) + 1, curves)
+        best.fill(floor)
+        np.maximum.at(best.reshape(-1), cell, values)
         for row in range(len(grid) - 1, 0, -1):  # ten times as fast as maximum.accumulate
             np.maximum(best[row], best[row + 1], out=best[row])
         return best[1:]

@@ -2,26 +2,16 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "checks.hpp"
 #include "geometry/boundary.hpp"
 #include "geometry/dense.hpp"
 #include "geometry/merge.hpp"
-#include "simd/dispatch.hpp"
 
 namespace boxscore::fuzz {
 
 // Larger masks are checked through their runs only.
 constexpr uint32_t kMostDensePixels = 1 << 12;
-
-inline void require(bool holds) {
-  if (!holds) std::abort();
-}
-
-inline void choose_simd_target(uint8_t choice) {
-  static const auto names = simd::supported_target_names();
-  simd::choose_target(names[choice % names.size()]);
-}
 
 inline Buffer<uint32_t> merged(Runs a, Runs b, MaskSize size, Merge how) {
   Buffer<uint32_t> runs(a.begin(), a.end());

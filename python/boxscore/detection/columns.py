@@ -137,6 +137,12 @@ class Table:
             return np.flatnonzero(column.entries[:, 0] == ABSENT)
         return self.missing.get(name, _NO_ROWS)
 
+    def has(self, name: str) -> Array:
+        """For each row, whether it is not `lacking` a field."""
+        has = np.ones(self.size, bool)
+        has[self.lacking(name)] = False
+        return has
+
     def ids(self, name: str) -> Ids:
         return self._required(name, Ids(_NO_ROWS, ()))
 

@@ -1,11 +1,13 @@
 """The summary figures: which there are, and the mean that each is."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore._arrays import Array, Floats
+from boxscore._core import empty
 from boxscore.detection.protocols import Protocol
 from boxscore.detection.ranking import Curves
 
@@ -76,11 +78,19 @@ def summarize(
         is_counted = ~np.isnan(curves.recall[0, figure.area_range, 0])
         if figure.frequency:
             is_counted &= np.array([row["frequency"] == figure.frequency for row in classes], bool)
-        # One pairwise sum in the order threshold, recall, class gives pycocotools' last bit.
         cells = figure.cells(protocol, curves)
-        cells = (cells if is_counted.all() else cells.compress(is_counted, axis=-1)).ravel()
-        metrics[figure.name] = float(cells.mean()) if cells.size else float("nan")
+        metrics[figure.name] = _mean(cells, np.flatnonzero(is_counted))
     return metrics
+
+
+def _mean(cells: Floats, classes: Array) -> float:
+    """One pairwise sum in the order threshold, recall, class gives pycocotools' last bit."""
+    shape = (*cells.shape[:-1], len(classes))
+    chosen = empty(math.prod(shape))
+    by_threshold = zip(cells, chosen.reshape(shape), strict=True)
+    for source, target in by_threshold:  # `take` first copies its source, so give it small ones
+        source.take(classes, axis=-1, out=target, mode="clip")
+    return float(chosen.mean()) if chosen.size else math.nan
 
 
 def summarize_classes(protocol: Protocol, curves: Curves) -> dict[str, Floats]:

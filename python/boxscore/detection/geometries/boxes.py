@@ -34,7 +34,10 @@ def boxes_and_areas(sides: Sides) -> list[tuple[Floats, Floats]]:
         if count and not negative:
             first_negative = table.origin.of(int((boxes[:, 2:] < 0).any(axis=1).argmax()))
         negative += count
-        if (lacking := table.lacking("bbox")).size:
+        lacking = table.lacking("bbox")
+        if lacking.size == table.size > 0:
+            boxes, areas = _from_other_shapes(sides, table, labels.image, lacking)
+        elif lacking.size:
             boxes = boxes.copy()
             boxes[lacking], areas[lacking] = _from_other_shapes(sides, table, labels.image, lacking)
         found.append((boxes, areas))
@@ -50,31 +53,20 @@ def _from_other_shapes(
     sides: Sides, table: Table, image: Array, rows: Array
 ) -> tuple[Floats, Floats]:
     """As in pycocotools, a record without a box has that of its mask, or else of its keypoints."""
-    if not np.isin(rows, table.lacking("segmentation")).any():
-        extents = measure_masks(table, sized_masks(sides, table, image, rows), rows).astype(
-            np.float64
-        )
-        corners, areas = extents[:, 1:], extents[:, 0]
-    elif not (bare := rows[np.isin(rows, table.lacking("keypoints"))]).size:
-        corners = _keypoint_corners(table, rows, labelled_only=table is sides.objects)
-        areas = (corners[:, 2] - corners[:, 0]) * (corners[:, 3] - corners[:, 1])
-    else:
-        maskless = bare[np.isin(bare, table.lacking("segmentation"))]
-        raise table.error([*maskless, *bare][0], "the field bbox is missing or empty")
-    return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]), areas
-
-
-def _keypoint_corners(table: Table, rows: Array, *, labelled_only: bool) -> Floats:
+    has_mask, has_points = (table.has(name)[rows] for name in ("segmentation", "keypoints"))
+    if has_mask.all():
+        extents = measure_masks(table, sized_masks(sides, table, image, rows), rows)
+        boxes, areas = extents[:, 1:].astype(np.float64), extents[:, 0].astype(np.float64)
+        boxes[:, 2:] -= boxes[:, :2]
+        return boxes, areas
+    if not has_points.all():
+        bare = rows[np.argmin(2 * has_points + has_mask)]
+        raise table.error(bare, "the field bbox is missing or empty")
     width = max(3, table.columns["keypoints"].lengths[rows[0]] // 3 * 3)
-    points = table.rows("keypoints", width, f"{width} numbers (x, y, visibility)", optional=True)
-    points = table.check_finite("keypoints", points)
-    points = points if len(rows) == table.size else points[rows]
-    # Columns outermost, so that each step of a reduction is a pass over all records.
-    x, y = (np.ascontiguousarray(points[:, axis::3].T) for axis in (0, 1))
-    if labelled_only:
-        is_unlabelled = points[:, 2::3].T <= 0
-        is_hidden = is_unlabelled & ~is_unlabelled.all(axis=0)
-        x[is_hidden] = y[is_hidden] = np.nan
-    return np.column_stack(
-        [reduce(axis) for reduce in (np.fmin.reduce, np.fmax.reduce) for axis in (x, y)]
-    )
+    poses = table.rows("keypoints", width, f"{width} numbers (x, y, visibility)", optional=True)
+    boxes = geometries.measure_poses(poses, table is sides.objects)
+    if np.isnan(boxes).any():
+        table.check_finite("keypoints", poses)
+    boxes = boxes if len(rows) == table.size else boxes[rows]
+    boxes[:, 2:] -= boxes[:, :2]
+    return boxes, boxes[:, 2] * boxes[:, 3]

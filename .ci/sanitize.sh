@@ -1,0 +1,26 @@
+# Runs tests on a core built with AddressSanitizer and UBSan (`address`) or ThreadSanitizer (`thread`).
+set -euo pipefail
+source .ci/common.sh
+
+case $1 in
+address)
+  sanitizers=address,undefined runtime=libasan.so
+  # The sanitizer reserves terabytes of address space, which tests that limit memory cannot give it.
+  tests=(-m "not limits_memory" --ignore tests/generation --ignore tests/test_docs.py)
+  ;;
+thread)
+  sanitizers=thread runtime=libtsan.so
+  tests=(tests/test_runtime.py::test_python_threads_may_call_at_once tests/detection/test_json_reader.py)
+  ;;
+esac
+configure "$1" -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=$sanitizers -fno-sanitize-recover=all"
+cmake --build "$build/$1" -j "$(nproc)" -- --quiet
+
+# In an environment without torch and the other references, whose tests then skip.
+python3 -m venv "$build/light"
+"$build/light/bin/pip" install -q $(python -c 'import tomllib
+extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]
+print(*(name for extra in ("test", "formats", "report") for name in extras[extra] if "boxscore" not in name))')
+PYTHONPATH=$build/$1/python ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \
+  LD_PRELOAD="$(g++ -print-file-name=$runtime) $(g++ -print-file-name=libstdc++.so)" \
+  "$build/light/bin/python" -m pytest -q -rN --capture=sys "${tests[@]}"
