@@ -25,7 +25,7 @@ def run(code, **variables):
         [sys.executable, "-c", program],
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=120,
         env=os.environ | variables,
     )
     return (done.stdout + done.stderr).strip()
@@ -36,8 +36,8 @@ def run_within(megabytes, code):
     limit = f"""
         import resource
         boxscore.set_num_threads(2)
-        pages = int(open("/proc/self/statm").read().split()[0])
-        resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + ({megabytes} << 20),) * 2)
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + ({megabytes} << 20),) * 2)
     """
     return run(textwrap.dedent(limit) + textwrap.dedent(code), MALLOC_ARENA_MAX="1")
 

@@ -40,7 +40,7 @@ Geometry keypoint_geometry(const PoseObjects& objects, std::span<const double> d
                            std::span<const double> sigmas);
 
 // For each pose of `points` keypoints, the corners x1, y1, x2, y2 around them, or with
-// `labelled_only` around those that are labelled, if any are. NaN if a number is not finite.
+// `labelled_only` around those that are labelled, if any are.
 Buffer<std::array<double, 4>> measure_poses(std::span<const double> keypoints, size_t points,
                                             bool labelled_only);
 

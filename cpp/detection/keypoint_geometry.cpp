@@ -97,10 +97,9 @@ class KeypointOverlaps final : public Overlaps {
 };
 
 std::array<double, 4> corners_of(std::span<const double> pose, bool labelled_only) {
-  double x1 = INFINITY, y1 = INFINITY, x2 = -INFINITY, y2 = -INFINITY, zero_if_finite = 0;
+  double x1 = INFINITY, y1 = INFINITY, x2 = -INFINITY, y2 = -INFINITY;
   for (size_t at = 0; at < pose.size(); at += 3) {
     const double x = pose[at], y = pose[at + 1], visibility = pose[at + 2];
-    zero_if_finite += x * 0 + y * 0 + visibility * 0;
     if (labelled_only && visibility <= 0) continue;
     x1 = std::min(x1, x);
     y1 = std::min(y1, y);
@@ -108,7 +107,7 @@ std::array<double, 4> corners_of(std::span<const double> pose, bool labelled_onl
     y2 = std::max(y2, y);
   }
   if (labelled_only && x1 > x2) return corners_of(pose, false);
-  return {x1 + zero_if_finite, y1, x2, y2};
+  return {x1, y1, x2, y2};
 }
 
 }  // namespace

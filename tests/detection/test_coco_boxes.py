@@ -107,6 +107,13 @@ def test_subsets_of_images_and_categories(class_agnostic):
     assert (result.protocol["images"], result.protocol["detections"]) == (len(images), len(scored))
 
 
+def test_a_list_of_size_bands_leaves_the_headline_alone():
+    truth, results = make_scene(13)
+    banded = boxscore.evaluate(truth, results, area_ranges=[(0, 1024), (1024, 9216), (9216, 1e10)])
+    assert [*banded.metrics.values()] == [*boxscore.evaluate(truth, results).metrics.values()]
+    assert "AP_0-1024" in banded.metrics
+
+
 def test_figures_are_taken_at_the_largest_cap():
     truth, results = make_scene(13, categories=1, clutter=400, images=4)
     result = boxscore.evaluate(truth, results, max_detections=[1, 300])

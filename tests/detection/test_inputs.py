@@ -91,6 +91,8 @@ def test_torch_tensors_as_columns_and_inside_records():
     ]
     for detections in table, records:
         assert_same_result(boxscore.evaluate(TRUTH, detections), EXPECTED)
+    with pytest.raises(boxscore.InputError, match="bfloat16, which cannot tell ids from 256"):
+        boxscore.evaluate(TRUTH, table.bfloat16())
 
 
 def test_paths_and_a_dataset_that_is_read_once(tmp_path):
@@ -205,6 +207,9 @@ TEXT = json.dumps(RESULTS)
         (b"[1, 2]", r"records\[0\].*expected a record"),
         (b'{"results": []}', "has no annotations"),
         ([RESULTS[0], "text"], r"records\[1\]: a record must be a dict"),
+        ([RESULTS[:2], RESULTS[2:]], "a record must be a dict, got a list"),
+        (np.float32([[20180001, 0, 0, 9, 9, 1, 1]]), "image_id is float32, which cannot tell ids"),
+        ({"image_id": np.float16([1, 4097])}, r"records\[1\]: image_id is float16"),
         (np.zeros((3, 6)), r"shape \(N, 7\)"),
         ({"image_id": [1, 2], "score": [1]}, "columns must have one length"),
         (pd.DataFrame({"a": [1]}), "none of the columns"),

@@ -89,3 +89,23 @@ def test_faults_are_named():
     results[2]["keypoints"][4] = float("nan")
     with pytest.raises(boxscore.InputError, match=r"records\[2\]: keypoints must be finite"):
         evaluate(truth, results)
+
+
+def test_unlabelled_points_may_be_nan():
+    truth, results = make_scene(11, "keypoints")
+    expected = pycocotools(truth, results, "keypoints")
+    for record in truth["annotations"]:
+        points = np.reshape(record["keypoints"], (-1, 3)).astype(float)
+        points[points[:, 2] == 0, :2] = np.nan
+        record["keypoints"] = points.ravel().tolist()
+    assert_same(evaluate(truth, results), expected)
+
+
+def test_a_class_that_is_not_scored_may_have_another_skeleton():
+    truth, results = make_scene(12, "keypoints")
+    other, *scored = (category["id"] for category in truth["categories"])
+    expected = pycocotools(truth, results, "keypoints", catIds=scored)
+    for record in truth["annotations"] + results:
+        if record["category_id"] == other:
+            record["keypoints"] = [1, 2, 2] * 21
+    assert_same(evaluate(truth, results, categories=scored), expected)

@@ -167,3 +167,20 @@ def test_boundary_ap_equals_faster_coco_eval():
     evaluation = rival.COCOeval_faster(dataset, dataset.loadRes(results), "boundary")
     evaluation.run()
     np.testing.assert_allclose([*metrics.values()], evaluation.stats, rtol=0, atol=1e-12)
+
+
+def test_a_class_that_is_not_scored_needs_no_masks():
+    truth, results = make_scene(15, "segm")
+    other, *scored = (category["id"] for category in truth["categories"])
+    expected = pycocotools(truth, results, "segm", catIds=scored)
+    for record in truth["annotations"] + results:
+        if record["category_id"] == other:
+            record.update(segmentation=[], area=None)
+    assert_same(boxscore.evaluate(truth, results, iou_type="segm", categories=scored), expected)
+
+
+def test_normalised_polygons_are_refused():
+    truth, results = make_scene(16, "segm")
+    results = [{**r, "segmentation": [[0.1, 0.1, 0.9, 0.1, 0.5, 1.0]]} for r in results]
+    with pytest.raises(boxscore.InputError, match=r"records\[0\]: segmentation must be in pixels"):
+        boxscore.evaluate(truth, results, iou_type="segm")

@@ -94,3 +94,10 @@ def test_faults_are_named(fields, cause):
             [{**labels, "score": 1, **fields}],
             iou_type="rotated",
         )
+
+
+def test_a_negative_side_makes_an_empty_box_and_a_warning():
+    truth = [{"image_id": 1, "category_id": 1, "obb": [0, 0, 4, 2, 0]}]
+    found = [{**truth[0], "obb": [0, 0, -4, -2, 0], "score": 1}]
+    with pytest.warns(boxscore.InputWarning, match=r"detections: records\[0\]: .*negative"):
+        assert boxscore.evaluate(truth, found, iou_type="rotated").metrics["AP"] == 0

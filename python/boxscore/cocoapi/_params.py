@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from boxscore._arrays import as_array
-from boxscore.detection.protocols import Protocol, choose_protocol
+from boxscore.detection.protocols import Protocol, checked_ranges, choose_protocol
 from boxscore.errors import InputError, check_choice
 
 IOU_TYPES = ("segm", "bbox", "keypoints")
@@ -54,13 +54,12 @@ def protocol_of(params: Any) -> Protocol:
         params.iouType,
         iou_thresholds=np.where((thresholds > 1) & (thresholds < 1 + TOLERANCE), 1, thresholds),
         max_detections=params.maxDets,
-        area_ranges=params.areaRng,
         class_agnostic=not params.useCats,
         sigmas=getattr(params, "kpt_oks_sigmas", None) if params.iouType == "keypoints" else None,
     )
     # By position, since two ranges may be alike.
-    ranges = {str(n): (float(least), float(most)) for n, (least, most) in enumerate(params.areaRng)}
-    return replace(protocol, area_ranges=ranges)
+    ranges = checked_ranges(params.areaRng, "areaRng")
+    return replace(protocol, area_ranges={str(n): ends for n, ends in enumerate(ranges)})
 
 
 def recall_thresholds(params: Any) -> tuple[float, ...]:

@@ -165,29 +165,32 @@ class Table:
         """Lists of any length, which may be empty but must be there."""
         return self._required(name, Lists(np.empty(0), _NO_ROWS))
 
-    def rows(self, name: str, width: int, expectation: str, *, optional: bool = False) -> Floats:
+    def rows(self, name: str, width: int, expectation: str, needed: Array | None = None) -> Floats:
         """Lists of one length, as shape (size, width), not yet checked to be finite.
 
-        With `optional`, rows without the field have zeros.
+        Rows that are not `needed` may lack the field or have another length, and then have zeros.
         """
-        if optional and name not in self:
-            return np.zeros((self.size, width))
-        values, lengths = self._checked(name) if optional else self.lists(name)
-        is_full = lengths == width
+        lists = self._checked(name) or Lists(np.empty(0), np.zeros(self.size, np.int32))
+        is_full = lists.lengths == width
         if is_full.all():
-            return values.reshape(-1, width)
-        if (is_wrong := ~is_full & (lengths > 0) if optional else ~is_full).any():
+            return lists.values.reshape(-1, width)
+        if (is_wrong := ~is_full if needed is None else ~is_full & needed).any():
             row = int(is_wrong.argmax())
-            raise self.error(row, f"{name} must hold {expectation}, got {lengths[row]}")
+            if length := lists.lengths[row]:
+                raise self.error(row, f"{name} must hold {expectation}, got {length}")
+            raise self.error(row, f"the field {name} is missing or empty")
         filled = np.zeros((self.size, width))
-        filled[is_full] = values.reshape(-1, width)
+        filled[is_full] = lists.values[np.repeat(is_full, lists.lengths)].reshape(-1, width)
         return filled
 
-    def masks(self, name: str) -> Masks:
-        if (lacking := self.lacking(name)).size:
+    def masks(self, name: str, needed: Array | None = None) -> Masks:
+        """Rows that are not `needed` may have none."""
+        lacking = self.lacking(name)
+        if (lacking := lacking if needed is None else lacking[needed[lacking]]).size:
             raise self.error(lacking[0], f"the field {name} is missing or empty")
-        no_masks = Masks(np.empty((0, 5), np.int64), np.empty(0), np.empty(0, np.uint8))
-        return self.columns.get(name, no_masks)
+        return self.columns.get(name) or Masks(
+            np.full((self.size, 5), ABSENT, np.int64), np.empty(0), np.empty(0, np.uint8)
+        )
 
     def check_finite(self, name: str, values: Floats) -> Floats:
         """Return `values`, which has a row for each record, unless one is NaN or infinite."""

@@ -181,22 +181,26 @@ def _caps(option: ArrayLike, base: Protocol) -> tuple[int, ...]:
     return tuple(sorted({min(value, NO_CAP) for value in values.tolist()}))
 
 
-def _ranges(option: Any, base: Protocol) -> dict[str, tuple[float, float]]:
-    is_named = isinstance(option, Mapping)
-    named = {"all": base.area_ranges["all"], **option} if is_named else {}
-    ends = as_array([*named.values()] if is_named else option, "area_ranges").astype(np.float64)
+def checked_ranges(pairs: Any, name: str) -> list[tuple[float, float]]:
+    ends = as_array(pairs, name).astype(np.float64)
     if ends.ndim != 2 or ends.shape[1] != 2 or not 1 <= len(ends) <= MAX_RANGES:
-        raise InputError(
-            f"area_ranges must be 1 to {MAX_RANGES} pairs (least, most), got {option!r}"
-        )
-    check_all(ends[:, 0] <= ends[:, 1], ends, "area_ranges", "pairs (least, most)")
-    if is_named:
-        names = [str(name) for name in named]
-    elif len(ends) == len(base.area_ranges):
-        names = [*base.area_ranges]
-    else:
-        names = ["all", *(f"{least:.12g}-{most:.12g}" for least, most in ends[1:])]
-    return {name: (least, most) for name, (least, most) in zip(names, ends.tolist(), strict=True)}
+        raise InputError(f"{name} must be 1 to {MAX_RANGES} pairs (least, most), got {pairs!r}")
+    check_all(ends[:, 0] <= ends[:, 1], ends, name, "pairs (least, most)")
+    return [(least, most) for least, most in ends.tolist()]
+
+
+def _ranges(option: Any, base: Protocol) -> dict[str, tuple[float, float]]:
+    if not isinstance(option, Mapping):
+        ends = checked_ranges(option, "area_ranges")
+        names = [f"{least:.12g}-{most:.12g}" for least, most in ends]
+        # In pycocotools' lists, the first range holds the others and gives the headline figures.
+        if len(ends) > 1 and ends[0] == (np.min(ends), np.max(ends)):
+            names = (
+                [*base.area_ranges] if len(ends) == len(base.area_ranges) else ["all", *names[1:]]
+            )
+        option = dict(zip(names, ends, strict=True))
+    named = {"all": base.area_ranges["all"], **option}
+    return dict(zip(map(str, named), checked_ranges([*named.values()], "area_ranges"), strict=True))
 
 
 def _sigmas(option: ArrayLike) -> tuple[float, ...]:

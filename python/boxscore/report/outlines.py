@@ -37,7 +37,9 @@ def tracers(sides: Sides) -> list[Tracer]:
     if iou_type == "rotated":
         return [partial(_rotated, rotated_rows(table)) for table in tables]
     if iou_type in ("segm", "boundary"):
-        return [partial(_mask, table.masks("segmentation")) for table in tables]
+        return [
+            partial(_mask, side.table.masks("segmentation", side.is_scored)) for side in sides.both
+        ]
     boxes = [side for side, _ in boxes_and_areas(sides)]
     if iou_type == "bbox":
         return [partial(_box, side) for side in boxes]

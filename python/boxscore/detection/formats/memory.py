@@ -55,7 +55,9 @@ def _table(records: Any, fields: Mapping[str, str], origin: Origin) -> Table:
 
 
 def _is_row(record: Any) -> bool:
-    return isinstance(record, list | tuple) or hasattr(record, "shape")
+    if isinstance(record, list | tuple):
+        return bool(record) and not isinstance(record[0], Mapping)
+    return hasattr(record, "shape")
 
 
 def _split_rows(records: Any, origin: Origin) -> dict[str, Array]:
@@ -68,6 +70,8 @@ def _split_rows(records: Any, origin: Origin) -> dict[str, Array]:
             f"height, score and category_id, got {rows.shape}"
         )
     image, score, category = rows[:, 0], rows[:, 5], rows[:, 6]
+    for name, ids in ("image_id", image), ("category_id", category):
+        _refuse_rounded_ids(ids, getattr(records, "dtype", rows.dtype), name, origin)
     return {"image_id": image, "bbox": rows[:, 1:5], "score": score, "category_id": category}
 
 
@@ -104,14 +108,28 @@ def _common_length(lengths: Mapping[str, int], origin: Origin) -> int:
 def _column(values: Any, name: str, kind: str, origin: Origin) -> Table:
     """Copy one column into a table: whole where it is numeric, and otherwise value by value."""
     if not isinstance(values, list | tuple):
-        values = to_numpy(values)
+        given_type, values = getattr(values, "dtype", None), to_numpy(values)
         if values.ndim == 0:
             raise InputError(
                 f"{origin.source}: {name} must be a column, with a value for each record"
             )
+        if kind == "id" and values.ndim == 1:
+            _refuse_rounded_ids(values, given_type, name, origin)
         if values.size and (column := _numeric_column(values, kind)) is not None:
             return Table(origin, len(values), {name: column})
     return Table.from_core(reading.read_values([*values], {name: kind}), origin)
+
+
+def _refuse_rounded_ids(ids: Array, given_type: object, name: str, origin: Origin) -> None:
+    """A float type holds every integer only up to a point. Past it, ids have become their neighbours."""
+    if ids.dtype.kind != "f":
+        return
+    bits = 8 if "bfloat16" in str(given_type) else np.finfo(ids.dtype).nmant + 1
+    if (is_rounded := abs(ids) >= 2**bits).any():
+        raise InputError(
+            f"{origin.of(int(is_rounded.argmax()))}: {name} is {given_type}, which cannot tell ids "
+            f"from {2**bits} on apart; give them as integers or in a wider type"
+        )
 
 
 def _numeric_column(values: Array, kind: str) -> Any:
@@ -128,6 +146,6 @@ def _encode_ids(values: Array) -> Ids | None:
     """None for floats that are not all exact integers: read one by one, they give the error."""
     with np.errstate(invalid="ignore"):
         whole = values.astype(np.int64)
-    if not np.array_equal(whole, values) or (values.dtype.kind == "f" and abs(whole).max() > 2**53):
+    if not np.array_equal(whole, values):
         return None
     return Ids(*reading.encode_ids(whole))

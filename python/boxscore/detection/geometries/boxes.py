@@ -6,9 +6,8 @@ import numpy as np
 
 from boxscore._arrays import Array, Floats
 from boxscore._core import geometries
-from boxscore.detection.columns import Table
-from boxscore.detection.geometries.masks import measure_masks, sized_masks
-from boxscore.detection.geometries.shapes import Shapes, Sides
+from boxscore.detection.geometries.masks import extents_of, sized_masks
+from boxscore.detection.geometries.shapes import Shapes, Side, Sides
 from boxscore.errors import warn
 
 
@@ -23,50 +22,54 @@ def box_shapes(sides: Sides) -> Shapes:
 def boxes_and_areas(sides: Sides) -> list[tuple[Floats, Floats]]:
     """The boxes of the objects and of the detections, each with the area of its shape."""
     found, first_negative, negative = [], None, 0
-    for table, labels in (
-        (sides.objects, sides.pairing.objects),
-        (sides.detections, sides.pairing.detections),
-    ):
-        boxes = table.rows("bbox", 4, "4 numbers (x, y, width, height)", optional=True)
+    for side in sides.both:
+        table = side.table
+        boxes = table.rows("bbox", 4, "4 numbers (x, y, width, height)", table.has("bbox"))
         areas, count = geometries.measure_boxes(boxes)
         if np.isnan(areas).any():
             table.check_finite("bbox", boxes)
         if count and not negative:
             first_negative = table.origin.of(int((boxes[:, 2:] < 0).any(axis=1).argmax()))
         negative += count
-        lacking = table.lacking("bbox")
-        if lacking.size == table.size > 0:
-            boxes, areas = _from_other_shapes(sides, table, labels.image, lacking)
-        elif lacking.size:
-            boxes = boxes.copy()
-            boxes[lacking], areas[lacking] = _from_other_shapes(sides, table, labels.image, lacking)
+        if table.lacking("bbox").size and (wanted := side.is_scored & ~table.has("bbox")).any():
+            made, sizes = _from_other_shapes(sides, side, wanted)
+            boxes = made if wanted.all() else np.where(wanted[:, None], made, boxes)
+            areas = np.where(wanted, sizes, areas)
         found.append((boxes, areas))
     if negative:
-        warn(
-            f"{first_negative}: a bbox with a negative width or height is scored as an empty box, "
-            f"which matches nothing ({negative} in all)"
-        )
+        warn_of_empty_boxes(str(first_negative), negative)
     return found
 
 
-def _from_other_shapes(
-    sides: Sides, table: Table, image: Array, rows: Array
-) -> tuple[Floats, Floats]:
+def warn_of_empty_boxes(first: str, count: int) -> None:
+    warn(
+        f"{first}: a box with a negative width or height is scored as an empty box, "
+        f"which matches nothing ({count} in all)"
+    )
+
+
+def poses(side: Side, width: int, expectation: str, needed: Array) -> Floats:
+    """A side's keypoints. Those of an object that are not labelled may be anything, even NaN."""
+    rows = side.table.rows("keypoints", width, expectation, needed)
+    if side.is_truth and not np.isfinite(rows).all():
+        rows = np.where(np.repeat(rows[:, 2::3] <= 0, 3, axis=1), 0, rows)
+    return side.table.check_finite("keypoints", rows)
+
+
+def _from_other_shapes(sides: Sides, side: Side, wanted: Array) -> tuple[Floats, Floats]:
     """As in pycocotools, a record without a box has that of its mask, or else of its keypoints."""
-    has_mask, has_points = (table.has(name)[rows] for name in ("segmentation", "keypoints"))
-    if has_mask.all():
-        extents = measure_masks(table, sized_masks(sides, table, image, rows), rows)
-        boxes, areas = extents[:, 1:].astype(np.float64), extents[:, 0].astype(np.float64)
+    table = side.table
+    has_mask, has_points = table.has("segmentation"), table.has("keypoints")
+    if has_mask[wanted].all():
+        extents = extents_of(table, sized_masks(sides, side, wanted), wanted).astype(np.float64)
+        boxes, areas = np.ascontiguousarray(extents[:, 1:]), extents[:, 0]
         boxes[:, 2:] -= boxes[:, :2]
         return boxes, areas
-    if not has_points.all():
-        bare = rows[np.argmin(2 * has_points + has_mask)]
-        raise table.error(bare, "the field bbox is missing or empty")
-    width = max(3, table.columns["keypoints"].lengths[rows[0]] // 3 * 3)
-    poses = table.rows("keypoints", width, f"{width} numbers (x, y, visibility)", optional=True)
-    boxes = geometries.measure_poses(poses, table is sides.objects)
-    if np.isnan(boxes).any():
-        table.check_finite("keypoints", poses)
-    boxes = boxes if len(rows) == table.size else boxes[rows]
+    if not has_points[wanted].all():
+        barest = np.where(wanted, 2 * has_points + has_mask, 4).argmin()
+        raise table.error(int(barest), "the field bbox is missing or empty")
+    width = max(3, table.columns["keypoints"].lengths[wanted.argmax()] // 3 * 3)
+    rows = poses(side, width, f"{width} numbers (x, y, visibility)", wanted)
+    boxes = geometries.measure_poses(rows, side.is_truth)
     boxes[:, 2:] -= boxes[:, :2]
     return boxes, boxes[:, 2] * boxes[:, 3]

@@ -7,25 +7,19 @@ import numpy as np
 from boxscore._arrays import Array, Floats
 from boxscore._core import geometries
 from boxscore.detection.columns import POLYGONS, Masks, Table
-from boxscore.detection.geometries.shapes import Shapes, Sides, blaming
+from boxscore.detection.geometries.shapes import Shapes, Side, Sides, blaming
 
 _FORM, _SIZE = 0, slice(1, 3)
 
 
 def mask_shapes(sides: Sides) -> Shapes:
-    objects, detections = (
-        sized_masks(sides, table, labels.image, np.arange(len(table.masks("segmentation").entries)))
-        for table, labels in (
-            (sides.objects, sides.pairing.objects),
-            (sides.detections, sides.pairing.detections),
-        )
-    )
+    truth, found = sides.both
+    objects, detections = (sized_masks(sides, side, side.is_scored) for side in sides.both)
+    _check_pixels((truth.table, objects), (found.table, detections))
     # Polygons of the ground truth are drawn only where a detection comes to need them.
-    measure_masks(sides.objects, objects, np.flatnonzero(objects.entries[:, _FORM] != POLYGONS))
-    object_areas = sides.object_areas(
-        lambda rows: measure_masks(sides.objects, objects, rows)[:, 0]
-    )
-    extents = measure_masks(sides.detections, detections, np.arange(sides.detections.size))
+    extents_of(truth.table, objects, truth.is_scored & (objects.entries[:, _FORM] != POLYGONS))
+    object_areas = sides.object_areas(lambda rows: measure_masks(truth.table, objects, rows)[:, 0])
+    extents = extents_of(found.table, detections, found.is_scored)
     ratio = sides.protocol.dilation_ratio or 0.0
     geometry = partial(geometries.masks, objects, sides.crowds(), detections, extents, ratio)
     return Shapes(object_areas, extents[:, 0].astype(np.float64), geometry)
@@ -37,10 +31,20 @@ def measure_masks(table: Table, masks: Masks, rows: Array) -> Array:
         return geometries.measure_masks(masks, rows)
 
 
-def sized_masks(sides: Sides, table: Table, image: Array, rows: Array) -> Masks:
-    """The masks of a side, where each of `rows` has the size of its image."""
-    masks = table.columns["segmentation"] if rows.size else table.masks("segmentation")
-    rows = rows[image[rows] >= 0]
+def extents_of(table: Table, masks: Masks, needed: Array) -> Array:
+    """The same for every row, with zeros where it is not `needed`."""
+    measured = measure_masks(table, masks, np.flatnonzero(needed))
+    if len(measured) == table.size:
+        return measured
+    extents = np.zeros((table.size, 5), measured.dtype)
+    extents[needed] = measured
+    return extents
+
+
+def sized_masks(sides: Sides, side: Side, needed: Array) -> Masks:
+    """The masks of a side, where each that is `needed` has the size of its image."""
+    table, image, rows = side.table, side.labels.image, np.flatnonzero(needed)
+    masks = table.masks("segmentation", needed)
     own = masks.entries if len(rows) == table.size else masks.entries[rows]
     sizes = _image_sizes(sides).take(image[rows], axis=0)
     is_polygon = own[:, _FORM] == POLYGONS
@@ -63,6 +67,19 @@ def sized_masks(sides: Sides, table: Table, image: Array, rows: Array) -> Masks:
     return masks._replace(entries=entries)
 
 
+def _check_pixels(*sides: tuple[Table, Masks]) -> None:
+    """Polygons that all lie in the first pixel of a larger image are fractions of its size."""
+    for table, (entries, numbers, _) in sides:
+        rows = np.flatnonzero((entries[:, _FORM] == POLYGONS) & (entries[:, 1] > 4))
+        first_parts = (numbers[at + 1 : at + 1 + int(numbers[at])] for at in entries[rows, 3])
+        is_fraction = (part.max(initial=0) < 1.5 for part in first_parts)
+        if rows.size and all(is_fraction) and np.any(numbers % 1):
+            cause = (
+                "segmentation must be in pixels, but here and in every record it lies within 0 to 1"
+            )
+            raise table.error(rows[0], cause)
+
+
 def _image_sizes(sides: Sides) -> Array:
     """Each image's height and width: as listed, or else as an RLE in it says, or else -1."""
     pairing = sides.pairing
@@ -71,10 +88,7 @@ def _image_sizes(sides: Sides) -> Array:
         listed = np.column_stack([_side(sides.images, "height"), _side(sides.images, "width")])
         is_known = (pairing.image_rows >= 0) & (listed[pairing.image_rows] > 0).all(axis=1)
         sizes[is_known] = listed[pairing.image_rows[is_known]]
-    for table, image in (
-        (sides.objects, pairing.objects.image),
-        (sides.detections, pairing.detections.image),
-    ):
+    for table, (image, _), _ in sides.both:
         if (sizes[:, 0] < 0).any() and "segmentation" in table.columns:
             entries = table.columns["segmentation"].entries
             tells = (entries[:, _FORM] > POLYGONS) & (image >= 0) & (sizes[image, 0] < 0)

@@ -7,6 +7,7 @@ import numpy as np
 from boxscore._arrays import Floats
 from boxscore._core import geometries
 from boxscore.detection.columns import POLYGONS, Table
+from boxscore.detection.geometries.boxes import warn_of_empty_boxes
 from boxscore.detection.geometries.shapes import Shapes, Sides
 
 _EXPECTATION = (
@@ -16,6 +17,14 @@ _EXPECTATION = (
 
 def rotated_shapes(sides: Sides) -> Shapes:
     objects, detections = rotated_rows(sides.objects), rotated_rows(sides.detections)
+    negative = [
+        (table, rows)
+        for table, shapes in ((sides.objects, objects), (sides.detections, detections))
+        if shapes.shape[1] == 5 and (rows := np.flatnonzero(np.minimum(*shapes.T[2:4]) < 0)).size
+    ]
+    if negative:
+        table, rows = negative[0]
+        warn_of_empty_boxes(table.origin.of(rows[0]), sum(rows.size for _, rows in negative))
     areas = sides.object_areas(lambda rows: geometries.measure_rotated(objects[rows]))
     geometry = partial(geometries.rotated, objects, sides.crowds(), detections)
     return Shapes(areas, geometries.measure_rotated(detections), geometry)

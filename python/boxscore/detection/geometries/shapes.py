@@ -3,15 +3,27 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from boxscore._arrays import Array, Floats
 from boxscore._core.geometries import Geometry, RecordError
 from boxscore.detection.columns import Table
-from boxscore.detection.pairing import Pairing
+from boxscore.detection.pairing import Labels, Pairing
 from boxscore.detection.protocols import Protocol
 from boxscore.errors import warn
+
+
+class Side(NamedTuple):
+    table: Table
+    labels: Labels
+    is_truth: bool
+
+    @property
+    def is_scored(self) -> Array:
+        """Records of other images and categories need no shape, or may have another kind."""
+        return (self.labels.image >= 0) & (self.labels.category >= 0)
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,11 @@ class Sides:
     images: Table | None
     pairing: Pairing
     protocol: Protocol
+
+    @property
+    def both(self) -> tuple[Side, Side]:
+        objects = Side(self.objects, self.pairing.objects, is_truth=True)
+        return objects, Side(self.detections, self.pairing.detections, is_truth=False)
 
     def crowds(self) -> Array:
         """The objects against which overlap is a share of the detection."""
@@ -38,6 +55,7 @@ class Sides:
                 f"the shape ({negative.size} in all)"
             )
         rows = np.concatenate([self.objects.lacking("area"), negative])
+        rows = rows[self.both[0].is_scored[rows]]
         if rows.size:
             areas = areas.copy()
             areas[rows] = measure(rows)
