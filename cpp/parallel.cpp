@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -66,13 +67,23 @@ void check_interrupt() {
 
 namespace {
 
+// glibc allocates a library's thread-local data at first use, and aborts if it cannot. For the C++
+// runtime that may be the throwing of bad_alloc, so a thread claims it first, or else sits out.
+bool claim_thread_locals() {
+  void* volatile room = std::malloc(size_t{1} << 16);
+  if (room == nullptr) return false;
+  std::free(room);
+  return std::uncaught_exceptions() == 0;
+}
+
 class Job {
  public:
   Job(size_t tasks, const std::function<void(size_t, size_t)>& run) : tasks_(tasks), run_(run) {}
 
   void run(size_t workers) {
     was_interrupted = false;
-    const std::atomic<bool>* watched = host_was_interrupted ? host_was_interrupted : &was_interrupted;
+    const std::atomic<bool>* watched =
+        host_was_interrupted ? host_was_interrupted : &was_interrupted;
     std::vector<std::thread> helpers;
     if (workers > 1) helpers.reserve(workers - 1);
     while (helpers.size() + 1 < workers) {
@@ -99,8 +110,10 @@ class Job {
   }
 
   void help(size_t worker, const std::atomic<bool>* watched) {
-    host_was_interrupted = watched;
-    work(worker);
+    if (claim_thread_locals()) {
+      host_was_interrupted = watched;
+      work(worker);
+    }
     const std::scoped_lock guard(lock_);
     ++finished_;
     progress_.notify_one();

@@ -9,6 +9,20 @@
 namespace boxscore::detection {
 namespace {
 
+std::array<double, 4> corners_of(std::span<const double> pose, bool labelled_only) {
+  double x1 = INFINITY, y1 = INFINITY, x2 = -INFINITY, y2 = -INFINITY;
+  for (size_t at = 0; at < pose.size(); at += 3) {
+    const double x = pose[at], y = pose[at + 1], visibility = pose[at + 2];
+    if (labelled_only && visibility <= 0) continue;
+    x1 = std::min(x1, x);
+    y1 = std::min(y1, y);
+    x2 = std::max(x2, x);
+    y2 = std::max(y2, y);
+  }
+  if (labelled_only && x1 > x2) return corners_of(pose, false);
+  return {x1, y1, x2, y2};
+}
+
 class KeypointOverlaps final : public Overlaps {
  public:
   KeypointOverlaps(const PoseObjects& objects, std::span<const double> detections,
@@ -23,9 +37,12 @@ class KeypointOverlaps final : public Overlaps {
 
   size_t find(uint32_t detection, double least, Candidate* out) override {
     const double* points = &detections_[3 * sigmas_.size() * detection];
+    const std::array corners = corners_of({points, 3 * sigmas_.size()}, false);
+    const double most_exponent = 1e-9 - std::log(least);
     size_t found = 0;
     for (uint32_t i = 0; i < poses_.size(); ++i) {
       const Pose& pose = poses_[i];
+      if (pose.least_exponent(corners) > most_exponent) continue;
       const auto targets = std::span(targets_).subspan(pose.first_target, pose.targets);
       if (measure_and_bound(points, targets) < least) continue;
       double sum = 0;
@@ -48,8 +65,16 @@ class KeypointOverlaps final : public Overlaps {
   };
 
   struct Pose {
+    // No point within `corners` has a smaller exponent than this.
+    double least_exponent(const std::array<double, 4>& corners) const {
+      const double dx = std::max({all.x1 - corners[2], corners[0] - all.x2, 0.0});
+      const double dy = std::max({all.y1 - corners[3], corners[1] - all.y2, 0.0});
+      return (dx * dx + dy * dy) * all.falloff;
+    }
+
     size_t first_target, targets;
     double scale;
+    Target all;  // Around the targets, with the least falloff.
   };
 
   void load_pose(size_t row) {
@@ -70,11 +95,19 @@ class KeypointOverlaps final : public Overlaps {
         add(k, box[0] - box[2], box[1] - box[3], box[0] + box[2] * 2, box[1] + box[3] * 2);
       }
     }
-    poses_.push_back({first, targets_.size() - first, scale});
+    Target all = targets_[first];
+    for (const Target& target : std::span(targets_).subspan(first)) {
+      all.x1 = std::min(all.x1, target.x1);
+      all.y1 = std::min(all.y1, target.y1);
+      all.x2 = std::max(all.x2, target.x2);
+      all.y2 = std::max(all.y2, target.y2);
+      all.falloff = std::min(all.falloff, target.falloff);
+    }
+    poses_.push_back({first, targets_.size() - first, scale, all});
   }
 
-  // Keeps the squared distances, and returns an upper bound on the similarity. Most pairs are far
-  // apart, and fail on this bound without one exponential.
+  // Keeps the squared distances, and returns an upper bound on the similarity. Most pairs that
+  // are near fail on this bound without one exponential.
   double measure_and_bound(const double* points, std::span<const Target> targets) {
     double sum = 0;
     for (size_t k = 0; k < targets.size(); ++k) {
@@ -95,20 +128,6 @@ class KeypointOverlaps final : public Overlaps {
   std::vector<Target> targets_;
   std::vector<double> distances_;
 };
-
-std::array<double, 4> corners_of(std::span<const double> pose, bool labelled_only) {
-  double x1 = INFINITY, y1 = INFINITY, x2 = -INFINITY, y2 = -INFINITY;
-  for (size_t at = 0; at < pose.size(); at += 3) {
-    const double x = pose[at], y = pose[at + 1], visibility = pose[at + 2];
-    if (labelled_only && visibility <= 0) continue;
-    x1 = std::min(x1, x);
-    y1 = std::min(y1, y);
-    x2 = std::max(x2, x);
-    y2 = std::max(y2, y);
-  }
-  if (labelled_only && x1 > x2) return corners_of(pose, false);
-  return {x1, y1, x2, y2};
-}
 
 }  // namespace
 

@@ -187,6 +187,7 @@ Buffer<Overlap> find_overlaps(const Scene& scene, const Selection& selection,
           for (const Candidate& candidate : std::span(candidates).first(count)) {
             pairs.push_back({row, group.objects[candidate.object], candidate.overlap});
           }
+          if (group.objects.size() > 64) check_interrupt();
         }
       }
       check_interrupt();

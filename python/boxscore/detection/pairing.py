@@ -132,7 +132,11 @@ class _Axis:
         return self.names.values() if is_name and self.names else known
 
     def _as_ids(self, option: Any) -> set[Id]:
-        is_one = isinstance(option, str) or not isinstance(option, Iterable) or getattr(option, "ndim", 1) == 0
+        is_one = (
+            isinstance(option, str)
+            or not isinstance(option, Iterable)
+            or getattr(option, "ndim", 1) == 0
+        )
         raw = reading.read_values([option] if is_one else [*option], {"id": "id"})
         chosen = set(Table.from_core(raw, Origin("option", self.option)).ids("id").values)
         if not chosen:

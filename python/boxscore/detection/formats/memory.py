@@ -121,7 +121,7 @@ def _column(values: Any, name: str, kind: str, origin: Origin) -> Table:
 
 
 def _refuse_rounded_ids(ids: Array, given_type: object, name: str, origin: Origin) -> None:
-    """A float type holds every integer only up to a point. Past it, ids have become their neighbours."""
+    """A float type holds integers only up to a point, past which ids turn into their neighbours."""
     if ids.dtype.kind != "f":
         return
     bits = 8 if "bfloat16" in str(given_type) else np.finfo(ids.dtype).nmant + 1
