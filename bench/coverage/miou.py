@@ -4,6 +4,7 @@ A population of images stands for the world, so its figures are the true ones. E
 sample of it.
 """
 
+import warnings
 from collections import Counter
 from itertools import product
 
@@ -51,5 +52,6 @@ def simulate(seed: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", boxscore.InputWarning)  # of rare classes
     for figure, coverage in simulate(0).items():
         print(f"{figure}: {coverage:.1%}")

@@ -14,6 +14,9 @@ using simd::kBlockPixels;
 
 constexpr size_t kPixelsPerPart = size_t{1} << 17U, kPixelsPerThread = size_t{1} << 18U;
 
+// The next block is fetched while one is counted. More bytes than these arrive too late.
+constexpr size_t kBlockBytes = 2048;
+
 // Reads the classes of a stack's pixels, a block at a time.
 class ClassReader {
  public:
@@ -22,6 +25,8 @@ class ClassReader {
       is_remapped_ |= maps.class_of_code[code] != code;
     }
   }
+
+  size_t block_pixels() const { return std::min(kBlockPixels, kBlockBytes / maps_.labels.bytes); }
 
   simd::Labels labels_from(size_t first) const { return starting_at(maps_.labels, first); }
 
@@ -44,8 +49,9 @@ void count_part(const ClassReader& truth, const ClassReader& predicted, size_t b
                 size_t side, uint32_t* table) {
   const auto count_cells = simd::kernels<simd::LabelKernels>().count_cells;
   alignas(64) uint16_t rows[kBlockPixels + 1] = {}, columns[kBlockPixels + 1] = {};
-  for (size_t first = begin; first < end; first += kBlockPixels) {
-    const size_t count = std::min(kBlockPixels, end - first);
+  const size_t block = std::min(truth.block_pixels(), predicted.block_pixels());
+  for (size_t first = begin; first < end; first += block) {
+    const size_t count = std::min(block, end - first);
     truth.read(first, count, rows);
     predicted.read(first, count, columns);
     const size_t next = std::min(first + count, end - count);

@@ -118,9 +118,7 @@ void prefetch_word(const Labels& labels, size_t word) {
 
 void count_cells(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t stride,
                  uint32_t* counts, const Labels (&upcoming)[2]) {
-  // Both were measured on the noisy maps of the benchmark. Up to kQuickRuns a word, the hardware's
-  // own prefetching does better.
-  constexpr int kQuickRuns = 4, kMostRuns = 16;
+  constexpr int kMostRuns = 16;  // a word; measured on the noisy maps of the benchmark
   const auto word_at = [&](size_t word) {
     return Word{rows + word * kWordBits, columns + word * kWordBits, stride};
   };
@@ -129,11 +127,8 @@ void count_cells(const uint16_t* rows, const uint16_t* columns, size_t count, ui
   uint64_t ends[kBlockPixels / kWordBits];
   for (size_t word = 0; word < words; ++word) ends[word] = word_at(word).run_ends();
   for (size_t word = 0; word < words; ++word) {
-    const int runs = __builtin_popcountll(ends[word]);
-    if (runs > kQuickRuns) {
-      for (const Labels& labels : upcoming) prefetch_word(labels, word);
-    }
-    if (runs <= kMostRuns) {
+    for (const Labels& labels : upcoming) prefetch_word(labels, word);
+    if (__builtin_popcountll(ends[word]) <= kMostRuns) {
       count_by_runs(word_at(word), ends[word], counts);
     } else {
       count_speckled(word_at(word), ends[word], counts);

@@ -23,7 +23,7 @@ struct LabelWindow {
 // Labels are compared a word at a time, one bit a label.
 constexpr size_t kWordBits = 64;
 
-// Pixels taken at a time: few enough that two maps stream from memory together.
+// The most pixels that are taken at a time.
 constexpr size_t kBlockPixels = 1024;
 
 struct LabelKernels {
@@ -31,8 +31,8 @@ struct LabelKernels {
   void (*encode)(Labels labels, size_t count, LabelWindow window, uint16_t* codes);
 
   // Adds one to `counts[rows[i] * stride + columns[i]]` for each i < count <= kBlockPixels. Both
-  // arrays are padded with one more element. Where counting is slow, it meanwhile fetches up to
-  // `count` labels of each of `upcoming` into the cache.
+  // arrays are padded with one more element. Meanwhile it fetches up to `count` labels of each of
+  // `upcoming` into the cache.
   void (*count_cells)(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t stride,
                       uint32_t* counts, const Labels (&upcoming)[2]);
 

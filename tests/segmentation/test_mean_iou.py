@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from sklearn import metrics as sk
 
 from boxscore import InputError, InputWarning, MeanIoU, mean_iou
@@ -110,6 +111,7 @@ def test_contiguous_input_is_not_copied():
         lambda maps: maps.astype(">i2"),
         lambda maps: maps.astype(np.float32),
         lambda maps: maps.astype(bool),
+        lambda maps: [Image.fromarray(labels.astype(bool)) for labels in maps],
         lambda maps: maps.repeat(2, axis=2)[:, :, ::2],
         lambda maps: pytest.importorskip("torch").tensor(maps),
     ],
@@ -226,6 +228,7 @@ def test_result_prints_the_classes_present():
     assert "road" not in text
 
 
+@pytest.mark.filterwarnings("ignore:.*may be too narrow")
 @given(st.lists(st.integers(0, 6), max_size=4).map(sorted))
 def test_any_split_gives_the_same_result(cuts):
     pred, target = label_maps(0, (6, 8, 9), 4, run=5), label_maps(1, (6, 8, 9), 4, run=5)
@@ -263,6 +266,7 @@ def test_updates_from_several_threads_all_count():
     assert metric.compute().confusion_matrix.sum() == 200 * maps.size
 
 
+@pytest.mark.filterwarnings("ignore:.*may be too narrow")
 def test_intervals_follow_from_full_evaluations_of_resampled_images():
     pred, target = label_maps(0, (7, 6, 10), 5, run=30), label_maps(1, (7, 6, 10), 5, run=30)
     target[0], pred[1, :2] = 255, 255
@@ -281,6 +285,13 @@ def test_intervals_follow_from_full_evaluations_of_resampled_images():
 def test_intervals_of_nothing_counted_are_undefined():
     ignored = np.full((2, 3, 3), 255)
     assert np.isnan(mean_iou(ignored, ignored, num_classes=3).intervals(9)["mIoU"]).all()
+
+
+def test_intervals_warn_where_many_classes_are_rare():
+    maps = np.array([0, 0, 0, 0, 1, 1, 1]).reshape(7, 1, 1, 1)
+    with pytest.warns(InputWarning, match="1 of 2 classes occur in at most 3 images"):
+        mean_iou(maps, maps, num_classes=3).intervals(9)
+    assert mean_iou(maps, maps, num_classes=3, exclude=[1]).intervals(9)["mIoU"] == (1, 1, 1)
 
 
 def test_intervals_need_two_images():

@@ -7,7 +7,7 @@ from PIL import Image
 from boxscore import mean_iou, mean_iou_from_folders
 
 RNG = np.random.default_rng(0)
-TRUTH, PRED = ([RNG.integers(3, size=(5 + i, 9), dtype="u1") for i in range(3)] for _ in range(2))
+TRUTH, PRED = ([RNG.integers(3, size=(5 + i, 9), dtype="u1") for i in range(4)] for _ in range(2))
 EXPECTED = mean_iou(PRED, TRUTH, num_classes=3)
 
 
@@ -88,7 +88,7 @@ def test_options_reach_the_metric(scored, folders, tmp_path):
         *folders,
         *("--class-names", tmp_path / "names.txt", "--ignore-index", "none", "--exclude", "0"),
         *("--remap-truth", "0=1,1=0", "--remap-pred", "2=none"),
-        *("--intervals", "--resamples", 20, "--seed", 4),
+        *("--intervals", "--resamples", 20, "--seed", 4, "--level", 0.8),
     )
     expected = mean_iou(
         PRED,
@@ -100,7 +100,7 @@ def test_options_reach_the_metric(scored, folders, tmp_path):
         remap_target={0: 1, 1: 0},
         remap_pred={2: None},
     )
-    assert found == {**expected.to_dict(), "intervals": expected.intervals(20, 4).to_dict()}
+    assert found == {**expected.to_dict(), "intervals": expected.intervals(20, 4, 0.8).to_dict()}
 
 
 def test_tables_are_printed(command, folders):

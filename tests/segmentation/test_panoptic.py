@@ -242,3 +242,8 @@ def test_a_file_of_another_kind_is_named(tmp_path, text, message):
     (tmp_path / "truth.json").write_text(text)
     with pytest.raises(InputError, match=f"truth.json.*{message}"):
         panoptic_quality_from_files(tmp_path / "truth.json", tmp_path / "truth.json")
+
+
+def test_a_true_map_that_shares_no_id_with_its_records_is_refused():
+    with pytest.raises(InputError, match="target holds ids such as 1, but none of those in its"):
+        score([[5, 5]], [segment(5)], [[0, 1]], [segment(7000)])

@@ -57,5 +57,4 @@ def _read_samples(path: Path) -> Array:
             raise InputError(f"{path}: JPEG compression changes labels; save them as PNG")
         if (pages := getattr(image, "n_frames", 1)) > 1:
             raise InputError(f"{path}: a label file must hold one image, got {pages}")
-        samples = np.atleast_3d(np.asarray(image))
-    return samples.astype(np.uint8) if samples.dtype == bool else samples  # Pillow's True is 255
+        return np.atleast_3d(np.asarray(image))

@@ -42,12 +42,19 @@ def as_batch(
         )
     is_stack = stacked and len(shape) > 2 and shape[2:] != (1,)  # (H, W, 1) is one image
     return Batch(
-        np.ascontiguousarray(as_integers(pred, pred_name)),
-        np.ascontiguousarray(as_integers(target, target_name)),
+        _as_labels(pred, pred_name),
+        _as_labels(target, target_name),
         shape[0] if is_stack else 1,
         pred_name,
         target_name,
     )
+
+
+def _as_labels(array: Array, name: str) -> Array:
+    """Booleans are converted, not viewed: in those from Pillow, the byte of True is 255."""
+    if array.dtype.kind == "b":
+        return array.astype(np.uint8, order="C")
+    return np.ascontiguousarray(as_integers(array, name))
 
 
 def _length(maps: ArrayLike) -> int:

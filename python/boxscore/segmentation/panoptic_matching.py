@@ -33,6 +33,7 @@ def match_segments(
         truth_pixels[true_id] += pixels
         predicted_pixels[predicted_id] += pixels
     _check_listed(predicted_pixels, predicted, maps.pred_name)
+    _check_related(truth_pixels, truth, maps.target_name)
     void = None if VOID in truth else VOID
 
     matches = []
@@ -68,6 +69,16 @@ def _check_listed(pixels: dict[int, int], segments: dict[int, Segment], name: st
         raise InputError(f"{name}: segment {min(unlisted)} has pixels, but no record")
     if absent := segments.keys() - pixels.keys():
         raise InputError(f"{name}: segment {min(absent)} has a record, but no pixels")
+
+
+def _check_related(pixels: dict[int, int], truth: dict[int, Segment], name: str) -> None:
+    """Truth may be odd, but a map that shares no id with its records is the wrong map."""
+    drawn = pixels.keys() - {VOID}
+    if drawn and truth and truth.keys().isdisjoint(pixels):
+        raise InputError(
+            f"{name} holds ids such as {min(drawn)}, but none of those in its records, such as "
+            f"{min(truth)}; it must be a map of segment ids, not of classes or palette indices"
+        )
 
 
 def _doubts(pixels: dict[int, int], truth: dict[int, Segment], maps: Batch) -> dict[str, str]:

@@ -28,7 +28,7 @@ class PanopticResult(Result):
             for figure in FIGURES
         }
         self.protocol = {
-            "metric": "panoptic_quality",
+            "metric": "PQ",
             "version": __version__,
             "iou_threshold": 0.5,
             "images": images,

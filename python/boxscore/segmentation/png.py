@@ -1,8 +1,11 @@
 """Reading the samples of a PNG file as they are stored.
 
-Decoding is nearly all the time that scoring a folder takes, and general decoders are several times
-slower on flat images than libdeflate and the core. They also stretch 2-bit and 4-bit grey to 8
-bits, which would change the labels.
+Decoding is nearly all the time that scoring a folder takes. On label images, Pillow, OpenCV, libpng
+and libspng each need longer to decode than the fastest rival needs to decode and score, and twice
+as long as libdeflate and the core. Their bindings, Pillow apart, also apply the palette, and Pillow
+stretches 2-bit and 4-bit grey to 8 bits: either would change the labels.
+
+The checksums of the chunks and of the stream are verified, and so is the size of the stream.
 """
 
 import struct

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from boxscore._arrays import Floats
+from boxscore.errors import warn
 from boxscore.intervals import Interval, Resampling
 from boxscore.segmentation.semantic_counts import PixelCounts
 
 BATCH_VALUES = 1 << 19
 """Resamples are taken in batches of about this many weights, which stay in the cache."""
+
+FEW_IMAGES = 3
 
 
 def resampled_counts(counts: PixelCounts, resampling: Resampling) -> Iterator[Floats]:
@@ -35,6 +38,19 @@ def resampled_counts(counts: PixelCounts, resampling: Resampling) -> Iterator[Fl
         for label, held_by, pixels in zip(present, images_of_class, pixels_of_class, strict=False):
             sums[:, :, label] = pixels.T @ weights[held_by]
         yield sums
+
+
+def warn_of_rare_classes(counts: PixelCounts, exclude: list[int]) -> None:
+    """Resampling cannot stand in for classes that were hardly seen: see bench/coverage/miou.py."""
+    rows = counts.by_image_and_class()
+    in_truth = np.bincount(rows[rows[:, 3] > 0, 1], minlength=len(counts.confusion))
+    images = np.delete(in_truth, exclude)
+    rare, present = ((images > 0) & (images <= FEW_IMAGES)).sum(), (images > 0).sum()
+    if 4 * rare > present:
+        warn(
+            f"{rare} of {present} classes occur in at most {FEW_IMAGES} images, so the intervals "
+            "of the means over classes may be too narrow"
+        )
 
 
 def widened_interval(estimate: float, samples: Floats, resampling: Resampling) -> Interval:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,26 +13,33 @@ from boxscore._tables import Table
 from boxscore.errors import InputError
 from boxscore.intervals import Intervals, Resampling
 from boxscore.segmentation.labels import LabelRules
-from boxscore.segmentation.semantic_bootstrap import resampled_counts, widened_interval
+from boxscore.segmentation.semantic_bootstrap import (
+    resampled_counts,
+    warn_of_rare_classes,
+    widened_interval,
+)
 from boxscore.segmentation.semantic_counts import PixelCounts
-
-METRICS = ("mIoU", "mean_accuracy", "mDice", "pixel_accuracy", "fwIoU")
 
 
 class MeanIoUResult(Result):
     """The figures of semantic segmentation. `float(result)` is the mIoU."""
 
-    iou: Floats
-    """The IoU of each class; NaN for one on neither side."""
-
     def __init__(self, counts: PixelCounts, rules: LabelRules) -> None:
         self._counts, self._rules = counts, rules
-        scores, summary = _score(*counts.by_class(), rules.exclude)
-        self.iou, self._accuracy, self._dice = scores[0], scores[1], scores[2]
-        self.metrics = dict(zip(METRICS, summary.tolist(), strict=True))
+        self._pixels = _ClassPixels(*counts.by_class())
 
     def __float__(self) -> float:
-        return self.metrics["mIoU"]
+        return float(_class_mean(self._pixels.iou(), self._rules.exclude))
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:  # type: ignore[override]
+        figures = self._pixels.summary(self._rules.exclude)
+        return {name: float(value) for name, value in figures.items()}
+
+    @cached_property
+    def iou(self) -> Floats:
+        """The IoU of each class; NaN for one on neither side."""
+        return self._pixels.iou()
 
     @cached_property
     def confusion_matrix(self) -> Array:
@@ -42,22 +49,21 @@ class MeanIoUResult(Result):
     @cached_property
     def per_class(self) -> list[dict[str, Any]]:  # type: ignore[override]
         classes = range(self._rules.num_classes)
-        _, truth, predicted = self._counts.by_class()
         columns = {
             "id": classes,
             "name": self._rules.class_names or map(str, classes),
             "IoU": self.iou.tolist(),
-            "accuracy": self._accuracy.tolist(),
-            "Dice": self._dice.tolist(),
-            "truth_pixels": truth.tolist(),
-            "predicted_pixels": predicted.tolist(),
+            "accuracy": self._pixels.accuracy().tolist(),
+            "Dice": self._pixels.dice().tolist(),
+            "truth_pixels": self._pixels.truth.tolist(),
+            "predicted_pixels": self._pixels.predicted.tolist(),
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     @cached_property
     def protocol(self) -> dict[str, Any]:  # type: ignore[override]
         return {
-            "metric": "mean_iou",
+            "metric": "mIoU",
             "version": __version__,
             **self._rules.settings(),
             "images": self._counts.images,
@@ -73,14 +79,14 @@ class MeanIoUResult(Result):
         resampling = Resampling.checked(resamples, seed, level)
         if (images := self._counts.images) < 2:
             raise InputError(f"intervals resample images, so they need at least two, got {images}")
-        batches = resampled_counts(self._counts, resampling)
-        exclude = self._rules.exclude
-        samples = np.hstack(
-            [_score(both, true, guess, exclude)[1] for both, true, guess in batches]
-        )
+        warn_of_rare_classes(self._counts, self._rules.exclude)
+        batches = [
+            _ClassPixels(*sums).summary(self._rules.exclude)
+            for sums in resampled_counts(self._counts, resampling)
+        ]
         intervals = {
-            name: widened_interval(self.metrics[name], values, resampling)
-            for name, values in zip(METRICS, samples, strict=True)
+            name: widened_interval(value, np.hstack([batch[name] for batch in batches]), resampling)
+            for name, value in self.metrics.items()
         }
         return Intervals(intervals, resampling, "bootstrap over images, widened by its bias")
 
@@ -101,15 +107,39 @@ class MeanIoUResult(Result):
         ]
 
 
-def _score(both: Array, truth: Array, predicted: Array, exclude: list[int]) -> tuple[Array, Array]:
-    """From pixels by class, on the last axis: IoU, accuracy and Dice by class, and the METRICS."""
-    size = truth + predicted
-    wholes = np.array([size - both, truth, size / 2])
+class _ClassPixels(NamedTuple):
+    """Each class's pixels in both maps, in the truth and in the prediction; classes come last."""
+
+    both: Array
+    truth: Array
+    predicted: Array
+
+    def iou(self) -> Floats:
+        return _ratio(self.both, self.truth + self.predicted - self.both)
+
+    def accuracy(self) -> Floats:
+        return _ratio(self.both, self.truth)
+
+    def dice(self) -> Floats:
+        return _ratio(2 * self.both, self.truth + self.predicted)
+
+    def summary(self, exclude: list[int]) -> dict[str, Floats]:
+        iou, pixels = self.iou(), self.truth.sum(-1)
+        return {
+            "mIoU": _class_mean(iou, exclude),
+            "mean_accuracy": _class_mean(self.accuracy(), exclude),
+            "mDice": _class_mean(self.dice(), exclude),
+            "pixel_accuracy": _ratio(self.both.sum(-1), pixels),
+            "fwIoU": _ratio(np.nansum(self.truth * iou, -1), pixels),
+        }
+
+
+def _class_mean(scores: Floats, exclude: list[int]) -> Floats:
+    """The mean over the classes that are neither excluded nor NaN."""
+    kept = np.delete(scores, exclude, -1) if exclude else scores
+    return _ratio(np.fmax(kept, 0.0).sum(-1), (kept >= 0).sum(-1))
+
+
+def _ratio(part: Array, whole: Array) -> Floats:
     with np.errstate(invalid="ignore"):  # an undefined figure is 0 / 0
-        scores = both / wholes
-        known = np.fmax(scores, 0.0)
-        weighted = np.array([both, truth * known[0]]).sum(-1) / truth.sum(-1)
-        if exclude:
-            known[..., exclude] = wholes[..., exclude] = 0
-        means = known.sum(-1) / np.sign(wholes).sum(-1)
-    return scores, np.concatenate([means, weighted])
+        return part / whole

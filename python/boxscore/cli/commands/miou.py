@@ -12,8 +12,8 @@ import argparse
 from pathlib import Path
 
 from boxscore.cli.output import add_json_option, emit
+from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.errors import InputError
-from boxscore.intervals import Resampling
 from boxscore.segmentation import mean_iou_from_folders
 
 
@@ -45,14 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="TEXT",
             help=f"read only the {files} files whose names end so, and pair them without it",
         )
-    add("--intervals", action="store_true", help="add 95%% intervals, by a bootstrap over images")
-    add("--resamples", type=int, default=1000, metavar="N", help="for --intervals; default: 1000")
-    add("--seed", type=int, default=0, help="for --intervals; default: 0")
+    add("--intervals", action="store_true", help="add error bars, from resampling the images")
     add_json_option(parser)
+    add_resampling_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    resampling = Resampling.checked(arguments.resamples, arguments.seed, 0.95)
+    options = resampling(arguments)
     result = mean_iou_from_folders(
         arguments.truth,
         arguments.pred,
@@ -68,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
         progress=True,
     )
     if arguments.intervals:
-        intervals = result.intervals(*resampling)
+        intervals = result.intervals(*options)
         emit(arguments, {**result.to_dict(), "intervals": intervals.to_dict()}, result, intervals)
     else:
         emit(arguments, result.to_dict(), result)
