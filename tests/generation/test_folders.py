@@ -78,3 +78,10 @@ def test_the_command_on_files(command, tmp_path):
         status, _, error = command("fid", *arguments)
         assert status == 2
         assert message in error
+
+
+def test_the_output_of_a_pooling_layer_is_features_not_images():
+    a, b = features(20, 8), features(20, 8, seed=1)
+    assert fid(a[..., None, None], b[..., None, None]).metrics == fid(a, b).metrics
+    found = extract_features(np.zeros((20, 3, 1, 1)), extractor=lambda _: a[..., None, None])
+    assert np.array_equal(found, a)

@@ -177,5 +177,12 @@ def test_the_standard_weights_are_downloaded_once(monkeypatch, weights, inceptio
 
 def test_a_module_gets_tensors(pixels):
     assert np.array_equal(
-        extract_features(pixels, extractor=torch.nn.Flatten()), pixels.reshape(2, -1)
+        extract_features(pixels, extractor=torch.nn.Flatten().eval()), pixels.reshape(2, -1)
     )
+
+
+def test_a_network_in_training_mode_is_refused_before_it_learns_from_the_images():
+    network = torch.nn.Sequential(torch.nn.BatchNorm2d(3), torch.nn.Flatten())
+    with pytest.raises(InputError, match=r"call its eval\(\) first"):
+        extract_features(torch.ones(2, 3, 2, 2), extractor=network)
+    assert not network[0].running_mean.any()

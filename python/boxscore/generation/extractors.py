@@ -54,6 +54,11 @@ class CallableExtractor(Extractor):
             )
         torch = sys.modules.get("torch")
         if torch and isinstance(self._function, torch.nn.Module):
+            if any(part.training for part in self._function.modules()):
+                raise InputError(
+                    f"the extractor {self._name} is in training mode, where dropout and batch "
+                    "norm change its features; call its eval() first"
+                )
             device = next((weight.device for weight in self._function.parameters()), None)
             with torch.no_grad():
                 output = self._function(torch.as_tensor(images, device=device))

@@ -48,7 +48,7 @@ class FrechetResult(Result):
         return self.metrics[self.protocol["metric"]]
 
     def intervals(
-        self, resamples: int = 10, *, seed: int = 0, level: float = 0.95, progress: bool = False
+        self, resamples: int = 10, seed: int = 0, level: float = 0.95, *, progress: bool = False
     ) -> Intervals:
         """Return intervals for `FID` at these sample counts, and for `FID_inf`, at unlimited ones.
 

@@ -20,6 +20,7 @@ from boxscore.generation.statistics import (
     FeatureStatistics,
     Record,
     as_features,
+    is_pooled,
     read_statistics,
     summarise,
 )
@@ -54,7 +55,8 @@ def as_extractor(extractor: ExtractorLike | None) -> Extractor:
 def as_batch(value: ArrayLike, name: str) -> Any:
     """Return checked features, or images as they are, so that a tensor stays on its device."""
     batch = value if hasattr(value, "ndim") else as_array(value, name)
-    return batch if batch.ndim == 4 else as_features(batch, name)
+    is_images = batch.ndim == 4 and not is_pooled(batch)
+    return batch if is_images else as_features(batch, name)
 
 
 class Source:

@@ -100,9 +100,16 @@ class _FewSamples(FeatureStatistics):
         return self.centred.T @ self.centred
 
 
+def is_pooled(batch: ArrayLike) -> bool:
+    """Whether this is (N, D, 1, 1), as a pooling layer leaves features. No image has D channels."""
+    return tuple(batch.shape[2:]) == (1, 1) and batch.shape[1] > 4
+
+
 def as_features(value: ArrayLike, name: str) -> Array:
     """Return a matrix of float32 or float64 in which no sum of products can overflow."""
     features = as_floats(value, name)
+    if is_pooled(features):
+        features = features[:, :, 0, 0]
     if features.ndim != 2 or features.shape[1] == 0:
         raise InputError(f"{name} must have shape (N, D), got {features.shape}")
     if not -1e15 < features.min(initial=0) <= features.max(initial=0) < 1e15:
