@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boxscore._arrays import Array
-from boxscore._files import PathLike
+from boxscore._files import PathLike, with_progress
 from boxscore.errors import InputError
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
+MEGABYTE = 10**6
+
 
 @contextmanager
-def open_npz(path: PathLike) -> Iterator[Mapping[str, Array]]:
+def open_npz(path: PathLike, *, progress: bool = False) -> Iterator[Mapping[str, Array]]:
     """Give a file's arrays by name, read on demand. An InputError in the block gains the path."""
     import zipfile  # slow to import
 
@@ -26,7 +28,7 @@ def open_npz(path: PathLike) -> Iterator[Mapping[str, Array]]:
                 archive = zipfile.ZipFile(stream)
             except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
                 raise InputError(f"not a whole .npz file, as numpy.savez writes: {error}") from None
-            yield _Arrays(archive)
+            yield _Arrays(archive, progress)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
@@ -34,8 +36,8 @@ def open_npz(path: PathLike) -> Iterator[Mapping[str, Array]]:
 class _Arrays(Mapping[str, Array]):
     """Unlike `numpy.load`, this allocates for the bytes that arrive, not the shape they claim."""
 
-    def __init__(self, archive: "ZipFile") -> None:
-        self._archive = archive
+    def __init__(self, archive: "ZipFile", progress: bool) -> None:
+        self._archive, self._progress = archive, progress
         self._names = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
 
     def __iter__(self) -> Iterator[str]:
@@ -65,7 +67,10 @@ class _Arrays(Mapping[str, Array]):
             shape, is_fortran, dtype = read_header(stream)
             if dtype.hasobject:
                 raise ValueError("it holds pickled Python objects, not numbers")
-            data = stream.read()
-        if len(data) != math.prod(shape) * dtype.itemsize:
+            size, data = math.prod(shape) * dtype.itemsize, bytearray()
+            pieces = iter(lambda: stream.read(MEGABYTE), b"")
+            for piece in with_progress(pieces, size // MEGABYTE + 1, "MB", show=self._progress):
+                data += piece
+        if len(data) != size:
             raise ValueError(f"it has {len(data)} bytes, which do not make {dtype} {shape}")
         return np.frombuffer(data, dtype).reshape(shape, order="F" if is_fortran else "C")

@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 import zipfile
 
 import numpy as np
@@ -22,10 +23,11 @@ def saved(tmp_path):
 def test_json_is_the_result(command, saved):
     confidence, correct = outcomes(200)
     path = saved(confidence=confidence, correct=correct)
-    status, out, _ = command("calibration", path, "--bins", 5, "--intervals", "--json", "-")
+    options = "--bins", 5, "--intervals", "--resamples", 50, "--seed", 3
+    status, out, _ = command("calibration", path, *options, "--json", "-")
     result = ece(confidence, correct, bins=5)
     assert status == 0
-    assert json.loads(out) == {**result.to_dict(), "intervals": result.intervals().to_dict()}
+    assert json.loads(out) == {**result.to_dict(), "intervals": result.intervals(50, 3).to_dict()}
 
 
 def test_a_temperature_from_held_out_probabilities(command, saved):
@@ -47,6 +49,18 @@ def test_before_and_after_on_real_predictions(command, shared, tmp_path):
     assert rows["ECE"][0] == "0.0537"
     assert float(rows["ECE"][1]) < 0.015
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_reading_and_fitting_show_progress(command, saved, monkeypatch):
+    units = []
+    monkeypatch.setattr("tqdm.tqdm", lambda items, unit, **_: units.append(unit) or items)
+    logits, labels = classifier(30_000, 10)
+    arguments = "calibration", saved(logits=logits, labels=labels), "--fit-temperature"
+    shown = command(*arguments)
+    assert units == ["MB", "MB", "pass"]
+    assert f"{fit_temperature(logits, labels):.4f}" in shown[1]
+    monkeypatch.setitem(sys.modules, "tqdm", None)
+    assert command(*arguments) == shown
 
 
 def test_arrays_of_other_names(command, saved):

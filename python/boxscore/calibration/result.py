@@ -84,7 +84,7 @@ class CalibrationResult(Result):
             **self._settings._asdict(),
         }
 
-    def intervals(self, resamples: int = 1000, *, seed: int = 0, level: float = 0.95) -> Intervals:
+    def intervals(self, resamples: int = 1000, seed: int = 0, level: float = 0.95) -> Intervals:
         """Return intervals for the population's ECE and accuracy, given independent samples.
 
         Noise only ever adds to a measured ECE, and the interval allows for that: it reaches 0

@@ -1,11 +1,13 @@
 """Temperature scaling: one number that divides all logits."""
 
+import itertools
 import math
 
 import numpy as np
 
 from boxscore._arrays import Array, ArrayLike, Floats, check_all
 from boxscore._core import calibration as core
+from boxscore._files import with_progress
 from boxscore.calibration import inputs
 from boxscore.errors import InputError, warn
 
@@ -13,12 +15,12 @@ LOG_BOUND = 10.0
 """The temperature lies between exp(-LOG_BOUND) and exp(LOG_BOUND), as in scikit-learn."""
 
 
-def fit_temperature(logits: ArrayLike, labels: ArrayLike) -> float:
+def fit_temperature(logits: ArrayLike, labels: ArrayLike, *, progress: bool = False) -> float:
     """Return the temperature T for which softmax(logits / T) has the least log loss.
 
     `logits` has shape (N, classes), or (N,) for a sigmoid with labels 0 and 1. Fit on held-out
     data. Where no temperature is best, as when every prediction is right, this warns and returns
-    the bound that the loss falls towards.
+    the bound that the loss falls towards. `progress` counts the passes on a terminal.
 
     >>> round(fit_temperature([[2.0, 0.0]] * 4, [0, 0, 0, 1]), 4)  # 2 / log(3)
     1.8205
@@ -32,7 +34,7 @@ def fit_temperature(logits: ArrayLike, labels: ArrayLike) -> float:
         inputs.check_logits(scores)
         scores = np.stack([np.minimum(-scores, 0), np.minimum(scores, 0)], axis=1)
 
-    log_scale = _best_log_scale(np.ascontiguousarray(scores), classes)
+    log_scale = _best_log_scale(np.ascontiguousarray(scores), classes, progress)
     temperature = math.exp(-log_scale)
     if abs(log_scale) > LOG_BOUND - 1e-3:
         cause = "every prediction is right" if log_scale > 0 else "logits are no better than chance"
@@ -73,13 +75,13 @@ def sigmoid(logits: Floats) -> Floats:
         return 1 / (1 + np.exp(-logits))
 
 
-def _best_log_scale(logits: Array, labels: Array) -> float:
+def _best_log_scale(logits: Array, labels: Array, progress: bool) -> float:
     """Find where the slope of the loss, which is convex in 1 / T, is zero.
 
     Newton's steps are taken in log(1 / T), and give way to bisection when they leave the bracket.
     """
     low, high, at = -LOG_BOUND, LOG_BOUND, 0.0
-    while True:
+    for _ in with_progress(itertools.count(), 0, "pass", show=progress):  # 0: no known total
         slope, curvature, shortfall = core.loss_derivatives(logits, labels, math.exp(at))
         if not math.isfinite(slope):
             inputs.check_logits(logits)
@@ -96,4 +98,5 @@ def _best_log_scale(logits: Array, labels: Array) -> float:
             step = (low + high) / 2 - at
         at += step
         if abs(step) < 1e-6:  # A Newton step this small leaves an error of about its square.
-            return at
+            break
+    return at

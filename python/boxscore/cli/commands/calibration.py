@@ -10,6 +10,7 @@ FILE is an .npz file with one array of scores and one of labels:
 import argparse
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 from boxscore._arrays import Array
@@ -18,6 +19,7 @@ from boxscore._npz import open_npz
 from boxscore._tables import Table
 from boxscore.calibration import CalibrationResult, ece, fit_temperature, inputs
 from boxscore.cli.output import add_json_option, emit
+from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.errors import InputError
 
 SCORE_NAMES = ("logits", "probabilities", "probs", "confidence", "predictions", "scores")
@@ -56,16 +58,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     scaling.add_argument(
         "--temperature", type=float, metavar="T", help="apply T; show before and after"
     )
-    parser.add_argument("--intervals", action="store_true", help="add 95%% intervals")
+    parser.add_argument(
+        "--intervals", action="store_true", help="add error bars for ECE and accuracy"
+    )
     parser.add_argument(
         "--plot", metavar="FILE", help="save the reliability diagram (.png, .svg or .pdf)"
     )
     add_json_option(parser)
+    add_resampling_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.plot and _format(arguments.plot) not in ("png", "svg", "pdf"):
         raise InputError(f"--plot needs a .png, .svg or .pdf file, got {arguments.plot}")
+    resampling_options = resampling(arguments)
     options = {name: getattr(arguments, name) for name in ("bins", "strategy", "closed")}
     temperature = arguments.temperature
     if isinstance(arguments.fit_temperature, str):
@@ -83,7 +89,7 @@ def run(arguments: argparse.Namespace) -> None:
     tables: list[object] = [results[0] if temperature is None else _compare(*results)]
     if arguments.intervals:
         for result, title, document in zip(results, titles, documents, strict=True):
-            intervals = result.intervals()
+            intervals = result.intervals(*resampling_options)
             document["intervals"] = intervals.to_dict()
             tables.append(f"{title}\n{intervals}".strip())
     if arguments.plot:
@@ -99,7 +105,7 @@ def run(arguments: argparse.Namespace) -> None:
 @contextmanager
 def _predictions(path: str, arguments: argparse.Namespace) -> Iterator[tuple[Array, Array, bool]]:
     """Give the scores, the labels and whether the scores are logits. Errors name the file."""
-    with open_npz(path) as arrays:
+    with open_npz(path, progress=_has_bars()) as arrays:
         scores = _choose(arrays, arguments.scores, SCORE_NAMES, "--scores")
         labels = _choose(arrays, arguments.labels, LABEL_NAMES, "--labels")
         yield arrays[scores], arrays[labels], arguments.logits or scores == "logits"
@@ -117,7 +123,12 @@ def _choose(
 def _fit(scores: Array, labels: Array, logits: bool) -> float:
     if not logits:
         scores = inputs.to_logits(inputs.as_scores(scores, "confidence"))
-    return fit_temperature(scores, labels)
+    return fit_temperature(scores, labels, progress=_has_bars())
+
+
+def _has_bars() -> bool:
+    """The command needs no extra, so it does without bars where tqdm is missing."""
+    return find_spec("tqdm") is not None
 
 
 def _compare(before: CalibrationResult, after: CalibrationResult) -> Table:
