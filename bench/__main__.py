@@ -5,25 +5,34 @@ import importlib
 import pkgutil
 import re
 
-from bench import harness, suites, table
+from bench import harness, page, suites, table
 
 
 def main() -> None:
     available = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(available)}; default: all")
-    parser.add_argument("-k", default="", metavar="REGEX", help="only the cases that match")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--slow", action="store_true", help="include the slowest rivals")
+    add = parser.add_argument
+    add("suites", nargs="*", help=f"any of {', '.join(available)}; default: all")
+    add("-k", default="", metavar="REGEX", help="only the cases that match")
+    add("--seed", type=int, default=1)
+    add("--slow", default=page.WITH_SLOW, metavar="REGEX", help="cases that get the slowest rivals")
+    add("--write", action="store_true", help="put the rows into docs/benchmarks.md")
     arguments = parser.parse_args()
 
     for suite in arguments.suites or available:
         title = importlib.import_module(f"bench.suites.{suite}").TITLE
         print(f"\n## {title}\n\n{table.HEADER}", flush=True)
-        for case in harness.cases(suite, arguments.seed):
+        cases = [*harness.cases(suite, arguments.seed)]
+        names = [case.name for case in cases]
+        while cases:
+            case = cases.pop(0)  # and so frees its data once it is timed
             if re.search(arguments.k, case.name):
-                timings = harness.measure(suite, case, arguments.seed, with_slow=arguments.slow)
-                print(table.row(case, timings), flush=True)
+                with_slow = bool(re.search(arguments.slow, case.name))
+                timings = harness.measure(suite, case, arguments.seed, with_slow=with_slow)
+                print(row := table.row(case, timings), flush=True)
+                if arguments.write:
+                    page.put_row(title, names, row)
+                    page.draw_if_headline(case, timings)
 
 
 main()

@@ -164,7 +164,7 @@ class Workload:
             return values.round(decimals) if self.rounded else values.astype(np.float32)
 
         columns: dict[str, Any] = {"image_id": ids[found["image"]], "category_id": found["label"]}
-        if self.iou_type in ("bbox", "rotated"):
+        if self.iou_type in ("bbox", "rotated", "boundary"):
             columns["bbox"] = written(found["box"])
         if self.iou_type == "rotated":
             columns["obb"] = written(_rotated(found))

@@ -61,10 +61,13 @@ def evaluation_case(
         return partial(evaluate, truth, given)
 
     contenders = {library: partial(contender, library) for library in (OURS, *rivals)}
-    return Case(name, contenders, floor, _agree, fresh_process=True, slow=SLOW)
+    # Where masks come with boxes the rivals size them by those, so figures by size differ.
+    agree = partial(_agree, 3 if workload.iou_type == "boundary" else None)
+    return Case(name, contenders, floor, agree, fresh_process=True, slow=SLOW)
 
 
-def _agree(ours: list[float], theirs: list[float]) -> bool:
+def _agree(first: int | None, ours: list[float], theirs: list[float]) -> bool:
+    ours = ours[:first]
     return np.allclose(np.nan_to_num(ours, nan=-1), theirs[: len(ours)], rtol=0, atol=1e-12)
 
 

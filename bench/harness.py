@@ -18,8 +18,6 @@ from typing import Any
 
 import numpy as np
 
-import boxscore
-
 OURS = "boxscore"
 DATA = Path(tempfile.gettempdir()) / f"boxscore-bench-{os.getuid()}"
 """Where suites keep generated files between runs."""
@@ -50,6 +48,9 @@ class Case:
     agree: Callable[[Any, Any], bool] = close
     fresh_process: bool = False
     """Time each run in a new process, and record its peak memory."""
+    one_cpu: bool = False
+    simd: str = ""
+    """These two confine such a process: all contenders to one CPU, and boxscore to a SIMD target."""
     slow: Collection[str] = ()
     """Contenders too far behind to decide the ratio; they run only on request."""
     context: Collection[str] = ()
@@ -116,10 +117,12 @@ def _here(case: Case, name: str) -> Iterator[tuple[Any, float, None]]:
 def _in_new_process(
     suite: str, case: Case, name: str, seed: int
 ) -> Iterator[tuple[Any, float, float]]:
-    threads = boxscore.build_info()["threads"]
-    command = [sys.executable, "-m", __name__, suite, case.name, name, str(seed), str(threads)]
+    confinement = ["taskset", "-c", str(min(os.sched_getaffinity(0)))] if case.one_cpu else []
+    command = [*confinement, sys.executable, "-m", __name__, suite, case.name, name, str(seed)]
+    environment = os.environ | ({"BOXSCORE_SIMD": case.simd} if case.simd else {})
     while True:
-        yield pickle.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+        done = subprocess.run(command, stdout=subprocess.PIPE, check=True, env=environment)
+        yield pickle.loads(done.stdout)
 
 
 def _once(call: Callable[[], Any]) -> tuple[Any, float]:
@@ -142,10 +145,9 @@ def _peak_mb() -> float:
     return max(int(line.split()[1]), children) / 1024
 
 
-def _run_as_child(suite: str, case_name: str, name: str, seed: str, threads: str) -> None:
+def _run_as_child(suite: str, case_name: str, name: str, seed: str) -> None:
     answer = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some rivals print from native code
-    boxscore.set_num_threads(int(threads))
     case = next(case for case in cases(suite, int(seed)) if case.name == case_name)
     result, seconds = _once(case.contenders[name]())
     with answer:

@@ -9,12 +9,13 @@ import numpy as np
 from bench.coco_data import Workload
 from bench.evaluators import FAST, evaluation_case
 from bench.harness import Case
+from bench.page import HEADLINE
 
 TITLE = "COCO boxes: `evaluate`"
 
 MAIN = Workload()
 FROM_FILES = {
-    "5,000 images, 80 classes, 500,000 detections of 17 digits": MAIN,
+    HEADLINE: MAIN,
     "The same with 730,000 rounded detections": Workload(detections=146, rounded=True),
     "1,000 crowded images, one class, 150 objects and 300 detections each": Workload(
         images=1000, classes=1, objects=150, detections=300, crowded=True
@@ -36,6 +37,8 @@ UNTUNED = {
 def cases(seed: int) -> Iterator[Case]:
     for name, workload in FROM_FILES.items():
         yield evaluation_case(name, workload, seed, floor=2.5)
+    yield replace(evaluation_case("The first row on one CPU", MAIN, seed), one_cpu=True)
+    yield replace(evaluation_case("The first row with AVX2", MAIN, seed), simd="avx2")
     yield evaluation_case("100 images", Workload(images=100), seed)
     yield evaluation_case("500,000 detections as a list of dicts", MAIN, seed, results_as=list)
     yield evaluation_case(

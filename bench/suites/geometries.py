@@ -15,8 +15,9 @@ LVIS = Workload(
     images=20_000, classes=1203, objects=12, detections=300, rounded=True, federated=True
 )
 ROWS = {
-    "Masks": (MASKS, (*FAST, *SLOW)),
-    "Keypoints": (KEYPOINTS, (*FAST, *SLOW)),
+    # vernier refuses results without boxes, hotcoco has no boundaries, and only it has rotated boxes.
+    "Masks": (MASKS, (*FAST[:2], *SLOW)),
+    "Keypoints": (KEYPOINTS, (*FAST[:2], *SLOW)),
     "Boundaries": (replace(MASKS, images=1000, iou_type="boundary"), (*FAST[1:], SLOW[0])),
     "Rotated boxes": (Workload(2000, 15, objects=30, crowded=True, iou_type="rotated"), FAST[:1]),
     "LVIS, 1,203 classes": (LVIS, FAST),
