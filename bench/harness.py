@@ -50,7 +50,7 @@ class Case:
     """Time each run in a new process, and record its peak memory."""
     one_cpu: bool = False
     simd: str = ""
-    """These two confine such a process: all contenders to one CPU, and boxscore to a SIMD target."""
+    """These confine such a process: any contender to one CPU, and boxscore to a SIMD target."""
     slow: Collection[str] = ()
     """Contenders too far behind to decide the ratio; they run only on request."""
     context: Collection[str] = ()
