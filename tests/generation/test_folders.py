@@ -65,8 +65,9 @@ def test_the_command_on_files(command, tmp_path):
     assert feature_statistics(saved).count == 40
 
     result = fid(saved, fake)
-    document = json.loads(command("fid", saved, fake, "--intervals", "--json", "-")[1])
-    assert document == {**result.to_dict(), "intervals": result.intervals().to_dict()}
+    options = "--intervals", "--seed", 3, "--json", "-"
+    document = json.loads(command("fid", saved, fake, *options)[1])
+    assert document == {**result.to_dict(), "intervals": result.intervals(seed=3).to_dict()}
     assert command("fid", saved, fake)[1] == f"{result}\n"
 
     for arguments, message in [

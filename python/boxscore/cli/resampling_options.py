@@ -5,9 +5,9 @@ import argparse
 from boxscore.intervals import Resampling
 
 
-def add_resampling_options(parser: argparse.ArgumentParser) -> None:
+def add_resampling_options(parser: argparse.ArgumentParser, resamples: int = 1000) -> None:
     add = parser.add_argument_group("error bars").add_argument
-    add("--resamples", type=int, default=1000, metavar="N", help="how many (default: 1000)")
+    add("--resamples", type=int, default=resamples, metavar="N", help=f"default: {resamples}")
     add("--seed", type=int, default=0, metavar="N", help="chooses the resamples (default: 0)")
     add("--level", type=float, default=0.95, metavar="P", help="of confidence (default: 0.95)")
 

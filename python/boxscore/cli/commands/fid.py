@@ -9,6 +9,7 @@ import argparse
 from pathlib import Path
 
 from boxscore.cli.output import add_json_option, emit
+from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.errors import InputError
 from boxscore.generation import Inception, KernelResult, feature_statistics
 from boxscore.generation.frechet import fid_of
@@ -38,13 +39,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--batch-size", type=int, metavar="N")
     parser.add_argument("--kid", action="store_true", help="add KID")
     parser.add_argument(
-        "--intervals", action="store_true", help="add 95%% intervals, and FID without its bias"
+        "--intervals", action="store_true", help="add error bars, and FID without its bias"
     )
     add_json_option(parser)
+    add_resampling_options(parser, resamples=10)
 
 
 def run(arguments: argparse.Namespace) -> None:
     _check(arguments)
+    resampling_options = resampling(arguments)
     options = ("weights", "device", "resize", "batch_size")
     extractor = Inception(**{name: getattr(arguments, name) for name in options})
     if arguments.fake is None:
@@ -65,7 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.kid:
         extras["kid"] = kid_of(*pair, progress=True)
     if arguments.intervals:
-        extras["intervals"] = result.intervals(progress=True)
+        extras["intervals"] = result.intervals(*resampling_options, progress=True)
     document = result.to_dict() | {key: extra.to_dict() for key, extra in extras.items()}
     emit(arguments, document, result, *extras.values())
 
