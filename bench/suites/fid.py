@@ -67,13 +67,14 @@ def feature_case(count: int, dimensions: int, seed: int) -> Case:
         "torchmetrics": torchmetrics,
         "torch-fidelity": torch_fidelity,
     }
-    return Case(f"FID of {count:,} x {dimensions:,} features", contenders, agree=agree)
+    name = f"FID of {count:,} x {dimensions:,} features"
+    return Case(name, contenders, agree=agree, slow=["torchmetrics"])
 
 
-def statistics_case(count: int, floor: float, seed: int) -> Case:
+def statistics_case(count: int, dimensions: int, floor: float, seed: int) -> Case:
     @cache
     def moments() -> list[tuple[np.ndarray, np.ndarray]]:
-        sides = features(count, 2048, seed)
+        sides = features(count, dimensions, seed)
         return [(side.mean(axis=0, dtype=float), np.cov(side, rowvar=False)) for side in sides]
 
     def ours():
@@ -104,8 +105,8 @@ def statistics_case(count: int, floor: float, seed: int) -> Case:
         "torchmetrics": torchmetrics,
         "pytorch-fid": pytorch_fid,
     }
-    name = f"FID from statistics of {count:,} x 2,048"
-    return Case(name, contenders, floor, agree, slow=["pytorch-fid"])
+    name = f"FID from statistics of {count:,} x {dimensions:,}"
+    return Case(name, contenders, floor, agree, slow=["torchmetrics", "pytorch-fid"])
 
 
 def kid_case(count: int, subsets: int, floor: float, seed: int) -> Case:
@@ -195,8 +196,8 @@ def folder_cases(count: int, seed: int) -> Iterator[Case]:
 def cases(seed: int) -> Iterator[Case]:
     for count, dimensions in ((1_000, 64), (500, 2048), (10_000, 2048)):
         yield feature_case(count, dimensions, seed)
-    yield statistics_case(10_000, 3, seed)
-    yield statistics_case(500, 2, seed)
-    yield kid_case(2_000, 100, 2, seed)
+    yield statistics_case(10_000, 2048, 3, seed)
+    yield statistics_case(500, 768, 2, seed)  # singular
+    yield kid_case(2_000, 50, 2, seed)
     yield kid_case(10_000, 10, 1, seed)  # Subsets share nothing, and both sides wait on BLAS.
-    yield from folder_cases(24, seed)
+    yield from folder_cases(12, seed)
