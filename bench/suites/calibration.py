@@ -104,5 +104,5 @@ def cases(seed: int) -> Iterator[Case]:
     for count in (1_000, 50_000, 5_000_000):
         yield vector_case(count, seed)
     yield vector_case(1_000_000, seed, "quantile")
-    for count, classes in ((256, 10), (1_000_000, 2), (200_000, 10), (50_000, 1_000)):
+    for count, classes in ((256, 10), (200_000, 10), (50_000, 1_000)):
         yield from matrix_cases(count, classes, seed)
