@@ -12,6 +12,7 @@ def test_agreement_with_torch_fidelity(monkeypatch, subsets, size, dtype, tolera
     reference = pytest.importorskip("torch_fidelity.metric_kid")
     torch = pytest.importorskip("torch")
     monkeypatch.setattr(kernel, "BLOCK", 16)
+    monkeypatch.setattr(kernel, "STRIP", 5)
     a, b = features(90, 24).astype(dtype), features(70, 24, seed=1).astype(dtype)
     theirs = reference.kid_features_to_metric(
         torch.tensor(a), torch.tensor(b), kid_subsets=subsets, kid_subset_size=size, verbose=False

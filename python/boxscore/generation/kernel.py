@@ -17,6 +17,9 @@ from boxscore.generation.sources import Source, SourceLike
 BLOCK = 1024
 """The side of the piece of a kernel matrix that exists at a time."""
 
+STRIP = 64
+"""The rows of that piece that are widened to float64 at a time, so that they stay in the cache."""
+
 
 class KernelResult(Result):
     """`metrics`, the `protocol`, and each side's `samples`. `float(result)` is the KID."""
@@ -112,12 +115,14 @@ def _kernel_sums(a: list[tuple[Array, Floats]], b: list[tuple[Array, Floats]]) -
     sums = np.zeros(a[0][1].shape[1])
     for i, (x, in_x) in enumerate(a):
         for y, in_y in b[i:] if a is b else b:
-            mirrored = 2 if a is b and x is not y else 1
-            base = np.divide(x @ y.T, x.shape[1], dtype=np.float64)
-            base += 1
-            kernel = base * base
-            kernel *= base
+            products, dimensions = x @ y.T, x.shape[1]
             if x is y:
-                np.fill_diagonal(kernel, 0)
-            sums += mirrored * (in_x * (kernel @ in_y)).sum(axis=0)
+                np.fill_diagonal(products, -dimensions)  # which makes the kernel 0
+            mirrored = 2 if a is b and x is not y else 1
+            for at in range(0, len(x), STRIP):
+                base = np.divide(products[at : at + STRIP], dimensions, dtype=np.float64)
+                base += 1
+                kernel = base * base
+                kernel *= base
+                sums += mirrored * (in_x[at : at + STRIP] * (kernel @ in_y)).sum(axis=0)
     return sums
