@@ -200,4 +200,4 @@ def cases(seed: int) -> Iterator[Case]:
     yield statistics_case(500, 768, 2, seed)  # singular
     yield kid_case(2_000, 50, 2, seed)
     yield kid_case(10_000, 10, 1, seed)  # Subsets share nothing, and both sides wait on BLAS.
-    yield from folder_cases(12, seed)
+    yield from folder_cases(8, seed)
