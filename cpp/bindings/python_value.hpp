@@ -34,6 +34,8 @@ class PythonValue {
     return std::numeric_limits<double>::infinity();
   }
 
+  void append_numbers(Buffer<double>& numbers) const { numbers.push_back(number()); }
+
   int32_t number_code(IdDictionary& ids) {
     if (!PyLong_Check(get())) return float_code(number(), ids);
     int overflow = 0;

@@ -5,6 +5,7 @@
 //   ValueType type();                    looks without reading
 //   double number();  bool boolean();  std::string_view text();  void skip();
 //   int32_t number_code(IdDictionary&);  -1 for a number that is not an exact integer
+//   void append_numbers(Buffer<double>&);  an item of a list, and maybe the numbers after it
 //   void each_item(visit(Value&));  void each_member(visit(std::string_view key, Value&));
 #pragma once
 
@@ -154,7 +155,7 @@ class FieldReader {
       if (item.type() != ValueType::number) [[unlikely]] {
         return reject(item, context);
       }
-      column_.numbers.push_back(item.number());
+      item.append_numbers(column_.numbers);
     });
     return column_.numbers.size() - before;
   }

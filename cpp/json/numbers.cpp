@@ -1,5 +1,6 @@
 #include "json/numbers.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <limits>
 #include <string>
@@ -7,22 +8,6 @@
 
 namespace boxscore::json {
 namespace {
-
-constexpr std::array<Reciprocal, kMaxDecimals + 1> make_reciprocals() noexcept {
-  std::array<Reciprocal, kMaxDecimals + 1> table{};
-  __uint128_t divisor = 1;
-  for (size_t k = 0; k <= kMaxDecimals; ++k, divisor *= 5) {
-    // 10^-k is 2^-k / 5^k. Divide bit by bit until 64 significant ones have come.
-    Reciprocal power{0, 1 - static_cast<int>(k)};
-    for (__uint128_t rest = 1; power.mantissa >> 63 == 0; rest *= 2, --power.exponent) {
-      const bool bit = rest >= divisor;
-      power.mantissa = power.mantissa * 2 + (bit ? 1 : 0);
-      rest -= bit ? divisor : 0;
-    }
-    table[k] = power;
-  }
-  return table;
-}
 
 std::string_view take_digits(const char*& text) {
   const char* start = text;
@@ -32,13 +17,14 @@ std::string_view take_digits(const char*& text) {
 
 // The digits of `whole` and `fraction`, as one integer, times 10^exponent.
 double to_double(std::string_view whole, std::string_view fraction, int64_t exponent) {
-  if (whole.size() + fraction.size() <= 19 && exponent <= 0 && -exponent <= int64_t{kMaxDecimals}) {
+  if (whole.size() + fraction.size() <= 19 && exponent <= 0 &&
+      -exponent <= simd::Reciprocals::kMost) {
     uint64_t digits = 0;
     for (const std::string_view part : {whole, fraction}) {
       for (const char digit : part) digits = digits * 10 + (digit - '0');
     }
     double value = 0;
-    if (digits == 0 || scale_down(digits, -exponent, value)) return value;
+    if (digits == 0 || simd::scale_down(digits, static_cast<int>(-exponent), value)) return value;
   }
   // Without a decimal point, strtod reads the same in every locale.
   std::string text(whole);
@@ -47,8 +33,6 @@ double to_double(std::string_view whole, std::string_view fraction, int64_t expo
 }
 
 }  // namespace
-
-constinit const std::array<Reciprocal, kMaxDecimals + 1> kReciprocals = make_reciprocals();
 
 ParsedNumber parse_any_number(const char* text) {
   using Limits = std::numeric_limits<double>;

@@ -1,9 +1,7 @@
 #include "json/scanner.hpp"
 
+#include <algorithm>
 #include <charconv>
-
-#include "simd/dispatch.hpp"
-#include "simd/text_kernels.hpp"
 
 namespace boxscore::json {
 namespace {
@@ -123,9 +121,9 @@ void Scanner::skip(int depth) {
     case ValueType::list:
       return each_item([&](Scanner&) {
         // Polygons are most of a ground-truth file, and a box evaluation needs none of them.
-        if (is_digit(*at_))
-          at_ = json::skip_space(simd::kernels<simd::TextKernels>().skip_decimals(at_));
-        skip(depth + 1);
+        const char* start = at_;
+        if (is_digit(*at_)) at_ = kernels_.skip_decimals(at_);
+        if (at_ == start) skip(depth + 1);
       });
     case ValueType::object:
       return each_member([&](std::string_view, Scanner&) { skip(depth + 1); });

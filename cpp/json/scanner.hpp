@@ -2,12 +2,15 @@
 // accepts, and checks the grammar of what it skips too.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
 #include "columns/fields.hpp"
 #include "json/characters.hpp"
 #include "json/numbers.hpp"
+#include "simd/dispatch.hpp"
+#include "simd/text_kernels.hpp"
 
 namespace boxscore::json {
 
@@ -68,6 +71,14 @@ class Scanner {
     return parsed.value;
   }
 
+  void append_numbers(Buffer<double>& numbers) {
+    double values[simd::TextKernels::kMostDecimals];
+    const simd::DecimalRun run = kernels_.read_decimals(at_, values);
+    if (run.count == 0) return numbers.push_back(number());
+    at_ = run.end;
+    for (size_t i = 0; i < run.count; ++i) numbers.push_back(values[i]);
+  }
+
   int32_t number_code(IdDictionary& ids) {
     const int count = std::countr_one(digit_bits(at_));
     const char* end = at_ + count;
@@ -75,7 +86,7 @@ class Scanner {
       return unusual_code(ids);
     }
     at_ = end;
-    return ids.code(static_cast<int64_t>(short_integer(end, count)));
+    return ids.code(simd::few_digits(end, count, 0));
   }
 
   bool boolean();
@@ -102,6 +113,7 @@ class Scanner {
   void unescape();
   uint32_t code_unit();
 
+  const simd::TextKernels& kernels_ = simd::kernels<simd::TextKernels>();
   const char* at_;
   std::string unescaped_;
 };

@@ -1,13 +1,13 @@
 #include "simd/text_kernels.hpp"
 
-#include "simd/vector.hpp"
+#include "simd/decimal.hpp"
 
 namespace boxscore::simd {
 namespace {
 
 // One bit a character, for 64 of them.
 struct Characters {
-  uint64_t digit = 0, zero = 0, dot = 0, comma = 0, space = 0;
+  uint64_t digit = 0, zero = 0, dot = 0, comma = 0, bracket = 0, space = 0;
 };
 
 Characters classify(const char* text) {
@@ -18,6 +18,7 @@ Characters classify(const char* text) {
     found.zero |= bits(bytes == '0') << at;
     found.dot |= bits(bytes == '.') << at;
     found.comma |= bits(bytes == ',') << at;
+    found.bracket |= bits(bytes == ']') << at;
     found.space |= bits((bytes == ' ') | (bytes == '\n') | (bytes == '\r') | (bytes == '\t')) << at;
   }
   return found;
@@ -27,30 +28,53 @@ Characters classify(const char* text) {
 // addition travels along a run of ones.
 uint64_t past(uint64_t marks, uint64_t runs) { return (marks + runs) & ~runs; }
 
+// The items that lie wholly within 64 characters, with a bit for each in every mask.
+struct Items {
+  uint64_t starts, whole_ends, ends;  // There are no ends if one is not a plain decimal.
+  bool may_go_on;
+};
+
+[[gnu::always_inline]] inline Items find_items(const char* text) {
+  const Characters is = classify(text);
+  const uint64_t other = ~(is.digit | is.dot | is.comma | is.space);
+  const uint64_t stops = (is.comma | is.bracket) & (other ^ (other - 1));
+  if (stops == 0) return {};
+
+  // Follow the grammar from every comma at once.
+  const uint64_t starts = past(is.comma << 1 | 1, is.space);
+  const uint64_t whole_ends = past(starts, is.digit);
+  const uint64_t fractions = (whole_ends & is.dot) << 1;
+  const uint64_t ends = (whole_ends & ~is.dot) | past(fractions, is.digit);
+  const uint64_t leading_zeros = (starts & is.zero) << 1 & is.digit;
+  const uint64_t wrong = ((starts | fractions) & ~is.digit) | (ends ^ stops) | leading_zeros;
+  if (wrong << __builtin_clzll(stops) != 0) return {};
+  return {starts, whole_ends, stops, other == 0};
+}
+
 const char* skip_decimals(const char* text) {
-  for (;;) {
-    const Characters is = classify(text);
-    const uint64_t other = ~(is.digit | is.dot | is.comma | is.space);
-    const uint64_t commas = is.comma & (other - 1) & ~other;
-    if (commas == 0) return text;
+  for (const char* end = text;; text = end + 1) {
+    const Items items = find_items(text);
+    if (items.ends != 0) end = text + 63 - __builtin_clzll(items.ends);
+    if (!items.may_go_on) return end;
+  }
+}
 
-    // Follow the grammar from every comma at once.
-    const uint64_t starts = past(commas << 1 | 1, is.space);
-    const uint64_t whole_ends = past(starts, is.digit);
-    const uint64_t fractions = (whole_ends & is.dot) << 1;
-    const uint64_t ends = (whole_ends & ~is.dot) | past(fractions, is.digit);
-    const uint64_t leading_zeros = (starts & is.zero) << 1 & is.digit;
-    const uint64_t wrong = ((starts | fractions) & ~is.digit) | (ends ^ commas) | leading_zeros;
-
-    const int unused = __builtin_clzll(commas);
-    if (wrong << unused != 0) return text;
-    text += 64 - unused;
-    if (other != 0) return text;
+DecimalRun read_decimals(const char* text, double* values) {
+  constexpr size_t kMostInBlock = 32;
+  for (DecimalRun run{text, 0};; text = run.end + 1) {
+    auto [starts, whole_ends, ends, may_go_on] = find_items(text);
+    for (; ends != 0; starts &= starts - 1, whole_ends &= whole_ends - 1, ends &= ends - 1) {
+      const int start = __builtin_ctzll(starts), whole = __builtin_ctzll(whole_ends) - start;
+      const char* end = text + __builtin_ctzll(ends);
+      if (!decimal_value(text + start, end, whole, values[run.count])) return run;
+      run = {end, run.count + 1};
+    }
+    if (!may_go_on || run.count + kMostInBlock > TextKernels::kMostDecimals) return run;
   }
 }
 
 }  // namespace
 
-const TextKernels TextKernels::BOXSCORE_TARGET{simd::skip_decimals};
+const TextKernels TextKernels::BOXSCORE_TARGET{simd::skip_decimals, simd::read_decimals};
 
 }  // namespace boxscore::simd

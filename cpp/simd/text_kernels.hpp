@@ -1,12 +1,24 @@
+// Runs of items in a JSON list that are plain decimals: digits with an optional fraction, directly
+// followed by a comma or the closing bracket.
 #pragma once
+
+#include <cstddef>
 
 namespace boxscore::simd {
 
+struct DecimalRun {
+  const char* end;  // The comma or bracket after its last item; or its start, if it has none.
+  size_t count;
+};
+
+// Both start at an item, and read up to 32 bytes before it and 64 past the end of the run.
 struct TextKernels {
-  // From an item of a JSON list, passes over items that are well-formed unsigned decimals, each
-  // with the comma after it, and returns where the next item or the space before it begins. Reads
-  // up to 64 bytes past the first character that belongs to no such item.
+  static constexpr size_t kMostDecimals = 128;
+
+  // Only checks the items, and returns the run's `end`.
   const char* (*skip_decimals)(const char* text);
+  // Writes the values of up to kMostDecimals of them. It may stop early.
+  DecimalRun (*read_decimals)(const char* text, double* values);
 
   static const TextKernels baseline, avx2, avx512;
 };

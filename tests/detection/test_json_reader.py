@@ -48,14 +48,18 @@ def assert_reads_as_python(text, piece_bytes):
 
 def assert_numbers_exact(words):
     text = ('[{"box": [' + ", ".join(words) + "]}]").encode()
-    values = read(text)[""][1]["box"][0][0]
-    assert values.tobytes() == np.array([float(word) for word in words]).tobytes()
+    alone = ("[" + ", ".join(f'{{"score": {word}}}' for word in words) + "]").encode()
+    expected = np.array([float(word) for word in words]).tobytes()
+    assert read(text)[""][1]["box"][0][0].tobytes() == expected
+    assert read(alone)[""][1]["score"][0][0].tobytes() == expected
 
 
-def test_numbers_as_detectors_write_them():
+def test_numbers_as_detectors_write_them(simd_target):
     rng = np.random.default_rng(0)
     values = rng.random(40_000) * 10.0 ** rng.integers(-7, 7, 40_000) * rng.choice([1, -1], 40_000)
     assert_numbers_exact([repr(value) for value in values.tolist()])
+    assert_numbers_exact([repr(abs(value)) for value in values.tolist()])
+    assert_numbers_exact([str(n % 10 ** (n % 3)) for n in range(2000)])
     assert_numbers_exact([repr(value) for value in values.astype(np.float32).tolist()])
     assert_numbers_exact([f"{value:.{n % 22}f}" for n, value in enumerate(values.tolist())])
 

@@ -1,5 +1,6 @@
 """Upright boxes: x, y, width, height."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -19,10 +20,15 @@ def box_shapes(sides: Sides) -> Shapes:
     return Shapes(sides.object_areas(object_areas.__getitem__), detection_areas, geometry)
 
 
-def boxes_and_areas(sides: Sides) -> list[tuple[Floats, Floats]]:
-    """The boxes of the objects and of the detections, each with the area of its shape."""
+def boxes_and_areas(
+    sides: Sides, keypoints: Sequence[Floats | None] = (None, None)
+) -> list[tuple[Floats, Floats]]:
+    """The boxes of the objects and of the detections, each with the area of its shape.
+
+    A caller that has each side's `poses` already passes them as `keypoints`.
+    """
     found, first_negative, negative = [], None, 0
-    for side in sides.both:
+    for side, rows in zip(sides.both, keypoints, strict=True):
         table = side.table
         boxes = table.rows("bbox", 4, "4 numbers (x, y, width, height)", table.has("bbox"))
         areas, count = geometries.measure_boxes(boxes)
@@ -32,7 +38,7 @@ def boxes_and_areas(sides: Sides) -> list[tuple[Floats, Floats]]:
             first_negative = table.origin.of(int((boxes[:, 2:] < 0).any(axis=1).argmax()))
         negative += count
         if table.lacking("bbox").size and (wanted := side.is_scored & ~table.has("bbox")).any():
-            made, sizes = _from_other_shapes(sides, side, wanted)
+            made, sizes = _from_other_shapes(sides, side, wanted, rows)
             boxes = made if wanted.all() else np.where(wanted[:, None], made, boxes)
             areas = np.where(wanted, sizes, areas)
         found.append((boxes, areas))
@@ -56,7 +62,9 @@ def poses(side: Side, width: int, expectation: str, needed: Array) -> Floats:
     return side.table.check_finite("keypoints", rows)
 
 
-def _from_other_shapes(sides: Sides, side: Side, wanted: Array) -> tuple[Floats, Floats]:
+def _from_other_shapes(
+    sides: Sides, side: Side, wanted: Array, rows: Floats | None
+) -> tuple[Floats, Floats]:
     """As in pycocotools, a record without a box has that of its mask, or else of its keypoints."""
     table = side.table
     has_mask, has_points = table.has("segmentation"), table.has("keypoints")
@@ -68,8 +76,9 @@ def _from_other_shapes(sides: Sides, side: Side, wanted: Array) -> tuple[Floats,
     if not has_points[wanted].all():
         barest = np.where(wanted, 2 * has_points + has_mask, 4).argmin()
         raise table.error(int(barest), "the field bbox is missing or empty")
-    width = max(3, table.columns["keypoints"].lengths[wanted.argmax()] // 3 * 3)
-    rows = poses(side, width, f"{width} numbers (x, y, visibility)", wanted)
+    if rows is None:
+        width = max(3, table.columns["keypoints"].lengths[wanted.argmax()] // 3 * 3)
+        rows = poses(side, width, f"{width} numbers (x, y, visibility)", wanted)
     boxes = geometries.measure_poses(rows, side.is_truth)
     boxes[:, 2:] -= boxes[:, :2]
     return boxes, boxes[:, 2] * boxes[:, 3]

@@ -20,7 +20,7 @@ def keypoint_shapes(sides: Sides) -> Shapes:
     has_points = truth.table.has("keypoints") | ("keypoints" not in truth.table)
     objects = poses(truth, 3 * len(sigmas), expectation, truth.is_scored & has_points)
     detections = poses(found, 3 * len(sigmas), expectation, found.is_scored)
-    (boxes, box_areas), (_, detection_areas) = boxes_and_areas(sides)
+    (boxes, box_areas), (_, detection_areas) = boxes_and_areas(sides, (objects, detections))
     areas = sides.object_areas(box_areas.__getitem__)
 
     is_unlabelled = sides.objects.optional_numbers("num_keypoints") == 0
