@@ -55,5 +55,7 @@ if(SKBUILD)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   target_link_libraries(_core PRIVATE core)
   target_compile_definitions(_core PRIVATE BOXSCORE_VERSION="${SKBUILD_PROJECT_VERSION}")
+  # The bindings take longest to optimise, so builds that only check the code turn that off here.
+  target_compile_options(_core PRIVATE ${BOXSCORE_BINDING_FLAGS})
   install(TARGETS _core DESTINATION boxscore)
 endif()

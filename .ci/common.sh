@@ -13,7 +13,7 @@ configure() {
   git ls-files python | xargs cp --parents -t "$folder"
   cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DSKBUILD=2 -DSKBUILD_PROJECT_VERSION=0 \
     -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$folder/python/boxscore" \
-    -DPython_EXECUTABLE="$(command -v python)" -Dpybind11_DIR="$(python -m pybind11 --cmakedir)" "$@"
+    -DBOXSCORE_BINDING_FLAGS=-O0 -DPython_EXECUTABLE="$(command -v python)" -Dpybind11_DIR="$(python -m pybind11 --cmakedir)" "$@"
 }
 
 # same_digest COMMAND...: that Python gives the results which the tested installation gives.

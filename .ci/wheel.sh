@@ -4,7 +4,8 @@ set -euo pipefail
 source .ci/common.sh
 
 rm -rf "$build/dist"
-CXX=clang++ SKBUILD_CMAKE_DEFINE=CMAKE_COMPILE_WARNING_AS_ERROR=ON python -m build -o "$build/dist" >"$build/wheel.log" ||
+CXX=clang++ SKBUILD_CMAKE_DEFINE=CMAKE_COMPILE_WARNING_AS_ERROR=ON \
+  python -m build -o "$build/dist" >"$build/wheel.log" ||
   { cat "$build/wheel.log"; exit 1; }
 wheel=$(echo "$build"/dist/*.whl)
 auditwheel show "$wheel"

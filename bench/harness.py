@@ -96,7 +96,8 @@ def measure(suite: str, case: Case, seed: int, *, with_slow: bool) -> dict[str, 
 
 def _far_behind(name: str, runs: Mapping[str, list[tuple[float, float | None]]]) -> bool:
     rivals = [times[0][0] for other, times in runs.items() if other != OURS and times]
-    return runs[name][0][0] > 1.5 * min(rivals, default=np.inf)
+    ours = runs[OURS][0][0] if runs[OURS] else np.inf
+    return runs[name][0][0] > min(1.5 * min(rivals, default=np.inf), 5 * ours)
 
 
 def _here(case: Case, name: str) -> Iterator[tuple[Any, float, None]]:
