@@ -8,7 +8,7 @@ import pytest
 
 from boxscore import InputError, InputWarning
 from boxscore.cocoapi import COCO, COCOeval
-from cocoapi.driving import assert_same, expected, finish, from_files, in_memory, run
+from cocoapi.driving import assert_same, assigned, expected, finish, from_files, in_memory, run
 from detection.scenes import make_scene
 
 
@@ -66,6 +66,8 @@ def test_other_caps_and_grids(evaluator):
     assert_same(
         run(evaluator(*scene), maxDets=[500])["stats"], usual[[*range(6), 8, 8, *range(8, 12)]]
     )
+    for caps in [100, 100, 100], [10, 100, 100]:
+        assert_same(run(evaluator(*scene), maxDets=caps), expected(*scene, maxDets=caps))
     summed = np.arange(0.5, 1.01, 0.05).tolist()
     at_summed = expected(*scene, iouThrs=np.array(summed))["precision"][5, :, :, 0, 2]
     assert run(evaluator(*scene), iouThrs=summed)["stats"][2] == at_summed[at_summed > -1].mean()
@@ -139,6 +141,30 @@ def test_an_unknown_image_fails_an_assertion():
     results[2]["image_id"] = str(results[2]["image_id"])
     with pytest.raises(AssertionError, match=r"records\[2\].*text and numbers"):
         in_memory(COCO, truth, results)
+
+
+@pytest.mark.parametrize("load", [COCO.loadRes, COCO.loadNumpyAnnotations])
+@pytest.mark.parametrize(
+    ("dtype", "image", "category", "message"),
+    [
+        (np.float32, 2**24 + 1, 1, "image_id is float32"),
+        (np.float16, 2049, 1, "image_id is float16"),
+        (np.float16, 1, 2049, "category_id is float16"),
+        (np.float64, 1.5, 1, "image_id must be an integer"),
+    ],
+)
+def test_ids_in_rows_are_never_rounded(load, dtype, image, category, message):
+    dataset = assigned(COCO, {"images": [{"id": n} for n in (1, 2048, 2049, 2**24, 2**24 + 1)]})
+    with pytest.raises(InputError, match=message):
+        load(dataset, np.array([[image, 0, 0, 5, 5, 0.5, category]], dtype))
+
+
+def test_an_index_names_a_bad_record():
+    truth = make_scene(7)[0]
+    for record, message in (None, "a record must be a dict"), ({}, "the field id is missing"):
+        truth["annotations"][3] = record
+        with pytest.raises(InputError, match=rf"annotations\[3\]: {message}"):
+            assigned(COCO, truth)
 
 
 def test_faults_outside_the_evaluation_do_not_matter(evaluator):

@@ -57,10 +57,11 @@ def is_replaced(instance: object, *names: str) -> bool:
 @contextmanager
 def collection_paused() -> Iterator[None]:
     """Records hold no cycles, yet looking for some takes half the time of making many."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # by the program, or by another thread that will enable it again
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

@@ -1,9 +1,8 @@
 """One run of the engine, and pycocotools' `ious` and `evalImgs` made from it."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,20 +15,9 @@ from boxscore.cocoapi._results import Record
 from boxscore.detection.columns import Table
 from boxscore.detection.geometries import GEOMETRIES, Shapes, Sides
 from boxscore.detection.geometries.shapes import blaming
+from boxscore.detection.groups import Groups
 from boxscore.detection.pairing import Labels, Pairing
 from boxscore.detection.problem import make_scene
-
-_ANY_OVERLAP = math.ulp(0)
-
-
-class _Group(NamedTuple):
-    """One class in one image, with the arguments of `match_records.match_group`."""
-
-    image: int
-    category: int
-    objects: list[tuple[Any, ...]]
-    detections: list[tuple[Any, ...]]
-    overlaps: Any
 
 
 class Matches:
@@ -69,79 +57,39 @@ class Matches:
         found: dict[tuple[Any, Any], Any] = {
             (image, category): [] for image in self._images for category in self._classes
         }
-        for group in self._groups():
-            found[self._images[group.image], self._classes[group.category]] = group.overlaps
+        for image, category, _, _, overlaps in self._groups():
+            if overlaps is not None:
+                found[self._images[image], self._classes[category]] = overlaps
         return found
 
     def records(self) -> list[Record | None]:
         """By class, then area range, then image."""
+        scene, groups = self._scene, self._groups()
+        is_crowd = scene.objects.is_reusable
+        columns = self._shapes.object_areas, is_crowd | self._shapes.is_unlabelled, is_crowd
+        objects = _in_order(groups.object_rows, self._objects, *columns)
+        detections = _in_order(
+            groups.detection_rows, self._detections, scene.detections.area, scene.detections.score
+        )
         _, ranges, images = self.shape
         found: list[Record | None] = [None] * math.prod(self.shape)
-        for image, category, objects, detections, overlaps in self._groups():
+        for image, category, its_objects, its_detections, overlaps in groups:
             image_id, category_id = self._images[image], self._classes[category]
             records = [new_record(image_id, category_id, x, self._cap) for x in self._area_ranges]
             match_records.match_group(
-                records, self._scene.thresholds, objects, detections, overlaps
+                records,
+                scene.thresholds,
+                objects[its_objects],
+                detections[its_detections],
+                () if overlaps is None else overlaps,
             )
             first = category * ranges * images + image
             found[first : first + ranges * images : images] = records
         return found
 
-    def _groups(self) -> Iterator[_Group]:
-        scene, classes = self._scene, len(self._classes)
-        object_keys, object_rows = self._sorted(self._objects)
-        keys, rows = self._sorted(self._detections, -scene.detections.score)
-        is_kept = np.arange(len(keys)) - np.searchsorted(keys, keys) < scene.selection.class_cap
-        keys, rows = keys[is_kept], rows[is_kept]
-
-        # Each detection has a row of overlaps, with a column for each object of its group.
-        first_columns, ends = (np.searchsorted(object_keys, keys, x) for x in ("left", "right"))
-        row_starts = np.concatenate([[0], np.cumsum(ends - first_columns)])
-        overlaps = self._overlaps(
-            object_rows, rows, row_starts[:-1] - first_columns, row_starts[-1]
-        )
-
-        is_crowd = scene.objects.is_reusable
-        flags = is_crowd | self._shapes.is_unlabelled, is_crowd
-        objects = _in_order(object_rows, self._objects.ids(), self._shapes.object_areas, *flags)
-        detections = _in_order(
-            rows, self._detections.ids(), scene.detections.area, scene.detections.score
-        )
-        groups = np.union1d(object_keys, keys)
-        bounds = [
-            np.searchsorted(k, groups, x) for k in (object_keys, keys) for x in ("left", "right")
-        ]
-        table = np.column_stack(
-            [groups // classes, groups % classes, *bounds, row_starts[bounds[2]]]
-        )
-        for image, category, first_object, last_object, first, last, start in table.tolist():
-            height, width = last - first, last_object - first_object
-            size = height * width
-            yield _Group(
-                image,
-                category,
-                objects[first_object:last_object],
-                detections[first:last],
-                overlaps[start : start + size].reshape(height, width) if size else [],
-            )
-
-    def _sorted(self, side: Side, *within_group: Array) -> tuple[Array, Array]:
-        """The group of each row in order, and those rows."""
-        image, category = side.labels
-        classes = len(self._classes)
-        keys = image.astype(np.int64) * classes + (category if classes > 1 else 0)
-        rows = np.lexsort((category, *within_group, keys))
-        return keys[rows], rows
-
-    def _overlaps(self, object_rows: Array, rows: Array, offsets: Array, size: int) -> Floats:
+    def _groups(self) -> Groups:
         with blaming(self._objects.table):
-            pairs = self._scene.overlaps(_ANY_OVERLAP)
-        offset_of = np.empty(self._detections.table.size, np.int64)
-        offset_of[rows] = offsets
-        values = np.zeros(size)
-        places = offset_of[pairs["detection"]] + np.argsort(object_rows)[pairs["object"]]
-        values[places] = pairs["overlap"]
-        return values
+            return Groups(self._scene)
 
 
 def new_record(image_id: Any, category_id: Any, area_range: Any, cap: Any) -> Record:
@@ -161,7 +109,7 @@ def keypoint_similarities(objects: list[Record], detections: list[Record], param
     labels = [Labels(*np.zeros((2, table.size), np.int32)) for table in tables]
     pairing = Pairing([detections[0]["image_id"]], [{}], labels[0], labels[1], np.array([-1]))
     sides = Sides(tables[0], tables[1], None, pairing, protocol_of(params))
-    pairs = make_scene(sides, geometry.measure(sides)).overlaps(_ANY_OVERLAP)
+    pairs = make_scene(sides, geometry.measure(sides)).overlaps(0)
     values = np.zeros((len(detections), len(objects)))
     values[pairs["detection"], pairs["object"]] = pairs["overlap"]
     return values
@@ -178,6 +126,8 @@ def _with_stated_areas(shapes: Shapes, detections: Table) -> Shapes:
     return replace(shapes, detection_areas=areas)
 
 
-def _in_order(rows: Array, ids: Sequence[Any], *columns: Array) -> list[tuple[Any, ...]]:
+def _in_order(rows: Array, side: Side, *columns: Array) -> list[tuple[Any, ...]]:
+    """The id and the `columns` of each row, as `match_records.match_group` takes them."""
+    ids = side.ids()
     lists = [ids[row] for row in rows.tolist()], *(column[rows].tolist() for column in columns)
     return [*zip(*lists, strict=True)]

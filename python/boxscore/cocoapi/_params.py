@@ -8,11 +8,10 @@ import numpy as np
 
 from boxscore._arrays import as_array
 from boxscore.detection.protocols import Protocol, checked_ranges, choose_protocol
+from boxscore.detection.summary import THRESHOLD_TOLERANCE
 from boxscore.errors import InputError, check_choice
 
 IOU_TYPES = ("segm", "bbox", "keypoints")
-TOLERANCE = 1e-6
-"""How far a threshold may be off, in a grid that was summed up or came through float32."""
 
 
 class Params:
@@ -49,10 +48,11 @@ class Params:
 def protocol_of(params: Any) -> Protocol:
     check_choice(params.iouType, "iouType", IOU_TYPES)
     thresholds = as_array(params.iouThrs, "iouThrs")
+    is_just_over_one = (thresholds > 1) & (thresholds < 1 + THRESHOLD_TOLERANCE)
     protocol = choose_protocol(
         "coco",
         params.iouType,
-        iou_thresholds=np.where((thresholds > 1) & (thresholds < 1 + TOLERANCE), 1, thresholds),
+        iou_thresholds=np.where(is_just_over_one, 1, thresholds),
         max_detections=params.maxDets,
         class_agnostic=not params.useCats,
         sigmas=getattr(params, "kpt_oks_sigmas", None) if params.iouType == "keypoints" else None,

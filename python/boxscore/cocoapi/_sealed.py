@@ -192,3 +192,8 @@ def _fields(records: tuple[Any, ...], keys: tuple[str, ...], section: str) -> li
         key = error.args[0]
         row = next(row for row, record in enumerate(records) if key not in record)
         raise InputError(f"dataset: {section}[{row}]: the field {key} is missing") from None
+    except TypeError:
+        row, found = next(x for x in enumerate(records) if not isinstance(x[1], Mapping))
+        raise InputError(
+            f"dataset: {section}[{row}]: a record must be a dict, got {type(found).__name__}"
+        ) from None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore._arrays import Floats
-from boxscore.cocoapi._params import TOLERANCE
+from boxscore.detection.summary import THRESHOLD_TOLERANCE
 
 Cells = Callable[[str, int, int], Floats]
 """Gives `eval[table][..., area_range, cap]`."""
@@ -31,10 +31,11 @@ def summarize(params: Any, cells: Cells) -> tuple[Floats, str]:
         if area in labels:
             values = cells(table, labels.index(area), cap)
             if threshold is not None:
-                values = values[abs(thresholds - threshold) < TOLERANCE]
+                values = values[abs(thresholds - threshold) < THRESHOLD_TOLERANCE]
             # One pairwise sum in the order threshold, recall, class gives pycocotools' last bit.
             if (values := values[values > -1]).size:
-                mean = values.mean()
+                listed = [*params.maxDets].count(params.maxDets[cap])  # it sums each such cap
+                mean = (values.repeat(listed) if listed > 1 else values).mean()
         shown = [thresholds[0], thresholds[-1]] if threshold is None else [threshold]
         overlap = ":".join(f"{value:0.2f}" for value in shown)
         stats.append(mean)

@@ -39,6 +39,7 @@ from boxscore.cocoapi._sealed import (
     parse,
     read_file,
 )
+from boxscore.detection.formats.memory import load_from_memory
 from boxscore.errors import InputError
 
 
@@ -226,6 +227,9 @@ class COCO:
         """Turn rows of image id, x, y, width, height, score and category id into results."""
         if not isinstance(data, np.ndarray) or data.shape[1:] != (7,):
             raise MismatchError(f"data must be an array of shape (N, 7), got {np.shape(data)}")
+        table = load_from_memory(data, "data", ()).annotations
+        for name in "image_id", "category_id":
+            table.ids(name)  # refuses an id that `int` would change
         return records_of_rows(data)
 
     def annToRLE(self, ann: Record) -> Any:

@@ -18,6 +18,7 @@ from boxscore.cocoapi._params import Params, copy_params
 from boxscore.cocoapi._records import grouped_copies
 from boxscore.cocoapi._results import Record
 from boxscore.cocoapi._summary import summarize
+from boxscore.detection.pairing import sorted_ids
 from boxscore.errors import InputError, check_choice
 
 __all__ = ["COCOeval", "Params"]
@@ -63,8 +64,8 @@ class COCOeval:
         self.ious, self.eval = {}, {}
         self.stats: Any = []
         if cocoGt is not None:
-            self.params.imgIds = _sorted(cocoGt.getImgIds())
-            self.params.catIds = _sorted(cocoGt.getCatIds())
+            self.params.imgIds = sorted_ids(cocoGt.getImgIds())
+            self.params.catIds = sorted_ids(cocoGt.getCatIds())
 
     def __str__(self) -> str:
         return self._summary()[1] if self._is_accumulated() else repr(self)
@@ -80,9 +81,9 @@ class COCOeval:
         print(f"Evaluate annotation type *{p.iouType}*")
         if self.cocoGt is None or self.cocoDt is None:
             raise InputError("evaluate() needs both cocoGt and cocoDt")
-        p.imgIds = _sorted(set(as_ids(p.imgIds, "imgIds")))
+        p.imgIds = sorted_ids(set(as_ids(p.imgIds, "imgIds")))
         categories = as_ids(p.catIds, "catIds")
-        p.catIds = _sorted(set(categories)) if p.useCats else categories
+        p.catIds = sorted_ids(set(categories)) if p.useCats else categories
         p.maxDets = sorted(p.maxDets)
 
         # If this run fails, nothing of the last one must pass for its result.
@@ -202,11 +203,3 @@ def _group(
     if len(detections) > 1:
         detections = sorted(detections, key=itemgetter("score"), reverse=True)
     return objects, detections[:cap]
-
-
-def _sorted(ids: Any) -> list[Any]:
-    """Numbers before text."""
-    try:
-        return sorted(ids)
-    except TypeError:
-        return sorted(ids, key=lambda value: (isinstance(value, str), value))

@@ -80,7 +80,7 @@ class _Axis:
         known = set(used if self.listed is None else self.listed)
         detected = set(self.detections.ids(f"{self.noun}_id").values)
         if self.listed is None:
-            return _sorted(self._choose_unlisted(known, detected, chosen))
+            return sorted_ids(self._choose_unlisted(known, detected, chosen))
 
         if chosen is None:
             self._refuse_unknown(self.truth, known, may_choose=True)
@@ -92,7 +92,7 @@ class _Axis:
         may_choose = self.noun == "category" and not known.isdisjoint(detected)
         if chosen is None or not may_choose:
             self._refuse_unknown(self.detections, known, may_choose=may_choose)
-        return _sorted(known if chosen is None else chosen)
+        return sorted_ids(known if chosen is None else chosen)
 
     def _choose_unlisted(
         self, known: set[Id], detected: set[Id], chosen: set[Id] | None
@@ -150,7 +150,8 @@ class _Axis:
         return self.truth.origin.source
 
 
-def _sorted(ids: Iterable[Id]) -> list[Id]:
+def sorted_ids(ids: Iterable[Id]) -> list[Id]:
+    """Numbers before text."""
     try:
         return sorted(ids)
     except TypeError:
@@ -159,7 +160,7 @@ def _sorted(ids: Iterable[Id]) -> list[Id]:
 
 def few(ids: Iterable[Id], most: int = 12) -> str:
     """Some ids, sorted, for a message."""
-    words = [repr(value) for value in _sorted(ids)]
+    words = [repr(value) for value in sorted_ids(ids)]
     if len(words) > most:
         words = [*words[: most - 1], f"... {words[-1]}; {len(words)} in all"]
     return ", ".join(words)

@@ -14,8 +14,10 @@ from boxscore.detection.ranking import Curves
 FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
 """LVIS's groups of categories, by the value of a category's `frequency`."""
 
+THRESHOLD_TOLERANCE = 1e-6
+"""How far a threshold may be off, in a grid that was summed up or came through float32."""
+
 _SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
-_TOLERANCE = 1e-6  # finds 0.75 in a grid that was summed up, or came through float32
 
 
 class Figure(NamedTuple):
@@ -39,7 +41,7 @@ class Figure(NamedTuple):
 
 
 def threshold_rows(protocol: Protocol, threshold: float) -> Array:
-    return np.flatnonzero(abs(np.array(protocol.iou_thresholds) - threshold) < _TOLERANCE)
+    return np.flatnonzero(abs(np.array(protocol.iou_thresholds) - threshold) < THRESHOLD_TOLERANCE)
 
 
 def figures(protocol: Protocol) -> list[Figure]:

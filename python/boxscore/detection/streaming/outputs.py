@@ -1,12 +1,13 @@
 """A result under the keys of torchmetrics, with its -1 for what is undefined."""
 
-from itertools import pairwise, product
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from boxscore._arrays import ArrayLike, Floats
 from boxscore.detection.columns import Id
+from boxscore.detection.groups import Groups
 from boxscore.detection.problem import Problem
 from boxscore.detection.result import DetectionResult
 
@@ -54,16 +55,9 @@ def _overlaps(problem: Problem) -> dict[tuple[Id, Id], Floats]:
     """For each image and class, a row for each detection by falling score, up to the cap."""
     image_ids, labels = problem.pairing.image_ids, [row["id"] for row in problem.pairing.categories]
     matrices = dict.fromkeys(product(image_ids, labels), np.empty(0))
-    pairs = problem.scene.overlaps(0)
-    image, label, score = (column[pairs["detection"]] for column in problem.scene.detections[:3])
-    order = np.lexsort((pairs["object"], pairs["detection"], -score, label, image))
-    overlap, detection = pairs["overlap"][order], pairs["detection"][order]
-    groups = image[order].astype(np.int64) * len(labels) + label[order]
-    for start, end in pairwise([*np.flatnonzero(np.diff(groups, prepend=-1)), len(groups)]):
-        image_place, label_place = divmod(groups[start], len(labels))
-        objects = np.count_nonzero(detection[start:end] == detection[start])
-        matrix = overlap[start:end].reshape(-1, objects)[: problem.protocol.caps[-1]]
-        matrices[image_ids[image_place], labels[label_place]] = matrix
+    for image, label, _, _, overlaps in Groups(problem.scene):
+        if overlaps is not None:
+            matrices[image_ids[image], labels[label]] = overlaps
     return matrices
 
 
