@@ -199,13 +199,12 @@ def cases(seed: int) -> Iterator[Case]:
         contenders = {OURS: loop.ours, "ultrafast-pycocotools": loop.ultrafast}
         yield Case(f"{loop}, against F1 alone", contenders, floor=1, agree=loop.has_our_recall)
 
-    # torchmetrics takes only tensors, and seconds for a run: by default, only our slowest loop.
-    for loop in Loop(seed, 5_000, 1, "torch"), Loop(seed, 5_000, 16, "torch"):
+    # torchmetrics takes only tensors, and over a millisecond an image: it gets a fifth of them.
+    for loop in Loop(seed, 1_000, 1, "torch"), Loop(seed, 1_000, 16, "torch"):
         contenders = {OURS: loop.ours, "torchmetrics": loop.torchmetrics}
-        slow = ["torchmetrics"] if loop.batch > 1 else []
-        yield Case(f"{loop}, against torchmetrics", contenders, floor=30, slow=slow)
+        yield Case(f"{loop}, against torchmetrics", contenders, floor=30)
 
-    for loop in Loop(seed, 32, 1, "torch", "segm"), Loop(seed, 32, 16, "numpy", "segm"):
+    for loop in Loop(seed, 16, 1, "torch", "segm"), Loop(seed, 16, 16, "numpy", "segm"):
         contenders = {OURS: loop.ours, "torchmetrics": loop.torchmetrics, "hotcoco": loop.hotcoco}
         yield Case(str(loop), contenders, floor=3)
 
