@@ -188,3 +188,27 @@ def test_no_detections_at_all(yolo, voc, tmp_path):
     for files in {"z.txt": ""}, {"comp4_det_val_cat.txt": ""}, {"Task1_cat.txt": "\n"}:
         folder = s.write(tmp_path / next(iter(files))[:-4], files)
         assert ap(yolo, folder) == ap(voc, folder) == ap(voc, []) == 0
+
+
+def test_a_shift_is_found_between_two_folders_of_one_format(tmp_path):
+    files = {"truth/a.txt": "0 1 1 9 9\n1 20 20 9 9", "found/a.txt": "1 .9 1 1 9 9\n2 .8 20 20 9 9"}
+    s.write(tmp_path, files)
+    sides = [read_text(tmp_path / side, box_format="xywh") for side in ("truth", "found")]
+    with pytest.raises(InputError, match="2 would under '-1'"):
+        evaluate(*sides)
+    assert ap(*sides, class_map="-1") == pytest.approx(1)
+
+
+def test_names_of_digits_and_underscores_stay_names(tmp_path):
+    files = {"truth/a.txt": "1_22 1 1 9 9", "found/a.txt": "12_2 .9 1 1 9 9\n1_22 .8 50 1 9 9"}
+    s.write(tmp_path, files)
+    result = evaluate(*(read_text(tmp_path / side, box_format="xywh") for side in ("truth", "found")))
+    assert [row["name"] for row in result.per_class] == ["12_2", "1_22"]
+    assert result.metrics["AP"] == 0
+
+
+@pytest.mark.parametrize("choice", [{"categories": ["cat", "dgo"]}, {"images": [7]}])
+def test_a_choice_that_neither_side_has(choice):
+    truth = [{"image_id": "7", "category_id": name, "bbox": BOX} for name in ("cat", "dog")]
+    with pytest.warns(boxscore.InputWarning, match="holds ('dgo'|7), of which neither side"):
+        evaluate(truth, [{**record, "score": 1} for record in truth], **choice)

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
@@ -138,3 +139,36 @@ def test_poses(tmp_path, points):
         iou_thresholds=[similarity - 1e-9, similarity + 1e-9],
     )
     assert result.recall[:, 0, 0, -1].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("score", ["", " .9"])
+@pytest.mark.parametrize("flag", ["", " 1"])
+def test_poses_are_not_taken_for_polygons(tmp_path, flag, score):
+    points = "".join(f" {point}{flag}" for point in (".65 .65", ".75 .65", ".75 .75", "0 0"))
+    with pytest.raises(InputError, match="look like poses.* kpt_shape"):
+        read_yolo(s.write(tmp_path, {"a.txt": f"0 .7 .7 .2 .2{points}{score}"}))
+
+
+def test_polygons_of_one_length_are_not_taken_for_poses(tmp_path):
+    rng = np.random.default_rng(0)
+    for corners in 6, 7, 8, 50:
+        angles = np.sort(rng.uniform(0, 2 * np.pi, (100, corners)))
+        radii = rng.uniform(0, 0.5, (100, 1, 2))
+        points = rng.uniform(radii, 1 - radii) + radii * np.dstack([np.cos(angles), np.sin(angles)])
+        np.savetxt(tmp_path / "a.txt", np.c_[np.zeros(100), points.reshape(100, -1)])
+        assert len(read_yolo(tmp_path)) == 100
+
+
+def test_predictions_against_poses_need_their_shape(tmp_path):
+    pose = f"{LINE.strip()} .4 .4 1 .6 .6 1"
+    files = {
+        "data.yaml": "val: images\nnames: [a]\nkpt_shape: [2, 3]",
+        "labels/a.txt": pose,
+        "images/a.png": (64, 16),
+        "found/a.txt": f"{pose} .9",
+    }
+    s.write(tmp_path, files)
+    with pytest.raises(InputError, match="seem to be poses .* kpt_shape"):
+        evaluate(tmp_path, tmp_path / "found")
+    found = read_yolo(tmp_path / "found", kpt_shape=(2, 3))
+    assert evaluate(tmp_path, found).metrics["AP"] == pytest.approx(1)

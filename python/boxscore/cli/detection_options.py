@@ -50,7 +50,7 @@ def score(arguments: argparse.Namespace, truth: str, *detections: str) -> list[D
         read_side(arguments, "detections", path, geometry.detection_fields) for path in detections
     ]
     refuse_unused(arguments, usable.union(*(names for _, names in read)))
-    listed_images = dataset.images.ids("id").values if dataset.images else ()
+    known_images = dataset.images.ids("id") if dataset.images else dataset.annotations.ids("image_id")
     listed_categories = [category["id"] for category in dataset.categories or ()]
     known_categories = listed_categories or dataset.annotations.ids("category_id").values
     return [
@@ -62,7 +62,7 @@ def score(arguments: argparse.Namespace, truth: str, *detections: str) -> list[D
             iou_thresholds=arguments.iou_thresholds,
             max_detections=arguments.max_detections,
             area_ranges=arguments.area_range and dict(arguments.area_range),
-            images=_ids(arguments.images, listed_images),
+            images=_ids(arguments.images, known_images.values),
             categories=_ids(arguments.categories, known_categories),
             class_map=_class_map(arguments.class_map),
             class_agnostic=arguments.class_agnostic,

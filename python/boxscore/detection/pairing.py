@@ -100,12 +100,24 @@ class _Axis:
         """Without a list, an id that only the detections have is one without objects."""
         if known and (known | (chosen or set())).isdisjoint(detected):
             self._refuse_unknown(self.detections, known, may_choose=False)
-        if chosen is None and self.noun == "image" and (extra := detected - known):
+        if chosen is not None:
+            self._check_chosen(chosen, known | detected)
+        elif self.noun == "image" and (extra := detected - known):
             warn(
                 f"{self._ground_truth} lists no images and has no objects in {few(extra)}: "
                 "detections there count as false positives. Give the option images to confirm that"
             )
         return known | detected if chosen is None else chosen
+
+    def _check_chosen(self, chosen: set[Id], present: set[Id]) -> None:
+        """An id may have no records. But if none has any, or a name has none, suspect a slip."""
+        absent = chosen - present
+        holds_name = self.noun == "category" and any(isinstance(value, str) for value in absent)
+        if present and (holds_name or absent == chosen):
+            warn(
+                f"{self.option} holds {few(absent)}, of which neither side has a record. They have "
+                + few(present)
+            )
 
     def _refuse_unknown(self, side: Table, known: set[Id], *, may_choose: bool) -> None:
         ids = side.ids(f"{self.noun}_id")

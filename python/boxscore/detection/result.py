@@ -108,9 +108,8 @@ class DetectionResult(Result):
         if category is not None:
             return self.recall_thresholds, curves[:, self._class_index(category)].copy()
         defined = curves[:, ~np.isnan(curves[0])]
-        return self.recall_thresholds, defined.mean(axis=1) if defined.size else np.full(
-            len(curves), np.nan
-        )
+        mean = defined.mean(axis=1) if defined.size else np.full(len(curves), np.nan)
+        return self.recall_thresholds, mean
 
     def per_class_table(self) -> Table:
         """`per_class`, ready to print."""

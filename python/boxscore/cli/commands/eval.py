@@ -42,7 +42,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.report is not None:
         from boxscore.report import write_report
 
-        write_report(
-            result, arguments.report, image_folder=arguments.image_folder, **options._asdict()
-        )
+        photos = arguments.truth_image_folder or arguments.image_folder
+        write_report(result, arguments.report, image_folder=photos, **options._asdict())
     emit(arguments, document, summary, *([classes] if arguments.per_class else []))

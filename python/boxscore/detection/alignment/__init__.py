@@ -1,9 +1,13 @@
 """Bringing two sides of any formats to the same ids and units: the ground truth's, in pixels."""
 
+import numpy as np
+
 from boxscore.detection.alignment.classes import ClassMap, align_classes
 from boxscore.detection.alignment.images import align_images
 from boxscore.detection.alignment.units import to_pixels
 from boxscore.detection.dataset import Dataset
+from boxscore.detection.formats.files import option
+from boxscore.errors import InputError
 
 __all__ = ["ClassMap", "align"]
 
@@ -18,6 +22,14 @@ def align(
 
 
 def _check_roles(truth: Dataset, detections: Dataset) -> None:
+    masks = detections.annotations.columns.get("segmentation")
+    if detections.format == "yolo" and masks and "keypoints" in truth.annotations:
+        *_, begin, end = masks.entries.T
+        if np.ptp(end - begin) == 0:
+            raise InputError(
+                f"{detections.source}: the lines have one length, and {truth.source} holds poses, "
+                f"so these seem to be poses rather than polygons. Give {option('kpt_shape')}"
+            )
     if len(detections) and "score" not in detections.annotations:
         hint = ". Ultralytics writes scores with save_conf=True" * (detections.format == "yolo")
         raise detections.annotations.error(

@@ -39,7 +39,7 @@ def align_classes(truth: Dataset, detections: Dataset, class_map: ClassMap | Non
             translated.append(translator.translate(value, rule))
         except _UnpairedError as error:
             raise detections.annotations.error(ids.first_row(code), str(error)) from None
-    if rule is None and detections.format != truth.format and not translator.is_self_described:
+    if rule is None and not (translator.are_coco or translator.is_self_described):
         _check_numbering(truth, detections, translator, translated)
     if translated == ids.values:
         return detections
@@ -65,10 +65,10 @@ class _Translator:
         self.is_self_described = (
             bool(self._own and detections.images) and detections.format == "coco"
         )
-        self._are_coco = truth.format == detections.format == "coco"
+        self.are_coco = truth.format == detections.format == "coco"
         self._has_numbers = not self.known or any(isinstance(value, int) for value in self.known)
         self._names = {v: v for v in self.known if isinstance(v, str)} | truth.class_names()
-        if self._are_coco and self._own.items() <= self._names.items():
+        if self.are_coco and self._own.items() <= self._names.items():
             self._own = {}  # the ids are shared, and settle even a name that is repeated
         self._by_name: dict[str, list[Id]] = defaultdict(list)
 
@@ -94,7 +94,7 @@ class _Translator:
                 f"the class {number} has no name: those with one are {few(self._own, 4)}. "
                 + mapping_advice([number], self._own)
             )
-        if self._has_numbers or self._are_coco:
+        if self._has_numbers or self.are_coco:
             return number
         if all(name.isdecimal() for name in self._names.values()):
             return str(number)
@@ -104,7 +104,7 @@ class _Translator:
         )
 
     def _worded(self, word: str) -> Id:
-        if word not in self._own and self._are_coco and (word in self.known or word.isdecimal()):
+        if word not in self._own and self.are_coco and (word in self.known or word.isdecimal()):
             return word
         if self._names:
             return self._named(self._own.get(word, word))

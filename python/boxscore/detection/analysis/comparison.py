@@ -13,6 +13,7 @@ from boxscore._tables import Table
 from boxscore.detection.analysis.bootstrap import METHOD, Scored, intervals_around, resample
 from boxscore.detection.analysis.rows import Rows, class_rows
 from boxscore.detection.analysis.verdicts import object_ranges
+from boxscore.detection.formats.files import option
 from boxscore.detection.geometries import GEOMETRIES
 from boxscore.detection.problem import Problem
 from boxscore.errors import InputError
@@ -145,7 +146,10 @@ def _check_comparable(a: Problem, b: Problem) -> None:
         if value != other or (isinstance(value, dict) and [*value] != [*other]):
             raise InputError(f"{refusal} the protocols differ in {key}: {value!r} and {other!r}")
     if odd := set(a.pairing.image_ids) ^ set(b.pairing.image_ids):
-        raise InputError(f"{refusal} image {min(odd, key=str)!r} was scored in only one")
+        raise InputError(
+            f"{refusal} image {min(odd, key=str)!r} was scored in only one. Where the ground truth "
+            f"does not list all images, give {option('images')} or {option('image_folder')}"
+        )
     for (what, ours), (_, theirs) in zip(_ground_truth(a, b), _ground_truth(b, a), strict=True):
         if not np.array_equal(ours, theirs):
             raise InputError(f"{refusal} the ground truths differ in {what}")

@@ -79,11 +79,12 @@ def recode(ids: Ids, values: Iterable[Id]) -> Ids:
 
 
 def is_number(word: str) -> bool:
+    """Python reads `1_22` as 122, but here it is a name, as of a road sign."""
     try:
         float(word)
     except ValueError:
         return False
-    return True
+    return "_" not in word
 
 
 def composed(name: str) -> str:

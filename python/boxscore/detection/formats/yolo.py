@@ -34,6 +34,7 @@ from boxscore.errors import InputError
 
 MAX_KEYPOINTS = 65536
 
+_POSES_TRIED = 1000
 _RECTANGLE = [0, 1, 2, 1, 2, 3, 0, 3]
 """The four corners of a box, from x1, y1, x2 and y2."""
 
@@ -140,6 +141,11 @@ def _boxes_and_polygons(records: Records) -> dict[str, Any]:
         "expected a class, then cx cy width height or the points of a polygon, then a score or "
         "none, with spaces between them",
     )
+    if _are_poses(records):
+        raise InputError(
+            f"{records.origin.source}: the lines look like poses, a box and then points in it, "
+            f"rather than polygons. Give {option('kpt_shape')}"
+        )
     records, columns = _take_scores(records, records.lengths % 2 == 1)
     _check_fractions(records)
     starts, is_box = np.cumsum(records.lengths) - records.lengths, records.lengths == 4
@@ -152,6 +158,22 @@ def _boxes_and_polygons(records: Records) -> dict[str, Any]:
     rectangles = convert_boxes(centred, "cxcywh", "xyxy")[:, _RECTANGLE]
     masks = _polygons(records, is_box, rectangles)
     return {**columns, "bbox": Lists.from_rows(boxes), "segmentation": masks}
+
+
+def _are_poses(records: Records) -> bool:
+    """Read as a polygon, a pose has its width and height as one corner, far from all the others."""
+    length = records.lengths.max(initial=0)
+    if length < 12 or np.any(records.lengths != length):
+        return False
+    rows = records.values.reshape(-1, length)[:_POSES_TRIED]
+    centres, sizes = rows[:, None, :2], rows[:, None, 2:4]
+
+    def are_inside(points: Floats) -> Array:
+        is_unlabelled = (points <= 0).all(axis=2)
+        return ((abs(points - centres) <= 0.6 * sizes).all(axis=2) | is_unlabelled).all(axis=1)
+
+    readings = (np.dstack([rows[:, 4:-1:depth], rows[:, 5::depth]]) for depth in (2, 3))
+    return any(np.mean(are_inside(points) & ~are_inside(sizes)) > 0.25 for points in readings)
 
 
 def _from_centres(boxes_cxcywh: Floats) -> Lists:
