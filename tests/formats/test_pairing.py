@@ -202,7 +202,9 @@ def test_a_shift_is_found_between_two_folders_of_one_format(tmp_path):
 def test_names_of_digits_and_underscores_stay_names(tmp_path):
     files = {"truth/a.txt": "1_22 1 1 9 9", "found/a.txt": "12_2 .9 1 1 9 9\n1_22 .8 50 1 9 9"}
     s.write(tmp_path, files)
-    result = evaluate(*(read_text(tmp_path / side, box_format="xywh") for side in ("truth", "found")))
+    result = evaluate(
+        *(read_text(tmp_path / side, box_format="xywh") for side in ("truth", "found"))
+    )
     assert [row["name"] for row in result.per_class] == ["12_2", "1_22"]
     assert result.metrics["AP"] == 0
 

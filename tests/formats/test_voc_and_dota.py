@@ -26,13 +26,13 @@ def test_difficult_objects_and_parts(tmp_path):
 def test_a_voc_split_must_be_chosen(tmp_path):
     lists = {"train.txt": "z\n", "val.txt": "a b\n000139\n", "test.txt": "gone\n"}
     s.write(tmp_path, s.inside("Annotations", s.voc_files()) | s.inside("ImageSets/Main", lists))
-    with pytest.raises(InputError, match=r"option split .*: train, val, test or all"):
-        read_voc(tmp_path)
+    for folder in tmp_path, tmp_path / "Annotations":
+        with pytest.raises(InputError, match=r"option split .*: train, val, test or all"):
+            read_voc(folder)
     for split in "val", tmp_path / "ImageSets/Main/val.txt":
         images = read_voc(tmp_path, split=split).images
         assert images.ids("file_name").values == ["a b.png", "000139.png"]
     assert read_voc(tmp_path, split="all").images.size == 5
-    assert read_voc(tmp_path / "Annotations").images.size == 5
     for split, message in ("test", "'gone', which has no XML"), ("vla", "must be a file or name"):
         with pytest.raises(InputError, match=message):
             read_voc(tmp_path, split=split)
@@ -60,3 +60,9 @@ def test_a_name_that_ends_in_a_number(tmp_path):
     table = read_text(tmp_path, box_format="xywh", names=["type 1", "type 2"]).annotations
     assert table.ids("category_id").values == [1, 0]
     assert "score" not in table
+
+
+def test_wrapped_objects_and_an_unspecified_flag(tmp_path):
+    cat = s.voc_object("cat", [1, 2, 30, 40], "<difficult>Unspecified</difficult>")
+    s.write(tmp_path, {"a.xml": f"<annotation><objects>{cat}</objects></annotation>"})
+    assert read_voc(tmp_path).annotations.flags("difficult").tolist() == [False]

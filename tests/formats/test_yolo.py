@@ -145,7 +145,7 @@ def test_poses(tmp_path, points):
 @pytest.mark.parametrize("flag", ["", " 1"])
 def test_poses_are_not_taken_for_polygons(tmp_path, flag, score):
     points = "".join(f" {point}{flag}" for point in (".65 .65", ".75 .65", ".75 .75", "0 0"))
-    with pytest.raises(InputError, match="look like poses.* kpt_shape"):
+    with pytest.raises(InputError, match=r"look like poses.* kpt_shape"):
         read_yolo(s.write(tmp_path, {"a.txt": f"0 .7 .7 .2 .2{points}{score}"}))
 
 
@@ -168,7 +168,7 @@ def test_predictions_against_poses_need_their_shape(tmp_path):
         "found/a.txt": f"{pose} .9",
     }
     s.write(tmp_path, files)
-    with pytest.raises(InputError, match="seem to be poses .* kpt_shape"):
+    with pytest.raises(InputError, match=r"seem to be poses .* kpt_shape"):
         evaluate(tmp_path, tmp_path / "found")
     found = read_yolo(tmp_path / "found", kpt_shape=(2, 3))
     assert evaluate(tmp_path, found).metrics["AP"] == pytest.approx(1)

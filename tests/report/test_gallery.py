@@ -11,6 +11,7 @@ from boxscore.detection.analysis.breakdown import sides_of
 from boxscore.report.gallery import gallery
 from boxscore.report.outlines import tracers
 from boxscore.report.photos import PhotoFolder
+from formats.samples import voc_object
 
 Image = pytest.importorskip("PIL.Image")
 
@@ -34,7 +35,7 @@ def marked_photo(width=200, height=100, mark=30):
 
 
 @pytest.mark.parametrize(
-    "name", ["../private.png", "{outside}", "link.png", "gone.png", "a\0b", "."]
+    "name", ["../private.png", "..\\private.png", "{outside}", "link.png", "gone.png", "a\0b", "."]
 )
 def test_a_name_never_leads_outside_the_folder(name, tmp_path):
     (folder := tmp_path / "photos").mkdir()
@@ -55,6 +56,33 @@ def test_a_broken_photo_is_named_and_a_wrong_folder_refused(tmp_path):
 def test_without_a_file_name_the_id_names_the_photo(tmp_path):
     marked_photo().save(tmp_path / "1.png")
     assert missed_card(tmp_path).picture.file_name == "1.png"
+
+
+def test_a_photo_is_found_past_backslashes_and_a_stale_extension(tmp_path):
+    (tmp_path / "sub").mkdir()
+    marked_photo().save(tmp_path / "sub" / "a.PNG")
+    assert missed_card(tmp_path, file_name="sub\\a.PNG").picture.file_name == "sub/a.PNG"
+    cat = voc_object("cat", [0, 0, 9, 9])
+    (tmp_path / "a.xml").write_text(f"<annotation><filename>a.jpg</filename>{cat}</annotation>")
+    photos = PhotoFolder(tmp_path / "sub", evaluate(tmp_path / "a.xml", [])._problem)
+    assert photos.open(0).name.lower() == "a.png"
+
+
+@pytest.mark.parametrize(
+    ("variant", "field", "other"),
+    [("segm", "segmentation", []), ("keypoints", "keypoints", [1] * 3)],
+)
+def test_outlines_pass_over_the_records_that_are_left_out(variant, field, other):
+    truth, results, options = scene(variant)
+    kept = truth["categories"][1]["id"]
+    rows = [row for row, record in enumerate(results) if record["category_id"] == kept]
+    mixed = [r if r["category_id"] == kept else {**r, field: other} for r in results]
+    whole, part = (
+        tracers(sides_of(evaluate(truth, found, categories=kept, **options)._problem))[1]
+        for found in (results, mixed)
+    )
+    assert rows
+    assert [part(row)[::2] for row in rows] == [whole(row)[::2] for row in rows]
 
 
 @pytest.mark.parametrize("form", ["plain", "halved", "turned", "tag ignored", "16 bits"])

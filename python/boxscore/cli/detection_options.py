@@ -50,7 +50,9 @@ def score(arguments: argparse.Namespace, truth: str, *detections: str) -> list[D
         read_side(arguments, "detections", path, geometry.detection_fields) for path in detections
     ]
     refuse_unused(arguments, usable.union(*(names for _, names in read)))
-    known_images = dataset.images.ids("id") if dataset.images else dataset.annotations.ids("image_id")
+    known_images = (
+        dataset.images.ids("id") if dataset.images else dataset.annotations.ids("image_id")
+    )
     listed_categories = [category["id"] for category in dataset.categories or ()]
     known_categories = listed_categories or dataset.annotations.ids("category_id").values
     return [

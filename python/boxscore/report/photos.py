@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 LONGEST_SIDE = 560
 JPEG_QUALITY = 78
+_SUFFIXES = (*IMAGE_SUFFIXES, *map(str.upper, IMAGE_SUFFIXES))
 
 
 class Photo(NamedTuple):
@@ -48,15 +49,18 @@ class PhotoFolder:
     def open(self, image: int) -> Photo:
         """The photo of the image at a place among those scored, or an InputError."""
         images, row = self._problem.truth.images, self._problem.pairing.image_rows[image]
-        names = [f"{self._problem.pairing.image_ids[image]}{suffix}" for suffix in IMAGE_SUFFIXES]
-        size = np.zeros(2)
+        stem, size = str(self._problem.pairing.image_ids[image]), np.zeros(2)
+        wanted, names = f"{stem}.*", [stem + suffix for suffix in _SUFFIXES]
         if images is not None:
-            codes, file_names = images.optional_ids("file_name")
-            names = [str(file_names[codes[row]])] if codes[row] >= 0 else names
             size = np.array([images.optional_numbers(side)[row] for side in ("width", "height")])
+            codes, file_names = images.optional_ids("file_name")
+            if codes[row] >= 0:
+                # An XML file may give a stale extension, but its stem is that of the photo.
+                others = [] if self._problem.truth.format == "coco" else names
+                wanted = str(file_names[codes[row]])
+                names = [wanted, wanted.replace("\\", "/"), *others]
         name = next(filter(self._holds, names), None)
         if name is None:
-            wanted = names[0] if len(names) == 1 else f"{names[0].rpartition('.')[0]}.*"
             raise InputError(f"{wanted!r} is not a file inside {self._folder}")
 
         with open_image(self._folder / name) as stored:

@@ -59,7 +59,8 @@ def _scaled(dataset: Dataset, sizes: _Sizes) -> Dataset:
             raise table.error(
                 ids.first_row(code),
                 f"normalised coordinates need the size of the image {image!r}, which neither side "
-                f"has. Give {option('image_folder')} or {option('image_size')}",
+                f"has. Give {option('image_size')}, or as {option('image_folder')} the folder "
+                f"that holds {f'{image}.*'!r}",
             )
     scale = np.array([sizes[image] for image in ids.values]).take(ids.codes, axis=0)
     boxes = table.rows("bbox", 4, "4 numbers (x, y, width, height)")

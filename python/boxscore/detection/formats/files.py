@@ -141,33 +141,43 @@ def subfolder(path: PathLike, names: Collection[str]) -> Path | None:
 
 
 def read_bytes(path: PathLike, most: int | None = None) -> bytes:
+    """By chunks, which for a small file takes half the system calls of `readall`."""
+    chunks, size = [], 0
     with open(path, "rb", buffering=0) as stream:
-        if most is not None and os.fstat(stream.fileno()).st_size > most:
-            raise InputError(f"{path}: is larger than the limit of {most >> 20} MiB")
-        return stream.readall()
+        while chunk := stream.read(1 << 16):
+            size += len(chunk)
+            if most is not None and size > most:
+                raise InputError(f"{path}: is larger than the limit of {most >> 20} MiB")
+            chunks.append(chunk)
+    return b"".join(chunks)
 
 
 def read_utf8(path: PathLike, most: int | None = None) -> str:
+    content = read_bytes(path, most)
     try:
-        return read_bytes(path, most).decode().removeprefix("\ufeff")
+        if (place := content.find(0)) < 0:  # UTF-16 without a byte order mark would decode
+            return content.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path}: byte {error.start} is not UTF-8 text. If the file is UTF-16, in another "
-            "encoding or compressed, save it as plain UTF-8"
-        ) from None
+        place = error.start
+    raise InputError(
+        f"{path}: byte {place} is not UTF-8 text. If the file is UTF-16, in another encoding or "
+        "compressed, save it as plain UTF-8"
+    )
 
 
 def read_lines(source: PathLike, paths: Sequence[str], split: Split) -> Records:
     """Read a record from each line of each file. Words are parted by spaces or tabs."""
     codes: dict[Id, int] = {}
-    labels, lengths, places, values = array("i"), array("i"), array("i"), array("d")
-    ends = [0]
+    labels: list[int] = []
+    lengths: list[int] = []
+    places: list[int] = []
+    values, ends = array("d"), [0]
     for path in paths:
         for place, line in enumerate(read_utf8(path).splitlines(), 1):
             if (words := line.split()) and (record := split(words)):
                 label, numbers = record
                 try:
-                    values.extend(map(float, numbers))
+                    values.fromlist([*map(float, numbers)])
                 except ValueError:
                     word = next(word for word in numbers if not is_number(word))
                     raise InputError(f"{path}: line {place}: {not_a_number(word)}") from None
@@ -177,10 +187,9 @@ def read_lines(source: PathLike, paths: Sequence[str], split: Split) -> Records:
         ends.append(len(places))
 
     files = np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(ends))
-    origin = FileOrigin(os.fspath(source), "line", paths, files, np.asarray(places))
-    records = Records(
-        origin, Ids(np.asarray(labels), [*codes]), np.asarray(values), np.asarray(lengths)
-    )
+    origin = FileOrigin(os.fspath(source), "line", paths, files, np.array(places, np.int32))
+    classes = Ids(np.array(labels, np.int32), [*codes])
+    records = Records(origin, classes, np.asarray(values), np.array(lengths, np.int32))
     records.refuse_numbers(~np.isfinite(records.values), "numbers must be finite")
     return records
 

@@ -58,6 +58,11 @@ def _of_text(path: PathLike, files: dict[str, str], has_box_format: bool) -> str
     is_numeric = [is_number(word) for word in words]
     if dota.is_header(words) or is_numeric[:9] == [True] * 8 + [False]:
         return "dota"
+    if is_numeric == [False] + [True] * 9:
+        raise InputError(
+            f"{place}: if this is an image, a score and four corners, name the file as DOTA does: "
+            "Task1_CLASS.txt"
+        )
     if has_box_format:
         return "text"
     if len(words) == 6 and all(is_numeric[1:]):

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from boxscore._arrays import Floats
 from boxscore._files import PathLike
 from boxscore.detection.columns import Id
 from boxscore.detection.dataset import Dataset
@@ -39,7 +41,7 @@ RESULT_FILE = r"(?:.*?_)??det_[^_]+_(.+)"
 MAX_XML_BYTES = 64 << 20
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
-_FLAGS = {"": "0", "false": "0", "true": "1"}
+_FLAGS = {"": "0", "unspecified": "0", "false": "0", "true": "1"}
 
 
 def read_voc(
@@ -57,7 +59,7 @@ def read_voc(
     folder = subfolder(path, ["annotations"]) or path
     if suffix_of(path) != ".txt" and (files := label_files(folder, ".xml")):
         if split != "all":
-            files = _choose_split(files, Path(folder), split, is_root=folder is not path)
+            files = _choose_split(files, Path(folder), split)
         return _read_annotations(path, files, read_names(names))
 
     files = label_files(folder, ".txt")
@@ -66,13 +68,12 @@ def read_voc(
     return read_class_files(path, results or files, RESULT_FILE, 4, read_names(names), "voc")
 
 
-def _choose_split(
-    files: dict[str, str], folder: Path, split: PathLike | None, *, is_root: bool
-) -> dict[str, str]:
-    lists = folder.absolute().parent / "ImageSets" / "Main"
+def _choose_split(files: dict[str, str], folder: Path, split: PathLike | None) -> dict[str, str]:
+    place = Path(os.path.abspath(folder))
+    lists = place.parent / "ImageSets" / "Main"
     if split is None:
         usual = [lists / f"{name}.txt" for name in ("train", "val", "trainval", "test")]
-        present = [file for file in usual if is_root and file.is_file()]
+        present = [file for file in usual if place.name.lower() == "annotations" and file.is_file()]
         if any(files.keys() - _listed_stems(file) for file in present):
             raise InputError(
                 f"{folder}: holds the images of several splits. Choose one with {option('split')}: "
@@ -99,36 +100,25 @@ def _listed_stems(file: Path) -> list[str]:
 def _read_annotations(
     source: PathLike, files: Mapping[str, str], names: Mapping[int, str]
 ) -> Dataset:
-    labels, numbers, places, counts, sizes = [], [], [], [], []
+    texts: list[Any] = []
+    counts, sizes = [], []
     file_names: dict[Id, str] = {}
     for stem, path in files.items():
         root = _parse(path)
-        objects = root.findall("object")
-        for place, element in enumerate(objects, 1):
-            try:
-                label, row = _read_object(element)
-            except InputError as error:
-                raise InputError(f"{path}: object {place}: {error}") from None
-            labels.append(label)
-            numbers += row
-            places.append(place)
+        objects = [*root.iter("object")]  # some tools wrap them in <objects>
+        for element in objects:
+            texts += _object_texts(element)
         counts.append(len(objects))
         # Only the extension comes from <filename>, which goes stale when files are renamed.
-        suffix = os.path.splitext(root.findtext("filename", "").strip())[1]
+        suffix = "." + root.findtext("filename", "").strip().rpartition(".")[2]
         if suffix.lower() in PHOTO_SUFFIXES:
             file_names[stem] = stem + suffix
         sizes.append(_size(root))
 
-    rows = np.array(numbers, np.float64).reshape(-1, 6)
     file_of_row = np.repeat(np.arange(len(files), dtype=np.int32), counts)
-    origin = FileOrigin(
-        os.fspath(source), "object", [*files.values()], file_of_row, np.array(places)
-    )
-    records = Records(origin, encode(labels), rows.reshape(-1), np.full(len(rows), 6))
-    columns = {**corner_boxes(rows[:, :4]), "difficult": rows[:, 4].copy()}
-    if not (lacks_score := np.isnan(rows[:, 5])).all():
-        records.refuse(lacks_score, "has no <score> that is a number, as other objects have")
-        columns["score"] = rows[:, 5].copy()
+    places = np.arange(len(file_of_row)) - np.searchsorted(file_of_row, file_of_row) + 1
+    origin = FileOrigin(os.fspath(source), "object", [*files.values()], file_of_row, places)
+    records, columns = _objects(origin, texts)
     return Dataset(
         annotation_table(records, files, named_classes(records.labels, names), columns),
         image_table(source, files, np.array(sizes), file_names),
@@ -152,21 +142,37 @@ def _parse(path: str) -> "Element":
     return root
 
 
-def _read_object(element: "Element") -> tuple[str, list[float]]:
-    """The class; the corners, the difficult flag and the score or NaN. Parts are left out."""
-    name, box = element.findtext("name", "").strip(), element.find("bndbox")
-    if not name or box is None:
-        raise InputError(f"has no <{'bndbox' if name else 'name'}>")
-    flag = element.findtext("difficult", "").strip().lower()
-    score = element.findtext("score") or element.findtext("confidence") or "nan"
-    texts: list[Any] = [*map(box.findtext, _CORNERS), _FLAGS.get(flag, flag), score]
+def _object_texts(element: "Element") -> tuple[str | None, ...]:
+    """Its own name, flag, score and corners: not those of its parts."""
+    text, box = element.findtext, element.find("bndbox")
+    corners = (None,) * 4 if box is None else map(box.findtext, _CORNERS)
+    return text("name", ""), text("difficult", ""), text("score") or text("confidence"), *corners
+
+
+def _objects(origin: FileOrigin, texts: list[Any]) -> tuple[Records, dict[str, Any]]:
+    """`texts` has those of each object in turn."""
+    names, flags, scores, *corners = (texts[start::7] for start in range(7))
+    boxes = np.column_stack([*map(partial(_numbers, origin), _CORNERS, corners)])
+    records = Records(origin, encode(names), boxes.reshape(-1), np.full(len(boxes), 4))
+    is_blank = [not str(name).strip() for name in records.labels.values]
+    records.refuse(records.labels.look_up(is_blank), "has no <name>")
+    as_digits = {flag: _FLAGS.get(flag.strip().lower(), flag) for flag in {*flags}}
+    difficult = _numbers(origin, "difficult", [*map(as_digits.get, flags)])
+    columns = {**corner_boxes(boxes), "difficult": difficult}
+    if any(scores):
+        columns["score"] = _numbers(origin, "score", scores)
+    return records, columns
+
+
+def _numbers(origin: FileOrigin, tag: str, texts: list[Any]) -> Floats:
     try:
-        return name, [*map(float, texts)]
+        return np.fromiter(map(float, texts), np.float64, len(texts))
     except (TypeError, ValueError):
-        tagged = zip((*_CORNERS, "difficult", "score"), texts, strict=True)
-        tag, text = next((tag, text) for tag, text in tagged if not is_number(text or ""))
-        cause = f"has no <{tag}>" if text is None else f"<{tag}>: {not_a_number(text.strip())}"
-        raise InputError(cause) from None
+        row, text = next((row, text) for row, text in enumerate(texts) if not is_number(text or ""))
+    if text is not None:
+        raise InputError(f"{origin.of(row)}: <{tag}>: {not_a_number(text.strip())}")
+    where = " in a <bndbox>" if tag in _CORNERS else ", as other objects have"
+    raise InputError(f"{origin.of(row)}: has no <{tag}>{where}")
 
 
 def _size(root: "Element") -> list[float]:

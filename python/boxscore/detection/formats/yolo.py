@@ -169,8 +169,9 @@ def _are_poses(records: Records) -> bool:
     centres, sizes = rows[:, None, :2], rows[:, None, 2:4]
 
     def are_inside(points: Floats) -> Array:
-        is_unlabelled = (points <= 0).all(axis=2)
-        return ((abs(points - centres) <= 0.6 * sizes).all(axis=2) | is_unlabelled).all(axis=1)
+        is_near: Array = np.all(abs(points - centres) <= 0.6 * sizes, axis=2)
+        is_unlabelled: Array = np.all(points <= 0, axis=2)
+        return np.all(is_near | is_unlabelled, axis=1)
 
     readings = (np.dstack([rows[:, 4:-1:depth], rows[:, 5::depth]]) for depth in (2, 3))
     return any(np.mean(are_inside(points) & ~are_inside(sizes)) > 0.25 for points in readings)
