@@ -48,7 +48,7 @@ class Selection:
                 f"evalImgs has {len(records)} entries, but _paramsEval has {classes} categories, "
                 f"{ranges} area ranges and {images} images"
             )
-        chosen = np.unique(self._images[self._images >= 0])
+        chosen = np.flatnonzero(np.bincount(self._images[self._images >= 0]))
         rankings = []
         for area_range in self._ranges:
             places = (self._classes[:, None] * ranges + area_range) * images + chosen

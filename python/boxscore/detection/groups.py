@@ -44,7 +44,8 @@ class Groups:
         self._overlaps = np.zeros(row_starts[-1])
         self._overlaps[places] = pairs["overlap"]
 
-        groups = np.union1d(object_keys, keys)
+        groups = np.sort(np.concatenate([object_keys, keys]))
+        groups = groups[np.diff(groups, prepend=-1) > 0]  # `np.unique` would import `numpy.ma`
         bounds = [
             np.searchsorted(k, groups, x) for k in (object_keys, keys) for x in ("left", "right")
         ]
