@@ -25,7 +25,7 @@ thread_local std::atomic<bool> was_interrupted{false};
 thread_local const std::atomic<bool>* host_was_interrupted = nullptr;
 
 // Unwinds a helper's task. The host's thread has the exception that counts.
-struct Abandoned {};
+struct Abandoned : std::exception {};
 
 size_t usable_cpus() {
 #ifdef __linux__

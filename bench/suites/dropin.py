@@ -22,8 +22,7 @@ TITLE = "The pycocotools drop-in"
 
 _NATIVE = "boxscore.evaluate"
 _FEW = Workload(images=200)
-# Making 500,000 dicts, and pycocotools in batches, take too long for the full size.
-_IN_MEMORY, _BATCHED = Workload(images=1000), Workload(images=100)
+_BATCHED = Workload(images=100)  # pycocotools in batches takes minutes at the full size
 _APIS = {
     OURS: ("boxscore.cocoapi", "boxscore.cocoapi", "COCOeval"),
     "hotcoco": ("hotcoco", "hotcoco", "COCOeval"),
@@ -48,20 +47,21 @@ def cases(seed: int) -> Iterator[Case]:
     # Only the two rows whose set-up outlasts the call share a process between runs.
     fresh = partial(case, fresh_process=True)
     rivals, slow = (*FAST, *SLOW), ("vernier", *SLOW)
-    boxes, behind = partial(_from_files, "bbox"), ("hotcoco", *slow)
+    boxes = partial(_from_files, "bbox")
     name = "Boxes from files: 5,000 images"
-    yield fresh(name, MAIN, boxes, (*rivals, _NATIVE), slow=behind, context=[_NATIVE])
-    yield fresh("Boxes from files, reading eval too", MAIN, _reading_eval, FAST[:2], slow=behind)
+    yield fresh(name, MAIN, boxes, (*rivals, _NATIVE), slow=slow, context=[_NATIVE])
+    yield fresh("Boxes from files, reading eval too", MAIN, _reading_eval, FAST[:2])
     yield fresh("Boxes from files: 200 images", _FEW, boxes, rivals, slow=slow)
     without_vernier = (*FAST[:2], *SLOW)  # it refuses results that have no bbox
     for name, workload in ("Masks from files", MASKS), ("Keypoints from files", KEYPOINTS):
         set_up = partial(_from_files, workload.iou_type)
-        yield fresh(name, workload, set_up, without_vernier, slow=slow)
+        rows = (*without_vernier, _NATIVE)
+        yield fresh(name, workload, set_up, rows, slow=slow, context=[_NATIVE])
     reference = ["pycocotools"]
     yield fresh("Load a file and walk its annotations", MAIN, _walk, reference, floor=1)
 
     for name, set_up in ("a list of dicts", _from_dicts), ("createIndex", _from_datasets):
-        yield case(f"Boxes from {name}: 1,000 images", _IN_MEMORY, set_up, rivals, slow=slow)
+        yield case(f"Boxes from {name}: 5,000 images", MAIN, set_up, rivals, slow=slow)
     for size in 1, 8:
         name = f"torchvision's batches of {size}: 100 images"
         yield fresh(name, _BATCHED, partial(_in_batches, size, _evaluate), reference, floor=5)

@@ -29,7 +29,8 @@ PyObject* to_python(const Id& id) {
   if (id.form == Id::Form::long_integer) {
     return PyLong_FromString(std::string(id.text).c_str(), nullptr, 10);
   }
-  return PyUnicode_DecodeUTF8(id.text.data(), std::ssize(id.text), "surrogatepass");
+  return PyUnicode_DecodeUTF8(id.text.data(), static_cast<Py_ssize_t>(id.text.size()),
+                              "surrogatepass");
 }
 
 py::list distinct_ids(Column& column) {

@@ -10,7 +10,7 @@ namespace boxscore::detection {
 namespace {
 
 std::array<double, 4> corners_of(std::span<const double> pose, bool labelled_only) {
-  double x1 = INFINITY, y1 = INFINITY, x2 = -INFINITY, y2 = -INFINITY;
+  double x1 = HUGE_VAL, y1 = HUGE_VAL, x2 = -HUGE_VAL, y2 = -HUGE_VAL;
   for (size_t at = 0; at < pose.size(); at += 3) {
     const double x = pose[at], y = pose[at + 1], visibility = pose[at + 2];
     if (labelled_only && visibility <= 0) continue;

@@ -38,7 +38,7 @@ void rotated_iou_matrix(std::span<const T> a, std::span<const T> b, T* out) {
   const auto fill = [&](size_t begin, size_t end, size_t /*worker*/) {
     Buffer<Lanes> scratch;
     Buffer<uint32_t> near(columns);
-    Buffer<const Outline*> outlines(columns);
+    std::vector<const Outline*> outlines(columns);
     Buffer<double> shared(columns);
     for (size_t row = begin; row < end; ++row) {
       const Quad quad = quad_of_row(&a[5 * row]);

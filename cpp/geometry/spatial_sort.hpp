@@ -42,7 +42,7 @@ class AxisSurvey {
     return std::bit_cast<int32_t>(std::max(static_cast<float>(size), 1e-30F));
   }
 
-  double first_ = INFINITY, last_ = -INFINITY;
+  double first_ = HUGE_VAL, last_ = -HUGE_VAL;
   int64_t log_size_ = 0;
 };
 

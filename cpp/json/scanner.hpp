@@ -18,7 +18,9 @@ namespace boxscore::json {
 constexpr int kMaxDepth = 256;
 
 // The text at the scanner's position is not what had to come.
-struct Unexpected {
+struct Unexpected : std::exception {
+  explicit Unexpected(const char* what_had_to_come) : expected(what_had_to_come) {}
+
   const char* expected;
 };
 

@@ -26,7 +26,10 @@ class Source {
 };
 
 // A place where the document breaks the grammar.
-struct SyntaxError {
+struct SyntaxError : std::exception {
+  SyntaxError(size_t where, const char* what_had_to_come)
+      : offset(where), expected(what_had_to_come) {}
+
   size_t offset;
   const char* expected;
 };
@@ -51,7 +54,8 @@ class Window {
   template <class Scan>
   size_t scan(size_t offset, size_t size, const Scan& scan) {
     for (;; size *= 4) {
-      Scanner scanner(load(offset, size).data());
+      load(offset, size);
+      Scanner scanner(text());
       const char* expected = nullptr;
       try {
         scan(scanner);
