@@ -21,6 +21,7 @@ python3 -m venv "$build/light"
 "$build/light/bin/pip" install -q $(python -c 'import tomllib
 extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]
 print(*(name for extra in ("test", "formats", "report") for name in extras[extra] if "boxscore" not in name))')
-PYTHONPATH=$build/$1/python ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \
+PYTHONPATH=$build/$1/python ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+  TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \
   LD_PRELOAD="$(g++ -print-file-name=$runtime) $(g++ -print-file-name=libstdc++.so)" \
   "$build/light/bin/python" -m pytest -q -rN --capture=sys "${tests[@]}"
