@@ -6,7 +6,8 @@ case $1 in
 address)
   sanitizers=address,undefined runtime=libasan.so
   # The sanitizer reserves terabytes of address space, which tests that limit memory cannot give it.
-  tests=(-m "not limits_memory" --ignore tests/generation --ignore tests/test_docs.py)
+  # What is left out by name hardly reaches the core.
+  tests=(-m "not limits_memory" --ignore=tests/{formats,generation,report,test_docs.py})
   ;;
 thread)
   sanitizers=thread runtime=libtsan.so

@@ -34,10 +34,11 @@ std::span<const T> view(const Array<T>& array, size_t size, const char* name) {
   return view(array);
 }
 
-// An array of `Element`, seen as records that each take several.
+// An array of `Element`, seen as records that each take several. Like `view`, it needs no GIL.
 template <class Record, class Element>
 std::span<const Record> view_as(const Array<Element>& array) {
-  return {reinterpret_cast<const Record*>(array.data()), array.nbytes() / sizeof(Record)};
+  return {reinterpret_cast<const Record*>(array.data()),
+          array.size() * sizeof(Element) / sizeof(Record)};
 }
 
 // Hands a vector's memory to numpy without a copy, as an array of `Element`.
