@@ -61,6 +61,7 @@ def test_usage_patterns(shared):
     assert output.endswith("30 of 30 patterns match\n")
 
 
+@pytest.mark.limits_memory
 def test_awkward_inputs(shared):
     checks = shared / "checks"
     output = python(checks / "run_cases.py", "boxscore.cocoapi", checks / "cases")

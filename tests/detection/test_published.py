@@ -60,6 +60,7 @@ def test_known_figures(shared, truth, results, iou_type, expected):
         assert_same(result, pycocotools(dataset, records, iou_type))
 
 
+@pytest.mark.limits_memory
 def test_awkward_cases(shared):
     arguments = [sys.executable, "run_cases.py", "boxscore", "cases"]
     done = subprocess.run(arguments, cwd=shared / "checks", capture_output=True, text=True)
