@@ -49,8 +49,8 @@ def cases(seed: int) -> Iterator[Case]:
         results_as=_as_array,
     )
     for name, workload in UNTUNED.items():
-        rivals = ["ultrafast-pycocotools", "faster-coco-eval"] if workload.text_ids else FAST
-        yield evaluation_case(name, workload, seed, rivals=rivals)
+        rivals = ["faster-coco-eval"] if workload.text_ids else FAST[:2]  # those refuse text ids
+        yield replace(evaluation_case(name, workload, seed, rivals=rivals), slow=())
 
 
 def _as_array(results: list[dict[str, Any]]) -> np.ndarray:

@@ -29,4 +29,6 @@ def cases(seed: int) -> Iterator[Case]:
         for workload in large, replace(large, images=100):
             results = workload.images * workload.detections
             name = f"{title}: {workload.images:,} images, {results:,} results"
-            yield evaluation_case(name, workload, seed, rivals=rivals)
+            case = evaluation_case(name, workload, seed, rivals=rivals)
+            is_large_boundary = workload is large and title == "Boundaries"
+            yield replace(case, slow=(*SLOW, FAST[1])) if is_large_boundary else case
