@@ -49,7 +49,7 @@ def cases(seed: int) -> Iterator[Case]:
         results_as=_as_array,
     )
     for name, workload in UNTUNED.items():
-        rivals = ["faster-coco-eval"] if workload.text_ids else FAST[:2]  # those refuse text ids
+        rivals = ["pycocotools"] if workload.text_ids else FAST[:2]  # no other takes text ids
         yield replace(evaluation_case(name, workload, seed, rivals=rivals), slow=())
 
 
