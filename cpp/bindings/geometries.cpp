@@ -34,9 +34,9 @@ HeldGeometry masks(const Masks& objects, const Array<bool>& is_crowd, const Mask
                    const Array<uint32_t>& extents, double boundary_ratio) {
   const MaskColumn object_masks = to_column(objects), detection_masks = to_column(detections);
   view(extents, 5 * detection_masks.entries.size(), "extents");
-  return {detection::mask_geometry(object_masks,
-                                   view(is_crowd, object_masks.entries.size(), "is_crowd"),
-                                   detection_masks, view_as<MaskExtent>(extents), boundary_ratio),
+  return {detection::mask_geometry(
+              object_masks, view(is_crowd, object_masks.entries.size(), "is_crowd"),
+              detection_masks, view_as<geometry::MaskExtent>(extents), boundary_ratio),
           py::make_tuple(objects, is_crowd, detections, extents)};
 }
 

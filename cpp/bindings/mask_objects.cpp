@@ -3,6 +3,11 @@
 namespace boxscore::bindings {
 namespace {
 
+using geometry::MaskList;
+using geometry::MaskSize;
+using geometry::Polygons;
+using geometry::RawRle;
+
 const char* type_name(py::handle value) { return Py_TYPE(value.ptr())->tp_name; }
 
 // Lists and tuples of Python's own numbers are read in place, which runs no Python code that could
@@ -51,7 +56,8 @@ void read_whole_numbers(py::handle sequence, const char* name, Buffer<double>& n
 MaskSize read_size(py::handle size, Buffer<double>& sides) {
   read_whole_numbers(size, "mask size", sides);
   if (sides.size() != 2) refuse("mask size must be [height, width], got ", sides.size(), " values");
-  return checked_mask_size(static_cast<int64_t>(sides[0]), static_cast<int64_t>(sides[1]));
+  return geometry::checked_mask_size(static_cast<int64_t>(sides[0]),
+                                     static_cast<int64_t>(sides[1]));
 }
 
 struct RleKeys {
@@ -123,7 +129,7 @@ MaskList read_rles(const py::tuple& rles, std::string_view name) {
   std::vector<py::object> counts(raw.size());  // Kept alive while other threads run.
   Buffer<double> scratch;
   for (size_t index = 0; index < raw.size(); ++index) {
-    naming_errors(name, index, [&] {
+    geometry::naming_errors(name, index, [&] {
       const py::handle rle = PyTuple_GET_ITEM(rles.ptr(), index);
       counts[index] = read_field(rle, keys.counts);
       raw[index] = read_rle(read_field(rle, keys.size), counts[index], scratch);
@@ -135,7 +141,7 @@ MaskList read_rles(const py::tuple& rles, std::string_view name) {
 Polygons read_polygons(const py::tuple& polygons) {
   Polygons read;
   for (size_t index = 0; index < polygons.size(); ++index) {
-    naming_errors("polygons", index, [&] { append_polygon(polygons[index], read); });
+    geometry::naming_errors("polygons", index, [&] { append_polygon(polygons[index], read); });
   }
   return read;
 }
@@ -145,9 +151,9 @@ py::list write_rles(const MaskList& masks, bool as_bytes) {
   py::list rles(masks.size());
   Buffer<char> text;
   for (size_t index = 0; index < masks.size(); ++index) {
-    const Mask& mask = masks[index];
+    const geometry::Mask& mask = masks[index];
     text.clear();
-    append_string(mask.runs, text);
+    geometry::append_string(mask.runs, text);
     const py::list size(2);
     size[0] = mask.size.height;
     size[1] = mask.size.width;

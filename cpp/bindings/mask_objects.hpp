@@ -7,18 +7,18 @@
 namespace boxscore::bindings {
 
 // From [height, width].
-MaskSize read_mask_size(py::handle size);
+geometry::MaskSize read_mask_size(py::handle size);
 
 // One flag for each of `count` objects.
 Array<bool> read_crowd_flags(py::handle flags, size_t count);
 
 // Errors begin with "name[index]".
-MaskList read_rles(const py::tuple& rles, std::string_view name);
+geometry::MaskList read_rles(const py::tuple& rles, std::string_view name);
 
 // Each polygon is a sequence of parts.
-Polygons read_polygons(const py::tuple& polygons);
+geometry::Polygons read_polygons(const py::tuple& polygons);
 
 // Dicts of "size" and "counts", the counts as str or as bytes.
-py::list write_rles(const MaskList& masks, bool as_bytes);
+py::list write_rles(const geometry::MaskList& masks, bool as_bytes);
 
 }  // namespace boxscore::bindings

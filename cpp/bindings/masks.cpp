@@ -8,9 +8,15 @@
 namespace boxscore::bindings {
 namespace {
 
+using geometry::Mask;
+using geometry::MaskSize;
+using geometry::Merge;
+using geometry::PixelOrder;
+using geometry::Polygons;
+
 // A class of its own, so that no other file can make pybind11 take it for a Python list.
 struct Masks {
-  MaskList list;
+  geometry::MaskList list;
 };
 
 py::ssize_t count(const Masks& masks) { return static_cast<py::ssize_t>(masks.list.size()); }
@@ -30,7 +36,7 @@ Masks from_polygons(const py::tuple& polygons, py::handle height_and_width) {
 Masks from_pixels(const Array<uint8_t>& pixels, bool by_column) {
   if (pixels.ndim() != 3) refuse("pixels must have three dimensions, got ", pixels.ndim());
   const MaskSize size =
-      checked_mask_size(pixels.shape(by_column ? 2 : 1), pixels.shape(by_column ? 1 : 2));
+      geometry::checked_mask_size(pixels.shape(by_column ? 2 : 1), pixels.shape(by_column ? 1 : 2));
   return {without_gil([&] {
     return masks_from_pixels(pixels.data(), pixels.shape(0), size, pixel_order(by_column));
   })};
@@ -59,7 +65,7 @@ Array<double> boxes_xywh(const Masks& masks) {
   Array<double> values({count(masks), py::ssize_t{4}});
   double* out = values.mutable_data();
   for (const Mask& mask : masks.list) {
-    const MaskExtent& box = mask.extent;
+    const geometry::MaskExtent& box = mask.extent;
     for (const uint32_t value : {box.x1, box.y1, box.x2 - box.x1, box.y2 - box.y1}) {
       *out++ = value;
     }

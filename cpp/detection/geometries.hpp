@@ -26,11 +26,12 @@ BoxSizes measure_boxes(std::span<const double> boxes);
 // RecordError is about an object. A positive `boundary_ratio` gives Boundary IoU, with a band that
 // wide in diagonals of the image.
 Geometry mask_geometry(const MaskColumn& objects, std::span<const bool> is_crowd,
-                       const MaskColumn& detections, std::span<const MaskExtent> detection_extents,
+                       const MaskColumn& detections,
+                       std::span<const geometry::MaskExtent> detection_extents,
                        double boundary_ratio);
 
 // Checks and measures the masks of `rows`. Throws RecordError.
-Buffer<MaskExtent> measure_masks(const MaskColumn& masks, std::span<const int64_t> rows);
+Buffer<geometry::MaskExtent> measure_masks(const MaskColumn& masks, std::span<const int64_t> rows);
 
 // Keypoints are rows of x, y and visibility for each of `sigmas`.
 struct PoseObjects {

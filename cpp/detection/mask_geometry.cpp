@@ -10,13 +10,17 @@
 namespace boxscore::detection {
 namespace {
 
+using geometry::BoundaryTracer;
+using geometry::MaskExtent;
+using geometry::MaskSize;
+
 // Turns entries of any form into runs. Keep one for each thread.
 class MaskDecoder {
  public:
   explicit MaskDecoder(const MaskColumn& masks) : masks_(masks) {}
 
   MaskSize size(size_t row) const {
-    return checked_mask_size(masks_.entries[row].height, masks_.entries[row].width);
+    return geometry::checked_mask_size(masks_.entries[row].height, masks_.entries[row].width);
   }
 
   MaskExtent append_runs(size_t row, Buffer<uint32_t>& runs) {
@@ -67,7 +71,7 @@ class MaskDecoder {
   }
 
   MaskColumn masks_;
-  PolygonRasteriser rasteriser_;
+  geometry::PolygonRasteriser rasteriser_;
   Buffer<double> coordinates_;
   std::vector<size_t> offsets_;
   Buffer<uint32_t> runs_;
@@ -110,12 +114,12 @@ class MaskOverlaps final : public Overlaps {
       Mask& object = objects_[i];
       const bool is_crowd = is_crowd_[rows_[i]];
       const auto overlap_of = [&](uint32_t shared) {
-        return mask_overlap(shared, extent.area, object.extent.area, is_crowd);
+        return geometry::mask_overlap(shared, extent.area, object.extent.area, is_crowd);
       };
       double overlap = overlap_of(most_shared_area(extent, object.extent));
       if (overlap >= least && overlap > 0) {
         if (detection_.runs.empty()) detection_.decode(detection_decoder_, detection);
-        overlap = overlap_of(shared_area(detection_.runs, object.runs));
+        overlap = overlap_of(geometry::shared_area(detection_.runs, object.runs));
       }
       // Boundary AP takes the lesser of the two IoUs, except against a crowd.
       if (tracer_ && overlap >= least && overlap > 0 && !is_crowd) {
@@ -151,8 +155,8 @@ class MaskOverlaps final : public Overlaps {
   double boundary_iou(BoundaryTracer& tracer, Mask& object) {
     object.trace(tracer);
     detection_.trace(tracer);
-    return mask_overlap(shared_area(detection_.band, object.band), detection_.band_area,
-                        object.band_area, false);
+    return geometry::mask_overlap(geometry::shared_area(detection_.band, object.band),
+                                  detection_.band_area, object.band_area, false);
   }
 
   MaskDecoder object_decoder_, detection_decoder_;

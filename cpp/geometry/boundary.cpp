@@ -5,7 +5,7 @@
 #include "errors.hpp"
 #include "geometry/merge.hpp"
 
-namespace boxscore {
+namespace boxscore::geometry {
 
 BoundaryTracer::BoundaryTracer(double dilation_ratio) : dilation_ratio_(dilation_ratio) {
   if (!std::isfinite(dilation_ratio) || dilation_ratio < 0) {
@@ -87,4 +87,4 @@ void BoundaryTracer::intersect_with_shifted(int64_t shift) {
   core_.swap(next_core_);
 }
 
-}  // namespace boxscore
+}  // namespace boxscore::geometry

@@ -3,7 +3,7 @@
 
 #include "geometry/rle.hpp"
 
-namespace boxscore {
+namespace boxscore::geometry {
 
 // Holds scratch memory: keep one for each thread.
 class BoundaryTracer {
@@ -33,4 +33,4 @@ class BoundaryTracer {
   Buffer<Stroke> strokes_, core_, next_core_;
 };
 
-}  // namespace boxscore
+}  // namespace boxscore::geometry

@@ -7,7 +7,7 @@
 #include "simd/dispatch.hpp"
 #include "simd/rle_kernels.hpp"
 
-namespace boxscore {
+namespace boxscore::geometry {
 namespace {
 
 // Appends the indices of the pixels that differ from the one `step` before them.
@@ -81,4 +81,4 @@ void paint(Runs mask, MaskSize size, PixelOrder order, uint8_t* pixels) {
   }
 }
 
-}  // namespace boxscore
+}  // namespace boxscore::geometry

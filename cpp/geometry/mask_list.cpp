@@ -4,7 +4,7 @@
 #include "geometry/polygon.hpp"
 #include "parallel.hpp"
 
-namespace boxscore {
+namespace boxscore::geometry {
 namespace {
 
 // About 100 microseconds of each kind of work, which is what a thread must be given to pay.
@@ -145,4 +145,4 @@ Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects
   return overlaps;
 }
 
-}  // namespace boxscore
+}  // namespace boxscore::geometry

@@ -8,7 +8,7 @@
 #include "geometry/dense.hpp"
 #include "geometry/merge.hpp"
 
-namespace boxscore {
+namespace boxscore::geometry {
 
 struct Mask {
   MaskSize size;
@@ -56,4 +56,4 @@ void paint_masks(const MaskList& masks, PixelOrder order, std::span<uint8_t> pix
 Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects,
                              std::span<const bool> is_crowd);
 
-}  // namespace boxscore
+}  // namespace boxscore::geometry

@@ -1,6 +1,6 @@
 #include "geometry/merge.hpp"
 
-namespace boxscore {
+namespace boxscore::geometry {
 namespace {
 
 // Walks the runs that decide a merge by themselves: foreground for a union, and background for an
@@ -76,4 +76,4 @@ void merge_last_two(Buffer<uint32_t>& runs, size_t first, size_t second, MaskSiz
   changes_to_runs(runs, first, size);
 }
 
-}  // namespace boxscore
+}  // namespace boxscore::geometry

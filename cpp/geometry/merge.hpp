@@ -3,7 +3,7 @@
 
 #include "geometry/rle.hpp"
 
-namespace boxscore {
+namespace boxscore::geometry {
 
 // Turns the sorted positions in `runs`, from `first` on, into the runs of the mask that changes at
 // each. Two changes at one position cancel, so only the first run can be empty.
@@ -28,4 +28,4 @@ void append_merged(size_t begin, size_t end, MaskSize size, Merge how, Buffer<ui
   merge_last_two(runs, first, second, size, how);
 }
 
-}  // namespace boxscore
+}  // namespace boxscore::geometry

@@ -8,7 +8,7 @@
 #include "errors.hpp"
 #include "geometry/merge.hpp"
 
-namespace boxscore {
+namespace boxscore::geometry {
 namespace {
 
 constexpr int64_t kFine = 5;
@@ -165,4 +165,4 @@ void PolygonRasteriser::trace_edge(const Vertex* ends, uint32_t height, uint32_t
   });
 }
 
-}  // namespace boxscore
+}  // namespace boxscore::geometry

@@ -3,7 +3,7 @@
 
 #include "geometry/rle.hpp"
 
-namespace boxscore {
+namespace boxscore::geometry {
 
 // Holds scratch memory: keep one for each thread.
 class PolygonRasteriser {
@@ -38,4 +38,4 @@ class PolygonRasteriser {
   size_t crossings_ = 0;
 };
 
-}  // namespace boxscore
+}  // namespace boxscore::geometry

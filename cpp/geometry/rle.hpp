@@ -12,7 +12,7 @@
 
 #include "buffer.hpp"
 
-namespace boxscore {
+namespace boxscore::geometry {
 
 // Runs that add up to the pixels of their image. Any of them may be empty.
 using Runs = std::span<const uint32_t>;
@@ -79,4 +79,4 @@ inline double mask_overlap(uint32_t shared, uint32_t detection_area, uint32_t ob
   return shared / whole;
 }
 
-}  // namespace boxscore
+}  // namespace boxscore::geometry
