@@ -1,5 +1,7 @@
 """Threads, signals, memory and start-up."""
 
+import ast
+import importlib
 import json
 import multiprocessing
 import os
@@ -7,6 +9,7 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +18,7 @@ import boxscore
 from boxscore._files import write_whole
 from detection.scenes import make_scene
 
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
 
 
@@ -45,6 +49,26 @@ def run_within(megabytes, code):
 def test_importing_loads_nothing_heavy():
     heavy = "torch", "matplotlib", "PIL", "yaml", "jinja2", "tqdm", "scipy", "pandas", "xml"
     assert run(f"import sys; print([m for m in {heavy} if m in sys.modules])") == "[]"
+
+
+def test_scoring_boxes_loads_no_other_metric():
+    code = """
+    import sys
+    from boxscore import cli
+    cli.main(["eval", *{}])
+    unused = "calibration", "segmentation", "detection.analysis", "detection.formats.yolo"
+    print([name for name in unused if "boxscore." + name in sys.modules])
+    """.format([str(EXAMPLES / name) for name in ("truth.json", "results.json")])
+    assert run(code).endswith("\n[]")
+
+
+def test_type_checkers_see_the_public_names():
+    stub = ast.parse(Path(boxscore.__file__).with_suffix(".pyi").read_text("utf-8"))
+    homes = {alias.name: line.module for line in stub.body for alias in line.names}
+    assert sorted(homes) == dir(boxscore)
+    for name, home in homes.items():
+        assert getattr(boxscore, name) is getattr(importlib.import_module(home), name)
+    assert not hasattr(boxscore, "evaluation")
 
 
 def test_the_environment_can_force_a_simd_target():

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-import boxscore
 from bench.coco_data import Workload
 from bench.harness import OURS, Case
+from boxscore import evaluate
 from boxscore._files import map_in_threads
 from boxscore.detection.formats import load
 
@@ -43,12 +43,12 @@ def _reading(name: str, side: int, seed: int) -> Callable[[], Any]:
 def _scoring(name: str, seed: int) -> Callable[[], Any]:
     sides = [load(path, "", ["bbox"]) for path in Workload().files(seed)]
     if name == OURS:
-        return lambda: boxscore.evaluate(*sides).metrics
+        return lambda: evaluate(*sides).metrics
     return partial(np.argsort, -sides[1].annotations.numbers("score"), kind="stable")
 
 
 def _evaluate(truth: Any, results: Any, cap: int) -> Any:
-    return boxscore.evaluate(truth, results, max_detections=[1, 10, cap]).metrics
+    return evaluate(truth, results, max_detections=[1, 10, cap]).metrics
 
 
 def _drop_in(truth: Any, results: Any, cap: int) -> Any:

@@ -7,6 +7,7 @@
 #include "bindings/arrays.hpp"
 #include "bindings/geometries.hpp"
 #include "bindings/topics.hpp"
+#include "detection/curve_counts.hpp"
 
 namespace boxscore::bindings {
 namespace {
@@ -114,19 +115,19 @@ Resamples to_resamples(const Array<uint32_t>& images, const Array<uint32_t>& cop
 
 py::tuple count(const Array<uint8_t>& detections, const Array<int64_t>& starts,
                 const Array<uint64_t>& outcomes, size_t ranges, size_t thresholds,
-                const std::vector<int64_t>& caps, bool every_point,
+                const std::vector<int64_t>& caps, bool with_scores,
                 const std::optional<std::pair<Array<uint32_t>, Array<uint32_t>>>& resamples) {
   const Ranking ranking = to_ranking(detections, starts, outcomes, {ranges, thresholds});
   if (caps.empty()) refuse("counting takes at least one cap");
   Counts counts = without_gil([&] {
-    if (!resamples) return count_ranking(ranking, caps, every_point);
+    if (!resamples) return count_ranking(ranking, caps, with_scores);
     return count_resamples(
         ranking, caps,
         to_resamples(resamples->first, resamples->second, ranking.detections.size()));
   });
   return py::make_tuple(to_array(std::move(counts.hits)), to_array(std::move(counts.lengths)),
-                        to_rows<int32_t>(std::move(counts.points)),
-                        to_array(std::move(counts.scores)));
+                        to_rows<int32_t>(std::move(counts.corners)),
+                        with_scores ? to_array(std::move(counts.scores)) : py::object(py::none()));
 }
 
 py::array fates(const Array<uint8_t>& detections, const Array<int64_t>& starts,

@@ -1,10 +1,8 @@
-// Each class's detections in order of score, and the counts along that order that curves are made
-// of.
+// Each class's detections in order of score.
 #pragma once
 
-#include <array>
+#include <functional>
 #include <span>
-#include <vector>
 
 #include "buffer.hpp"
 #include "detection/matcher.hpp"
@@ -19,7 +17,14 @@ struct Ranked {
   uint32_t outcome;    // Its place among the outcomes, or Matcher::kNoOutcome.
 };
 
-// Sorts each class by falling score, keeping ties in order. Class k is [starts[k], starts[k + 1]).
+constexpr size_t kDetectionsPerThread = 10'000;
+
+// Calls `run(class, worker)` for each class, the largest first so that threads finish together.
+// Class k is the detections [starts[k], starts[k + 1]).
+void for_each_class(std::span<const int64_t> starts, size_t workers,
+                    const std::function<void(size_t, size_t)>& run);
+
+// Sorts each class by falling score, keeping ties in order.
 void rank_classes(std::span<Ranked> detections, std::span<const int64_t> starts);
 
 // The rows of `scores` in the same order.
@@ -31,36 +36,6 @@ struct Ranking {
   std::span<const uint64_t> outcomes;  // As in Findings.
   Lanes lanes;
 };
-
-// A point of a precision-recall curve, just after a true positive.
-struct Point {
-  uint32_t true_positives, false_positives;
-};
-
-struct Counts {
-  Buffer<int64_t> hits;     // [class][cap][lane]: all true positives.
-  Buffer<int64_t> lengths;  // [class][lane]: the points of each curve, at the last cap.
-  Buffer<Point> points;     // The curves end to end.
-  Buffer<double> scores;    // Of each point, if every point was asked for.
-};
-
-// `caps` rise, and bound `Ranked::rank`. Unless `every_point` is set, a curve has only the corners
-// of its envelope: the points that are more precise than all after them.
-Counts count_ranking(const Ranking& ranking, std::span<const int64_t> caps, bool every_point);
-
-// So many resamples share one pass over the ranking, and fill its vector registers.
-constexpr size_t kResamples = 16;
-
-// Datasets that hold each image any number of times.
-struct Resamples {
-  std::span<const uint32_t> images;                          // Of each ranked detection.
-  std::span<const std::array<uint32_t, kResamples>> copies;  // Of each image.
-};
-
-// The same counts, with [resample] after each [lane]. A detection's copies rank together. This runs
-// on one thread, since a bootstrap has many batches to share out.
-Counts count_resamples(const Ranking& ranking, std::span<const int64_t> caps,
-                       const Resamples& resamples);
 
 enum class Fate : uint8_t { uncounted, false_positive, true_positive };
 

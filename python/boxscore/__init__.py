@@ -1,127 +1,61 @@
 """Fast, exact metrics for vision models."""
 
-from boxscore._core import __version__
-from boxscore.alias import install_as_pycocotools
-from boxscore.boxes import (
-    batched_nms,
-    box_convert,
-    box_iou,
-    corners_to_rotated,
-    nms,
-    rotated_iou,
-    rotated_nms,
-    rotated_to_corners,
-    soft_nms,
-)
-from boxscore.calibration import (
-    CalibrationError,
-    CalibrationResult,
-    apply_temperature,
-    ece,
-    fit_temperature,
-)
-from boxscore.curves import average_precision, precision_recall_curve
-from boxscore.detection import (
-    Dataset,
-    DetectionResult,
-    MatchResult,
-    evaluate,
-    match,
-    read_coco,
-    read_dota,
-    read_text,
-    read_voc,
-    read_yolo,
-)
-from boxscore.detection.analysis import (
-    Comparison,
-    ConfusionMatrix,
-    DetectionIntervals,
-    ErrorBreakdown,
-    OperatingPoints,
-)
-from boxscore.detection.result import compare
-from boxscore.detection.streaming import MeanAveragePrecision
-from boxscore.errors import InputError, InputWarning, MissingExtraError
-from boxscore.generation import (
-    FeatureStatistics,
-    FrechetDistance,
-    FrechetResult,
-    Inception,
-    KernelResult,
-    extract_features,
-    feature_statistics,
-    fid,
-    kid,
-)
-from boxscore.masks import mask_iou
-from boxscore.runtime import build_info, set_num_threads
-from boxscore.segmentation import (
-    MeanIoU,
-    MeanIoUResult,
-    PanopticResult,
-    mean_iou,
-    mean_iou_from_folders,
-    panoptic_quality,
-    panoptic_quality_from_files,
-)
+from importlib import import_module
 
-__all__ = [
-    "CalibrationError",
-    "CalibrationResult",
-    "Comparison",
-    "ConfusionMatrix",
-    "Dataset",
-    "DetectionIntervals",
-    "DetectionResult",
-    "ErrorBreakdown",
-    "FeatureStatistics",
-    "FrechetDistance",
-    "FrechetResult",
-    "Inception",
-    "InputError",
-    "InputWarning",
-    "KernelResult",
-    "MatchResult",
-    "MeanAveragePrecision",
-    "MeanIoU",
-    "MeanIoUResult",
-    "MissingExtraError",
-    "OperatingPoints",
-    "PanopticResult",
-    "__version__",
-    "apply_temperature",
-    "average_precision",
-    "batched_nms",
-    "box_convert",
-    "box_iou",
-    "build_info",
-    "compare",
-    "corners_to_rotated",
-    "ece",
-    "evaluate",
-    "extract_features",
-    "feature_statistics",
-    "fid",
-    "fit_temperature",
-    "install_as_pycocotools",
-    "kid",
-    "mask_iou",
-    "match",
-    "mean_iou",
-    "mean_iou_from_folders",
-    "nms",
-    "panoptic_quality",
-    "panoptic_quality_from_files",
-    "precision_recall_curve",
-    "read_coco",
-    "read_dota",
-    "read_text",
-    "read_voc",
-    "read_yolo",
-    "rotated_iou",
-    "rotated_nms",
-    "rotated_to_corners",
-    "set_num_threads",
-    "soft_nms",
-]
+from boxscore import _core, runtime  # noqa: F401 (it reads BOXSCORE_SIMD)
+
+__version__ = _core.__version__
+
+# A module is imported when one of its names is first used, since importing them all takes longer
+# than scoring a thousand images. `__init__.pyi` gives the same names to type checkers.
+_NAMES_BY_MODULE = {
+    "alias": "install_as_pycocotools",
+    "boxes": (
+        "batched_nms box_convert box_iou corners_to_rotated nms rotated_iou rotated_nms "
+        "rotated_to_corners soft_nms"
+    ),
+    "calibration": ("CalibrationError CalibrationResult apply_temperature ece fit_temperature"),
+    "curves": "average_precision precision_recall_curve",
+    "detection.analysis.bootstrap": "DetectionIntervals",
+    "detection.analysis.breakdown": "ErrorBreakdown",
+    "detection.analysis.comparison": "Comparison",
+    "detection.analysis.confusion": "ConfusionMatrix",
+    "detection.analysis.operating_points": "OperatingPoints",
+    "detection.dataset": "Dataset",
+    "detection.evaluation": "evaluate",
+    "detection.formats.coco": "read_coco",
+    "detection.formats.dota": "read_dota",
+    "detection.formats.text": "read_text",
+    "detection.formats.voc": "read_voc",
+    "detection.formats.yolo": "read_yolo",
+    "detection.result": "DetectionResult compare",
+    "detection.single_image": "MatchResult match",
+    "detection.streaming": "MeanAveragePrecision",
+    "errors": "InputError InputWarning MissingExtraError",
+    "generation": (
+        "FeatureStatistics FrechetDistance FrechetResult Inception KernelResult "
+        "extract_features feature_statistics fid kid"
+    ),
+    "masks": "mask_iou",
+    "runtime": "build_info set_num_threads",
+    "segmentation": (
+        "MeanIoU MeanIoUResult PanopticResult mean_iou mean_iou_from_folders "
+        "panoptic_quality panoptic_quality_from_files"
+    ),
+}
+_MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+
+__all__ = ["__version__", *_MODULES]
+
+
+def __getattr__(name: str) -> object:
+    if name == "masks":
+        return import_module("boxscore.masks")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'boxscore' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"boxscore.{_MODULES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "masks"]

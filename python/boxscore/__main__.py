@@ -1,5 +1,19 @@
+"""The `boxscore` command as a process of its own."""
+
+import gc
 import sys
 
-from boxscore.cli import main
 
-sys.exit(main())
+def run() -> int:
+    # On a small dataset, searching the objects of imported modules for cycles, while importing them
+    # and again at exit, takes longer than the scoring.
+    gc.set_threshold(200_000)
+    from boxscore.cli import main
+
+    status = main()
+    gc.freeze()
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(run())

@@ -1,6 +1,5 @@
 """Tables that print in a terminal and display in a notebook."""
 
-import html
 import math
 import unicodedata
 from collections.abc import Sequence
@@ -29,6 +28,8 @@ class Table:
         return "\n".join([printable(self.title), "", *body] if self.title else body)
 
     def to_html(self) -> str:
+        import html  # slow to import
+
         sides = ["right" if numeric else "left" for numeric in self._numeric_columns()]
 
         def row(tag: str, cells: Sequence[str]) -> str:

@@ -1,13 +1,17 @@
 """Precision, recall and average precision, from counts along a ranking."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from boxscore._arrays import Array, ArrayLike, Floats, as_array, check_all, check_finite
-from boxscore._core import empty, matching
+from boxscore._core import matching
+from boxscore._core.curves import sample_steps
 from boxscore.errors import InputError, as_count, check_choice
+
+_FUNCTIONS_AT_ONCE = 500  # The samples of so many stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,14 @@ class Interpolation:
     epsilon: float = 0.0
     """Added to the denominator of precision."""
 
+    @cached_property
+    def grid(self) -> Floats:
+        return np.array(self.recall_thresholds)
+
+    def average(self, envelopes: "Steps") -> Floats:
+        """The AP of each curve."""
+        return envelopes.areas() if self.is_exact else envelopes.means(self.grid)
+
 
 # These grids are the references' own. Some points are not the nearest doubles to i/100 or i/10, and
 # that decides whether a recall such as 7/10 reaches them.
@@ -33,46 +45,42 @@ INTERPOLATIONS = {
 }
 
 
-class Points(NamedTuple):
-    """Points of many curves at once. Those of one curve stand together, by rising recall."""
+class Steps(NamedTuple):
+    """Step functions of recall. A step holds its value up to and including its recall."""
 
-    curve: Array
-    precision: Floats
+    starts: Array
+    """Function i has the steps `starts[i]:starts[i + 1]`, by rising recall."""
     recall: Floats
+    values: Floats
+    beyond: Floats
+    """Each function's value after its last step: 0, or NaN if there was nothing to recall."""
 
-    @classmethod
-    def from_counts(
-        cls, curve: Array, true: Array, false: Array, num_truth: Array | int, epsilon: float = 0.0
-    ) -> "Points":
-        precision = np.add(false, true, dtype=np.float64)
-        precision += epsilon
-        return cls(curve, np.divide(true, precision, out=precision), true / num_truth)
+    def sample(self, chosen: Array, grid: Floats) -> Floats:
+        """The functions `chosen`, of shape (..., N), at each recall of `grid`: (..., grid, N)."""
+        return sample_steps(*self, chosen, grid)
 
-    def best_from(
-        self, values: Floats, grid: tuple[float, ...], curves: int, floor: float
-    ) -> Floats:
-        """For each recall of `grid` and each curve, the greatest of `values` at or beyond it."""
-        cell = np.searchsorted(grid, self.recall, side="right")  # the last recall that is reached
-        cell *= curves
-        cell += self.curve
-        best = empty((len(grid) + 1) * curves).reshape(len(grid) + 1, curves)
-        best.fill(floor)
-        np.maximum.at(best.reshape(-1), cell, values)
-        for row in range(len(grid) - 1, 0, -1):  # ten times as fast as maximum.accumulate
-            np.maximum(best[row], best[row + 1], out=best[row])
-        return best[1:]
+    def means(self, grid: Floats) -> Floats:
+        """The mean of each function over `grid`."""
+        means, with_steps = self.beyond.copy(), np.flatnonzero(np.diff(self.starts))
+        for first in range(0, len(with_steps), _FUNCTIONS_AT_ONCE):
+            block = with_steps[first : first + _FUNCTIONS_AT_ONCE]
+            means[block] = self.sample(block, grid).mean(axis=0)
+        return means
 
-    def sampled_envelope(self, grid: tuple[float, ...], curves: int) -> Floats:
-        """The interpolated precision, of shape (grid, curves); 0 where a recall is not reached."""
-        return self.best_from(self.precision, grid, curves, 0.0)
+    def areas(self) -> Floats:
+        """The area under each function."""
+        areas, with_steps = self.beyond.copy(), np.flatnonzero(np.diff(self.starts))
+        firsts, widths = self.starts[with_steps], np.diff(self.recall, prepend=0)
+        widths[firsts] = self.recall[firsts]
+        areas[with_steps] += np.add.reduceat(widths * self.values, firsts)
+        return areas
 
-    def area_under_envelope(self, curves: int) -> Floats:
-        area = np.zeros(curves)
-        starts = np.flatnonzero(np.diff(self.curve, prepend=-1))
-        for start, end in zip(starts, [*starts[1:], None], strict=False):
-            envelope = np.maximum.accumulate(self.precision[start:end][::-1])[::-1]
-            area[self.curve[start]] = np.sum(np.diff(self.recall[start:end], prepend=0) * envelope)
-        return area
+
+def precision_of(true: Array, false: Array, epsilon: float = 0.0) -> Floats:
+    """From the numbers of true and false positives, in pycocotools' order of operations."""
+    detected = np.add(false, true, dtype=np.float64)
+    detected += epsilon
+    return np.divide(true, detected, out=detected)
 
 
 class PrecisionRecallCurve(NamedTuple):
@@ -95,9 +103,8 @@ def precision_recall_curve(
     """
     ranked_scores, is_hit = _ranked(scores, is_true_positive, num_truth)
     true, false = np.cumsum(is_hit), np.cumsum(~is_hit)
-    with np.errstate(invalid="ignore"):
-        points = Points.from_counts(np.zeros_like(true), true, false, num_truth)
-    return PrecisionRecallCurve(points.precision, points.recall, ranked_scores)
+    recall = true / (num_truth or np.nan)
+    return PrecisionRecallCurve(precision_of(true, false), recall, ranked_scores)
 
 
 def average_precision(
@@ -117,12 +124,10 @@ def average_precision(
     if num_truth == 0:
         return float("nan")
     true = np.arange(1, places.size + 1)
-    points = Points.from_counts(
-        np.zeros_like(true), true, places + 1 - true, num_truth, interpolation.epsilon
-    )
-    if interpolation.is_exact:
-        return float(points.area_under_envelope(1)[0])
-    return float(points.sampled_envelope(interpolation.recall_thresholds, 1).mean())
+    precision = precision_of(true, places + 1 - true, interpolation.epsilon)
+    best_onward = np.maximum.accumulate(precision[::-1])[::-1]
+    envelope = Steps(np.array([0, len(true)]), true / num_truth, best_onward, np.zeros(1))
+    return float(interpolation.average(envelope)[0])
 
 
 def _ranked(scores: ArrayLike, is_true_positive: ArrayLike, num_truth: int) -> tuple[Floats, Array]:

@@ -28,10 +28,10 @@ def count(
     ranges: int,
     thresholds: int,
     caps: Sequence[int],
-    every_point: bool,
+    with_scores: bool,
     images_and_copies: tuple[Array, Array] | None,
     /,
-) -> tuple[Array, Array, Array, Floats]: ...
+) -> tuple[Array, Array, Array, Floats | None]: ...
 def fates(
     detections: Array,
     starts: Array,

@@ -19,7 +19,8 @@ BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    arguments = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    arguments = _parser(words).parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -44,14 +45,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     return BAD_INPUT
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    """If `words` start with a command, the others are not even imported."""
     parser = argparse.ArgumentParser(prog="boxscore", description="Score vision models.")
     parser.add_argument("--version", action="version", version=f"boxscore {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for found in pkgutil.iter_modules(commands.__path__):
-        command = importlib.import_module(f"{commands.__name__}.{found.name}")
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in {*words[:1]} & {*names} or names:
+        command = importlib.import_module(f"{commands.__name__}.{name}")
         subparser = subparsers.add_parser(
-            found.name,
+            name,
             help=str(command.__doc__).partition("\n")[0],
             description=command.__doc__,
             formatter_class=argparse.RawDescriptionHelpFormatter,

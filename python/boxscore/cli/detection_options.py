@@ -4,11 +4,12 @@ import argparse
 from collections.abc import Sequence
 
 from boxscore.cli.format_options import add_format_options, read_side, refuse_unused
-from boxscore.detection import DetectionResult, evaluate
 from boxscore.detection.columns import Id
+from boxscore.detection.evaluation import evaluate
 from boxscore.detection.geometries import GEOMETRIES
 from boxscore.detection.numbering import RENUMBERINGS
 from boxscore.detection.protocols import PROTOCOLS
+from boxscore.detection.result import DetectionResult
 from boxscore.errors import InputError
 
 

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from typing import Any
 
 from boxscore.boxes.formats import BOX_FORMATS
-from boxscore.detection import Dataset
-from boxscore.detection.formats import READERS, recognize
+from boxscore.detection.dataset import Dataset
+from boxscore.detection.formats import FORMATS, reader, recognize
 from boxscore.detection.formats.coco import load_coco
 from boxscore.errors import InputError
 
@@ -23,7 +23,7 @@ def _pair_of_numbers(text: str) -> tuple[int, int]:
 
 
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "format": {"choices": READERS, "help": "needed only where the path leaves doubt"},
+    "format": {"choices": FORMATS, "help": "needed only where the path leaves doubt"},
     "box_format": {"choices": BOX_FORMATS, "help": "text: what the four numbers of a box are"},
     "normalized": {
         "action": argparse.BooleanOptionalAction,
@@ -64,7 +64,7 @@ def read_side(
     format = (shared | own).get("format") or recognize(
         path, has_box_format="box_format" in shared | own
     )
-    usable = {*inspect.signature(READERS[format]).parameters}
+    usable = {*inspect.signature(reader(format)).parameters}
     if unusable := sorted(own.keys() - usable - {"format"}):
         raise InputError(f"{_flag(f'{side}_{unusable[0]}')} does not apply to {path} ({format})")
     if format == "coco":  # given for both sides, it is meant for the plain text on the other
@@ -75,7 +75,7 @@ def read_side(
     options.pop("format", None)
     if format == "coco" and not options:
         return load_coco(path, path, shapes), usable
-    return READERS[format](path, **options), usable
+    return reader(format)(path, **options), usable
 
 
 def refuse_unused(arguments: argparse.Namespace, usable: Collection[str]) -> None:

@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 
 from boxscore._arrays import as_array
-from boxscore.detection.protocols import Protocol, checked_ranges, choose_protocol
-from boxscore.detection.summary import THRESHOLD_TOLERANCE
+from boxscore.detection.protocols import (
+    THRESHOLD_TOLERANCE,
+    Protocol,
+    checked_ranges,
+    choose_protocol,
+)
 from boxscore.errors import InputError, check_choice
 
 IOU_TYPES = ("segm", "bbox", "keypoints")

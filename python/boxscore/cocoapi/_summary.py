@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore._arrays import Floats
-from boxscore.detection.summary import THRESHOLD_TOLERANCE
+from boxscore.detection.protocols import THRESHOLD_TOLERANCE
 
 Cells = Callable[[str, int, int], Floats]
 """Gives `eval[table][..., area_range, cap]`."""

@@ -3,17 +3,20 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import ArrayLike, as_array, as_integers, check_all
+from boxscore._arrays import Array, ArrayLike, as_array, as_integers, check_all
 from boxscore._core.matching import MAX_RANGES
 from boxscore.curves import INTERPOLATIONS, Interpolation
 from boxscore.errors import InputError, check_choice
 
 MAX_THRESHOLDS = 1024
 NO_CAP = 2**31 - 1
+THRESHOLD_TOLERANCE = 1e-6
+"""How far a threshold may be off, in a grid that was summed up or came through float32."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,22 @@ class Protocol:
     def caps(self) -> tuple[int, ...]:
         return self.max_detections or (NO_CAP,)
 
+    def threshold_rows(self, threshold: float) -> Array:
+        """Where a threshold stands among `iou_thresholds`: any number of places."""
+        return np.flatnonzero(abs(np.array(self.iou_thresholds) - threshold) < THRESHOLD_TOLERANCE)
+
+    def threshold_index(self, iou_threshold: float | None) -> int:
+        """The place of a threshold that a caller chose. The default is the first."""
+        if iou_threshold is None:
+            return 0
+        rows = self.threshold_rows(iou_threshold) if isinstance(iou_threshold, Real) else ()
+        if len(rows) == 0:
+            known = ", ".join(f"{threshold:.6g}" for threshold in self.iou_thresholds)
+            raise InputError(
+                f"iou_threshold must be one of those evaluated ({known}), got {iou_threshold!r}"
+            )
+        return int(rows[0])
+
     def to_dict(self) -> dict[str, Any]:
         interpolation = self.interpolation
         return {
@@ -72,6 +91,10 @@ class Protocol:
             "sigmas": self.sigmas and list(self.sigmas),
             "dilation_ratio": self.dilation_ratio,
         }
+
+
+def overlap_name(iou_type: str) -> str:
+    return "OKS" if iou_type == "keypoints" else "IoU"
 
 
 _COCO = Protocol(

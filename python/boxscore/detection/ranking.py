@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
 
 import numpy as np
 
 from boxscore._arrays import Array, Floats
 from boxscore._core import matching
-from boxscore.curves import Interpolation, Points
+from boxscore.curves import Interpolation, Steps, precision_of
 
 # This mirrors the struct of cpp/detection/ranking.hpp, where the fields are explained.
 RANKED = np.dtype(
@@ -17,24 +17,53 @@ RANKED = np.dtype(
 UNCOUNTED, FALSE_POSITIVE, TRUE_POSITIVE = range(3)
 """The fates of a detection. One that is ignored or takes no part is uncounted."""
 
-_POINTS_AT_ONCE = 1 << 15  # Temporaries of this size stay in the cache.
-
 
 @dataclass(frozen=True)
 class Curves:
     """By area range (A), threshold (T), recall (R), class (K) and cap (M).
 
-    A class without objects in a range is NaN there. Only recall is given at every cap.
+    A class without objects in a range is NaN there. Only recall is given at every cap. Curves are
+    kept as their corners, and sampled when they are asked for.
     """
 
-    precision: Floats
-    """(A, T, R, K), interpolated."""
+    interpolation: Interpolation
+    numbers: Array
+    """(A, T, K): which function of `envelopes` and `score_steps` each curve is."""
     recall: Floats
     """(M, A, T, K)."""
-    area: Floats | None = None
-    """(A, T, K): the exact area under each curve, where that is what AP means."""
-    scores: Floats | None = None
-    """(A, T, R, K), if asked for: the score at which each recall is first reached, or 0."""
+    envelopes: Steps
+    """The best precision at or beyond each recall."""
+    score_steps: Steps | None
+    """If asked for: the score at which each recall is first reached."""
+
+    @cached_property
+    def precision(self) -> Floats:
+        """(A, T, R, K), interpolated."""
+        return self._sample(self.envelopes)
+
+    @cached_property
+    def scores(self) -> Floats:
+        """(A, T, R, K); 0 where a recall is not reached."""
+        assert self.score_steps is not None
+        return self._sample(self.score_steps)
+
+    @cached_property
+    def average_precision(self) -> Floats:
+        """(A, T, K)."""
+        return self.interpolation.average(self.envelopes)[self.numbers]
+
+    def ap_terms(self, numbers: Array) -> Floats:
+        """The values whose mean is the AP of the curves `numbers`: (..., N) -> (..., terms, N)."""
+        if self.interpolation.is_exact:
+            return self.envelopes.areas()[numbers][..., None, :]
+        return self.envelopes.sample(numbers, self.interpolation.grid)
+
+    def _sample(self, steps: Steps) -> Floats:
+        """The memory runs by threshold, recall, class and range, as in pycocotools."""
+        ranges, thresholds, classes = self.numbers.shape
+        grid, rows = self.interpolation.grid, self.numbers.transpose(1, 2, 0)
+        samples = steps.sample(rows.reshape(thresholds, classes * ranges), grid)
+        return samples.reshape(thresholds, len(grid), classes, ranges).transpose(3, 0, 1, 2)
 
 
 @dataclass(frozen=True)
@@ -57,10 +86,7 @@ class Ranking:
         self, interpolation: Interpolation, caps: Sequence[int], *, with_scores: bool = False
     ) -> Curves:
         counts = matching.count(*self._for_core(), caps, with_scores, None)
-        top_scores = self._top_scores() if with_scores else None
-        return curves_from_counts(
-            *counts, self.objects, self.thresholds, len(caps), interpolation, top_scores
-        )
+        return self._curves(*counts, self.objects[:, None], interpolation, len(caps))
 
     def resampled_curves(
         self,
@@ -73,22 +99,10 @@ class Ranking:
         """The curves of `matching.RESAMPLES` (S) datasets that hold each image `copies` times.
 
         `images` has an entry for each of `detections`, `copies` is (images, S), both uint32,
-        and `objects` is (A, S, K). In the result the class axis is (S, K) flattened, and the
-        recall axis holds only the mean.
+        and `objects` is (A, S, K). In the result the class axis is (S, K) flattened.
         """
-        hits, lengths, counts, _ = matching.count(*self._for_core(), caps, False, (images, copies))
-        ranges, resamples, classes = objects.shape
-        num_truth = np.where(objects > 0, objects, np.nan).transpose(2, 0, 1)[:, :, None]
-        shape = (classes, ranges, self.thresholds, resamples)
-        average = _average_precision(
-            counts, lengths, np.broadcast_to(num_truth, shape).ravel(), interpolation
-        )
-        recall = hits.reshape(classes, len(caps), *shape[1:]) / num_truth[:, None]
-
-        def classes_last(values: Floats) -> Floats:
-            return np.moveaxis(values, 0, -1).reshape(*values.shape[1:-1], resamples * classes)
-
-        return Curves(classes_last(average.reshape(shape))[:, :, None], classes_last(recall))
+        counts = matching.count(*self._for_core(), caps, False, (images, copies))
+        return self._curves(*counts, objects, interpolation, len(caps))
 
     def fates(self, threshold: int, rows: int) -> Array:
         """How each row of the detections fared in the first range, at a threshold's index."""
@@ -98,75 +112,49 @@ class Ranking:
         arrays = self.detections.view(np.uint8), self.starts, self.outcomes
         return *arrays, len(self.objects), self.thresholds
 
-    def _top_scores(self) -> Floats:
-        scores = np.zeros(len(self.starts) - 1)
-        has_any = np.diff(self.starts) > 0
-        scores[has_any] = self.detections["score"][self.starts[:-1][has_any]]
-        return scores
+    def _curves(
+        self,
+        hits: Array,
+        lengths: Array,
+        corners: Array,
+        scores: Floats | None,
+        objects: Array,
+        interpolation: Interpolation,
+        caps: int,
+    ) -> Curves:
+        """From the `Counts` of cpp/detection/curve_counts.hpp, and `objects` of shape (A, S, K)."""
+        ranges, versions, classes = objects.shape
+        shape = (classes, ranges, self.thresholds, versions)
+        num_truth = np.where(objects > 0, objects, np.nan).transpose(2, 0, 1)
+        num_truth = num_truth.repeat(self.thresholds, axis=1).ravel()
+        hits = hits.reshape(classes, caps, *shape[1:]).swapaxes(0, 1).reshape(caps, num_truth.size)
 
+        def classes_last(values: Array) -> Array:
+            by_class = values.reshape(len(values), *shape).transpose(0, 2, 3, 4, 1)
+            return by_class.reshape(len(values), *shape[1:3], versions * classes)
 
-def curves_from_counts(
-    hits: Array,
-    lengths: Array,
-    counts: Array,
-    scores: Floats,
-    objects: Array,
-    thresholds: int,
-    caps: int,
-    interpolation: Interpolation,
-    top_scores: Floats | None = None,
-) -> Curves:
-    """The first four arguments are the `Counts` of cpp/detection/ranking.hpp."""
-    ranges, classes = objects.shape
-    shape, total = (ranges, thresholds, classes), ranges * thresholds * classes
-    grid = interpolation.recall_thresholds
-    num_truth = np.where(objects > 0, objects, np.nan)[:, None, :]
-
-    def for_each_point(values: Array) -> Array:
-        return np.repeat(np.broadcast_to(values, shape).transpose(2, 0, 1), lengths)
-
-    def by_range(values: Floats) -> Floats:
-        values = values.reshape(len(values), *shape)
-        empty_range, empty_class = np.nonzero(objects == 0)
-        values[:, empty_range, :, empty_class] = np.nan
-        return values.transpose(1, 2, 0, 3)
-
-    curve = for_each_point(np.arange(total).reshape(shape))
-    points = Points.from_counts(
-        curve, counts[:, 0], counts[:, 1], for_each_point(num_truth), interpolation.epsilon
-    )
-    area = reached_at = None
-    if interpolation.is_exact:
-        area = by_range(points.area_under_envelope(total)[None])[:, :, 0]
-    if top_scores is not None:
-        # Scores fall along a curve. Recall 0 is reached by the first detection, whatever its fate.
-        reached_at = points.best_from(scores, grid, total, -np.inf)
-        reached_at[np.isinf(reached_at)] = 0
-        reached_at[np.less_equal(grid, 0)] = np.broadcast_to(top_scores, shape).reshape(-1)
-        reached_at = by_range(reached_at)
-    recall = hits.reshape(classes, caps, ranges, thresholds).transpose(1, 2, 3, 0) / num_truth
-    return Curves(by_range(points.sampled_envelope(grid, total)), recall, area, reached_at)
-
-
-def _average_precision(
-    corners: Array, lengths: Array, num_truth: Floats, interpolation: Interpolation
-) -> Floats:
-    """AP from the corners of envelopes: each one's precision, times the recall that it adds."""
-    grid = np.array(interpolation.recall_thresholds)
-    average = num_truth * 0  # NaN without objects
-    curves = np.flatnonzero(lengths)
-    bounds = np.r_[0, np.cumsum(lengths[curves])]
-    cuts = np.searchsorted(bounds, [*range(0, bounds[-1], _POINTS_AT_ONCE), bounds[-1]])
-    for first, end in pairwise(np.unique(cuts)):
-        block, starts = curves[first:end], bounds[first:end] - bounds[first]
-        true, false = corners[bounds[first] : bounds[end]].T.astype(np.float64, order="C")
-        curve = np.repeat(block, lengths[block])
-        _, precision, reached = Points.from_counts(
-            curve, true, false, num_truth.take(curve), interpolation.epsilon
+        true, false = corners.T
+        envelopes = Steps(
+            _starts(lengths),
+            true / num_truth.repeat(lengths),
+            precision_of(true, false, interpolation.epsilon),
+            num_truth * 0,
         )
-        if not interpolation.is_exact:
-            reached = np.searchsorted(grid, reached, side="right") / len(grid)
-        added = np.diff(reached, prepend=0)
-        added[starts] = reached[starts]
-        average[block] = np.add.reduceat(precision * added, starts)
-    return average
+        return Curves(
+            interpolation,
+            classes_last(np.arange(num_truth.size)[None])[0],
+            classes_last(hits / num_truth),
+            envelopes,
+            None if scores is None else _score_steps(scores, hits[-1] + 1, num_truth),
+        )
+
+
+def _score_steps(scores: Floats, lengths: Array, num_truth: Floats) -> Steps:
+    """Recall 0 is reached by a class's first detection, whatever its fate; then come the hits."""
+    starts = _starts(lengths)
+    true = np.arange(len(scores)) - starts[:-1].repeat(lengths)
+    return Steps(starts, true / num_truth.repeat(lengths), scores, num_truth * 0)
+
+
+def _starts(lengths: Array) -> Array:
+    return np.concatenate([[0], lengths.cumsum()])

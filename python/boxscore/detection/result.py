@@ -1,8 +1,13 @@
-"""The result of a detection evaluation."""
+"""The result of a detection evaluation.
+
+Most evaluations need none of the analyses, so each is imported by the method that offers it.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,20 +15,10 @@ from boxscore._arrays import Floats
 from boxscore._core import __version__
 from boxscore._results import Result
 from boxscore._tables import Table
-from boxscore.calibration import CalibrationResult
-from boxscore.detection.analysis import (
-    Comparison,
-    ConfusionMatrix,
-    DetectionIntervals,
-    ErrorBreakdown,
-    OperatingPoints,
-)
-from boxscore.detection.analysis.bootstrap import Scored, detection_intervals
-from boxscore.detection.analysis.calibration import detection_calibration
-from boxscore.detection.analysis.rows import Rows, class_rows
-from boxscore.detection.analysis.verdicts import Verdicts, overlap_name, threshold_index
 from boxscore.detection.columns import Id
 from boxscore.detection.problem import Problem
+from boxscore.detection.protocols import overlap_name
+from boxscore.detection.rows import Rows, class_rows
 from boxscore.detection.summary import (
     FREQUENCIES,
     Figure,
@@ -33,6 +28,15 @@ from boxscore.detection.summary import (
 )
 from boxscore.errors import InputError, check_choice
 from boxscore.intervals import Resampling
+
+if TYPE_CHECKING:
+    from boxscore.calibration import CalibrationResult
+    from boxscore.detection.analysis.bootstrap import DetectionIntervals, Scored
+    from boxscore.detection.analysis.breakdown import ErrorBreakdown
+    from boxscore.detection.analysis.comparison import Comparison
+    from boxscore.detection.analysis.confusion import ConfusionMatrix
+    from boxscore.detection.analysis.operating_points import OperatingPoints
+    from boxscore.detection.analysis.verdicts import Verdicts
 
 
 class DetectionResult(Result):
@@ -103,8 +107,8 @@ class DetectionResult(Result):
         """
         protocol = self._problem.protocol
         check_choice(area_range, "area_range", protocol.area_ranges)
-        by_threshold = self._curves.precision[[*protocol.area_ranges].index(area_range)]
-        curves = by_threshold[threshold_index(protocol, iou_threshold)]
+        place = [*protocol.area_ranges].index(area_range), protocol.threshold_index(iou_threshold)
+        curves = self._curves.precision[place]
         if category is not None:
             return self.recall_thresholds, curves[:, self._class_index(category)].copy()
         defined = curves[:, ~np.isnan(curves[0])]
@@ -123,6 +127,8 @@ class DetectionResult(Result):
         It shows the noise that comes from the choice of test images. To tell two models
         apart use `compare`, which is far more sensitive than asking whether intervals overlap.
         """
+        from boxscore.detection.analysis.bootstrap import detection_intervals
+
         return detection_intervals(self._scored(), Resampling.checked(resamples, seed, level))
 
     def errors(
@@ -139,6 +145,8 @@ class DetectionResult(Result):
             background_threshold: The least overlap at which a detection is near an object.
             score_threshold: Leave out the detections that score less.
         """
+        from boxscore.detection.analysis.breakdown import ErrorBreakdown
+
         return ErrorBreakdown(self._verdicts(iou_threshold, score_threshold), background_threshold)
 
     def confusion_matrix(
@@ -149,6 +157,8 @@ class DetectionResult(Result):
         The diagonal holds the evaluation's true positives. What is left is matched across classes
         by the same rule, and what is left after that goes to background.
         """
+        from boxscore.detection.analysis.confusion import ConfusionMatrix
+
         return ConfusionMatrix(self._verdicts(iou_threshold, score_threshold))
 
     def operating_points(
@@ -159,6 +169,8 @@ class DetectionResult(Result):
         `score_threshold` is a number, "best" for the one with the highest pooled F1, or
         "best_per_class" for the one with the highest F1 in each class.
         """
+        from boxscore.detection.analysis.operating_points import OperatingPoints
+
         return OperatingPoints(self._verdicts(iou_threshold), score_threshold)
 
     def calibration(
@@ -170,14 +182,20 @@ class DetectionResult(Result):
         strategy: str = "uniform",
     ) -> CalibrationResult:
         """The `ece` of the scores, where a detection is right if it is a true positive."""
+        from boxscore.detection.analysis.calibration import detection_calibration
+
         return detection_calibration(self._verdicts(iou_threshold, score_threshold), bins, strategy)
 
     def _verdicts(
         self, iou_threshold: float | None, score_threshold: float | None = None
     ) -> Verdicts:
+        from boxscore.detection.analysis.verdicts import Verdicts
+
         return Verdicts(self._problem, self._ranking, iou_threshold, score_threshold)
 
     def _scored(self) -> Scored:
+        from boxscore.detection.analysis.bootstrap import Scored
+
         class_aps = np.array([row["AP"] for row in self.per_class])
         return Scored(self._problem, self._ranking, self.metrics, class_aps)
 
@@ -234,6 +252,8 @@ def compare(
     >>> compare(evaluate(truth, found[:20]), evaluate(truth, found[:35])).metrics["AP"].verdict
     'B is better'
     """
+    from boxscore.detection.analysis.comparison import Comparison
+
     for name, result in ("a", a), ("b", b):
         if not isinstance(result, DetectionResult):
             raise InputError(f"{name} must be a result of evaluate, got {type(result).__name__}")

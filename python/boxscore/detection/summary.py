@@ -1,21 +1,17 @@
 """The summary figures: which there are, and the mean that each is."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore._arrays import Array, Floats
-from boxscore._core import empty
 from boxscore.detection.protocols import Protocol
 from boxscore.detection.ranking import Curves
 
 FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
 """LVIS's groups of categories, by the value of a category's `frequency`."""
-
-THRESHOLD_TOLERANCE = 1e-6
-"""How far a threshold may be off, in a grid that was summed up or came through float32."""
 
 _SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
 
@@ -29,19 +25,27 @@ class Figure(NamedTuple):
     cap: int = -1
     frequency: str | None = None
 
-    def cells(self, protocol: Protocol, curves: Curves) -> Floats:
-        """The values that the figure averages, with classes on the last axis."""
+    def place(self, protocol: Protocol) -> tuple[int, Array | slice]:
+        """Where its values stand in a table by area range, threshold and class."""
+        if self.threshold is None:
+            return self.area_range, slice(None)
+        return self.area_range, protocol.threshold_rows(self.threshold)
+
+    def mean(self, protocol: Protocol, curves: Curves, classes: Array) -> float:
+        """One pairwise sum in the order threshold, recall, class gives pycocotools' last bit."""
+        terms = self._terms(curves, lambda table: table[self.place(protocol)].take(classes, axis=1))
+        return float(terms.ravel().mean()) if terms.size else math.nan
+
+    def means_by_class(self, protocol: Protocol, curves: Curves) -> Floats:
+        terms = self._terms(curves, lambda table: table[self.place(protocol)].T[..., None].copy())
+        if terms.size == 0:
+            return np.full(len(terms), np.nan)
+        return terms.reshape(len(terms), -1).mean(axis=1)
+
+    def _terms(self, curves: Curves, choose: Callable[[Array], Array]) -> Floats:
         if self.is_recall:
-            values = curves.recall[self.cap, self.area_range]
-        else:
-            values = (curves.precision if curves.area is None else curves.area)[self.area_range]
-        return (
-            values if self.threshold is None else values[threshold_rows(protocol, self.threshold)]
-        )
-
-
-def threshold_rows(protocol: Protocol, threshold: float) -> Array:
-    return np.flatnonzero(abs(np.array(protocol.iou_thresholds) - threshold) < THRESHOLD_TOLERANCE)
+            return choose(curves.recall[self.cap])
+        return curves.ap_terms(choose(curves.numbers))
 
 
 def figures(protocol: Protocol) -> list[Figure]:
@@ -80,30 +84,11 @@ def summarize(
         is_counted = ~np.isnan(curves.recall[0, figure.area_range, 0])
         if figure.frequency:
             is_counted &= np.array([row["frequency"] == figure.frequency for row in classes], bool)
-        cells = figure.cells(protocol, curves)
-        metrics[figure.name] = _mean(cells, np.flatnonzero(is_counted))
+        metrics[figure.name] = figure.mean(protocol, curves, np.flatnonzero(is_counted))
     return metrics
-
-
-def _mean(cells: Floats, classes: Array) -> float:
-    """One pairwise sum in the order threshold, recall, class gives pycocotools' last bit."""
-    shape = (*cells.shape[:-1], len(classes))
-    chosen = empty(math.prod(shape))
-    by_threshold = zip(cells, chosen.reshape(shape), strict=True)
-    for source, target in by_threshold:  # `take` first copies its source, so give it small ones
-        source.take(classes, axis=-1, out=target, mode="clip")
-    return float(chosen.mean()) if chosen.size else math.nan
 
 
 def summarize_classes(protocol: Protocol, curves: Curves) -> dict[str, Floats]:
     """AP, AP at each named threshold, and AR, for each class."""
     chosen = [f for f in figures(protocol) if not (f.is_recall or f.area_range or f.frequency)]
-    columns = {}
-    for figure in *chosen, Figure("AR", True):
-        cells = figure.cells(protocol, curves)
-        classes = cells.shape[-1]
-        by_class = np.ascontiguousarray(np.moveaxis(cells, -1, 0))
-        columns[figure.name] = (
-            by_class.reshape(classes, -1).mean(axis=1) if cells.size else np.full(classes, np.nan)
-        )
-    return columns
+    return {f.name: f.means_by_class(protocol, curves) for f in (*chosen, Figure("AR", True))}

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore._arrays import Floats
-from boxscore.detection.analysis import ErrorBreakdown
-from boxscore.detection.analysis.breakdown import sides_of
-from boxscore.detection.analysis.verdicts import overlap_name
+from boxscore.detection.analysis.breakdown import ErrorBreakdown, sides_of
 from boxscore.detection.columns import Id
 from boxscore.detection.problem import Problem
+from boxscore.detection.protocols import overlap_name
 from boxscore.errors import InputError, warn
 from boxscore.report.outlines import Outline, tracers
 from boxscore.report.photos import PhotoFolder

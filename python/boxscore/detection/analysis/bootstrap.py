@@ -14,10 +14,10 @@ from boxscore._arrays import Array, Floats
 from boxscore._core.matching import RESAMPLES
 from boxscore._files import map_in_threads
 from boxscore._results import plain
-from boxscore.detection.analysis.rows import Rows, class_rows
 from boxscore.detection.analysis.verdicts import classes_of, object_ranges
 from boxscore.detection.problem import Problem
 from boxscore.detection.ranking import Ranking
+from boxscore.detection.rows import Rows, class_rows
 from boxscore.detection.summary import Figure, figures
 from boxscore.errors import InputError
 from boxscore.intervals import Interval, Intervals, Resampling
@@ -160,7 +160,8 @@ class Resampler:
         )
 
         def by_class(figure: Figure) -> Floats:
-            cells = figure.cells(protocol, curves)
+            table = curves.recall[figure.cap] if figure.is_recall else curves.average_precision
+            cells = table[figure.place(protocol)]
             return _mean(cells.reshape(len(cells), RESAMPLES, classes), axis=0)
 
         metrics = [_mean(by_class(f)[:, self._members(f)], axis=1) for f in self._figures]

@@ -13,12 +13,12 @@ from boxscore._results import Result
 from boxscore._tables import Table
 from boxscore.detection.analysis.costs import FIXES, fixed_aps
 from boxscore.detection.analysis.diagnosis import KINDS, MISSED, Diagnosis, diagnose
-from boxscore.detection.analysis.rows import Rows, class_names, class_rows
 from boxscore.detection.analysis.verdicts import Verdicts, conditions
 from boxscore.detection.columns import Id
 from boxscore.detection.geometries import GEOMETRIES, Sides
 from boxscore.detection.problem import Problem
 from boxscore.detection.ranking import TRUE_POSITIVE
+from boxscore.detection.rows import Rows, class_names, class_rows
 from boxscore.errors import InputError, as_count, check_choice
 
 MEANINGS = {

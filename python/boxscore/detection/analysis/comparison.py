@@ -11,11 +11,11 @@ from boxscore._core import __version__
 from boxscore._results import FORMAT, Tabular, plain
 from boxscore._tables import Table
 from boxscore.detection.analysis.bootstrap import METHOD, Scored, intervals_around, resample
-from boxscore.detection.analysis.rows import Rows, class_rows
 from boxscore.detection.analysis.verdicts import object_ranges
 from boxscore.detection.formats.files import option
 from boxscore.detection.geometries import GEOMETRIES
 from boxscore.detection.problem import Problem
+from boxscore.detection.rows import Rows, class_rows
 from boxscore.errors import InputError
 from boxscore.intervals import Resampling
 

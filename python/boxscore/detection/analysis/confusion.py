@@ -9,8 +9,8 @@ import numpy as np
 from boxscore._arrays import Array
 from boxscore._results import FORMAT, Tabular, plain
 from boxscore._tables import Table
-from boxscore.detection.analysis.rows import Rows, class_names
 from boxscore.detection.analysis.verdicts import Verdicts, conditions
+from boxscore.detection.rows import Rows, class_names
 from boxscore.errors import InputError, as_count
 
 BACKGROUND = "background"

@@ -53,11 +53,10 @@ def fixed_aps(verdicts: Verdicts, diagnosis: Diagnosis) -> list[float]:
 
     protocol = verdicts.problem.protocol
     curves = ranking.curves(protocol.interpolation, protocol.caps[-1:])
-    cells = (
-        Figure("AP", area_range=fix).cells(protocol, curves)[..., counts > 0]
+    return [
+        Figure("AP", area_range=fix).mean(protocol, curves, np.flatnonzero(counts))
         for fix, counts in enumerate(objects)
-    )
-    return [float(values.mean()) if values.size else np.nan for values in cells]
+    ]
 
 
 def _merge(ranked: Array, starts: Array, extra: Array, classes: Array) -> tuple[Array, Array]:

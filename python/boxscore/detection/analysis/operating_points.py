@@ -9,9 +9,9 @@ from boxscore._arrays import Array, Floats
 from boxscore._core import matching
 from boxscore._results import Result
 from boxscore._tables import Table
-from boxscore.detection.analysis.rows import Rows, class_rows
 from boxscore.detection.analysis.verdicts import Verdicts, as_score, conditions
 from boxscore.detection.ranking import FALSE_POSITIVE, TRUE_POSITIVE
+from boxscore.detection.rows import Rows, class_rows
 from boxscore.errors import check_choice
 
 

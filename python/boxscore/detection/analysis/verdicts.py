@@ -12,10 +12,9 @@ from boxscore._arrays import Array
 from boxscore._core import __version__
 from boxscore.detection.pairing import Labels
 from boxscore.detection.problem import Problem
-from boxscore.detection.protocols import Protocol
+from boxscore.detection.protocols import overlap_name
 from boxscore.detection.ranking import FALSE_POSITIVE, TRUE_POSITIVE, Ranking
 from boxscore.detection.scene import NO_LABELS, Scene, Selection
-from boxscore.detection.summary import threshold_rows
 from boxscore.errors import InputError
 
 
@@ -32,7 +31,7 @@ class Verdicts:
         iou_threshold: float | None,
         score_threshold: float | None = None,
     ) -> None:
-        index = threshold_index(problem.protocol, iou_threshold)
+        index = problem.protocol.threshold_index(iou_threshold)
         self.problem, self.ranking = problem, ranking
         self.iou_threshold = problem.protocol.iou_thresholds[index]
         self.score_threshold = None if score_threshold is None else as_score(score_threshold)
@@ -121,27 +120,10 @@ def object_ranges(problem: Problem) -> Array:
     return np.where((image >= 0) & (category >= 0), ranges, 0)
 
 
-def threshold_index(protocol: Protocol, iou_threshold: float | None) -> int:
-    """Where a threshold stands among the protocol's. The default is the first."""
-    if iou_threshold is None:
-        return 0
-    rows = threshold_rows(protocol, iou_threshold) if isinstance(iou_threshold, Real) else ()
-    if len(rows) == 0:
-        known = ", ".join(f"{threshold:.6g}" for threshold in protocol.iou_thresholds)
-        raise InputError(
-            f"iou_threshold must be one of those evaluated ({known}), got {iou_threshold!r}"
-        )
-    return int(rows[0])
-
-
 def as_score(value: object) -> float:
     if not isinstance(value, Real) or math.isnan(value):
         raise InputError(f"score_threshold must be a number, got {value!r}")
     return float(value)
-
-
-def overlap_name(iou_type: str) -> str:
-    return "OKS" if iou_type == "keypoints" else "IoU"
 
 
 def conditions(protocol: dict[str, Any]) -> str:

@@ -1,35 +1,32 @@
-"""The readers. Each only fills columns."""
+"""The readers. Each only fills columns, and is imported when its format is first met."""
 
 import os
 from collections.abc import Callable, Collection
+from importlib import import_module
 from typing import Any
 
+from boxscore._files import PathLike
 from boxscore.detection.dataset import Dataset
-from boxscore.detection.formats.coco import load_coco, read_coco
-from boxscore.detection.formats.dota import read_dota
-from boxscore.detection.formats.recognition import recognize
-from boxscore.detection.formats.text import read_text
-from boxscore.detection.formats.voc import read_voc
-from boxscore.detection.formats.yolo import read_yolo
+from boxscore.detection.formats.coco import load_coco
+from boxscore.detection.formats.files import suffix_of
+from boxscore.detection.formats.names import YAML_SUFFIXES
 
-__all__ = [
-    "READERS",
-    "load",
-    "read_coco",
-    "read_dota",
-    "read_text",
-    "read_voc",
-    "read_yolo",
-    "recognize",
-]
+FORMATS = ("coco", "voc", "yolo", "text", "dota")
+"""Format NAME is read by the function `read_NAME` of the module NAME."""
 
-READERS: dict[str, Callable[..., Dataset]] = {
-    "coco": read_coco,
-    "voc": read_voc,
-    "yolo": read_yolo,
-    "text": read_text,
-    "dota": read_dota,
-}
+
+def reader(format: str) -> Callable[..., Dataset]:
+    return getattr(import_module(f"{__name__}.{format}"), f"read_{format}")
+
+
+def recognize(path: PathLike, *, has_box_format: bool = False) -> str:
+    """Name a path's format. With `has_box_format`, lines of a class and numbers are plain text."""
+    suffix = suffix_of(path)
+    if os.path.isdir(path) or suffix == ".txt":
+        from boxscore.detection.formats.recognition import by_content
+
+        return by_content(path, has_box_format)
+    return {".xml": "voc", **dict.fromkeys(YAML_SUFFIXES, "yolo")}.get(suffix, "coco")
 
 
 def load(source: Any, name: str, shapes: Collection[str]) -> Dataset:
@@ -37,5 +34,5 @@ def load(source: Any, name: str, shapes: Collection[str]) -> Dataset:
     if isinstance(source, Dataset):
         return source
     if isinstance(source, str | os.PathLike) and (format := recognize(source)) != "coco":
-        return READERS[format](source)
+        return reader(format)(source)
     return load_coco(source, name, shapes)

@@ -17,18 +17,13 @@ from boxscore.detection.formats.files import (
     suffix_of,
 )
 from boxscore.detection.formats.labels import are_fractions
-from boxscore.detection.formats.names import YAML_SUFFIXES
 from boxscore.detection.formats.yolo_folders import find_description, labels_folder
 from boxscore.errors import InputError
 
-_BY_SUFFIX = {".xml": "voc", **dict.fromkeys(YAML_SUFFIXES, "yolo")}
 
-
-def recognize(path: PathLike, *, has_box_format: bool = False) -> str:
-    """Name the format. With `has_box_format`, lines of a class and numbers are plain text."""
+def by_content(path: PathLike, has_box_format: bool) -> str:
+    """The format of a folder or a text file."""
     if not os.path.isdir(path):
-        if suffix_of(path) != ".txt":
-            return _BY_SUFFIX.get(suffix_of(path), "coco")
         return _of_text(path, label_files(path, ".txt"), has_box_format)
     if find_description(path):
         return "yolo"
