@@ -76,10 +76,10 @@ def test_faulty_lines(tmp_path, read, content, message):
     ("content", "message"),
     [
         (xml(CAT)[:-3], "cannot be read as XML .* line 2"),
-        ("<annotations/>", "root element is <annotation>"),
+        ("<annotations/>", "root element must be <annotation>, got <annotations>"),
         ('<?xml version="1.0" encoding="GBK"?><annotation/>', "cannot be read as XML in UTF-8"),
         (xml(CAT, CAT.replace(">2<", ">2,5<")), "object 2: <ymin>: expected a number"),
-        (xml(CAT, CAT.replace(">2<", ">nan<")), "object 2: bbox must be finite"),
+        (xml(CAT, CAT.replace(">2<", ">nan<")), "object 2: <ymin>: got nan, but .* finite"),
         (xml(CAT.replace("xmax", "right")), "object 1: has no <xmax>"),
         (xml(CAT.replace("bndbox", "robndbox")), "object 1: has no <xmin> in a <bndbox>"),
         (xml(CAT.replace("cat", " ")), "object 1: has no <name>"),
@@ -144,12 +144,13 @@ for path in sys.argv[1:]:
 def test_limits_hold_under_a_cap_on_memory_and_time(tmp_path):
     aliases = "".join(f"a{k + 1}: &a{k + 1} [*a{k}, *a{k}]\n" for k in range(60))
     cases = {
-        "deep.yaml": ("names: " + "[" * 10**5, "too many levels of nesting"),
+        "deep.yaml": ("names: " + "[" * 10**5, "nesting"),
+        "steps.yaml": ("- " * 10**5, "nesting"),
         "large.yaml": ("#" * 2**21, "larger than the limit of 1 MiB"),
         "alias.yaml": (f"a0: &a0 [x]\n{aliases}val: images\nnames: *a60", "must give text"),
         "count.yaml": ("val: images\nnc: 1000000000000", "0.0"),
         "image.yaml": ("val: huge\nnc: 1", "exceeds limit"),
-        "deep.xml": (xml("<a>" * 10**5, "</a>" * 10**5, CAT), "0.0"),
+        "deep.xml": (xml("<a>" * 10**5, "</a>" * 10**5, CAT), "more than 256 levels"),
         "large.xml": ("", "larger than the limit of 64 MiB"),
     }
     s.write(tmp_path, {name: content for name, (content, _) in cases.items()})

@@ -7,15 +7,14 @@ import numpy as np
 from boxscore._files import PathLike
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.formats.files import (
-    is_number,
     label_files,
-    read_lines,
     require_files,
     subfolder,
 )
 from boxscore.detection.formats.images import describe_images
 from boxscore.detection.formats.labels import annotation_table, quadrilaterals, read_class_files
 from boxscore.detection.formats.names import Names, as_categories, named_classes, read_names
+from boxscore.detection.formats.records import Records, Sheet, read_lines
 
 RESULT_FILE = r"(?i)task[12]_(.+)"
 """Such as Task1_plane. The group is the class."""
@@ -38,7 +37,7 @@ def read_dota(path: PathLike, *, names: Names | None = None) -> Dataset:
         coordinates = 8 if next(iter(results)).lower().startswith("task1") else 4
         return read_class_files(path, results, RESULT_FILE, coordinates, listed, "dota")
 
-    records = read_lines(path, [*files.values()], _split)
+    records = _records(read_lines(path, files.values()))
     rows = records.rows(9, _LAYOUT)
     records.refuse(
         rows[:, 8] != np.floor(rows[:, 8]),
@@ -46,7 +45,7 @@ def read_dota(path: PathLike, *, names: Names | None = None) -> Dataset:
     )
     columns = {**quadrilaterals(rows[:, :8]), "difficult": rows[:, 8].copy()}
     return Dataset(
-        annotation_table(records, files, named_classes(records.labels, listed), columns),
+        annotation_table(records.origin, files, named_classes(records.labels, listed), columns),
         describe_images(path, files, {}, None),
         as_categories(listed),
         "dota",
@@ -58,9 +57,13 @@ def is_header(words: list[str]) -> bool:
     return len(words) < 9 and words[0][0].isalpha() and any(":" in word for word in words[:2])
 
 
-def _split(words: list[str]) -> tuple[str, list[str]] | None:
-    if len(words) < 9:
-        return None if is_header(words) else ("", words[:8])
-    if len(words) > 9 and is_number(words[-1]):
-        return " ".join(words[8:-1]), [*words[:8], words[-1]]
-    return " ".join(words[8:]), [*words[:8], "0"]
+def _records(lines: Sheet) -> Records:
+    """Eight coordinates and the flag, which is 0 where a line has none."""
+    short = lines.labels(0, lines.widths * (lines.widths < 9))
+    is_label = [not words or not is_header(str(words).split()) for words in short.values]
+    lines = lines.select(short.look_up(is_label) == 1)
+    has_flag = (lines.widths > 9) & lines.is_number(lines.widths - 1)
+    records = lines.records(np.minimum(lines.widths, 8), lines.widths - has_flag)
+    is_filled = (lines.widths > 8) & ~has_flag
+    values = np.insert(records.values, np.cumsum(records.lengths)[is_filled], 0)
+    return records._replace(values=values, lengths=records.lengths + is_filled)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,24 @@ from boxscore._files import PathLike
 from boxscore.boxes.formats import convert_boxes
 from boxscore.detection.columns import Ids, Lists, Table
 from boxscore.detection.dataset import Dataset
-from boxscore.detection.formats.files import Records, read_lines
 from boxscore.detection.formats.names import as_categories, named_classes
+from boxscore.detection.formats.records import FileOrigin, read_lines
 from boxscore.errors import InputError
 
 
 def annotation_table(
-    records: Records, stems: Iterable[str], classes: Ids, columns: Mapping[str, Any]
+    origin: FileOrigin, stems: Iterable[str], classes: Ids, columns: Mapping[str, Any]
 ) -> Table:
     """The annotations of files that each describe an image. `stems` has one for each file."""
-    stems = [*stems]
-    used = np.flatnonzero(np.bincount(records.origin.files)).tolist()
-    codes = np.searchsorted(used, records.origin.files).astype(np.int32)
-    ids = {"image_id": Ids(codes, [stems[file] for file in used]), "category_id": classes}
-    return Table(records.origin, len(codes), {**ids, **columns})
+    ids = {"image_id": _by_file(origin, stems), "category_id": classes}
+    return Table(origin, len(classes.codes), {**ids, **columns})
+
+
+def _by_file(origin: FileOrigin, ids: Iterable[str]) -> Ids:
+    """Give each record the id of its file. Files without records are left out."""
+    is_used = np.bincount(origin.files) > 0
+    codes = (np.cumsum(is_used, dtype=np.int32) - 1)[origin.files]
+    return Ids(codes, [*compress(ids, is_used.tolist())])
 
 
 def read_class_files(
@@ -45,20 +50,16 @@ def read_class_files(
                 "set of results in a folder of its own"
             )
     width = 1 + coordinates
-    records = read_lines(
-        source, [*paths.values()], lambda words: (" ".join(words[:-width]), words[-width:])
-    )
+    lines = read_lines(source, paths.values())
+    records = lines.records(0, np.maximum(lines.widths - width, 0))
     layout = "xmin ymin xmax ymax" if coordinates == 4 else "x1 y1 x2 y2 x3 y3 x4 y4"
-    is_unnamed = records.labels.look_up([label == "" for label in records.labels.values])
-    records.refuse(is_unnamed, f"expected: image score {layout}")
+    records.refuse(lines.widths <= width, f"expected: image score {layout}")
     rows = records.values.reshape(-1, width)
 
-    used, codes = np.unique(records.origin.files, return_inverse=True)
-    classes = Ids(codes.astype(np.int32), np.array([*paths], object)[used].tolist())
     shapes = corner_boxes(rows[:, 1:]) if coordinates == 4 else quadrilaterals(rows[:, 1:])
     columns = {
         "image_id": records.labels,
-        "category_id": named_classes(classes, names),
+        "category_id": named_classes(_by_file(records.origin, paths), names),
         "score": rows[:, 0].copy(),
         **shapes,
     }

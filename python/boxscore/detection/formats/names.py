@@ -10,7 +10,6 @@ from boxscore._files import PathLike
 from boxscore.detection.columns import Id, Ids
 from boxscore.detection.formats.files import (
     NAMES_FILES,
-    Records,
     composed,
     is_number,
     is_stray,
@@ -18,6 +17,7 @@ from boxscore.detection.formats.files import (
     recode,
     suffix_of,
 )
+from boxscore.detection.formats.records import Records
 from boxscore.errors import InputError, import_extra
 
 Names: TypeAlias = PathLike | Sequence[str] | Mapping[int, str]
@@ -25,6 +25,7 @@ Names: TypeAlias = PathLike | Sequence[str] | Mapping[int, str]
 
 YAML_SUFFIXES = (".yaml", ".yml")
 MAX_YAML_BYTES = 1 << 20
+MAX_YAML_DEPTH = 100
 
 
 def read_names(names: Names | None) -> dict[int, str]:
@@ -34,7 +35,7 @@ def read_names(names: Names | None) -> dict[int, str]:
     if not isinstance(names, str | os.PathLike):
         return _numbered(names, "names")
     if suffix_of(names) in YAML_SUFFIXES:
-        return _numbered(read_yaml(names).get("names"), f"{names}: names")
+        return names_in_yaml(names, read_yaml(names))
     lines = [line.strip() for line in read_utf8(names).rstrip().splitlines()]
     if "" in lines:
         raise InputError(
@@ -42,6 +43,10 @@ def read_names(names: Names | None) -> dict[int, str]:
             "it are in doubt. Remove it, or give it a name"
         )
     return _numbered(lines, os.fspath(names))
+
+
+def names_in_yaml(path: PathLike, content: Mapping[str, Any]) -> dict[int, str]:
+    return _numbered(content.get("names"), f"{path}: names")
 
 
 def names_within(folder: PathLike) -> dict[int, str]:
@@ -56,12 +61,17 @@ def names_within(folder: PathLike) -> dict[int, str]:
 def read_yaml(path: PathLike) -> dict[str, Any]:
     """Every scalar stays text, so tags do nothing and a class `no` or `007` keeps its name."""
     yaml = import_extra("yaml", "formats")
+    text, loader = read_utf8(path, MAX_YAML_BYTES), getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        content = yaml.load(read_utf8(path, MAX_YAML_BYTES), yaml.BaseLoader)
+        depth = 0
+        for event in yaml.parse(text, loader):  # loading recurses, in C without any check
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_YAML_DEPTH:
+                raise InputError(f"{path}: has more than {MAX_YAML_DEPTH} levels of nesting")
+        content = yaml.load(text, loader)
     except yaml.YAMLError as error:
         raise InputError(f"{path}: is not valid YAML: {' '.join(str(error).split())}") from None
-    except RecursionError:
-        raise InputError(f"{path}: has too many levels of nesting") from None
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected YAML with keys such as names and val")
     return content

@@ -1,7 +1,6 @@
 """Plain text, a file for each image: `class [score]` and four numbers on each line."""
 
 from collections.abc import Collection
-from functools import partial
 
 import numpy as np
 
@@ -11,11 +10,9 @@ from boxscore.boxes.formats import BOX_FORMATS, convert_boxes
 from boxscore.detection.columns import Lists
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.formats.files import (
-    Records,
     is_number,
     label_files,
     option,
-    read_lines,
     require_files,
 )
 from boxscore.detection.formats.images import Size, describe_images, find_images
@@ -28,6 +25,7 @@ from boxscore.detection.formats.names import (
     numbered_classes,
     read_names,
 )
+from boxscore.detection.formats.records import Records, Sheet, read_lines
 from boxscore.errors import InputError, check_choice
 
 
@@ -60,7 +58,7 @@ def read_text(
     files, listed = label_files(path, ".txt"), read_names(names)
     require_files(files, path, "text files")
     worded = {name for name in listed.values() if " " in name}
-    records = read_lines(path, [*files.values()], partial(_split, worded))
+    records = _records(read_lines(path, files.values()), worded)
     rows = _rows(records, worded)
     _check_units(records, rows, normalized)
     boxes = convert_boxes(rows[:, -4:], box_format, "xywh")
@@ -78,7 +76,9 @@ def read_text(
         listed = listed or names_within(path)
     scores = {"score": rows[:, 0].copy()} if rows.shape[1] == 5 else {}
     return Dataset(
-        annotation_table(records, files, classes, {"bbox": Lists.from_rows(boxes), **scores}),
+        annotation_table(
+            records.origin, files, classes, {"bbox": Lists.from_rows(boxes), **scores}
+        ),
         describe_images(path, files, find_images(image_folder), image_size),
         as_categories(listed),
         "text",
@@ -86,13 +86,14 @@ def read_text(
     )
 
 
-def _split(worded: Collection[str], words: list[str]) -> tuple[str, list[str]]:
+def _records(lines: Sheet, worded: Collection[str]) -> Records:
     """A class may have several words. If the last is a number, it must be among `worded`."""
-    if len(words) < 6:
-        return words[0], words[1:]
-    has_score = is_number(words[-5]) and not (worded and " ".join(words[:-4]) in worded)
-    start = -5 if has_score else -4
-    return " ".join(words[:start]), words[start:]
+    box = np.maximum(lines.widths - 4, 1)
+    has_score = (box > 1) & lines.is_number(box - 1)
+    if worded:
+        before = lines.labels(0, box)
+        has_score &= before.look_up([words in worded for words in before.values]) == 0
+    return lines.records(0, box - has_score)
 
 
 def _rows(records: Records, worded: Collection[str]) -> Floats:

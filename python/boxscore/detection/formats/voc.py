@@ -3,26 +3,20 @@
 import os
 import re
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from boxscore._arrays import Floats
+from boxscore._core import folders
 from boxscore._files import PathLike
-from boxscore.detection.columns import Id
+from boxscore.detection.columns import Id, Ids, Table
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.formats.files import (
-    FileOrigin,
-    Records,
     composed,
-    encode,
-    is_number,
     label_files,
-    not_a_number,
     option,
-    read_bytes,
     read_utf8,
     require_files,
     subfolder,
@@ -31,17 +25,18 @@ from boxscore.detection.formats.files import (
 from boxscore.detection.formats.images import PHOTO_SUFFIXES, image_table
 from boxscore.detection.formats.labels import annotation_table, corner_boxes, read_class_files
 from boxscore.detection.formats.names import Names, as_categories, named_classes, read_names
+from boxscore.detection.formats.records import Sheet
 from boxscore.errors import InputError
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
 
 RESULT_FILE = r"(?:.*?_)??det_[^_]+_(.+)"
 """Such as comp4_det_test_cat. The group is the class."""
-MAX_XML_BYTES = 64 << 20
 
-_CORNERS = ("xmin", "ymin", "xmax", "ymax")
-_FLAGS = {"": "0", "unspecified": "0", "false": "0", "true": "1"}
+_DOCUMENT = ("filename", "size/width", "size/height")
+_CORNERS = ("bndbox/xmin", "bndbox/ymin", "bndbox/xmax", "bndbox/ymax")
+_OBJECT = ("name", "difficult", "score", "confidence", *_CORNERS)
+"""The elements that are read. Those of an object's parts lie deeper, and are not."""
+_FLAGS = {"": 0, "unspecified": 0, "false": 0, "true": 1}
+_OPTIONAL = {"": np.nan}
 
 
 def read_voc(
@@ -100,83 +95,62 @@ def _listed_stems(file: Path) -> list[str]:
 def _read_annotations(
     source: PathLike, files: Mapping[str, str], names: Mapping[int, str]
 ) -> Dataset:
-    texts: list[Any] = []
-    counts, sizes = [], []
-    file_names: dict[Id, str] = {}
-    for stem, path in files.items():
-        root = _parse(path)
-        objects = [*root.iter("object")]  # some tools wrap them in <objects>
-        for element in objects:
-            texts += _object_texts(element)
-        counts.append(len(objects))
-        # Only the extension comes from <filename>, which goes stale when files are renamed.
-        suffix = "." + root.findtext("filename", "").strip().rpartition(".")[2]
-        if suffix.lower() in PHOTO_SUFFIXES:
-            file_names[stem] = stem + suffix
-        sizes.append(_size(root))
-
-    file_of_row = np.repeat(np.arange(len(files), dtype=np.int32), counts)
-    places = np.arange(len(file_of_row)) - np.searchsorted(file_of_row, file_of_row) + 1
-    origin = FileOrigin(os.fspath(source), "object", [*files.values()], file_of_row, places)
-    records, columns = _objects(origin, texts)
+    paths = [*files.values()]
+    raw = folders.read_xml(paths, ("annotation", _DOCUMENT), ("object", _OBJECT))
+    documents, objects = (Sheet.from_core(each, source, "object", paths) for each in raw)
+    labels, columns = _objects(objects)
     return Dataset(
-        annotation_table(records, files, named_classes(records.labels, names), columns),
-        image_table(source, files, np.array(sizes), file_names),
+        annotation_table(objects.origin, files, named_classes(labels, names), columns),
+        _images(documents, [*files]),
         as_categories(names),
         "voc",
     )
 
 
-def _parse(path: str) -> "Element":
-    from xml.etree import ElementTree  # slow to import
-
-    content = read_bytes(path, MAX_XML_BYTES)
-    if b"<!ENTITY" in content.replace(b"\0", b""):  # without its zeros, UTF-16 reads as ASCII
-        raise InputError(f"{path}: declares an XML entity, and those are never expanded")
-    try:
-        root = ElementTree.fromstring(content.lstrip())
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(f"{path}: cannot be read as XML in UTF-8: {error}") from None
-    if root.tag != "annotation":
-        raise InputError(f"{path}: Pascal VOC's root element is <annotation>, got <{root.tag}>")
-    return root
-
-
-def _object_texts(element: "Element") -> tuple[str | None, ...]:
-    """Its own name, flag, score and corners: not those of its parts."""
-    text, box = element.findtext, element.find("bndbox")
-    corners = (None,) * 4 if box is None else map(box.findtext, _CORNERS)
-    return text("name", ""), text("difficult", ""), text("score") or text("confidence"), *corners
+def _images(documents: Sheet, stems: list[str]) -> Table:
+    """Only the extension comes from <filename>, which goes stale when files are renamed."""
+    codes, written = documents.labels(0, 1)
+    suffixes = ["." + str(name).rpartition(".")[2] for name in written]
+    file_names: dict[Id, str] = {
+        stem: stem + suffixes[code]
+        for stem, code in zip(stems, codes.tolist(), strict=True)
+        if suffixes[code].lower() in PHOTO_SUFFIXES
+    }
+    # A size that cannot be read is unknown, which matters only where it is needed.
+    sizes = documents.numbers.reshape(-1, len(_DOCUMENT))[:, 1:]
+    sizes = np.where((sizes > 0) & (sizes < 2**31), sizes, 0)
+    return image_table(documents.origin.source, stems, sizes, file_names)
 
 
-def _objects(origin: FileOrigin, texts: list[Any]) -> tuple[Records, dict[str, Any]]:
-    """`texts` has those of each object in turn."""
-    names, flags, scores, *corners = (texts[start::7] for start in range(7))
-    boxes = np.column_stack([*map(partial(_numbers, origin), _CORNERS, corners)])
-    records = Records(origin, encode(names), boxes.reshape(-1), np.full(len(boxes), 4))
-    is_blank = [not str(name).strip() for name in records.labels.values]
-    records.refuse(records.labels.look_up(is_blank), "has no <name>")
-    as_digits = {flag: _FLAGS.get(flag.strip().lower(), flag) for flag in {*flags}}
-    difficult = _numbers(origin, "difficult", [*map(as_digits.get, flags)])
-    columns = {**corner_boxes(boxes), "difficult": difficult}
-    if any(scores):
-        columns["score"] = _numbers(origin, "score", scores)
-    return records, columns
+def _objects(objects: Sheet) -> tuple[Ids, dict[str, Any]]:
+    refuse = objects.origin.refuse
+    corners = [_numbers(objects, path, _OPTIONAL) for path in _CORNERS]
+    for path, numbers in zip(_CORNERS, corners, strict=True):
+        refuse(np.isnan(numbers), f"has no <{path.removeprefix('bndbox/')}> in a <bndbox>")
+    labels = objects.labels(0, 1)
+    refuse(labels.look_up([not name for name in labels.values]), "has no <name>")
+    columns: dict[str, Any] = corner_boxes(np.column_stack(corners))
+    columns["difficult"] = _numbers(objects, "difficult", _FLAGS)
+
+    scores = _numbers(objects, "score", _OPTIONAL)
+    if np.isnan(scores).any():
+        scores = np.where(np.isnan(scores), _numbers(objects, "confidence", _OPTIONAL), scores)
+    if not np.isnan(scores).all():
+        refuse(np.isnan(scores), "has no <score>, as other objects have")
+        columns["score"] = scores
+    return labels, columns
 
 
-def _numbers(origin: FileOrigin, tag: str, texts: list[Any]) -> Floats:
-    try:
-        return np.fromiter(map(float, texts), np.float64, len(texts))
-    except (TypeError, ValueError):
-        row, text = next((row, text) for row, text in enumerate(texts) if not is_number(text or ""))
-    if text is not None:
-        raise InputError(f"{origin.of(row)}: <{tag}>: {not_a_number(text.strip())}")
-    where = " in a <bndbox>" if tag in _CORNERS else ", as other objects have"
-    raise InputError(f"{origin.of(row)}: has no <{tag}>{where}")
-
-
-def _size(root: "Element") -> list[float]:
-    """A size that cannot be read is unknown, which matters only where it is needed."""
-    size = root.find("size")
-    sides = ["" if size is None else size.findtext(tag, "") for tag in ("width", "height")]
-    return [float(side) if is_number(side) and 0 < float(side) < 2**31 else 0.0 for side in sides]
+def _numbers(objects: Sheet, path: str, meanings: Mapping[str, float]) -> Floats:
+    """Each object's element at `path`: a finite number, or a word that has a meaning."""
+    cell = _OBJECT.index(path)
+    numbers = objects.numbers[cell :: len(_OBJECT)].copy()
+    if (is_word := ~np.isfinite(numbers)).any():
+        codes, words = objects.labels(cell, cell + is_word)
+        meant = np.array([meanings.get(str(word).lower(), np.inf) for word in words])
+        np.copyto(numbers, meant[codes], where=is_word)
+        if np.isinf(numbers).any():
+            row, tag = int(np.isinf(numbers).argmax()), path.rpartition("/")[2]
+            cause = objects.why_not_finite(row, cell)
+            raise InputError(f"{objects.origin.of(row)}: <{tag}>: {cause}")
+    return numbers

@@ -13,17 +13,18 @@ from boxscore.boxes.formats import convert_boxes
 from boxscore.detection.columns import POLYGONS, Ids, Lists, Masks
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.formats.coco import read_coco
-from boxscore.detection.formats.files import Records, is_number, option, read_lines, suffix_of
+from boxscore.detection.formats.files import is_number, option, suffix_of
 from boxscore.detection.formats.images import Size, describe_images
 from boxscore.detection.formats.labels import annotation_table, are_fractions, boxes_around
 from boxscore.detection.formats.names import (
     Names,
     as_categories,
+    names_in_yaml,
     names_within,
     numbered_classes,
     read_names,
-    read_yaml,
 )
+from boxscore.detection.formats.records import Records, read_lines
 from boxscore.detection.formats.yolo_folders import (
     find_description,
     folder_layout,
@@ -61,8 +62,8 @@ def read_yolo(
         image_size: The width and height of every image, in place of those in their headers.
         kpt_shape: For poses without a `data.yaml`: the points, and the numbers (2 or 3) of each.
     """
-    if file := find_description(path):
-        description = read_yaml(file)
+    if found := find_description(path):
+        file, description = found
         labels, images = split_layout(file, description, split)
         listed = _own_names(file, description) or read_names(names)
         kpt_shape = description.get("kpt_shape") or kpt_shape
@@ -74,10 +75,10 @@ def read_yolo(
     else:
         return replace(read_coco(path, names=names), format="ultralytics")
 
-    records = read_lines(path, [*labels.values()], lambda words: (words[0], words[1:]))
+    records = read_lines(path, labels.values()).records(0, 1)
     columns = _boxes_and_polygons(records) if kpt_shape is None else _poses(records, kpt_shape)
     return Dataset(
-        annotation_table(records, labels, _classes(records), columns),
+        annotation_table(records.origin, labels, _classes(records), columns),
         describe_images(path, labels, images, image_size),
         as_categories(listed),
         "yolo",
@@ -87,7 +88,7 @@ def read_yolo(
 
 
 def _own_names(file: Path, description: dict[str, Any]) -> dict[int, str]:
-    names = read_names(file) if description.get("names") else {}
+    names = names_in_yaml(file, description) if description.get("names") else {}
     count = description.get("nc")
     if names and isinstance(count, str) and is_number(count) and float(count) != len(names):
         raise InputError(f"{file}: nc is {count}, but there are {len(names)} names")

@@ -32,17 +32,26 @@ class Layout(NamedTuple):
     images: dict[str, str]
 
 
-def find_description(path: PathLike) -> Path | None:
+class Description(NamedTuple):
+    """A data.yaml."""
+
+    file: Path
+    content: dict[str, Any]
+
+
+def find_description(path: PathLike) -> Description | None:
     """The data.yaml that `path` is or holds. One without splits only lends a folder its names."""
     if not os.path.isdir(path):
-        return Path(path) if suffix_of(path) in YAML_SUFFIXES else None
+        is_yaml = suffix_of(path) in YAML_SUFFIXES
+        return Description(Path(path), read_yaml(path)) if is_yaml else None
     found = [
-        file
+        Description(file, content)
         for file in list_files(path, YAML_SUFFIXES)
-        if (keys := read_yaml(file).keys()) & _SPLITS and keys & {"names", "nc"}
+        if (keys := (content := read_yaml(file)).keys()) & _SPLITS and keys & {"names", "nc"}
     ]
     if len(found) > 1:
-        raise InputError(f"{path}: holds both {found[0].name} and {found[1].name}. Give one")
+        first, second = (each.file.name for each in found[:2])
+        raise InputError(f"{path}: holds both {first} and {second}. Give one")
     return found[0] if found else None
 
 
