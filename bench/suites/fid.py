@@ -199,5 +199,6 @@ def cases(seed: int) -> Iterator[Case]:
     yield statistics_case(10_000, 2048, 3, seed)
     yield statistics_case(500, 768, 2, seed)  # singular
     yield kid_case(2_000, 50, 2, seed)
-    yield kid_case(10_000, 10, 1, seed)  # Subsets share nothing, and both sides wait on BLAS.
+    for subsets in (10, 100):  # These share few pairs, so both sides wait on the same products.
+        yield kid_case(10_000, subsets, 1, seed)
     yield from folder_cases(8, seed)

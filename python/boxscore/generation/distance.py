@@ -17,7 +17,7 @@ BLOCK = 256
 def frechet_distance(a: FeatureStatistics, b: FeatureStatistics) -> float:
     """|μ₁ - μ₂|² + tr Σ₁ + tr Σ₂ - 2 tr √(Σ₁Σ₂), clamped at zero."""
     a, b = sorted((a, b), key=lambda side: (side.centred is None, side.count or np.inf))
-    eigenvalues = np.linalg.eigvalsh(_symmetric_product(a, b), UPLO="U")
+    eigenvalues = np.linalg.eigvalsh(_symmetric_product(a, b).T)
     lowest, highest = eigenvalues.min(initial=0), eigenvalues.max(initial=0)
     _check_semidefinite(lowest, max(highest, 1e-6 * a._trace() * b._trace()))
 
@@ -33,30 +33,33 @@ def frechet_distance(a: FeatureStatistics, b: FeatureStatistics) -> float:
 def _symmetric_product(a: FeatureStatistics, b: FeatureStatistics) -> Floats:
     """Return RΣ₂Rᵀ, or at least its upper triangle. If one side has its samples, it is `a`.
 
-    Transposes of symmetric matrices hand LAPACK the column order that it would otherwise copy into.
+    That is the lower triangle in column order, which LAPACK takes fastest.
     """
     if a.centred is not None:
         root = a.centred / np.sqrt(len(a.centred) - 1)
         if b.centred is not None:
             cross = root @ b.centred.T / np.sqrt(len(b.centred) - 1)
-            return (cross @ cross.T).T
-        return (root @ b.covariance @ root.T).T
+            return cross @ cross.T
+        return root @ b.covariance @ root.T
     try:
         root, other = np.linalg.cholesky(a.covariance.T).T, b.covariance
     except np.linalg.LinAlgError:
         root, order = _pivoted_cholesky(a.covariance)
         other = b.covariance.take(order, axis=0).take(order, axis=1)
-    return _triangular_product(root, other).T
+    return _triangular_product(root, other)
 
 
 def _triangular_product(root: Floats, matrix: Floats) -> Floats:
-    """The lower triangle of root @ matrix @ root.T, for a root that is zero below its diagonal."""
+    """The upper triangle of root @ matrix @ root.T, for a root that is zero below its diagonal.
+
+    It takes only the upper triangle of root @ matrix, and so half the work of one whole product.
+    """
     rank = len(root)
     half, product = np.empty(root.shape), np.zeros((rank, rank))
     for at in range(0, rank, BLOCK):
-        rows = slice(at, at + BLOCK)
-        np.matmul(root[rows, at:], matrix[at:], out=half[rows])
-        np.matmul(root[rows, at:], half[: rows.stop, at:].T, out=product[rows, : rows.stop])
+        block = slice(at, at + BLOCK)
+        np.matmul(root[block, at:], matrix[at:, at:], out=half[block, at:])
+        np.matmul(half[: block.stop, at:], root[block, at:].T, out=product[: block.stop, block])
     return product
 
 

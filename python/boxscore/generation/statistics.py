@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from boxscore.errors import InputError, as_count
 FILE_FORMAT = 1
 """Saved files must open in every later release: add arrays freely, and never redefine one."""
 
-CHUNK_VALUES = 2**24
+CHUNK_VALUES = 2**25
 """How many feature values are widened to float64 at a time."""
 
 ROUNDING = 1e-3
@@ -80,6 +80,14 @@ class FeatureStatistics:
         return self.covariance * (self.count - 1)
 
 
+class _ManySamples(FeatureStatistics):
+    """Made from features that were checked, so it needs no checks. It takes `scatter` over."""
+
+    def __init__(self, mean: Floats, scatter: Array, count: int, extractor: Record | None) -> None:
+        self.mean, self.count, self.extractor = mean, count, extractor
+        self.covariance = np.divide(scatter, count - 1, out=scatter)
+
+
 class _FewSamples(FeatureStatistics):
     """No more samples than dimensions. FID does without the covariance, so it is made on demand."""
 
@@ -123,18 +131,19 @@ def summarise(features: Array, extractor: Record | None = None) -> FeatureStatis
     Centring comes before the products, and all is in float64. Products in float32 take half the
     time, but move the FID of rank-deficient features by about 0.1.
     """
+    rows = max(CHUNK_VALUES // features.shape[1], features.shape[1])
+    chunks = (features[at : at + rows] for at in range(0, len(features), rows))
+    return reduce(pool, (_summarise_chunk(chunk, extractor) for chunk in chunks))
+
+
+def _summarise_chunk(features: Array, extractor: Record | None) -> FeatureStatistics:
     count, dimensions = features.shape
-    mean = features.mean(axis=0, dtype=np.float64)
+    centred = features.astype(np.float64)
+    mean = np.ones(count) @ centred / count  # several times as fast as `mean(axis=0)`
+    centred -= mean
     if count <= dimensions:
-        return _FewSamples(mean, features - mean, extractor)
-    scatter = np.zeros((dimensions, dimensions))
-    chunks = np.array_split(features, 1 + features.size // CHUNK_VALUES)
-    buffer = np.empty(chunks[0].shape)
-    for chunk in chunks:
-        centred = np.subtract(chunk, mean, out=buffer[: len(chunk)])
-        scatter += centred.T @ centred
-    scatter /= count - 1
-    return FeatureStatistics(mean, scatter, count=count, extractor=extractor)
+        return _FewSamples(mean, centred, extractor)
+    return _ManySamples(mean, centred.T @ centred, count, extractor)
 
 
 def pool(a: FeatureStatistics, b: FeatureStatistics) -> FeatureStatistics:
@@ -149,8 +158,7 @@ def pool(a: FeatureStatistics, b: FeatureStatistics) -> FeatureStatistics:
     scatter = np.outer(shift, shift * (a.count * b.count / count))
     scatter += a._scatter()
     scatter += b._scatter()
-    scatter /= count - 1
-    return FeatureStatistics(mean, scatter, count=count, extractor=extractor)
+    return _ManySamples(mean, scatter, count, extractor)
 
 
 def read_statistics(arrays: Mapping[str, Array]) -> FeatureStatistics:
