@@ -24,7 +24,8 @@ inline uint64_t digit_bits(const char* text) {
 
 // Whether `count` digits at `text` are a well-formed whole part.
 inline bool is_whole_part(const char* text, int count) {
-  return count == 1 || (count > 1 && *text != '0');
+  // One comparison, since a branch on the number of digits would be unpredictable.
+  return static_cast<unsigned>(count - 1) < (*text == '0' ? 1U : 32U);
 }
 
 // Takes a plain decimal in line, and leaves the rest to `parse_any_number`.

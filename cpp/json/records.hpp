@@ -8,8 +8,9 @@
 
 namespace boxscore::json {
 
-// The bytes that a thread takes at a time. With its columns, a piece fits a level 2 cache.
-constexpr size_t kPieceBytes = size_t{1} << 18;
+// The bytes that a thread takes at a time. With its columns, a piece fits a level 2 cache. Twice as
+// many read a large file no faster, and cost a small one a millisecond in fresh pages.
+constexpr size_t kPieceBytes = size_t{1} << 17;
 
 struct RecordList {
   Table table;

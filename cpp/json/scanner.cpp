@@ -122,7 +122,7 @@ void Scanner::skip(int depth) {
       return each_item([&](Scanner&) {
         // Polygons are most of a ground-truth file, and a box evaluation needs none of them.
         const char* start = at_;
-        if (is_digit(*at_)) at_ = kernels_.skip_decimals(at_);
+        if (type() == ValueType::number) at_ = kernels_.skip_decimals(at_);
         if (at_ == start) skip(depth + 1);
       });
     case ValueType::object:

@@ -44,8 +44,8 @@ inline bool scale_down(uint64_t digits, int decimals, double& value) {
   const uint64_t dropped = product & 0x7FF;
   // The leading bit of the mantissa adds the last 1 to the exponent, and a carry out of it another.
   const int exponent = 1022 + 127 + kReciprocals.exponent[decimals] - shift - spare;
-  const uint64_t bits =
-      (static_cast<uint64_t>(exponent) << 52) + (product >> 11) + (dropped > kHalf ? 1 : 0);
+  const uint64_t rounded = ((product >> 10) + 1) >> 1;  // A comparison would become a branch.
+  const uint64_t bits = (static_cast<uint64_t>(exponent) << 52) + rounded;
   std::memcpy(&value, &bits, sizeof value);
   return kHalf - dropped > 3;
 }

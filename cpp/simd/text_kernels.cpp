@@ -7,7 +7,7 @@ namespace {
 
 // One bit a character, for 64 of them.
 struct Characters {
-  uint64_t digit = 0, zero = 0, dot = 0, comma = 0, bracket = 0, space = 0;
+  uint64_t digit = 0, zero = 0, minus = 0, dot = 0, comma = 0, bracket = 0, space = 0;
 };
 
 Characters classify(const char* text) {
@@ -16,6 +16,7 @@ Characters classify(const char* text) {
     const auto bytes = load(reinterpret_cast<const uint8_t*>(text) + at);
     found.digit |= bits(bytes - '0' <= 9) << at;
     found.zero |= bits(bytes == '0') << at;
+    found.minus |= bits(bytes == '-') << at;
     found.dot |= bits(bytes == '.') << at;
     found.comma |= bits(bytes == ',') << at;
     found.bracket |= bits(bytes == ']') << at;
@@ -30,18 +31,20 @@ uint64_t past(uint64_t marks, uint64_t runs) { return (marks + runs) & ~runs; }
 
 // The items that lie wholly within 64 characters, with a bit for each in every mask.
 struct Items {
-  uint64_t starts, whole_ends, ends;  // There are no ends if one is not a plain decimal.
+  uint64_t starts;            // Of the digits, after any sign.
+  uint64_t whole_ends, ends;  // There are no ends if one is not a plain decimal.
   bool may_go_on;
 };
 
 [[gnu::always_inline]] inline Items find_items(const char* text) {
   const Characters is = classify(text);
-  const uint64_t other = ~(is.digit | is.dot | is.comma | is.space);
+  const uint64_t other = ~(is.digit | is.minus | is.dot | is.comma | is.space);
   const uint64_t stops = (is.comma | is.bracket) & (other ^ (other - 1));
   if (stops == 0) return {};
 
   // Follow the grammar from every comma at once.
-  const uint64_t starts = past(is.comma << 1 | 1, is.space);
+  const uint64_t firsts = past(is.comma << 1 | 1, is.space);
+  const uint64_t starts = firsts + (firsts & is.minus);
   const uint64_t whole_ends = past(starts, is.digit);
   const uint64_t fractions = (whole_ends & is.dot) << 1;
   const uint64_t ends = (whole_ends & ~is.dot) | past(fractions, is.digit);
@@ -59,6 +62,11 @@ const char* skip_decimals(const char* text) {
   }
 }
 
+double negated_if(bool is_negative, double size) {
+  return __builtin_bit_cast(double,
+                            __builtin_bit_cast(uint64_t, size) | uint64_t{is_negative} << 63);
+}
+
 DecimalRun read_decimals(const char* text, double* values) {
   constexpr size_t kMostInBlock = 32;
   for (DecimalRun run{text, 0};; text = run.end + 1) {
@@ -66,7 +74,9 @@ DecimalRun read_decimals(const char* text, double* values) {
     for (; ends != 0; starts &= starts - 1, whole_ends &= whole_ends - 1, ends &= ends - 1) {
       const int start = __builtin_ctzll(starts), whole = __builtin_ctzll(whole_ends) - start;
       const char* end = text + __builtin_ctzll(ends);
-      if (!decimal_value(text + start, end, whole, values[run.count])) return run;
+      double size = 0;
+      if (!decimal_value(text + start, end, whole, size)) return run;
+      values[run.count] = negated_if(text[start - 1] == '-', size);
       run = {end, run.count + 1};
     }
     if (!may_go_on || run.count + kMostInBlock > TextKernels::kMostDecimals) return run;

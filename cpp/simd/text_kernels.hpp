@@ -1,5 +1,5 @@
-// Runs of items in a JSON list that are plain decimals: digits with an optional fraction, directly
-// followed by a comma or the closing bracket.
+// Runs of items in a JSON list that are plain decimals: digits with an optional sign and fraction,
+// directly followed by a comma or the closing bracket.
 #pragma once
 
 #include <cstddef>
