@@ -5,6 +5,7 @@
 
 #include <limits>
 #include <string>
+#include <utility>
 
 #include "columns/fields.hpp"
 
@@ -12,10 +13,29 @@ namespace boxscore::bindings {
 
 namespace py = pybind11;
 
+// Python lays objects of one size side by side, in the order of their making. So what lies past a
+// value of one record is likely that of a later record.
+inline PyObject* prefetching(PyObject* object) {
+  prefetch_after(object, 512);
+  return object;
+}
+
+// Starts to fetch the records that follow `row` in a list or tuple: first each dict, and when that
+// has come, the table of its members.
+inline void prefetch_records(const py::handle& records, size_t row) {
+  constexpr size_t kAhead = 8;
+  if (std::cmp_greater_equal(row + 2 * kAhead, PySequence_Fast_GET_SIZE(records.ptr()))) return;
+  PyObject* const* next = PySequence_Fast_ITEMS(records.ptr()) + row;
+  __builtin_prefetch(next[2 * kAhead]);
+  if (!PyDict_Check(next[kAhead])) return;
+  const void* members = reinterpret_cast<PyDictObject*>(next[kAhead])->ma_keys;
+  for (const size_t line : {0, 1, 2, 3}) prefetch_after(members, 64 * line);
+}
+
 class PythonValue {
  public:
   explicit PythonValue(PyObject* object)
-      : object_(py::reinterpret_borrow<py::object>(object)), type_(type_of(object)) {
+      : object_(py::reinterpret_borrow<py::object>(prefetching(object))), type_(type_of(object)) {
     if (type_ == ValueType::other) [[unlikely]] {
       convert();
     }
@@ -58,6 +78,7 @@ class PythonValue {
 
   template <class Visit>
   void each_item(const Visit& visit) const {
+    prefetch_after(PySequence_Fast_ITEMS(get()), 512);
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(get()); ++i) {
       PythonValue item(PySequence_Fast_GET_ITEM(get(), i));
       visit(item);

@@ -117,6 +117,7 @@ py::tuple read_records(const py::list& records, const py::dict& kinds, const std
   // key at each position is remembered, which is quicker than looking every field up.
   std::array<std::pair<py::object, size_t>, 32> known;
   return read_rows(records, table, [&](const PythonValue& record, size_t row) {
+    prefetch_records(records, row);
     if (record.type() != ValueType::object) {
       refuse(name, "[", row, "]: a record must be a dict, got ", name_of(record.type()));
     }
