@@ -82,8 +82,8 @@ class GroupSplitter {
 
   const SortedScene& sorted_;
   std::vector<uint32_t> group_of_class_;
-  std::vector<Group>
-      groups_;  // The first takes, without a branch, the classes that have no object.
+  // The first takes, without a branch, the classes that have no object.
+  std::vector<Group> groups_;
   size_t used_ = 1;
 };
 

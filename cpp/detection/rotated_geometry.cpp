@@ -55,8 +55,8 @@ class RotatedOverlaps final : public Overlaps {
   std::span<const bool> is_crowd_;
   std::span<const uint32_t> rows_;
   std::vector<Quad> quads_;
-  std::vector<std::array<double, 4>>
-      bounds_;  // Apart from the quads, so that a scan stays in cache.
+  // Apart from the quads, so that a scan stays in cache.
+  std::vector<std::array<double, 4>> bounds_;
 };
 
 }  // namespace

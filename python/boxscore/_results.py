@@ -40,8 +40,12 @@ class Result(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, ready for `json.dump`. An undefined figure is None."""
-        sections = {"metrics": self.metrics, "per_class": self.per_class, "protocol": self.protocol}
-        return {"format": FORMAT, **plain(sections)}
+        return document(metrics=self.metrics, per_class=self.per_class, protocol=self.protocol)
+
+
+def document(**sections: Any) -> dict[str, Any]:
+    """A result as it is stored."""
+    return {"format": FORMAT, **plain(sections)}
 
 
 def plain(value: Any) -> Any:

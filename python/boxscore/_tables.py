@@ -3,11 +3,10 @@
 import math
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """Rows under a header. Floats show `digits` decimals, and undefined values a dash."""
 
     header: Sequence[str]

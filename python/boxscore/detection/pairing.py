@@ -1,7 +1,6 @@
 """Which image and which category each record of the two sides belongs to."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +19,12 @@ class Labels(NamedTuple):
     image: Array
     category: Array
 
+    @property
+    def is_scored(self) -> Array:
+        return (self.image >= 0) & (self.category >= 0)
 
-@dataclass(frozen=True)
-class Pairing:
+
+class Pairing(NamedTuple):
     image_ids: Sequence[Id]
     """The images that are scored, sorted. Their order settles ties between scores."""
     categories: Sequence[Mapping[str, Any]]
@@ -41,12 +43,11 @@ def pair(
     listed_images = truth.images.ids("id") if truth.images else None
     listed_categories = {category["id"]: category for category in truth.categories or ()}
 
-    image_ids = _Axis("image", "images", listed_images and listed_images.values, *sides).choose(
-        images
-    )
-    category_ids = _Axis(
+    image_axis = _Axis("image", "images", listed_images and listed_images.values, *sides, {})
+    category_axis = _Axis(
         "category", "categories", [*listed_categories] or None, *sides, truth.class_names()
-    ).choose(categories)
+    )
+    image_ids, category_ids = image_axis.choose(images), category_axis.choose(categories)
 
     image_places, category_places = _places(image_ids), _places(category_ids)
     objects, found = (
@@ -63,8 +64,7 @@ def pair(
     return Pairing(image_ids, scored, objects, found, image_rows[:-1])
 
 
-@dataclass(frozen=True)
-class _Axis:
+class _Axis(NamedTuple):
     """Images or categories: the ids that the ground truth lists, if any, and the two sides."""
 
     noun: str
@@ -72,7 +72,7 @@ class _Axis:
     listed: Sequence[Id] | None
     truth: Table
     detections: Table
-    names: Mapping[Id, str] = field(default_factory=dict)
+    names: Mapping[Id, str]
 
     def choose(self, option: Any) -> list[Id]:
         chosen = None if option is None else self._as_ids(option)

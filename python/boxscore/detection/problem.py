@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +25,7 @@ from boxscore.detection.summary import FREQUENCIES
 from boxscore.errors import InputError
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """The rows of the scene's objects and detections are those of the datasets' annotations."""
 
     truth: Dataset
@@ -47,9 +45,13 @@ class Problem:
     ) -> "Problem":
         """Check both sides, and apply the protocol to them."""
         pairing = pair(truth, detections, images, categories)
-        sides = Sides(truth.annotations, detections.annotations, truth.images, pairing, protocol)
+        sides = Sides.of(truth, detections, pairing, protocol)
         shapes = GEOMETRIES[protocol.iou_type].measure(sides)
         return cls(truth, detections, protocol, pairing, make_scene(sides, shapes))
+
+    @property
+    def sides(self) -> Sides:
+        return Sides.of(self.truth, self.detections, self.pairing, self.protocol)
 
     @property
     def classes(self) -> Sequence[Mapping[str, Any]]:

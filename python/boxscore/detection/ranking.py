@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -66,8 +67,7 @@ class Curves:
         return samples.reshape(thresholds, len(grid), classes, ranges).transpose(3, 0, 1, 2)
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(NamedTuple):
     """Each class's detections by falling score, and how each fared in every lane.
 
     Lane `range * thresholds + threshold` is bit `lane % 64` of word `lane // 64`.

@@ -52,17 +52,13 @@ class DetectionResult(Result):
     @cached_property
     def protocol(self) -> dict[str, Any]:  # type: ignore[override]
         pairing = self._problem.pairing
-        objects, detections = (
-            int(np.count_nonzero((image >= 0) & (category >= 0)))
-            for image, category in (pairing.objects, pairing.detections)
-        )
         return {
             "metric": "average precision",
             **self._problem.protocol.to_dict(),
             "images": len(pairing.image_ids),
             "categories": len(pairing.categories),
-            "objects": objects,
-            "detections": detections,
+            "objects": int(np.count_nonzero(pairing.objects.is_scored)),
+            "detections": int(np.count_nonzero(pairing.detections.is_scored)),
             "version": __version__,
         }
 

@@ -1,7 +1,6 @@
 """Plain arrays for the core to match, and what it finds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +27,11 @@ class Objects(NamedTuple):
     ranges: Array
     is_reusable: Array
 
+    @property
+    def scored_ranges(self) -> Array:
+        """For each object, a bit for each area range in which it is to be found."""
+        return np.where(Labels(self.image, self.category).is_scored, self.ranges, 0)
+
 
 class Detections(NamedTuple):
     image: Array
@@ -43,8 +47,7 @@ class Selection(NamedTuple):
     image_cap: int = NO_CAP
 
 
-@dataclass(frozen=True)
-class Scene:
+class Scene(NamedTuple):
     """As in cpp/detection/scene.hpp, with the rules of the match. Every array is contiguous."""
 
     images: int
@@ -55,7 +58,7 @@ class Scene:
     thresholds: Sequence[float]
     area_ranges: Sequence[tuple[float, float]] = ((-np.inf, np.inf),)
     rule: str = "coco"
-    selection: Selection = Selection()  # noqa: RUF009 (a tuple)
+    selection: Selection = Selection()
     absent: Labels = NO_LABELS
     not_exhaustive: Labels = NO_LABELS
 
@@ -79,8 +82,7 @@ class Scene:
         return matching.match(self, self.selection, self.geometry(), *rules, keep_pairs)
 
     def _count_objects(self) -> Array:
-        image, category, ranges, _ = self.objects
-        ranges = np.where((image >= 0) & (category >= 0), ranges, 0)
+        category, ranges = self.objects.category, self.objects.scored_ranges
         counts = np.array(
             [
                 np.bincount(category + 1, ranges >> index & 1, self.categories + 1)[1:]

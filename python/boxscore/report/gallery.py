@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore._arrays import Floats
-from boxscore.detection.analysis.breakdown import ErrorBreakdown, sides_of
+from boxscore.detection.analysis.breakdown import ErrorBreakdown
 from boxscore.detection.columns import Id
 from boxscore.detection.problem import Problem
 from boxscore.detection.protocols import overlap_name
@@ -72,7 +72,7 @@ class _CardMaker:
         self, problem: Problem, errors: ErrorBreakdown, photos: PhotoFolder | None
     ) -> None:
         self._problem, self._errors, self._photos = problem, errors, photos
-        self._tracers = tracers(sides_of(problem)) if photos else []
+        self._tracers = tracers(problem.sides) if photos else []
         self.faults: dict[Id, str] = {}
 
     def false_positive(self, record: Mapping[str, Any]) -> Card:

@@ -14,7 +14,7 @@ from boxscore._arrays import Array, Floats
 from boxscore._core.matching import RESAMPLES
 from boxscore._files import map_in_threads
 from boxscore._results import plain
-from boxscore.detection.analysis.verdicts import classes_of, object_ranges
+from boxscore.detection.analysis.verdicts import classes_of
 from boxscore.detection.problem import Problem
 from boxscore.detection.ranking import Ranking
 from boxscore.detection.rows import Rows, class_rows
@@ -137,7 +137,7 @@ class Resampler:
 
         # The objects of each area range and class, which make a cell, image by image.
         ranges, classes = ranking.objects.shape
-        area_range, row = np.nonzero(object_ranges(problem) >> np.arange(ranges)[:, None] & 1)
+        area_range, row = np.nonzero(scene.objects.scored_ranges >> np.arange(ranges)[:, None] & 1)
         cell = area_range * classes + classes_of(problem, problem.pairing.objects)[row]
         keys, counts = np.unique(cell * scene.images + scene.objects.image[row], return_counts=True)
         self._cell, self._image = np.divmod(keys, scene.images)

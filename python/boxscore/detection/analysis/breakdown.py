@@ -15,8 +15,7 @@ from boxscore.detection.analysis.costs import FIXES, fixed_aps
 from boxscore.detection.analysis.diagnosis import KINDS, MISSED, Diagnosis, diagnose
 from boxscore.detection.analysis.verdicts import Verdicts, conditions
 from boxscore.detection.columns import Id
-from boxscore.detection.geometries import GEOMETRIES, Sides
-from boxscore.detection.problem import Problem
+from boxscore.detection.geometries import GEOMETRIES
 from boxscore.detection.ranking import TRUE_POSITIVE
 from boxscore.detection.rows import Rows, class_names, class_rows
 from boxscore.errors import InputError, as_count, check_choice
@@ -100,7 +99,7 @@ class ErrorBreakdown(Result):
     def misses(self, limit: int | None = 20) -> Rows:
         """The objects of the kind "missed", largest first."""
         verdicts, problem = self._verdicts, self._verdicts.problem
-        areas = GEOMETRIES[problem.protocol.iou_type].measure(sides_of(problem)).object_areas
+        areas = GEOMETRIES[problem.protocol.iou_type].measure(problem.sides).object_areas
         rows = _foremost(self._diagnosis.missed, areas[self._diagnosis.missed], limit)
         names = class_names(problem)
         columns = {
@@ -151,11 +150,6 @@ class ErrorBreakdown(Result):
         title = f"Errors at {conditions(self.protocol)}, where AP is {self.metrics['AP']:.3f}"
         rows = [(fix, self.counts[fix], self.costs[fix], MEANINGS[fix]) for fix in FIXES]
         return [Table(("kind", "count", "AP lost", "meaning"), rows, title)]
-
-
-def sides_of(problem: Problem) -> Sides:
-    tables = problem.truth.annotations, problem.detections.annotations, problem.truth.images
-    return Sides(*tables, problem.pairing, problem.protocol)
 
 
 def _foremost(rows: Array, values: Array, limit: int | None) -> Array:

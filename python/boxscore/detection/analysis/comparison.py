@@ -8,10 +8,9 @@ import numpy as np
 
 from boxscore._arrays import Array, Floats
 from boxscore._core import __version__
-from boxscore._results import FORMAT, Tabular, plain
+from boxscore._results import Tabular, document
 from boxscore._tables import Table
 from boxscore.detection.analysis.bootstrap import METHOD, Scored, intervals_around, resample
-from boxscore.detection.analysis.verdicts import object_ranges
 from boxscore.detection.formats.files import option
 from boxscore.detection.geometries import GEOMETRIES
 from boxscore.detection.problem import Problem
@@ -108,8 +107,12 @@ class Comparison(Tabular):
     def to_dict(self) -> dict[str, Any]:
         """Return plain values, ready for `json.dump`. An undefined figure is None."""
         metrics = {name: difference.to_dict() for name, difference in self.metrics.items()}
-        sections = {"metrics": metrics, "per_class": self.per_class, "protocol": self.protocol}
-        return {"format": FORMAT, "statement": self.statement, **plain(sections)}
+        return document(
+            statement=self.statement,
+            metrics=metrics,
+            per_class=self.per_class,
+            protocol=self.protocol,
+        )
 
     def _tables(self) -> Sequence[Table]:
         header = ("A", "B", "B - A", "low", "high", "verdict")
@@ -162,7 +165,7 @@ def _ground_truth(problem: Problem, other: Problem) -> Iterator[tuple[str, Array
     yield "the number of objects", np.array(len(problem.truth))
     yield "the images of the objects", scene.objects.image
     yield "the categories of the objects, or those scored", ids[scene.objects.category]
-    yield "the sizes or flags of the objects", object_ranges(problem)
+    yield "the sizes or flags of the objects", scene.objects.scored_ranges
     yield "the flags of the objects", scene.objects.is_reusable
     if problem.protocol.federated:
         yield "the categories' frequencies", np.array([row["frequency"] for row in categories])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from boxscore._arrays import Array
-from boxscore._results import FORMAT, Tabular, plain
+from boxscore._results import Tabular, document
 from boxscore._tables import Table
 from boxscore.detection.analysis.verdicts import Verdicts, conditions
 from boxscore.detection.rows import Rows, class_names
@@ -92,8 +92,7 @@ class ConfusionMatrix(Tabular):
     def to_dict(self) -> dict[str, Any]:
         """Plain values. `cells` holds [row, column, count] for each count that is not zero."""
         cells = sorted(np.c_[self._true, self._predicted, self._counts].tolist())
-        sections = {"names": self.names, "cells": cells, "protocol": self.protocol}
-        return {"format": FORMAT, **plain(sections)}
+        return document(names=self.names, cells=cells, protocol=self.protocol)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return self.matrix.astype(dtype or np.int64, copy=bool(copy))

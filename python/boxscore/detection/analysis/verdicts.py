@@ -1,7 +1,6 @@
 """Right and wrong at one threshold of overlap, which is where every analysis of errors starts."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -50,7 +49,7 @@ class Verdicts:
     @cached_property
     def is_counted(self) -> Array:
         """Whether an object is there to be found."""
-        return object_ranges(self.problem) & 1 > 0
+        return self.problem.scene.objects.scored_ranges & 1 > 0
 
     @cached_property
     def is_found(self) -> Array:
@@ -58,7 +57,7 @@ class Verdicts:
         hits = self._scene(self.is_counted, self.fates == TRUE_POSITIVE)
         classes = Selection(self.problem.protocol.class_agnostic)
         is_found = np.zeros(len(self.is_counted), bool)
-        is_found[replace(hits, selection=classes).pairs()["object"]] = True
+        is_found[hits._replace(selection=classes).pairs()["object"]] = True
         return is_found
 
     @property
@@ -72,8 +71,7 @@ class Verdicts:
     def across_classes(self, objects: Array, detections: Array) -> Scene:
         """A scene of the flagged rows, in which all have one class."""
         scene = self._scene(objects, detections)
-        return replace(
-            scene,
+        return scene._replace(
             categories=1,
             objects=scene.objects._replace(category=np.zeros(len(objects), np.int32)),
             detections=scene.detections._replace(category=np.zeros(len(detections), np.int32)),
@@ -96,8 +94,7 @@ class Verdicts:
     def _scene(self, objects: Array, detections: Array) -> Scene:
         """Caps and the like have had their say in who is flagged, so they are left out."""
         scene = self.problem.scene
-        return replace(
-            scene,
+        return scene._replace(
             objects=scene.objects._replace(
                 image=_only(objects, scene.objects.image), ranges=scene.objects.ranges & 1
             ),
@@ -112,12 +109,6 @@ class Verdicts:
 
 def classes_of(problem: Problem, labels: Labels) -> Array:
     return np.zeros_like(labels.category) if problem.protocol.class_agnostic else labels.category
-
-
-def object_ranges(problem: Problem) -> Array:
-    """For each object, a bit for each area range in which it is to be found."""
-    image, category, ranges, _ = problem.scene.objects
-    return np.where((image >= 0) & (category >= 0), ranges, 0)
 
 
 def as_score(value: object) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from boxscore._arrays import Array, Floats
 from boxscore._core.geometries import Geometry, RecordError
 from boxscore.detection.columns import Table
+from boxscore.detection.dataset import Dataset
 from boxscore.detection.pairing import Labels, Pairing
 from boxscore.detection.protocols import Protocol
 from boxscore.errors import warn
@@ -23,16 +24,21 @@ class Side(NamedTuple):
     @property
     def is_scored(self) -> Array:
         """Records of other images and categories need no shape, or may have another kind."""
-        return (self.labels.image >= 0) & (self.labels.category >= 0)
+        return self.labels.is_scored
 
 
-@dataclass(frozen=True)
-class Sides:
+class Sides(NamedTuple):
     objects: Table
     detections: Table
     images: Table | None
     pairing: Pairing
     protocol: Protocol
+
+    @classmethod
+    def of(
+        cls, truth: Dataset, detections: Dataset, pairing: Pairing, protocol: Protocol
+    ) -> "Sides":
+        return cls(truth.annotations, detections.annotations, truth.images, pairing, protocol)
 
     @property
     def both(self) -> tuple[Side, Side]:
@@ -55,7 +61,7 @@ class Sides:
                 f"the shape ({negative.size} in all)"
             )
         rows = np.concatenate([self.objects.lacking("area"), negative])
-        rows = rows[self.both[0].is_scored[rows]]
+        rows = rows[self.pairing.objects.is_scored[rows]]
         if rows.size:
             areas = areas.copy()
             areas[rows] = measure(rows)
