@@ -46,12 +46,14 @@ void write_xywh(std::span<const T> boxes, simd::BoxFormat format, T* out) {
   using simd::BoxFormat;
   const auto convert = geometry::box_functions<T>().convert;
   const size_t count = boxes.size() / 4;
-  if (format != BoxFormat::cxcywh) {
-    return convert(boxes.data(), count, format, BoxFormat::xywh, out);
+  Buffer<T> corners;
+  if (format == BoxFormat::cxcywh) {
+    corners.resize(boxes.size());
+    convert(boxes.data(), count, format, BoxFormat::xyxy, corners.data());
+    boxes = corners;
+    format = BoxFormat::xyxy;
   }
-  Buffer<T> corners(boxes.size());
-  convert(boxes.data(), count, format, BoxFormat::xyxy, corners.data());
-  convert(corners.data(), count, BoxFormat::xyxy, BoxFormat::xywh, out);
+  convert(boxes.data(), count, format, BoxFormat::xywh, out);
 }
 
 // Fills the rows of one image in a column that has `width` numbers a row, unless it is empty.
