@@ -7,7 +7,6 @@ import pytest
 
 from analysis.variants import box, scene
 from boxscore import InputError, InputWarning, evaluate, masks
-from boxscore.detection.analysis.breakdown import sides_of
 from boxscore.report.gallery import gallery
 from boxscore.report.outlines import tracers
 from boxscore.report.photos import PhotoFolder
@@ -78,7 +77,7 @@ def test_outlines_pass_over_the_records_that_are_left_out(variant, field, other)
     rows = [row for row, record in enumerate(results) if record["category_id"] == kept]
     mixed = [r if r["category_id"] == kept else {**r, field: other} for r in results]
     whole, part = (
-        tracers(sides_of(evaluate(truth, found, categories=kept, **options)._problem))[1]
+        tracers(evaluate(truth, found, categories=kept, **options)._problem.sides)[1]
         for found in (results, mixed)
     )
     assert rows
@@ -104,7 +103,7 @@ def test_the_close_up_shows_the_object_however_the_photo_is_stored(form, tmp_pat
 def test_a_mask_is_traced_along_the_edges_of_its_pixels():
     rle = masks.encode([[0, 0, 0, 0], [0, 1, 1, 0], [0, 1, 0, 0]])
     truth = [{"image_id": 1, "category_id": 1, "segmentation": rle}]
-    outline = tracers(sides_of(evaluate(truth, [], iou_type="segm")._problem))[0](0)
+    outline = tracers(evaluate(truth, [], iou_type="segm")._problem.sides)[0](0)
     edges = {"M1 1h2", "M2 2h1", "M1 3h1", "M1 1v2", "M2 2v1", "M3 1v1"}
     assert {*re.findall("M[^M]*", outline.path)} == edges
 
@@ -112,7 +111,7 @@ def test_a_mask_is_traced_along_the_edges_of_its_pixels():
 @pytest.mark.parametrize("variant", ["bbox", "segm", "keypoints", "rotated"])
 def test_every_outline_lies_on_its_object(variant):
     truth, results, options = scene(variant)
-    trace_object, trace_detection = tracers(sides_of(evaluate(truth, results, **options)._problem))
+    trace_object, trace_detection = tracers(evaluate(truth, results, **options)._problem.sides)
     for row, record in enumerate(truth["annotations"]):
         x, y, width, height = record["bbox"]
         outline = trace_object(row)
