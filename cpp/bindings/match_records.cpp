@@ -23,7 +23,8 @@ using Cast = py::array_t<T, py::array::c_style | py::array::forcecast>;
 struct Keys {
   static py::handle intern(const char* name) { return PyUnicode_InternFromString(name); }
 
-  py::handle range = intern("aRng"), detection_ids = intern("dtIds"), object_ids = intern("gtIds"),
+  py::handle image = intern("image_id"), category = intern("category_id"), range = intern("aRng"),
+             cap = intern("maxDet"), detection_ids = intern("dtIds"), object_ids = intern("gtIds"),
              detection_matches = intern("dtMatches"), object_matches = intern("gtMatches"),
              scores = intern("dtScores"), object_ignored = intern("gtIgnore"),
              detection_ignored = intern("dtIgnore");
@@ -45,144 +46,286 @@ double mark(const py::handle& id, size_t position) {
   return number == 0 ? std::numeric_limits<double>::min() : number;
 }
 
-template <class T>
-Array<T> zeros(size_t rows, size_t columns) {
-  Array<T> array({rows, columns});
-  std::fill_n(array.mutable_data(), rows * columns, T{});
-  return array;
+// Records hold no cycles. Unless it is told so, Python's collector walks all that a script has
+// gathered again and again, which takes longer than making them.
+template <class Container>
+Container untracked(Container container) {
+  PyObject_GC_UnTrack(container.ptr());
+  return container;
 }
 
-// An id and an area, then whether an object is ignored and a crowd, or a detection's score.
-using GroupObjects = std::vector<std::tuple<py::object, double, bool, bool>>;
-using GroupDetections = std::vector<std::tuple<py::object, double, py::object>>;
+// One class in one image.
+struct Group {
+  struct Member {
+    bool counts_in(size_t range) const { return (ranges >> range & 1) != 0; }
 
-// One class in one image, with its detections best first.
-class MatchedGroup {
+    py::object id;
+    uint32_t ranges;  // A bit for each area range in which it counts.
+    py::object score = {};
+  };
+
+  py::object image, category;
+  std::vector<Member> objects, detections;  // The detections stand best first.
+  Buffer<Pair> pairs;                       // Of positions in those two, by detection.
+};
+
+class RecordWriter {
  public:
-  MatchedGroup(const GroupObjects& objects, const GroupDetections& detections, const Rules& rules)
-      : objects_(objects), detections_(detections), rules_(rules) {
-    for (const auto& [id, area, is_ignored, is_crowd] : objects) {
-      uint32_t ranges = 0;
-      for (size_t range = 0; range < rules.area_ranges.size(); ++range) {
-        if (!is_ignored && holds(range, area)) ranges |= 1U << range;
-      }
-      counts_in_.push_back(ranges);
+  RecordWriter(size_t thresholds, const py::object& cap) : thresholds_(thresholds) {
+    const Keys& key = keys();
+    for (const py::handle name : {key.image, key.category, key.range, key.cap, key.detection_ids,
+                                  key.object_ids, key.detection_matches, key.object_matches,
+                                  key.scores, key.object_ignored, key.detection_ignored}) {
+      blank_[name] = py::none();
     }
+    blank_[key.cap] = cap;
+    // Most groups have no objects. An empty array has nothing to edit, so they can share one.
+    blank_[key.object_matches] = zeros(0);
+    blank_[key.object_ignored] = Array<double>(0);  // As numpy types an empty list.
   }
 
-  void match(const Cast<double>& overlaps) {
-    const size_t objects = objects_.size(), detections = detections_.size();
-    if (overlaps.size() == 0 || objects == 0 || detections == 0) return;
-    if (overlaps.ndim() != 2 || std::cmp_less(overlaps.shape(0), detections) ||
-        std::cmp_not_equal(overlaps.shape(1), objects)) {
-      refuse("ious must have a row for each of the ", detections,
-             " detections and a column for each of the ", objects, " objects");
-    }
-    const std::span values(overlaps.data(), detections * objects);
-    if (std::any_of(values.begin(), values.end(), [](double v) { return std::isnan(v); })) {
-      refuse("ious must not hold NaN");
-    }
-    std::vector<int64_t> columns(objects), row_starts;
-    std::iota(columns.begin(), columns.end(), 0);
-    std::vector<Matcher::Entrant> entrants;
-    for (uint32_t row = 0; row < detections; ++row) {
-      row_starts.push_back(static_cast<int64_t>(row * objects));
-      entrants.push_back({row, Matcher::kNoOutcome});
-    }
-    const std::vector<uint32_t> rows(columns.begin(), columns.end());
-    const auto is_crowd = std::make_unique<bool[]>(objects);
-    for (const uint32_t row : rows) is_crowd[row] = std::get<3>(objects_[row]);
+  py::dict write(const Group& group, size_t range, const py::handle& ends) {
+    auto record = py::reinterpret_steal<py::dict>(PyDict_Copy(blank_.ptr()));
+    if (!record) throw py::error_already_set();
+    record[keys().image] = group.image;
+    record[keys().category] = group.category;
+    record[keys().range] = ends;
+    double* object_matches = write_objects(group, range, record);
+    const auto [detection_matches, is_excused] = write_detections(group, range, record);
 
-    const Objects all{{}, {}, counts_in_, {is_crowd.get(), objects}};
-    const LaneSets sets(rules_);
-    Matcher(all, table_geometry(values, columns, row_starts), rules_, sets, true)
-        .match(rows, entrants, findings_);
-  }
-
-  void describe(size_t range, const py::dict& record) const {
-    const size_t thresholds = rules_.thresholds.size(), objects = objects_.size(),
-                 detections = detections_.size();
-
-    const py::list object_ids(objects);
-    Array<int64_t> object_ignored(static_cast<py::ssize_t>(objects));
-    std::vector<size_t> places(objects);  // Ignored objects come last.
-    size_t place = 0;
-    for (const bool ignored : {false, true}) {
-      for (size_t row = 0; row < objects; ++row) {
-        if (is_ignored(row, range) != ignored) continue;
-        object_ids[place] = std::get<0>(objects_[row]);
-        object_ignored.mutable_data()[place] = ignored ? 1 : 0;
-        places[row] = place++;
-      }
-    }
-
-    auto detection_matches = zeros<double>(thresholds, detections);
-    auto object_matches = zeros<double>(thresholds, objects);
-    Array<bool> detection_ignored({thresholds, detections});
-    bool* is_excused = detection_ignored.mutable_data();
-    const py::list detection_ids(detections), scores(detections);
-    for (size_t row = 0; row < detections; ++row) {
-      const auto& [id, area, score] = detections_[row];
-      detection_ids[row] = id;
-      scores[row] = score;
-      is_excused[row] = !holds(range, area);
-    }
-    for (size_t t = 1; t < thresholds; ++t) {
-      std::copy_n(is_excused, detections, is_excused + t * detections);
-    }
-    for (const Pair& pair : findings_.pairs) {
-      const double object = mark(std::get<0>(objects_[pair.object]), places[pair.object]);
-      const double detection = mark(std::get<0>(detections_[pair.detection]), pair.detection);
+    const size_t objects = group.objects.size(), detections = group.detections.size();
+    for (const Pair& pair : group.pairs) {
+      const Group::Member& object = group.objects[pair.object];
+      const size_t place = places_[pair.object];
+      const double object_mark = mark(object.id, place);
+      const double detection_mark = mark(group.detections[pair.detection].id, pair.detection);
       for (uint64_t lanes = pair.lanes; lanes != 0; lanes &= lanes - 1) {
-        const size_t t = 64 * pair.word + std::countr_zero(lanes) - range * thresholds;
-        if (t >= thresholds) continue;  // A lane of another range.
-        detection_matches.mutable_data()[t * detections + pair.detection] = object;
-        object_matches.mutable_data()[t * objects + places[pair.object]] = detection;
-        is_excused[t * detections + pair.detection] = is_ignored(pair.object, range);
+        const size_t t = 64 * pair.word + std::countr_zero(lanes) - range * thresholds_;
+        if (t >= thresholds_) continue;  // A lane of another range.
+        detection_matches[t * detections + pair.detection] = object_mark;
+        object_matches[t * objects + place] = detection_mark;
+        is_excused[t * detections + pair.detection] = !object.counts_in(range);
       }
     }
-
-    record[keys().detection_ids] = detection_ids;
-    record[keys().object_ids] = object_ids;
-    record[keys().detection_matches] = detection_matches;
-    record[keys().object_matches] = object_matches;
-    record[keys().scores] = scores;
-    // pycocotools makes this from a list, and an empty list gives floats.
-    record[keys().object_ignored] =
-        objects > 0 ? py::array(object_ignored) : py::array(Array<double>(0));
-    record[keys().detection_ignored] = detection_ignored;
+    return untracked(std::move(record));
   }
 
  private:
-  bool holds(size_t range, double area) const {
-    return rules_.area_ranges[range][0] <= area && area <= rules_.area_ranges[range][1];
+  // These two write their side as unmatched, and return the cells that a match changes.
+  double* write_objects(const Group& group, size_t range, const py::dict& record) {
+    const size_t size = group.objects.size();
+    const py::list ids = untracked(py::list(size));
+    record[keys().object_ids] = ids;
+    if (size == 0) return nullptr;
+
+    Array<int64_t> ignored(static_cast<py::ssize_t>(size));
+    places_.resize(size);
+    size_t place = 0;
+    for (const bool counts : {true, false}) {
+      for (size_t row = 0; row < size; ++row) {
+        if (group.objects[row].counts_in(range) != counts) continue;
+        ids[place] = group.objects[row].id;
+        ignored.mutable_data()[place] = counts ? 0 : 1;
+        places_[row] = place++;
+      }
+    }
+    Array<double> matches = zeros(size);
+    record[keys().object_ignored] = ignored;
+    record[keys().object_matches] = matches;
+    return matches.mutable_data();
   }
 
-  bool is_ignored(size_t object, size_t range) const {
-    return (counts_in_[object] >> range & 1) == 0;
+  std::pair<double*, bool*> write_detections(const Group& group, size_t range,
+                                             const py::dict& record) const {
+    const size_t size = group.detections.size();
+    const py::list ids = untracked(py::list(size)), scores = untracked(py::list(size));
+    Array<double> matches = zeros(size);
+    Array<bool> ignored({thresholds_, size});
+    bool* is_excused = ignored.mutable_data();
+    for (size_t row = 0; row < size; ++row) {
+      const Group::Member& detection = group.detections[row];
+      ids[row] = detection.id;
+      scores[row] = detection.score;
+      for (size_t t = 0; t < thresholds_; ++t) {
+        is_excused[t * size + row] = !detection.counts_in(range);
+      }
+    }
+    record[keys().detection_ids] = ids;
+    record[keys().scores] = scores;
+    record[keys().detection_matches] = matches;
+    record[keys().detection_ignored] = ignored;
+    return {matches.mutable_data(), is_excused};
   }
 
-  const GroupObjects& objects_;
-  const GroupDetections& detections_;
-  const Rules& rules_;
-  std::vector<uint32_t> counts_in_;
-  Findings findings_;
+  Array<double> zeros(size_t columns) const {
+    Array<double> array({thresholds_, columns});
+    std::fill_n(array.mutable_data(), thresholds_ * columns, 0.0);
+    return array;
+  }
+
+  size_t thresholds_;
+  py::dict blank_;
+  std::vector<size_t> places_;  // Where each object stands in the record: the ignored come last.
 };
 
-// Completes one record for each area range, which the record's "aRng" gives.
-void match_group(const std::vector<py::dict>& records, std::vector<double> thresholds,
-                 const GroupObjects& objects, const GroupDetections& detections,
-                 const py::object& overlaps) {
-  Rules rules{Rule::coco, std::move(thresholds), {}};
-  for (const py::dict& record : records) {
-    rules.area_ranges.push_back(record[keys().range].cast<std::array<double, 2>>());
+// For each row of one side, the place of its image and of its category, and its id.
+using SideColumns = std::tuple<Array<int32_t>, Array<int32_t>, py::list>;
+
+// The groups of a scene that has been matched, and whose rows all take part.
+class SceneGroups {
+ public:
+  SceneGroups(py::list images, py::list classes)
+      : images_(std::move(images)),
+        classes_(std::move(classes)),
+        numbers_(images_.size() * classes_.size(), 0) {}
+
+  void add_objects(const SideColumns& side, const Array<uint32_t>& ranges) {
+    const py::list& ids = std::get<2>(side);
+    const auto image = view(std::get<0>(side), ids.size(), "images");
+    const auto category = view(std::get<1>(side), ids.size(), "categories");
+    const auto counts_in = view(ranges, ids.size(), "ranges");
+    std::vector<uint32_t> rows(ids.size());  // Pooled categories follow one another.
+    std::iota(rows.begin(), rows.end(), 0);
+    std::stable_sort(rows.begin(), rows.end(),
+                     [&](uint32_t a, uint32_t b) { return category[a] < category[b]; });
+    object_positions_.resize(ids.size());
+    for (const uint32_t row : rows) {
+      auto& members = group_of(image[row], category[row]).objects;
+      object_positions_[row] = members.size();
+      members.push_back({ids[row], counts_in[row]});
+    }
   }
-  if (rules.lanes().count() == 0 || records.size() > kMaxRanges) {
-    refuse("matching takes at least one threshold, and 1 to ", kMaxRanges, " area ranges");
+
+  // The objects must have been added.
+  void add_detections(const SideColumns& side, std::span<const Ranked> ranking,
+                      std::span<const Pair> pairs) {
+    const py::list& ids = std::get<2>(side);
+    const auto image = view(std::get<0>(side), ids.size(), "images");
+    const auto category = view(std::get<1>(side), ids.size(), "categories");
+    std::vector<uint32_t> positions(ids.size());
+    for (const Ranked& ranked : ranking) {
+      const uint32_t row = ranked.detection;
+      positions.at(row) = ranked.rank;
+      group_of(image[row], category[row])
+          .detections.push_back({ids[row], ranked.ranges, py::float_(ranked.score)});
+    }
+    for (Pair pair : pairs) {
+      const uint32_t row = std::exchange(pair.detection, positions.at(pair.detection));
+      pair.object = object_positions_.at(pair.object);
+      group_of(image[row], category[row]).pairs.push_back(pair);
+    }
   }
-  MatchedGroup group(objects, detections, rules);
-  if (py::len(overlaps) > 0) group.match(Cast<double>(overlaps));
-  for (size_t range = 0; range < records.size(); ++range) group.describe(range, records[range]);
+
+  // By class, then area range, then image, with None for a group that holds nothing.
+  py::list write(RecordWriter& writer, const py::list& area_ranges) const {
+    const size_t images = images_.size(), ranges = area_ranges.size();
+    py::list records(numbers_.size() * ranges);
+    for (size_t slot = 0; slot < numbers_.size(); ++slot) {
+      for (size_t range = 0; range < ranges; ++range) {
+        py::object record = py::none();
+        if (numbers_[slot] > 0) {
+          record = writer.write(groups_[numbers_[slot] - 1], range, py::object(area_ranges[range]));
+        }
+        const size_t at = (slot / images * ranges + range) * images + slot % images;
+        PyList_SET_ITEM(records.ptr(), at, record.release().ptr());
+      }
+      if (slot % 1024 == 0) check_interrupt();
+    }
+    return records;
+  }
+
+ private:
+  Group& group_of(size_t image, size_t category) {
+    const size_t class_index = classes_.size() == 1 ? 0 : category;
+    uint32_t& number = numbers_.at(class_index * images_.size() + image);
+    if (number == 0) {
+      groups_.push_back({images_[image], classes_[class_index], {}, {}, {}});
+      number = groups_.size();
+    }
+    return groups_[number - 1];
+  }
+
+  py::list images_, classes_;
+  std::vector<uint32_t> numbers_;  // By class and image: that of its group from 1, or 0.
+  std::vector<Group> groups_;
+  std::vector<uint32_t> object_positions_;
+};
+
+py::list write_scene(const std::tuple<py::list, py::list, py::list, py::object>& labels,
+                     size_t thresholds, const SideColumns& objects,
+                     const Array<uint32_t>& object_ranges, const SideColumns& detections,
+                     const Array<uint8_t>& ranking, const Array<uint8_t>& pairs) {
+  const auto& [images, classes, area_ranges, cap] = labels;
+  SceneGroups groups(images, classes);
+  groups.add_objects(objects, object_ranges);
+  groups.add_detections(detections, view_as<Ranked>(ranking), view_as<Pair>(pairs));
+  RecordWriter writer(thresholds, cap);
+  return groups.write(writer, area_ranges);
+}
+
+Buffer<Pair> match(const Group& group, const bool* is_crowd, const Cast<double>& overlaps,
+                   const Rules& rules) {
+  const size_t objects = group.objects.size(), detections = group.detections.size();
+  if (overlaps.size() == 0 || objects == 0 || detections == 0) return {};
+  if (overlaps.ndim() != 2 || std::cmp_less(overlaps.shape(0), detections) ||
+      std::cmp_not_equal(overlaps.shape(1), objects)) {
+    refuse("ious must have a row for each of the ", detections,
+           " detections and a column for each of the ", objects, " objects");
+  }
+  const std::span values(overlaps.data(), detections * objects);
+  if (std::any_of(values.begin(), values.end(), [](double v) { return std::isnan(v); })) {
+    refuse("ious must not hold NaN");
+  }
+  std::vector<int64_t> columns(objects), row_starts;
+  std::iota(columns.begin(), columns.end(), 0);
+  std::vector<Matcher::Entrant> entrants;
+  for (uint32_t row = 0; row < detections; ++row) {
+    row_starts.push_back(static_cast<int64_t>(row * objects));
+    entrants.push_back({row, Matcher::kNoOutcome});
+  }
+  const std::vector<uint32_t> rows(columns.begin(), columns.end());
+  std::vector<uint32_t> ranges(objects);
+  for (const uint32_t row : rows) ranges[row] = group.objects[row].ranges;
+
+  const Objects all{{}, {}, ranges, {is_crowd, objects}};
+  const LaneSets sets(rules);
+  Findings findings;
+  Matcher(all, table_geometry(values, columns, row_starts), rules, sets, true)
+      .match(rows, entrants, findings);
+  return std::move(findings.pairs);
+}
+
+py::dict match_group(const std::tuple<py::object, py::object, py::object, py::object>& labels,
+                     std::vector<double> thresholds,
+                     const std::vector<std::tuple<py::object, double, bool, bool>>& objects,
+                     const std::vector<std::tuple<py::object, double, py::object>>& detections,
+                     const py::object& overlaps) {
+  if (thresholds.empty()) refuse("there must be at least one threshold");
+  const auto& [image, category, area_range, cap] = labels;
+  const auto ends = area_range.cast<std::array<double, 2>>();
+  const auto holds = [&](double area) { return ends[0] <= area && area <= ends[1] ? 1U : 0U; };
+
+  Group group{image, category, {}, {}, {}};
+  const auto are_crowds = std::make_unique<bool[]>(objects.size());
+  for (const auto& [id, area, is_ignored, is_crowd] : objects) {
+    are_crowds[group.objects.size()] = is_crowd;
+    group.objects.push_back({id, is_ignored ? 0 : holds(area)});
+  }
+  for (const auto& [id, area, score] : detections) {
+    group.detections.push_back({id, holds(area), score});
+  }
+  RecordWriter writer(thresholds.size(), cap);
+  if (py::len(overlaps) > 0) {
+    const Rules rules{Rule::coco, std::move(thresholds), {ends}};
+    group.pairs = match(group, are_crowds.get(), Cast<double>(overlaps), rules);
+  }
+  return writer.write(group, 0, area_range);
+}
+
+// The same as the constructor, but quick for an array that needs no cast.
+template <class T>
+Cast<T> cast(const py::object& value) {
+  return py::isinstance<Array<T>>(value) ? py::reinterpret_borrow<Cast<T>>(value) : Cast<T>(value);
 }
 
 // The records of one area range, as a ranking whose lanes are the thresholds.
@@ -190,29 +333,10 @@ class RecordReader {
  public:
   explicit RecordReader(size_t thresholds) : lanes_{1, thresholds} {}
 
-  py::tuple read(const py::list& records, const Array<int64_t>& places) {
-    Buffer<int64_t> starts{0}, objects;
-    const auto place = places.unchecked<2>();
-    for (py::ssize_t k = 0; k < place.shape(0); ++k) {
-      objects.push_back(0);
-      for (py::ssize_t image = 0; image < place.shape(1); ++image) {
-        if (place(k, image) < 0) continue;
-        const py::object record = records[place(k, image)];
-        if (!record.is_none()) objects.back() += add(record, place(k, image));
-      }
-      starts.push_back(std::ssize(detections_));
-      check_interrupt();
-    }
-    return py::make_tuple(to_rows<uint8_t>(std::move(detections_)), to_array(std::move(starts)),
-                          to_array(std::move(outcomes_)), to_array(std::move(objects)));
-  }
-
- private:
-  // Returns the number of objects that count.
-  int64_t add(const py::object& record, int64_t place) {
+  void add(const py::object& record, int64_t place) {
     const py::list scores(record[keys().scores]);
-    const Cast<double> matches(record[keys().detection_matches]);
-    const Cast<bool> is_ignored(record[keys().detection_ignored]);
+    const auto matches = cast<double>(record[keys().detection_matches]);
+    const auto is_ignored = cast<bool>(record[keys().detection_ignored]);
     const size_t size = scores.size(), cells = size * lanes_.thresholds;
     if (std::cmp_not_equal(matches.size(), cells) || std::cmp_not_equal(is_ignored.size(), cells)) {
       refuse("evalImgs[", place, "]: dtMatches and dtIgnore must have a row for each of the ",
@@ -226,11 +350,22 @@ class RecordReader {
                     is_ignored.data() + rank, size);
     }
     const py::object flags = record[keys().object_ignored];
-    if (py::len(flags) == 0) return 0;
-    const Cast<int64_t> object_ignored(flags);
-    return std::count(object_ignored.data(), object_ignored.data() + object_ignored.size(), 0);
+    if (py::len(flags) == 0) return;
+    const auto object_ignored = cast<int64_t>(flags);
+    counted_ += std::count(object_ignored.data(), object_ignored.data() + object_ignored.size(), 0);
   }
 
+  void end_class() {
+    starts_.push_back(std::ssize(detections_));
+    objects_.push_back(std::exchange(counted_, 0));
+  }
+
+  py::tuple finish() {
+    return py::make_tuple(to_rows<uint8_t>(std::move(detections_)), to_array(std::move(starts_)),
+                          to_array(std::move(outcomes_)), to_array(std::move(objects_)));
+  }
+
+ private:
   void add_detection(Ranked detection, const double* matches, const bool* is_ignored,
                      size_t stride) {
     const size_t words = lanes_.words(), first = outcomes_.size();
@@ -257,15 +392,37 @@ class RecordReader {
   Lanes lanes_;
   Buffer<Ranked> detections_;
   Buffer<uint64_t> outcomes_;
+  Buffer<int64_t> starts_{0}, objects_;
+  int64_t counted_ = 0;  // The objects of the current class that are not ignored.
 };
+
+// The area ranges are read side by side, since the records of one group lie together in memory.
+py::list read(const py::list& records, const Array<int64_t>& places, size_t thresholds) {
+  if (thresholds == 0) refuse("there must be at least one threshold");
+  const auto place = places.unchecked<3>();
+  std::vector readers(place.shape(2), RecordReader(thresholds));
+  for (py::ssize_t k = 0; k < place.shape(0); ++k) {
+    for (py::ssize_t image = 0; image < place.shape(1); ++image) {
+      for (py::ssize_t range = 0; range < place.shape(2); ++range) {
+        const int64_t at = place(k, image, range);
+        if (at < 0) continue;
+        const py::object record = records[at];
+        if (!record.is_none()) readers[range].add(record, at);
+      }
+    }
+    for (RecordReader& reader : readers) reader.end_class();
+    check_interrupt();
+  }
+  py::list rankings;
+  for (RecordReader& reader : readers) rankings.append(reader.finish());
+  return rankings;
+}
 
 void bind(py::module_& topic) {
   keys();
+  topic.def("write_scene", write_scene);
   topic.def("match_group", match_group);
-  topic.def("read", [](const py::list& records, const Array<int64_t>& places, size_t thresholds) {
-    if (thresholds == 0) refuse("there must be at least one threshold");
-    return RecordReader(thresholds).read(records, places);
-  });
+  topic.def("read", read);
 }
 
 const Submodule submodule("match_records", bind);

@@ -1,11 +1,14 @@
 // Copies of a file or of Python records that later changes cannot reach, for a fraction of what it
 // costs to build dicts.
+#include <pybind11/stl.h>
+
 #include <array>
 #include <cmath>
 #include <cstring>
 #include <functional>
 
 #include "bindings/arrays.hpp"
+#include "bindings/python_value.hpp"
 #include "bindings/topics.hpp"
 #include "json/source.hpp"
 #include "parallel.hpp"
@@ -28,19 +31,23 @@ py::array read_file(int descriptor, size_t size) {
 }
 
 // For each key, its value in every record. One pass, since reaching a record is most of the cost.
-py::list read_fields(const py::tuple& records, const py::tuple& keys) {
-  py::list columns;
-  for (size_t k = 0; k < keys.size(); ++k) columns.append(py::list());
-  for (size_t row = 0; row < records.size(); ++row) {
-    const py::handle record = PyTuple_GET_ITEM(records.ptr(), row);
+std::vector<py::tuple> read_fields(const py::list& records, const std::vector<py::object>& keys) {
+  const size_t size = records.size();
+  std::vector<py::tuple> columns;
+  columns.reserve(keys.size());
+  for (size_t k = 0; k < keys.size(); ++k) columns.emplace_back(size);
+  for (size_t row = 0; row < size; ++row) {
+    prefetch_records(records, row);
+    const py::object record = records[row];
     for (size_t k = 0; k < keys.size(); ++k) {
-      const py::object value = record[py::handle(PyTuple_GET_ITEM(keys.ptr(), k))];
-      if (PyList_Append(PyList_GET_ITEM(columns.ptr(), k), value.ptr()) != 0) {
-        throw py::error_already_set();
-      }
+      PyObject* value = PyObject_GetItem(record.ptr(), keys[k].ptr());
+      if (value == nullptr) throw py::error_already_set();
+      PyTuple_SET_ITEM(columns[k].ptr(), row, prefetching(value));
     }
     if (row % kRowsPerCheck == 0) check_interrupt();
   }
+  // They hold ids, which lead to no cycle: the collector need not walk them.
+  for (const py::tuple& column : columns) PyObject_GC_UnTrack(column.ptr());
   return columns;
 }
 
@@ -59,6 +66,7 @@ class Freezer {
     const py::tuple items(records);
     put(kList, items.size());
     for (size_t row = 0; row < items.size(); ++row) {
+      prefetch_records(items, row);
       add(PyTuple_GET_ITEM(items.ptr(), row), 0);
       if (row == kRowsPerCheck) tape_.resize(used_ * (items.size() / row + 1) * 5 / 4);
       if (row % kRowsPerCheck == 0) check_interrupt();
@@ -86,7 +94,7 @@ class Freezer {
   }
 
   [[gnu::always_inline]] void add(PyObject* value, int depth) {
-    if (!PyFloat_CheckExact(value)) return add_other(value, depth);
+    if (!PyFloat_CheckExact(prefetching(value))) return add_other(value, depth);
     const double number = PyFloat_AS_DOUBLE(value);
     const bool is_single = std::abs(number) < 1e38 && static_cast<float>(number) == number;
     put(is_single ? kSingle : kDouble, 0);

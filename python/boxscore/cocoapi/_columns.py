@@ -87,7 +87,10 @@ class _PartOrigin(Origin):
 def as_ids(values: Any, name: str) -> list[Id]:
     """Plain integers and text, from whatever a caller put into a parameter."""
     is_one = isinstance(values, str) or not isinstance(values, Iterable)
-    raw = reading.read_values([values] if is_one else [*values], {"id": "id"})
+    values = [values] if is_one else [*values]
+    if {int, str}.issuperset(map(type, values)):
+        return values
+    raw = reading.read_values(values, {"id": "id"})
     return _spelled_out(Table.from_core(raw, Origin("params", name)).ids("id"))
 
 

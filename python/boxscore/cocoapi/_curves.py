@@ -49,11 +49,13 @@ class Selection:
                 f"{ranges} area ranges and {images} images"
             )
         chosen = np.flatnonzero(np.bincount(self._images[self._images >= 0]))
+        runs = self._classes[:, None, None] * ranges + self._ranges
+        is_evaluated = (self._classes[:, None, None] >= 0) & (self._ranges >= 0)
+        places = np.where(is_evaluated, runs * images + chosen[:, None], -1)
         rankings = []
-        for area_range in self._ranges:
-            places = (self._classes[:, None] * ranges + area_range) * images + chosen
-            places[(self._classes < 0) | (area_range < 0)] = -1
-            found, starts, outcomes, objects = match_records.read(records, places, self._thresholds)
+        for found, starts, outcomes, objects in match_records.read(
+            records, places, self._thresholds
+        ):
             ranked = matching.rank(found, starts).view(RANKED)[:, 0]
             rankings.append(Ranking(ranked, starts, outcomes, objects[None], self._thresholds))
         return rankings
@@ -90,25 +92,22 @@ class Accumulation:
         ][area_range]
 
     def to_dict(self) -> dict[str, Any]:
-        first = self._rankings[0]
-        thresholds, recalls = first.thresholds, len(self._interpolation.recall_thresholds)
-        ranges = sum(len(ranking.objects) for ranking in self._rankings)
-        counts = [thresholds, recalls, first.objects.shape[1], ranges, len(self._caps)]
+        is_absent = np.concatenate([ranking.objects for ranking in self._rankings]).T == 0
+        grid = self._rankings[0].thresholds, len(self._interpolation.recall_thresholds)
+        counts = [*grid, *is_absent.shape, len(self._caps)]
         precision, scores = np.empty(counts), np.empty(counts)
-        recall = np.empty([thresholds, *counts[2:]])
-        for place, cap in enumerate(self._caps):
-            parts: list[Any] = [
-                x.curves(self._interpolation, [cap], with_scores=True) for x in self._rankings
-            ]
-            for table, by_range in (
-                (precision, [curves.precision for curves in parts]),
-                (scores, [curves.scores for curves in parts]),
-                (recall, [curves.recall[0] for curves in parts]),
-            ):
-                table[..., place] = np.moveaxis(np.concatenate(by_range), 0, -1)
+        recall = np.empty([counts[0], *counts[2:]])
         tables = {"precision": precision, "recall": recall, "scores": scores}
+        for place, cap in enumerate(self._caps):
+            ranges = slice(0, 0)
+            for ranking in self._rankings:
+                curves = ranking.curves(self._interpolation, [cap], with_scores=True)
+                ranges = slice(ranges.stop, ranges.stop + len(ranking.objects))
+                precision[..., ranges, place] = np.moveaxis(curves.precision, 0, -1)
+                scores[..., ranges, place] = np.moveaxis(curves.scores, 0, -1)
+                recall[..., ranges, place] = np.moveaxis(curves.recall[0], 0, -1)
         for table in tables.values():
-            table[np.isnan(table)] = -1
+            table[..., is_absent, :] = -1
         return {"params": self._params, "counts": counts, "date": self._date, **tables}
 
 

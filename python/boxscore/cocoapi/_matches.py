@@ -1,14 +1,12 @@
 """One run of the engine, and pycocotools' `ious` and `evalImgs` made from it."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
+from boxscore._arrays import Floats
 from boxscore._core import match_records
-from boxscore.cocoapi._columns import Side, as_ids
 from boxscore.cocoapi._params import protocol_of
 from boxscore.cocoapi._records import check_categories, current_columns, read_columns
 from boxscore.cocoapi._results import Record
@@ -24,10 +22,10 @@ class Matches:
     """Holds columns only, so that later edits to the datasets do not reach it."""
 
     def __init__(self, truth: Any, results: Any, params: Any) -> None:
-        """`params` is the evaluation's own copy, with `imgIds` sorted."""
+        """`params` holds plain ids, and `imgIds` are sorted."""
         protocol = protocol_of(params)
         geometry = GEOMETRIES[protocol.iou_type]
-        images, categories = params.imgIds, [*dict.fromkeys(as_ids(params.catIds, "catIds"))]
+        images, categories = params.imgIds, [*dict.fromkeys(params.catIds)]
         objects = current_columns(truth, "cocoGt", params, geometry.object_fields)
         detections = current_columns(results, "cocoDt", params, geometry.detection_fields)
         check_categories(detections.annotations, truth, params)
@@ -44,8 +42,8 @@ class Matches:
         sides = Sides(
             self._objects.table, self._detections.table, objects.images, pairing, protocol
         )
-        self._shapes = _with_stated_areas(geometry.measure(sides), sides.detections)
-        self._scene = make_scene(sides, self._shapes)
+        shapes = _with_stated_areas(geometry.measure(sides), sides.detections)
+        self._scene = make_scene(sides, shapes)
         with blaming(sides.objects):
             self.ranking = self._scene.rank()
 
@@ -57,43 +55,24 @@ class Matches:
         found: dict[tuple[Any, Any], Any] = {
             (image, category): [] for image in self._images for category in self._classes
         }
-        for image, category, _, _, overlaps in self._groups():
+        with blaming(self._objects.table):
+            groups = Groups(self._scene)
+        for image, category, _, _, overlaps in groups:
             if overlaps is not None:
                 found[self._images[image], self._classes[category]] = overlaps
         return found
 
     def records(self) -> list[Record | None]:
         """By class, then area range, then image."""
-        scene, groups = self._scene, self._groups()
-        is_crowd = scene.objects.is_reusable
-        columns = self._shapes.object_areas, is_crowd | self._shapes.is_unlabelled, is_crowd
-        objects = _in_order(groups.object_rows, self._objects, *columns)
-        detections = _in_order(
-            groups.detection_rows, self._detections, scene.detections.area, scene.detections.score
+        return match_records.write_scene(
+            (self._images, self._classes, self._area_ranges, self._cap),
+            self.ranking.thresholds,
+            (*self._objects.labels, self._objects.ids()),
+            self._scene.objects.ranges,
+            (*self._detections.labels, self._detections.ids()),
+            self.ranking.detections.view(np.uint8),
+            self._scene.pairs().view(np.uint8),
         )
-        _, ranges, images = self.shape
-        found: list[Record | None] = [None] * math.prod(self.shape)
-        for image, category, its_objects, its_detections, overlaps in groups:
-            image_id, category_id = self._images[image], self._classes[category]
-            records = [new_record(image_id, category_id, x, self._cap) for x in self._area_ranges]
-            match_records.match_group(
-                records,
-                scene.thresholds,
-                objects[its_objects],
-                detections[its_detections],
-                () if overlaps is None else overlaps,
-            )
-            first = category * ranges * images + image
-            found[first : first + ranges * images : images] = records
-        return found
-
-    def _groups(self) -> Groups:
-        with blaming(self._objects.table):
-            return Groups(self._scene)
-
-
-def new_record(image_id: Any, category_id: Any, area_range: Any, cap: Any) -> Record:
-    return {"image_id": image_id, "category_id": category_id, "aRng": area_range, "maxDet": cap}
 
 
 def keypoint_similarities(objects: list[Record], detections: list[Record], params: Any) -> Floats:
@@ -124,10 +103,3 @@ def _with_stated_areas(shapes: Shapes, detections: Table) -> Shapes:
         areas = np.maximum(areas, 0)
         areas[lacking] = shapes.detection_areas[lacking]
     return replace(shapes, detection_areas=areas)
-
-
-def _in_order(rows: Array, side: Side, *columns: Array) -> list[tuple[Any, ...]]:
-    """The id and the `columns` of each row, as `match_records.match_group` takes them."""
-    ids = side.ids()
-    lists = [ids[row] for row in rows.tolist()], *(column[rows].tolist() for column in columns)
-    return [*zip(*lists, strict=True)]

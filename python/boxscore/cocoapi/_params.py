@@ -2,11 +2,13 @@
 
 import copy
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from boxscore._arrays import as_array
+from boxscore._core import snapshots
 from boxscore.detection.protocols import (
     THRESHOLD_TOLERANCE,
     Protocol,
@@ -51,19 +53,34 @@ class Params:
 
 def protocol_of(params: Any) -> Protocol:
     check_choice(params.iouType, "iouType", IOU_TYPES)
-    thresholds = as_array(params.iouThrs, "iouThrs")
+    names = ["iouThrs", "maxDets", "areaRng"]
+    if params.iouType == "keypoints" and getattr(params, "kpt_oks_sigmas", None) is not None:
+        names.append("kpt_oks_sigmas")
+    numbers = (_as_tuples(as_array(getattr(params, name), name).tolist()) for name in names)
+    return _protocol(params.iouType, not params.useCats, *numbers)
+
+
+@lru_cache(maxsize=8)  # A training loop evaluates each batch with the same settings.
+def _protocol(
+    iou_type: str, class_agnostic: bool, thresholds: Any, caps: Any, ranges: Any, sigmas: Any = None
+) -> Protocol:
+    thresholds = np.array(thresholds)
     is_just_over_one = (thresholds > 1) & (thresholds < 1 + THRESHOLD_TOLERANCE)
     protocol = choose_protocol(
         "coco",
-        params.iouType,
+        iou_type,
         iou_thresholds=np.where(is_just_over_one, 1, thresholds),
-        max_detections=params.maxDets,
-        class_agnostic=not params.useCats,
-        sigmas=getattr(params, "kpt_oks_sigmas", None) if params.iouType == "keypoints" else None,
+        max_detections=caps,
+        class_agnostic=class_agnostic,
+        sigmas=sigmas,
     )
     # By position, since two ranges may be alike.
-    ranges = checked_ranges(params.areaRng, "areaRng")
-    return replace(protocol, area_ranges={str(n): ends for n, ends in enumerate(ranges)})
+    numbered = enumerate(checked_ranges(ranges, "areaRng"))
+    return replace(protocol, area_ranges={str(number): ends for number, ends in numbered})
+
+
+def _as_tuples(values: Any) -> Any:
+    return tuple(map(_as_tuples, values)) if isinstance(values, list) else values
 
 
 def recall_thresholds(params: Any) -> tuple[float, ...]:
@@ -74,5 +91,7 @@ def recall_thresholds(params: Any) -> tuple[float, ...]:
 
 
 def copy_params(params: Any) -> Any:
-    """A deep copy, quick for the lists of plain ids that `evaluate` leaves."""
-    return copy.deepcopy(params, {id(ids): [*ids] for ids in (params.imgIds, params.catIds)})
+    """A deep copy. `copy.deepcopy` would visit each id in Python."""
+    copied = copy.copy(params)
+    vars(copied).update(*snapshots.thaw(*snapshots.freeze([vars(params)], copy.deepcopy)))
+    return copied

@@ -30,7 +30,7 @@ def current_columns(coco: Any, name: str, params: Any, shapes: Collection[str]) 
     if sealed and (columns := sealed.columns(params.iouType)):
         return columns
     if isinstance(sealed, SealedIndex) and len(params.imgIds) >= len(coco.imgs):
-        records, ids = [*sealed.records], sealed.ids
+        records, ids = sealed.records, sealed.ids
     else:
         records, ids = current_records(coco, name, params)
     if draws_masks:

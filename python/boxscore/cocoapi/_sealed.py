@@ -75,7 +75,7 @@ class SealedIndex(_OpenedBeforeFork):
     names = ("anns", "imgToAnns", "catToImgs")
 
     def __init__(self, dataset: Mapping[str, Any]) -> None:
-        self.records = tuple(dataset.get("annotations", ()))
+        self.records = [*dataset.get("annotations", ())]
         keys = ("id", "image_id", "category_id")[: 3 if "categories" in dataset else 2]
         self.ids, self._images, *self._categories = _fields(self.records, keys, "annotations")
 
@@ -180,12 +180,12 @@ def with_indexes(dataset: Mapping[str, Any]) -> dict[str, Any]:
 def index_sections(dataset: Mapping[str, Any]) -> dict[str, dict[Any, Any]]:
     tables = {}
     for name, section in ("imgs", "images"), ("cats", "categories"):
-        records = tuple(dataset.get(section, ()))
+        records = [*dataset.get(section, ())]
         tables[name] = dict(zip(_fields(records, ("id",), section)[0], records, strict=True))
     return tables
 
 
-def _fields(records: tuple[Any, ...], keys: tuple[str, ...], section: str) -> list[list[Any]]:
+def _fields(records: list[Any], keys: tuple[str, ...], section: str) -> list[tuple[Any, ...]]:
     try:
         return snapshots.read_fields(records, keys)
     except KeyError as error:

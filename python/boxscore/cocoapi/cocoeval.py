@@ -13,7 +13,7 @@ from boxscore.cocoapi import mask as maskUtils
 from boxscore.cocoapi._columns import as_ids
 from boxscore.cocoapi._curves import Accumulation, Selection
 from boxscore.cocoapi._hooks import Deferred, defer, is_replaced, is_untouched, with_hooks
-from boxscore.cocoapi._matches import Matches, keypoint_similarities, new_record
+from boxscore.cocoapi._matches import Matches, keypoint_similarities
 from boxscore.cocoapi._params import Params, copy_params
 from boxscore.cocoapi._records import grouped_copies
 from boxscore.cocoapi._results import Record
@@ -152,15 +152,13 @@ class COCOeval:
         objects, detections = _group(self, imgId, catId, maxDet)
         if not objects and not detections:
             return None
-        record = new_record(imgId, catId, aRng, maxDet)
-        match_records.match_group(
-            [record],
+        return match_records.match_group(
+            (imgId, catId, aRng, maxDet),
             np.asarray(self.params.iouThrs).tolist(),
             [(x["id"], x["area"], x["ignore"], x.get("iscrowd")) for x in objects],
             [(x["id"], x["area"], x["score"]) for x in detections],
             self.ious[imgId, catId],
         )
-        return record
 
     def _evaluate_in_steps(self) -> None:
         self._prepare()
