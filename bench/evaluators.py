@@ -20,8 +20,10 @@ FAST = ("hotcoco", "ultrafast-pycocotools", "vernier")
 SLOW = ("faster-coco-eval", "pycocotools")
 
 _COCO_APIS = {
+    OURS: ("boxscore.cocoapi", "boxscore.cocoapi", "COCOeval"),
     "hotcoco": ("hotcoco", "hotcoco", "COCOeval"),
     "ultrafast-pycocotools": ("ultrafast_pycocotools", "ultrafast_pycocotools", "COCOeval"),
+    "vernier": ("pycocotools.coco", "vernier", "COCOeval"),
     "faster-coco-eval": ("faster_coco_eval", "faster_coco_eval", "COCOeval_faster"),
     "pycocotools": ("pycocotools.coco", "pycocotools.cocoeval", "COCOeval"),
 }
@@ -34,13 +36,32 @@ def evaluator(name: str, iou_type: str = "bbox", *, federated: bool = False) -> 
     if name == "vernier":
         importlib.import_module("vernier.instance")
         return _vernier_lvis if federated else partial(_vernier, iou_type)
-    dataset_module, evaluation_module, evaluation_class = _COCO_APIS[name]
-    evaluation = partial(
-        getattr(importlib.import_module(evaluation_module), evaluation_class),
-        iouType="obb" if iou_type == "rotated" else iou_type,
-        **({"lvis_style": True} if federated else {}),
-    )
-    return partial(_coco_api, importlib.import_module(dataset_module).COCO, evaluation)
+    score = coco_script(name, iou_type, **({"lvis_style": True} if federated else {}))
+    return lambda truth, results: [*score(truth, results).stats]
+
+
+def coco_api(name: str) -> tuple[Any, Any]:
+    """Import a library, and return its classes `COCO` and `COCOeval`."""
+    datasets, evaluations, evaluation_class = _COCO_APIS[name]
+    module = importlib.import_module
+    return module(datasets).COCO, getattr(module(evaluations), evaluation_class)
+
+
+def coco_script(name: str, iou_type: str, **options: Any) -> Callable[[Path, Any], Any]:
+    """The usual script for pycocotools, on a library's classes. It returns the `COCOeval`."""
+    dataset_class, evaluation_class = coco_api(name)
+    options["iouType"] = "obb" if iou_type == "rotated" else iou_type
+
+    def score(truth: Path, results: Any) -> Any:
+        dataset = dataset_class(str(truth))
+        found = dataset.loadRes(str(results) if isinstance(results, Path) else results)
+        evaluation = evaluation_class(dataset, found, **options)
+        evaluation.evaluate()
+        evaluation.accumulate()
+        evaluation.summarize()
+        return evaluation
+
+    return score
 
 
 def evaluation_case(
@@ -73,16 +94,6 @@ def _agree(first: int | None, ours: list[float], theirs: list[float]) -> bool:
 
 def _boxscore(truth: Path, results: Any, **options: str) -> list[float]:
     return [*boxscore.evaluate(truth, results, **options).metrics.values()]
-
-
-def _coco_api(dataset_class: Any, evaluation_class: Any, truth: Path, results: Any) -> list[float]:
-    dataset = dataset_class(str(truth))
-    found = dataset.loadRes(str(results) if isinstance(results, Path) else results)
-    evaluation = evaluation_class(dataset, found)
-    evaluation.evaluate()
-    evaluation.accumulate()
-    evaluation.summarize()
-    return [*evaluation.stats]
 
 
 def _vernier(iou_type: str, truth: Path, results: Any) -> list[float]:

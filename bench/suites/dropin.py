@@ -1,11 +1,14 @@
 """The pycocotools drop-in, driven as scripts and frameworks drive it."""
 
 import copy
-import importlib
+import gc
+import io
 import json
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from dataclasses import asdict
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -13,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from bench.coco_data import Workload
-from bench.evaluators import FAST, SLOW, evaluator
+from bench.evaluators import FAST, SLOW, coco_api, coco_script, evaluator
 from bench.harness import OURS, Case
 from bench.suites.coco_boxes import MAIN
 from bench.suites.geometries import KEYPOINTS, MASKS
@@ -23,17 +26,24 @@ TITLE = "The pycocotools drop-in"
 _NATIVE = "boxscore.evaluate"
 _FEW = Workload(images=200)
 _BATCHED = Workload(images=100)  # pycocotools in batches takes minutes at the full size
-_APIS = {
-    OURS: ("boxscore.cocoapi", "boxscore.cocoapi", "COCOeval"),
-    "hotcoco": ("hotcoco", "hotcoco", "COCOeval"),
-    "ultrafast-pycocotools": ("ultrafast_pycocotools", "ultrafast_pycocotools", "COCOeval"),
-    "vernier": ("pycocotools.coco", "vernier", "COCOeval"),
-    "faster-coco-eval": ("faster_coco_eval", "faster_coco_eval", "COCOeval_faster"),
-    "pycocotools": ("pycocotools.coco", "pycocotools.cocoeval", "COCOeval"),
-}
+_MOST_BATCHED = 200
 
 SetUp = Callable[[str, Path, Path], Callable[[], Any]]
 """Takes a library and the paths of ground truth and results, and returns the call to time."""
+
+
+class _WithBoxes(Workload):
+    """Each mask or pose comes with its box, as from detectron2. vernier refuses any without."""
+
+    def records(self, seed: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        truth, results = super().records(seed)
+        dataset = coco_api("pycocotools")[0]()
+        dataset.dataset = truth
+        with redirect_stdout(io.StringIO()):
+            dataset.createIndex()
+            found = dataset.loadRes([{**record} for record in results]).anns.values()
+        boxes = ([*map(float, record["bbox"])] for record in found)
+        return truth, [{**record, "bbox": box} for record, box in zip(results, boxes, strict=True)]
 
 
 def cases(seed: int) -> Iterator[Case]:
@@ -44,7 +54,7 @@ def cases(seed: int) -> Iterator[Case]:
         contenders = {library: partial(contender, library) for library in (OURS, *rivals)}
         return Case(name, contenders, agree=_agree, **options)
 
-    # Only the two rows whose set-up outlasts the call share a process between runs.
+    # Only the rows whose set-up outlasts the call share a process between runs.
     fresh = partial(case, fresh_process=True)
     rivals, slow = (*FAST, *SLOW), ("vernier", *SLOW)
     boxes = partial(_from_files, "bbox")
@@ -52,11 +62,12 @@ def cases(seed: int) -> Iterator[Case]:
     yield fresh(name, MAIN, boxes, (*rivals, _NATIVE), slow=slow, context=[_NATIVE])
     yield fresh("Boxes from files, reading eval too", MAIN, _reading_eval, FAST[:2])
     yield fresh("Boxes from files: 200 images", _FEW, boxes, rivals, slow=slow)
-    without_vernier = (*FAST[:2], *SLOW)  # it refuses results that have no bbox
-    for name, workload in ("Masks from files", MASKS), ("Keypoints from files", KEYPOINTS):
+    for name, workload in ("Masks", MASKS), ("Keypoints", KEYPOINTS):
         set_up = partial(_from_files, workload.iou_type)
-        rows = (*without_vernier, _NATIVE)
-        yield fresh(name, workload, set_up, rows, slow=slow, context=[_NATIVE])
+        rows = (*FAST[:2], *SLOW, _NATIVE)
+        yield fresh(f"{name} from files", workload, set_up, rows, slow=SLOW, context=[_NATIVE])
+        with_boxes = _WithBoxes(**asdict(workload))
+        yield fresh(f"{name} with boxes, from files", with_boxes, set_up, FAST, slow=FAST[1:2])
     reference = ["pycocotools"]
     yield fresh("Load a file and walk its annotations", MAIN, _walk, reference, floor=1)
 
@@ -65,6 +76,8 @@ def cases(seed: int) -> Iterator[Case]:
     for size in 1, 8:
         name = f"torchvision's batches of {size}: 100 images"
         yield fresh(name, _BATCHED, partial(_in_batches, size, _evaluate), reference, floor=5)
+    name = "torchvision's batches of 1: 200 of 5,000 images"
+    yield case(name, MAIN, partial(_in_batches, 1, _evaluate), reference, floor=5)
     name = "DETR's steps by hand, batches of 2: 100 images"
     yield fresh(name, _BATCHED, partial(_in_batches, 2, _drive_steps), reference)
 
@@ -73,44 +86,23 @@ def _agree(ours: Any, theirs: Any) -> bool:
     return np.allclose(ours, np.nan_to_num(theirs, nan=-1), rtol=0, atol=1e-12)
 
 
-def _api(library: str) -> tuple[Any, Any]:
-    datasets, evaluations, name = _APIS[library]
-    return importlib.import_module(datasets).COCO, getattr(
-        importlib.import_module(evaluations), name
-    )
-
-
 def _finish(evaluation: Any) -> list[float]:
     evaluation.accumulate()
     evaluation.summarize()
     return [*evaluation.stats]
 
 
-def _score(library: str, iou_type: str, truth: Path, results: Any) -> Callable[[], Any]:
-    dataset_class, evaluation_class = _api(library)
-
-    def run() -> Any:
-        dataset = dataset_class(str(truth))
-        found = dataset.loadRes(str(results) if isinstance(results, Path) else results)
-        evaluation = evaluation_class(dataset, found, iou_type)
-        evaluation.evaluate()
-        _finish(evaluation)
-        return evaluation
-
-    return run
-
-
 def _from_files(iou_type: str, library: str, truth: Path, results: Any) -> Callable[[], Any]:
     """Rivals take their quickest way, which for vernier is not pycocotools' interface."""
     if library == OURS:
-        run = _score(library, iou_type, truth, results)
-        return lambda: [*run().stats]
+        score = coco_script(library, iou_type)
+        return lambda: [*score(truth, results).stats]
     return partial(evaluator(OURS if library == _NATIVE else library, iou_type), truth, results)
 
 
 def _reading_eval(library: str, truth: Path, results: Path) -> Callable[[], Any]:
-    run = _score(library, "bbox", truth, results)
-    return lambda: np.asarray(run().eval["precision"])[0, 50]
+    score = coco_script(library, "bbox")
+    return lambda: np.asarray(score(truth, results).eval["precision"])[0, 50]
 
 
 def _from_dicts(library: str, truth: Path, results: Path) -> Callable[[], Any]:
@@ -118,7 +110,7 @@ def _from_dicts(library: str, truth: Path, results: Path) -> Callable[[], Any]:
 
 
 def _from_datasets(library: str, truth: Path, results: Path) -> Callable[[], Any]:
-    dataset_class, evaluation_class = _api(library)
+    dataset_class, evaluation_class = coco_api(library)
     objects, found = json.loads(truth.read_bytes()), json.loads(results.read_bytes())
     for number, record in enumerate(found, 1):
         record.update(id=number, area=record["bbox"][2] * record["bbox"][3], iscrowd=0)
@@ -136,12 +128,14 @@ def _from_datasets(library: str, truth: Path, results: Path) -> Callable[[], Any
 
 
 def _evaluate(evaluation: Any) -> Any:
-    evaluation.evaluate()
+    with redirect_stdout(io.StringIO()):
+        evaluation.evaluate()
     return evaluation.evalImgs
 
 
 def _drive_steps(evaluation: Any) -> Any:
     p = evaluation.params
+    p.imgIds, p.catIds = list(np.unique(p.imgIds)), list(np.unique(p.catIds))
     evaluation._prepare()
     evaluation.ious = {(i, k): evaluation.computeIoU(i, k) for i in p.imgIds for k in p.catIds}
     evaluation._paramsEval = copy.deepcopy(p)
@@ -152,22 +146,31 @@ def _drive_steps(evaluation: Any) -> Any:
 def _in_batches(
     size: int, match: Callable[[Any], Any], library: str, truth: Path, results: Path
 ) -> Callable[[], Any]:
-    dataset_class, evaluation_class = _api(library)
+    """What `CocoEvaluator` of torchvision's references does once it has copied the ground truth."""
+    dataset_class, evaluation_class = coco_api(library)
     records = sorted(json.loads(results.read_bytes()), key=itemgetter("image_id"))
-    by_image = {image: [*found] for image, found in groupby(records, itemgetter("image_id"))}
-    images = [*by_image]
-    dataset = dataset_class(str(truth))
-    dataset.loadImgs(images[0])  # a data loader has used it
+    groups = islice(groupby(records, itemgetter("image_id")), _MOST_BATCHED)
+    by_image = {image: [*found] for image, found in groups}
+    images = [*np.unique([*by_image])]
+    with redirect_stdout(io.StringIO()):
+        dataset = dataset_class(str(truth))
+    dataset.loadImgs(images[:1])  # a data loader has used it
+    gc.collect()  # or else the collector's first look at all this is timed
 
     def run() -> list[float]:
         evaluation = evaluation_class(dataset, iouType="bbox")
-        p, blocks = evaluation.params, []
+        p, seen, blocks = evaluation.params, [], []
         for first in range(0, len(images), size):
-            p.imgIds = images[first : first + size]
-            evaluation.cocoDt = dataset.loadRes([x for image in p.imgIds for x in by_image[image]])
-            blocks.append(np.asarray(match(evaluation)).reshape(-1, len(p.imgIds)))
-        evaluation.evalImgs = list(np.concatenate(blocks, axis=1).flatten())
-        p.imgIds = images
+            batch = list(np.unique(images[first : first + size]))
+            seen += batch
+            found = [record for image in batch for record in by_image[image]]
+            with redirect_stdout(io.StringIO()):
+                evaluation.cocoDt = dataset_class.loadRes(dataset, found)
+            p.imgIds = batch
+            blocks.append(np.asarray(match(evaluation)).reshape(-1, len(p.areaRng), len(batch)))
+        distinct, places = np.unique(seen, return_index=True)
+        evaluation.evalImgs = list(np.concatenate(blocks, 2)[..., places].flatten())
+        p.imgIds = list(distinct)
         evaluation._paramsEval = copy.deepcopy(p)
         return _finish(evaluation)
 
@@ -175,7 +178,7 @@ def _in_batches(
 
 
 def _walk(library: str, truth: Path, _: Path) -> Callable[[], Any]:
-    dataset_class = _api(library)[0]
+    dataset_class = coco_api(library)[0]
 
     def run() -> float:
         dataset, total = dataset_class(str(truth)), 0.0

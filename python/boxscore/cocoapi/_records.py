@@ -29,6 +29,7 @@ def current_columns(coco: Any, name: str, params: Any, shapes: Collection[str]) 
     sealed = None if draws_masks or is_replaced(coco, *_QUERIES) else sealed_data(coco)
     if sealed and (columns := sealed.columns(params.iouType)):
         return columns
+    ids: Sequence[Any]
     if isinstance(sealed, SealedIndex) and len(params.imgIds) >= len(coco.imgs):
         records, ids = sealed.records, sealed.ids
     else:
