@@ -22,11 +22,11 @@ OURS = "boxscore"
 DATA = Path(tempfile.gettempdir()) / f"boxscore-bench-{os.getuid()}"
 """Where suites keep generated files between runs."""
 
-ROUNDS = 5
+ROUNDS, ROUNDS_IN_NEW_PROCESSES = 15, 7
 BATCH_SECONDS = 0.02
 """A quick call is repeated for about this long in each round."""
 SLOW_SECONDS = 2.0
-"""A contender gets no further round once it has used this much time and is far behind."""
+"""After this much time a contender stops at five rounds, or at once if it is far behind."""
 
 Contender = Callable[[], Callable[[], Any]]
 """Does the untimed set-up, imports included, and returns the call to time."""
@@ -77,10 +77,10 @@ def measure(suite: str, case: Case, seed: int, *, with_slow: bool) -> dict[str, 
     }
     runs: dict[str, list[tuple[float, float | None]]] = {name: [] for name in names}
     results = {}
-    for _ in range(ROUNDS):
+    for _ in range(ROUNDS_IN_NEW_PROCESSES if case.fresh_process else ROUNDS):
         for name, runner in runners.items():
             times = [seconds for seconds, _ in runs[name]]
-            if sum(times) > SLOW_SECONDS and (len(times) >= 3 or _far_behind(name, runs)):
+            if sum(times) > SLOW_SECONDS and (len(times) >= 5 or _far_behind(name, runs)):
                 continue
             results[name], seconds, peak_mb = next(runner)
             runs[name].append((seconds, peak_mb))
