@@ -1,6 +1,6 @@
 """Records as columns, and the rules for valid values, which hold behind every reader."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -56,6 +56,9 @@ class Ids(NamedTuple):
     def look_up(self, table: Sequence[int] | Array) -> Array:
         """Give each row the entry of `table` that stands where its id does in `values`."""
         return reading.look_up(self.codes, np.asarray(table, np.int32))
+
+    def tolist(self) -> list[Id]:
+        return [*map(self.values.__getitem__, self.codes.tolist())]
 
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))
@@ -212,3 +215,12 @@ class Table:
         if missing.size:
             raise self.error(missing[0], f"the field {name} is missing")
         return empty if column is None else column
+
+
+def read_ids(given: Any, origin: Origin) -> list[Id]:
+    """Plain integers and text, from one id or several that a caller gave as an option."""
+    is_one = isinstance(given, str) or not isinstance(given, Iterable)
+    values = [given] if is_one or getattr(given, "ndim", 1) == 0 else [*given]
+    if {int, str}.issuperset(map(type, values)):
+        return values
+    return Table.from_core(reading.read_values(values, {"id": "id"}), origin).ids("id").tolist()

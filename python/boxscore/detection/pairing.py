@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore._arrays import Array
-from boxscore._core import reading
-from boxscore.detection.columns import Id, Ids, Origin, Table
+from boxscore.detection.columns import Id, Ids, Origin, Table, read_ids
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.numbering import mapping_advice
 from boxscore.errors import InputError, warn
@@ -144,13 +143,7 @@ class _Axis(NamedTuple):
         return self.names.values() if is_name and self.names else known
 
     def _as_ids(self, option: Any) -> set[Id]:
-        is_one = (
-            isinstance(option, str)
-            or not isinstance(option, Iterable)
-            or getattr(option, "ndim", 1) == 0
-        )
-        raw = reading.read_values([option] if is_one else [*option], {"id": "id"})
-        chosen = set(Table.from_core(raw, Origin("option", self.option)).ids("id").values)
+        chosen = set(read_ids(option, Origin("option", self.option)))
         if not chosen:
             raise InputError(f"{self.option} must hold at least one id, or be None for all")
         words = chosen - self.names.keys()

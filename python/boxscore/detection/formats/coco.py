@@ -85,7 +85,7 @@ def _read(
 
     dataset = assemble(source, table("") or table("annotations"), table("images"), categories)
     if lacks_boxes(dataset.annotations, shapes):
-        return _read(content, source, SHAPES)
+        return _read(content, source, [*SHAPES, *shapes])
     return dataset
 
 
