@@ -1,9 +1,6 @@
-#include <cmath>
-
+#include "bindings/box_arguments.hpp"
 #include "bindings/mask_objects.hpp"
 #include "bindings/topics.hpp"
-#include "detection/geometries.hpp"
-#include "detection/overlap_matrix.hpp"
 
 namespace boxscore::bindings {
 namespace {
@@ -89,23 +86,21 @@ Array<double> overlaps(const Masks& detections, const Masks& objects, py::handle
                   {count(detections), count(objects)});
 }
 
-std::span<const double> finite_boxes(const Array<double>& boxes, const char* name) {
-  const auto numbers = view(boxes);
-  for (size_t at = 0; at < numbers.size(); ++at) {
-    const double number = numbers[at];
-    if (!std::isfinite(number)) refuse(name, "[", at / 4, "] must be finite, got ", number);
-  }
-  return numbers;
-}
-
-Array<double> box_overlaps(const Array<double>& detections_xywh, const Array<double>& objects_xywh,
+// One row for each object.
+Array<double> box_overlaps(py::handle detections_xywh, py::handle objects_xywh,
                            py::handle is_crowd) {
-  const auto detections = finite_boxes(detections_xywh, "dt");
-  const auto objects = finite_boxes(objects_xywh, "gt");
-  const auto crowds = read_crowd_flags(is_crowd, objects.size() / 4);
-  const auto boxes = detection::box_geometry(objects, view(crowds), detections, false);
-  return to_array(without_gil([&] { return detection::overlap_matrix(boxes); }),
-                  {objects_xywh.size() / 4, detections_xywh.size() / 4});
+  Floats dt(detections_xywh, "dt"), gt(objects_xywh, "gt");
+  const size_t columns = dt.rows(4), rows = gt.rows(4);
+  dt.widen();
+  gt.widen();
+  const auto detections = dt.coordinates<double>(), objects = gt.coordinates<double>();
+  const auto flags = read_crowd_flags(is_crowd, rows);
+  const auto crowds = view(flags);
+  Array<double> result({rows, columns});
+  double* const out = result.mutable_data();
+  without_gil_if(result.size() > 4096,
+                 [&] { geometry::coco_overlap_matrix(objects, crowds, detections, out); });
+  return result;
 }
 
 void bind(py::module_& module) {

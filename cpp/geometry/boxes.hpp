@@ -12,28 +12,24 @@
 namespace boxscore::geometry {
 
 using simd::BoxFormat;
+using simd::kLargestCoordinate;
 using simd::OverlapKind;
-
-// Up to here, areas and squared diagonals are finite even in float32.
-constexpr double kLargestCoordinate = 1e18;
 
 template <class T>
 const simd::BoxFunctions<T>& box_functions() {
   return simd::kernels<simd::BoxKernels>();
 }
 
-// Returns whether all coordinates lay within kLargestCoordinate. A block is checked while it is in
-// the cache, since memory sets the pace.
+// Returns whether all coordinates lay within kLargestCoordinate.
 template <class T>
 bool convert_boxes(std::span<const T> boxes, BoxFormat from, BoxFormat to, T* out) {
-  constexpr size_t kBlock = (size_t{1} << 17U) / sizeof(T);
+  constexpr size_t kBlock = (size_t{1} << 19U) / sizeof(T);
   std::atomic<bool> are_within = true;
-  parallel_blocks(boxes.size(), kBlock, workers_for(boxes.size(), 6 * kBlock),
+  // While the boxes fit the cache, handing half of them to another core costs more than it saves.
+  parallel_blocks(boxes.size(), kBlock, workers_for(boxes.size(), 8 * kBlock),
                   [&](size_t begin, size_t end, size_t /*worker*/) {
-                    const T* block = boxes.data() + begin;
-                    const size_t size = end - begin;
-                    box_functions<T>().convert(block, size / 4, from, to, out + begin);
-                    if (box_functions<T>().find_beyond(block, size, kLargestCoordinate) < size) {
+                    if (!box_functions<T>().convert(boxes.data() + begin, (end - begin) / 4, from,
+                                                    to, out + begin)) {
                       are_within = false;
                     }
                   });
@@ -57,7 +53,23 @@ void overlap_matrix(OverlapKind kind, BoxFormat format, std::span<const T> a, st
                                       out + row * columns + column, columns);
     }
   };
-  parallel_blocks(down * across, 2, workers_for(rows * columns * sizeof(T), kBytesPerThread), fill);
+  const size_t block = 2 * kColumns / std::clamp<size_t>(columns, 1, kColumns);  // Two full tiles.
+  parallel_blocks(down * across, block, workers_for(rows * columns * sizeof(T), kBytesPerThread),
+                  fill);
+}
+
+// The IoUs of pycocotools, in one row for each object. Against a crowd, the overlap is the share of
+// the detection inside it.
+inline void coco_overlap_matrix(std::span<const double> objects_xywh,
+                                std::span<const bool> is_crowd,
+                                std::span<const double> detections_xywh, double* out) {
+  overlap_matrix(OverlapKind::iou, BoxFormat::xywh, objects_xywh, detections_xywh, out);
+  for (size_t row = 0; row < is_crowd.size(); ++row) {
+    if (!is_crowd[row]) continue;
+    overlap_matrix(OverlapKind::ioa, BoxFormat::xywh, detections_xywh,
+                   objects_xywh.subspan(4 * row, 4), out + row * (detections_xywh.size() / 4));
+    check_interrupt();
+  }
 }
 
 // Writes the overlap of each box of `a` with the box in the same row of `b`.

@@ -49,18 +49,22 @@ inline V halves(V front, V back) {
 }
 
 template <class T>
-void convert(const T* boxes, size_t count, BoxFormat from, BoxFormat to, T* out) {
+bool convert(const T* boxes, size_t count, BoxFormat from, BoxFormat to, T* out) {
   using V = Vec<T>;
   const size_t size = 4 * count;
+  constexpr T kLimit = kLargestCoordinate;
+  auto are_within = V{} == 0;
   for (size_t at = 0; at < size; at += 2 * kLanes<T>) {
     const size_t next = at + kLanes<T>;
     const V front = load_part(boxes, at, size), back = load_part(boxes, next, size);
+    are_within &= (abs(front) <= kLimit) & (abs(back) <= kLimit);
     const Extent<V> axes = extent(from, halves<0>(front, back), halves<1>(front, back));
     const V first = to == BoxFormat::cxcywh ? axes.centre : axes.low;
     const V second = to == BoxFormat::xyxy ? axes.high : axes.size;
     store_some(out + at, halves<0>(first, second), size - at);
     if (next < size) store_some(out + next, halves<1>(first, second), size - next);
   }
+  return bits(~are_within) == 0;
 }
 
 template <class T>
@@ -121,6 +125,12 @@ template <OverlapKind kKind, class T>
   return diou - share(mismatch, 1 - iou + mismatch + kEpsilon) * mismatch;
 }
 
+template <class T>
+inline void store_strided(T* to, size_t stride, Vec<T> vector, size_t count) {
+  if (stride == 1) return store_some(to, vector, count);
+  for (size_t lane = 0; lane < count; ++lane) to[lane * stride] = vector[lane];
+}
+
 // Calls `run.operator()<kind>()`.
 template <class Run>
 inline void with_kind(OverlapKind kind, const Run& run) {
@@ -148,8 +158,7 @@ void overlap_tile(OverlapKind kind, BoxFormat format, const T* a, size_t rows, c
       if (columns <= kWidth / 2) {  // A row would leave most lanes idle, so vectors run downwards.
         for (size_t column = 0; column < columns; ++column) {
           const Vec<T> overlaps = overlap<kKind>(down, splat_box(across[0], column));
-          T* top = out + first * stride + column;
-          for (size_t lane = 0; lane < lanes; ++lane) top[lane * stride] = overlaps[lane];
+          store_strided(out + first * stride + column, stride, overlaps, lanes);
         }
         continue;
       }

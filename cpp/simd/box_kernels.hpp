@@ -8,6 +8,9 @@ namespace boxscore::simd {
 enum class BoxFormat : uint8_t { xyxy, xywh, cxcywh };
 enum class OverlapKind : uint8_t { iou, giou, diou, ciou, ioa };
 
+// Up to here, areas and squared diagonals are finite even in float32.
+constexpr double kLargestCoordinate = 1e18;
+
 // Boxes arrive as rows of four numbers. No buffer needs padding.
 template <class T>
 struct BoxFunctions {
@@ -17,7 +20,8 @@ struct BoxFunctions {
   // The index of the first value that is NaN or larger in magnitude than `limit`, or `count`.
   size_t (*find_beyond)(const T* values, size_t count, T limit);
 
-  void (*convert)(const T* boxes, size_t count, BoxFormat from, BoxFormat to, T* out);
+  // Returns whether all lay within kLargestCoordinate: memory sets the pace, so that comes free.
+  bool (*convert)(const T* boxes, size_t count, BoxFormat from, BoxFormat to, T* out);
 
   // out[i * stride + j] is the overlap of a[i] and b[j], for at most one tile.
   void (*overlap_tile)(OverlapKind kind, BoxFormat format, const T* a, size_t rows, const T* b,

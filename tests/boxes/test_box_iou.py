@@ -7,7 +7,8 @@ from pycocotools import mask
 
 from boxes.scenes import LENGTHS, clustered, on_grid, plain_iou
 from boxscore import InputError
-from boxscore.boxes import BOX_FORMATS, box_convert, box_iou, convert_boxes
+from boxscore.boxes import box_convert, box_iou
+from boxscore.boxes.formats import BOX_FORMATS, convert_boxes
 
 KINDS = ["iou", "giou", "diou", "ciou", "ioa"]
 both_dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -31,6 +32,9 @@ def test_every_length_equals_the_plain_formula(simd_target, dtype):
 def test_a_matrix_of_many_tiles(threads, dtype):
     a, b = clustered(1, 700, dtype=dtype), clustered(1, 1100, dtype=dtype)
     assert_array_equal(box_iou(a, b), plain_iou(a, b))
+    tall = np.tile(a, (200, 1))
+    for narrow in (b[:1], b[:3]):
+        assert_array_equal(box_iou(tall, narrow), np.tile(plain_iou(a, narrow), (200, 1)))
 
 
 @pytest.mark.parametrize(("kind", "is_crowd"), [("iou", 0), ("ioa", 1)])
@@ -110,14 +114,23 @@ def test_conversion_between_all_formats():
 
 @both_dtypes
 def test_conversion_at_every_length(simd_target, threads, dtype):
-    for count in [*LENGTHS, 100_003]:
+    for count in [*LENGTHS, 530_003]:
         boxes = np.random.default_rng(count).random((count, 4), dtype)
         low, high = boxes[:, :2], boxes[:, 2:]
         expected = np.hstack([(low + high) / 2, high - low])
         assert_array_equal(box_convert(boxes, "xyxy", "cxcywh"), expected, strict=True)
     boxes[-1, 2] = np.inf
-    with pytest.raises(InputError, match=r"got inf at boxes\[100002, 2\]"):
+    with pytest.raises(InputError, match=r"got inf at boxes\[530002, 2\]"):
         box_convert(boxes, "xyxy", "cxcywh")
+
+
+@both_dtypes
+def test_conversion_finds_a_bad_number_in_any_lane(simd_target, dtype):
+    for (row, column), bad in zip(np.ndindex(13, 4), itertools.cycle([np.nan, -2e18, np.inf])):
+        boxes = np.ones((13, 4), dtype)
+        boxes[row, column] = bad
+        with pytest.raises(InputError, match=rf"at boxes\[{row}, {column}\]"):
+            box_convert(boxes, "xyxy", "xywh")
 
 
 def test_conversion_copies_and_keeps_shared_numbers():

@@ -1,21 +1,13 @@
 """Overlap, conversion and suppression of upright and rotated boxes."""
 
-from boxscore.boxes.formats import (
-    BOX_FORMATS,
-    box_convert,
-    convert_boxes,
-    corners_to_rotated,
-    rotated_to_corners,
-)
+from boxscore.boxes.formats import box_convert, corners_to_rotated, rotated_to_corners
 from boxscore.boxes.overlap import box_iou, rotated_iou
 from boxscore.boxes.suppression import batched_nms, nms, rotated_nms, soft_nms
 
 __all__ = [
-    "BOX_FORMATS",
     "batched_nms",
     "box_convert",
     "box_iou",
-    "convert_boxes",
     "corners_to_rotated",
     "nms",
     "rotated_iou",
