@@ -48,6 +48,8 @@ class BoxTree {
     return lane_of(nodes_[slot / kFanOut], slot % kFanOut);
   }
 
+  bool is_empty() const { return occupied_[0] == 0; }
+
   bool holds(size_t position) const {
     const size_t slot = first_slot_ + position;
     return ((occupied_[slot / kFanOut] >> (slot % kFanOut)) & 1) != 0;

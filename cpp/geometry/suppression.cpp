@@ -72,6 +72,8 @@ class Field {
     tree_.assign(ranked.size(), [&](size_t rank) { return bounds(rank); });
   }
 
+  bool is_empty() const { return tree_.is_empty(); }
+
   bool holds(size_t rank) const {
     return position_of(rank) != kGone && tree_.holds(position_of(rank));
   }
@@ -185,10 +187,9 @@ Buffer<Keyed> suppress(const Shapes& shapes, Contest& contest, Threshold thresho
   Field<Shapes> field(shapes);
   return select_by_class(contest, [&](std::span<const Keyed> ranked, Buffer<Keyed>& kept) {
     field.assign(ranked);
-    for (size_t rank = 0, count = 0; rank < ranked.size() && count < most; ++rank) {
-      if (!field.holds(rank)) continue;
+    for (size_t rank = 0, count = 0; count < most && !field.is_empty(); ++count) {
+      while (!field.holds(rank)) ++rank;
       kept.push_back(ranked[rank]);
-      ++count;
       field.take(rank, limit);
     }
   });
