@@ -1,5 +1,6 @@
 """Run-length masks, through `boxscore.cocoapi.mask` wherever the rivals share that interface."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -111,7 +112,9 @@ def annotation_case(scene: Scene) -> Case:
 
 def pixel_cases(scene: Scene) -> Iterator[Case]:
     """Memory is the limit of encoding and decoding, so their floor is to be ahead."""
-    yield shared_call(f"Encode, {scene}", "encode", lambda: (mask.decode(scene.rles),), floor=1)
+    encode = shared_call(f"Encode, {scene}", "encode", lambda: (mask.decode(scene.rles),), floor=1)
+    read = {"a bare read": lambda: mask.decode(scene.rles).max}
+    yield dataclasses.replace(encode, contenders={**encode.contenders, **read}, context=read)
     yield shared_call(f"Decode, {scene}", "decode", lambda: (scene.rles,), floor=1)
 
     def through_rles(package: str) -> Callable[[], Any]:

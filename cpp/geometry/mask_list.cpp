@@ -9,9 +9,10 @@ namespace {
 
 // About 100 microseconds of each kind of work, which is what a thread must be given to pay.
 constexpr size_t kPixelsPerThread = size_t{1} << 22;
-constexpr size_t kCharactersPerThread = size_t{1} << 18;
+constexpr size_t kCharactersPerThread = size_t{1} << 17;
 constexpr size_t kCoordinatesPerThread = size_t{1} << 13;
 constexpr size_t kBoundaryRunsPerThread = size_t{1} << 14;
+constexpr size_t kMergedRunsPerThread = size_t{1} << 16;
 constexpr size_t kPairedRunsPerThread = size_t{1} << 20;
 
 constexpr size_t kUsualRuns = 4096;
@@ -49,6 +50,16 @@ MaskList make_masks(size_t count, size_t work, size_t work_per_thread, std::stri
     }
   });
   return masks;
+}
+
+Mask merge_share(std::span<const Mask> masks, MaskSize size, Merge how) {
+  Buffer<uint32_t> runs;
+  runs.reserve(kUsualRuns);
+  append_merged(masks.size(), size, how, runs, [&](size_t index) {
+    if (index % 64 == 63) check_interrupt();
+    extend(runs, masks[index].runs);
+  });
+  return {size, measure_runs(runs, size), std::move(runs)};
 }
 
 void check_same_size(MaskSize a, MaskSize b) {
@@ -105,14 +116,16 @@ MaskSize common_size(const MaskList& masks) {
 }
 
 Mask merge_masks(const MaskList& masks, Merge how) {
-  Mask merged{common_size(masks), {}, {}};
-  if (masks.empty()) return merged;
-  append_merged(0, masks.size(), merged.size, how, merged.runs, [&](size_t index) {
-    if (index % 64 == 63) check_interrupt();
-    merged.runs.insert(merged.runs.end(), masks[index].runs.begin(), masks[index].runs.end());
+  const MaskSize size = common_size(masks);
+  if (masks.empty()) return {};
+  const size_t count = masks.size();
+  MaskList shares(std::min(count, workers_for(total_runs(masks), kMergedRunsPerThread)));
+  if (shares.size() == 1) return merge_share(masks, size, how);
+  parallel_for(shares.size(), shares.size(), [&](size_t share, size_t /*worker*/) {
+    const size_t begin = count * share / shares.size(), end = count * (share + 1) / shares.size();
+    shares[share] = merge_share(std::span(masks).subspan(begin, end - begin), size, how);
   });
-  merged.extent = measure_runs(merged.runs, merged.size);
-  return merged;
+  return merge_share(shares, size, how);
 }
 
 void paint_masks(const MaskList& masks, PixelOrder order, std::span<uint8_t> pixels) {

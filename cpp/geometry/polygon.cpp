@@ -65,7 +65,7 @@ void PolygonRasteriser::append_runs(const double* coordinates, std::span<const s
   if (offsets.size() < 2) refuse("segmentation is empty: a polygon needs at least one part");
   refuse_lookalikes(coordinates, offsets);
   crossings_ = 0;
-  append_merged(0, offsets.size() - 1, size, Merge::unite, runs, [&](size_t part) {
+  append_merged(offsets.size() - 1, size, Merge::unite, runs, [&](size_t part) {
     append_part({coordinates + offsets[part], coordinates + offsets[part + 1]}, size, runs);
   });
 }

@@ -117,26 +117,42 @@ uint32_t shared_area(const uint32_t* many, size_t many_count, const uint32_t* fe
   return shared;
 }
 
+// Whether each of `kCount` pixels equals the one `step` before it.
+template <size_t kCount>
+inline bool repeats(const uint8_t* pixels, size_t step) {
+  Vec<uint8_t> any{};
+  for (size_t at = 0; at < kCount; at += kVectorBytes) {
+    // Neighbours are all equal if they equal the first, which spares a load across cache lines.
+    any |= load(pixels + at) ^ (step == 1 ? splat(pixels[-1]) : load(pixels + at - step));
+  }
+  return bits(any != 0) == 0;
+}
+
 size_t changes(const uint8_t* pixels, size_t step, size_t begin, size_t end, uint32_t* out) {
   constexpr size_t kStretch = 4 * kVectorBytes;  // Most stretches hold no change.
-  const auto differences = [&](size_t at) { return load(pixels + at) ^ load(pixels + at - step); };
+  constexpr size_t kAhead = 4096;
   size_t found = 0;
-  for (size_t first = begin, last = 0; first < end; first = last) {
-    // The first stretch is cut short, so that the others are aligned.
-    last = min(end, first + kStretch - reinterpret_cast<uintptr_t>(pixels + first) % kVectorBytes);
-    if (last - first == kStretch) {
-      Vec<uint8_t> any{};
-      for (size_t at = 0; at < kStretch; at += kVectorBytes) any |= differences(first + at);
-      if (bits(any != 0) == 0) continue;
-    }
-    for (size_t at = first; at < last; at += kVectorBytes) {
-      const uint64_t here = bits(load_some(pixels + at, last - at) == 0);
-      const uint64_t before = bits(load_some(pixels + at - step, last - at) == 0);
+  const auto scan = [&](size_t first, size_t count) {
+    for (size_t at = first; at < first + count; at += kVectorBytes) {
+      const size_t rest = first + count - at;
+      const uint64_t here = bits(load_some(pixels + at, rest) == 0);
+      const uint64_t before = bits(load_some(pixels + at - step, rest) == 0);
       for (uint64_t changed = here ^ before; changed != 0; changed &= changed - 1) {
         out[found++] = static_cast<uint32_t>(at + __builtin_ctzll(changed));
       }
     }
+  };
+  const size_t unaligned = -reinterpret_cast<uintptr_t>(pixels + begin) % kVectorBytes;
+  size_t first = min(end, begin + unaligned);
+  scan(begin, first - begin);
+  for (; end - first >= kStretch; first += kStretch) {
+    // Each change is a wrong guess, which stops the processor from reading ahead by itself.
+    for (size_t line = 0; line < kStretch; line += 64) {
+      __builtin_prefetch(pixels + first + kAhead + line);
+    }
+    if (!repeats<kStretch>(pixels + first, step)) scan(first, kStretch);
   }
+  scan(first, end - first);
   return found;
 }
 

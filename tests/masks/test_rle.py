@@ -125,6 +125,13 @@ def test_threads_change_nothing(threads):
             assert_array_equal(overlaps, np.tile(expected, (16, 1)))
 
 
+@pytest.mark.parametrize("count", [2, 40])
+def test_a_merge_shared_among_threads(threads, count):
+    stack = np.random.default_rng(count).random((count, 400, 600)) < 1 / count  # 240,000+ runs
+    assert masks.merge(stack) == masks.encode(stack.any(0))
+    assert masks.merge(~stack, intersect=True) == masks.encode(~stack.any(0))
+
+
 def test_one_mask_gives_one_result():
     mask = varied_masks(5, 6)[3]
     rle = json.loads(json.dumps(masks.encode(mask)))
