@@ -14,6 +14,9 @@ from boxscore.generation import sources
 from boxscore.generation.extractors import ExtractorLike
 from boxscore.generation.sources import Source, SourceLike
 
+SUBSETS, SUBSET_SIZE, SEED = 100, 1000, 2020
+"""The defaults of torch-fidelity, which make the same draws."""
+
 BLOCK = 1024
 """The side of the piece of a kernel matrix that exists at a time."""
 
@@ -43,9 +46,9 @@ def kid(
     features_a: SourceLike,
     features_b: SourceLike,
     *,
-    subsets: int = 100,
-    subset_size: int = 1000,
-    seed: int = 2020,
+    subsets: int = SUBSETS,
+    subset_size: int = SUBSET_SIZE,
+    seed: int = SEED,
     extractor: ExtractorLike | None = None,
     progress: bool = False,
 ) -> KernelResult:
@@ -67,9 +70,9 @@ def kid(
 def kid_of(
     a: Source,
     b: Source,
-    subsets: int = 100,
-    subset_size: int = 1000,
-    seed: int = 2020,
+    subsets: int = SUBSETS,
+    subset_size: int = SUBSET_SIZE,
+    seed: int = SEED,
     *,
     progress: bool,
 ) -> KernelResult:
