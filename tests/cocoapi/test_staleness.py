@@ -1,6 +1,7 @@
 """Deferred work never shows: every answer is that of the data at the time pycocotools reads it."""
 
 import copy
+import gc
 import multiprocessing
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -163,6 +164,46 @@ def test_params_changed_after_accumulate_do_not_reach_the_tables():
     evaluation.params.recThrs /= 2
     evaluation.params.maxDets[0] = 5
     assert_same(evaluation.eval["precision"], expected(*scene)["precision"])
+
+
+def test_params_edited_in_place_count_from_the_next_evaluation_on():
+    def script(library):
+        evaluation = library.COCOeval(*in_memory(library.COCO, *make_scene(3)), "bbox")
+        evaluation.params.extra = {"weights": np.ones(2)}
+        evaluation.evaluate()
+        p, evaluated = evaluation.params, evaluation._paramsEval
+        p.iouThrs[1], p.areaRng[1][1], p.maxDets[1], p.extra["weights"][0] = 0.3, 500, 5, 2
+        del p.imgIds[0]
+        return vars(evaluated), run(evaluation)
+
+    assert_alike(script)
+
+
+def test_an_edit_to_one_match_record_reaches_no_other():
+    def script(library):
+        evaluation = library.COCOeval(*in_memory(library.COCO, *make_scene(3)), "bbox")
+        evaluation.evaluate()
+        records = [*filter(None, evaluation.evalImgs)]
+        for number, record in enumerate(records):
+            for key in "dtIds", "gtIds", "dtScores":
+                record[key].append([number])
+            for key in "dtMatches", "gtMatches", "gtIgnore":
+                record[key] += number
+            record["dtIgnore"] ^= True
+        gc.collect()
+        return records
+
+    assert_alike(script)
+
+
+def test_ground_truth_without_boxes_keeps_its_ids(tmp_path):
+    truth, results = make_scene(3, "segm")
+    for record in truth["annotations"]:
+        del record["bbox"]
+    evaluation = COCOeval(*from_files(COCO, tmp_path, truth, results), "bbox")
+    evaluation.evaluate()
+    listed = {key for record in filter(None, evaluation.evalImgs) for key in record["gtIds"]}
+    assert listed == {record["id"] for record in truth["annotations"]}
 
 
 def test_a_failed_run_leaves_no_earlier_result():

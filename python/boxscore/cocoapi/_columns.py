@@ -1,19 +1,19 @@
 """The part of a table that lies in the images and categories being evaluated."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from boxscore._arrays import Array
-from boxscore._core import reading
 from boxscore.detection.columns import Id, Ids, Lists, Masks, Origin, Table
 from boxscore.detection.pairing import Labels
 
 
 @dataclass(frozen=True)
-class Side:
+class Part:
     """The objects or the detections of an evaluation. Every row takes part."""
 
     table: Table
@@ -24,7 +24,7 @@ class Side:
 
     def ids(self) -> list[Any]:
         if self.all_ids is None:
-            return _spelled_out(self.table.ids("id"))
+            return self.table.ids("id").tolist()
         if self.rows is None:
             return [*self.all_ids]
         return [self.all_ids[row] for row in self.rows.tolist()]
@@ -38,14 +38,14 @@ class Columns:
     """Those of the annotations, unless the table holds them."""
     _codes: dict[str, dict[Id, int]] = field(default_factory=dict)
 
-    def select(self, image_ids: Sequence[Id], category_ids: Sequence[Id]) -> Side:
+    def select(self, image_ids: Sequence[Id], category_ids: Sequence[Id]) -> Part:
         table = self.annotations
         image = self._places(table, "image_id", image_ids)
         category = self._places(table, "category_id", category_ids)
         if min(image.min(initial=0), category.min(initial=0)) == 0:
-            return Side(table, Labels(image, category), None, self.ids)
+            return Part(table, Labels(image, category), None, self.ids)
         rows = np.flatnonzero((image | category) >= 0)
-        return Side(_take(table, rows), Labels(image[rows], category[rows]), rows, self.ids)
+        return Part(_take(table, rows), Labels(image[rows], category[rows]), rows, self.ids)
 
     def image_rows(self, image_ids: Sequence[Id]) -> Array:
         """For each image, its row in `images`, or -1."""
@@ -61,7 +61,8 @@ class Columns:
             self._codes[name] = dict(zip(ids.values, range(len(ids.values)), strict=True))
         codes = self._codes[name]
         places = np.full(len(codes) + 1, -1, np.int32)
-        places[[codes.get(value, -1) for value in chosen]] = np.arange(len(chosen))
+        found = np.fromiter(map(codes.get, chosen, repeat(-1)), np.intp, len(chosen))
+        places[found] = np.arange(len(chosen))
         return ids.look_up(places[:-1])
 
 
@@ -82,20 +83,6 @@ class _PartOrigin(Origin):
 
     def of(self, row: int) -> str:
         return self.whole.of(int(self.rows[row]))
-
-
-def as_ids(values: Any, name: str) -> list[Id]:
-    """Plain integers and text, from whatever a caller put into a parameter."""
-    is_one = isinstance(values, str) or not isinstance(values, Iterable)
-    values = [values] if is_one else [*values]
-    if {int, str}.issuperset(map(type, values)):
-        return values
-    raw = reading.read_values(values, {"id": "id"})
-    return _spelled_out(Table.from_core(raw, Origin("params", name)).ids("id"))
-
-
-def _spelled_out(ids: Ids) -> list[Id]:
-    return [*map(ids.values.__getitem__, ids.codes.tolist())]
 
 
 def _take(table: Table, rows: Array) -> Table:

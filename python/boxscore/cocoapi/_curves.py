@@ -10,8 +10,7 @@ import numpy as np
 
 from boxscore._arrays import Array, Floats, as_integers
 from boxscore._core import match_records, matching
-from boxscore.cocoapi._columns import as_ids
-from boxscore.cocoapi._params import recall_thresholds
+from boxscore.cocoapi._params import ids_of, recall_thresholds
 from boxscore.curves import INTERPOLATIONS
 from boxscore.detection.protocols import NO_CAP
 from boxscore.detection.ranking import RANKED, Curves, Ranking
@@ -29,10 +28,10 @@ class Selection:
         if max(params.maxDets) > max(evaluated.maxDets):
             raise InputError("maxDets have grown since evaluate(): run it again")
         classes, all_classes = (
-            as_ids(p.catIds, "catIds") if p.useCats else [-1] for p in (params, evaluated)
+            ids_of(p, "catIds") if p.useCats else [-1] for p in (params, evaluated)
         )
         ranges, all_ranges = ([tuple(ends) for ends in p.areaRng] for p in (params, evaluated))
-        images, all_images = (as_ids(p.imgIds, "imgIds") for p in (params, evaluated))
+        images, all_images = (ids_of(p, "imgIds") for p in (params, evaluated))
         self.shape = len(all_classes), len(all_ranges), len(all_images)
         self.is_whole = (classes, ranges, images) == (all_classes, all_ranges, all_images)
         self._classes, self._ranges = _places(classes, all_classes), _places(ranges, all_ranges)

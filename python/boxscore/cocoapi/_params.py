@@ -9,6 +9,7 @@ import numpy as np
 
 from boxscore._arrays import as_array
 from boxscore._core import snapshots
+from boxscore.detection.columns import Id, Origin, read_ids
 from boxscore.detection.protocols import (
     THRESHOLD_TOLERANCE,
     Protocol,
@@ -49,6 +50,11 @@ class Params:
         self.areaRng: Any = [[*ends] for ends in protocol.area_ranges.values()]
         self.areaRngLbl: Any = [*protocol.area_ranges]
         self.useCats: Any = 1
+
+
+def ids_of(params: Any, name: str) -> list[Id]:
+    """`imgIds` or `catIds`, as plain integers and text."""
+    return read_ids(getattr(params, name), Origin("params", name))
 
 
 def protocol_of(params: Any) -> Protocol:

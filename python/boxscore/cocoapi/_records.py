@@ -8,17 +8,15 @@ from operator import is_, itemgetter
 from typing import Any
 
 from boxscore.cocoapi import mask
-from boxscore.cocoapi._columns import Columns, NamedOrigin, as_ids
+from boxscore.cocoapi._columns import Columns, NamedOrigin
 from boxscore.cocoapi._hooks import is_replaced
+from boxscore.cocoapi._params import ids_of
 from boxscore.cocoapi._results import Record
 from boxscore.cocoapi._sealed import SealedIndex
 from boxscore.cocoapi.coco import known_images, sealed_data
 from boxscore.detection.columns import Id, Table
 from boxscore.detection.formats.memory import load_from_memory
 from boxscore.errors import InputError, warn
-
-Groups = dict[tuple[Any, Any], list[Record]]
-"""By image and category."""
 
 _QUERIES = ("getAnnIds", "loadAnns")
 
@@ -79,8 +77,8 @@ def current_records(coco: Any, name: str, params: Any) -> tuple[list[Record], li
     return records, ids
 
 
-def grouped_copies(evaluation: Any, params: Any, *, of_truth: bool) -> Groups:
-    """What pycocotools keeps in `_gts` or `_dts`, but copied, so that hooks may write to it."""
+def grouped_copies(evaluation: Any, params: Any, *, of_truth: bool) -> dict[Any, list[Record]]:
+    """What pycocotools keeps in `_gts` or `_dts` by image and category: copies, for hooks."""
     coco, name = (evaluation.cocoGt, "cocoGt") if of_truth else (evaluation.cocoDt, "cocoDt")
     records, ids = current_records(coco, name, params)
     table = read_columns(records, ids, name, ()).annotations
@@ -89,8 +87,8 @@ def grouped_copies(evaluation: Any, params: Any, *, of_truth: bool) -> Groups:
         table.numbers("score")
         check_categories(table, evaluation.cocoGt, params)
 
-    chosen = set(as_ids(params.catIds, "catIds"))
-    groups: Groups = defaultdict(list)
+    chosen = set(ids_of(params, "catIds"))
+    groups = defaultdict(list)
     for row, original in enumerate(records):
         if params.useCats and original["category_id"] not in chosen:
             continue

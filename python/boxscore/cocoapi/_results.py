@@ -32,10 +32,11 @@ class SealedResults(Sealed):
     ) -> None:
         """`sections` gives the ground truth's info, images and categories as they are now."""
         self._sections = sections
-        table, self._records, precision = _read(results)
+        table, self._records = _read(results)
         _check_images(table, image_ids)
         self._origin = table.origin
         self._kind = next((name for name in _KINDS if _first_has(table, name)), None)
+        precision = _precision_of_boxes(results) if self._kind == "bbox" else None
         ready = _with_derived_columns(table, self._kind, precision)
         self._ready = Columns(ready, ids=range(1, table.size + 1)) if ready else None
 
@@ -90,26 +91,30 @@ def records_of_rows(rows: Array) -> list[Record]:
     ]
 
 
-def _read(results: Any) -> tuple[Table, Callable[[], list[Record]], Any]:
-    """The columns, a way to new dicts that hold what `results` holds now, and the boxes' dtype."""
+def _read(results: Any) -> tuple[Table, Callable[[], list[Record]]]:
+    """The columns, and a way to new dicts that hold what `results` holds now."""
     if isinstance(results, str | os.PathLike):
         content, name = read_file(results), os.fsdecode(results)
         table = load_coco(content.data, name, _KINDS).annotations
         if table.origin.section != "records":
             raise MismatchError(f"{name}: results must be a list of records, got an object")
-        return table, partial(_parse_file, content, name), np.float64
+        return table, partial(_parse_file, content, name)
     if isinstance(results, np.ndarray):
         table = load_from_memory(results, "results", _KINDS).annotations
-        return table, partial(records_of_rows, results.copy()), results.dtype
+        return table, partial(records_of_rows, results.copy())
     if not isinstance(results, list | tuple) or (results and not isinstance(results[0], Mapping)):
         raise MismatchError(
             f"results must be a path, a list of dicts or an (N, 7) array, got {results!r:.60}"
         )
     records = results if isinstance(results, list) else [*results]
-    table = records_table(records, _FIELDS, Origin("results", "records"))
-    has_box = _first_has(table, "bbox")
-    precision = to_numpy(results[0]["bbox"][-1]).dtype if has_box else np.float64
-    return table, _frozen(records), precision
+    return records_table(records, _FIELDS, Origin("results", "records")), _frozen(records)
+
+
+def _precision_of_boxes(results: Any) -> Any:
+    """The dtype in which pycocotools multiplies their sides."""
+    if isinstance(results, list | tuple):
+        return to_numpy(results[0]["bbox"][-1]).dtype
+    return getattr(results, "dtype", np.float64)
 
 
 def _parse_file(content: Array, name: str) -> list[Record]:

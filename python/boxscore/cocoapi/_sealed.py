@@ -23,7 +23,6 @@ from boxscore._core import reading, snapshots
 from boxscore.cocoapi._columns import Columns
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.formats.coco import load_coco
-from boxscore.detection.formats.fields import SHAPES
 from boxscore.errors import InputError
 
 TABLES = ("dataset", "imgs", "cats", "anns", "imgToAnns", "catToImgs")
@@ -108,10 +107,7 @@ class SealedFile(_OpenedBeforeFork):
             return partial(_read_sections, self.content, self.name) if self.tables is None else None
 
     def _read(self, *shapes: str) -> Dataset:
-        dataset = load_coco(self.content.data, self.name, (*shapes, "id"))
-        if "id" not in dataset.annotations:  # as when it was read again for want of boxes
-            return load_coco(self.content.data, self.name, (*SHAPES, "id"))
-        return dataset
+        return load_coco(self.content.data, self.name, (*shapes, "id"))
 
     def _columns(self, iou_type: str) -> Columns:
         needs_masks = iou_type == "segm"

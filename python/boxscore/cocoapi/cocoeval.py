@@ -10,11 +10,10 @@ import numpy as np
 from boxscore._arrays import Floats
 from boxscore._core import match_records
 from boxscore.cocoapi import mask as maskUtils
-from boxscore.cocoapi._columns import as_ids
 from boxscore.cocoapi._curves import Accumulation, Selection
 from boxscore.cocoapi._hooks import Deferred, defer, is_replaced, is_untouched, with_hooks
 from boxscore.cocoapi._matches import Matches, keypoint_similarities
-from boxscore.cocoapi._params import Params, copy_params
+from boxscore.cocoapi._params import Params, copy_params, ids_of
 from boxscore.cocoapi._records import grouped_copies
 from boxscore.cocoapi._results import Record
 from boxscore.cocoapi._summary import summarize
@@ -81,8 +80,8 @@ class COCOeval:
         print(f"Evaluate annotation type *{p.iouType}*")
         if self.cocoGt is None or self.cocoDt is None:
             raise InputError("evaluate() needs both cocoGt and cocoDt")
-        p.imgIds = sorted_ids(set(as_ids(p.imgIds, "imgIds")))
-        categories = as_ids(p.catIds, "catIds")
+        p.imgIds = sorted_ids(set(ids_of(p, "imgIds")))
+        categories = ids_of(p, "catIds")
         p.catIds = sorted_ids(set(categories)) if p.useCats else categories
         p.maxDets = sorted(p.maxDets)
 
