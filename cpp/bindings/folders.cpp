@@ -91,7 +91,7 @@ py::tuple read_xml(const py::list& paths, const Selection& root, const Selection
   return py::make_tuple(to_python(std::move(roots)), to_python(std::move(records)));
 }
 
-// (codes, distinct labels), given rows and text as they were read.
+// (codes, distinct labels with a line feed after each), given rows and text as they were read.
 py::tuple encode_labels(const Array<int64_t>& rows, const Array<uint8_t>& text,
                         const Array<int64_t>& ranges) {
   const auto listed = view_as<folders::Row>(rows);
@@ -101,11 +101,10 @@ py::tuple encode_labels(const Array<int64_t>& rows, const Array<uint8_t>& text,
     return folders::encode_labels(listed, view_as<char>(text).data(),
                                   view_as<folders::CellRange>(ranges), dictionary);
   });
-  py::list labels;
-  for (size_t code = 0; code < dictionary.size(); ++code) {
-    labels.append(py::bytes(dictionary[code].text));
-  }
-  return py::make_tuple(to_array(std::move(codes)), labels);
+  std::string labels;
+  for (size_t code = 0; code < dictionary.size(); ++code)
+    labels.append(dictionary[code].text) += '\n';
+  return py::make_tuple(to_array(std::move(codes)), py::bytes(labels));
 }
 
 void bind(py::module_& topic) {

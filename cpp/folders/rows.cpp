@@ -1,6 +1,7 @@
 #include "folders/rows.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <string>
 
@@ -27,6 +28,7 @@ std::string_view take_digits(std::string_view& text) {
 
 // Any cell, also a number that JSON would spell otherwise, such as +1, .5, 5., 007 or nan.
 double to_number(std::string_view cell) {
+  if (cell.empty()) return -Limits::infinity();
   const double sign = cell.starts_with('-') ? -1 : 1;
   if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
   const auto spells = [&](std::string_view word) {
@@ -45,7 +47,8 @@ double to_number(std::string_view cell) {
   text.append(".").append(fraction.empty() ? "0" : fraction).append(cell);
   const size_t size = text.size();
   const json::ParsedNumber parsed = json::parse_any_number(text.append(json::kPadding, 0).data());
-  return parsed.is_valid && parsed.end == &text[size] ? sign * parsed.value : Limits::quiet_NaN();
+  if (!parsed.is_valid || parsed.end != &text[size]) return Limits::quiet_NaN();
+  return std::isinf(parsed.value) ? Limits::infinity() : sign * parsed.value;
 }
 
 // The text is padded as JSON's is.
@@ -54,7 +57,8 @@ void read_numbers(const char* cell, std::span<double> numbers) {
     json::ParsedNumber parsed{};
     if (json::is_digit(cell[*cell == '-' ? 1 : 0])) parsed = json::parse_number(cell);
     const char* end = cell_end(parsed.is_valid ? parsed.end : cell);
-    number = parsed.is_valid && parsed.end == end ? parsed.value : to_number({cell, end});
+    const bool is_plain = parsed.is_valid && parsed.end == end && std::isfinite(parsed.value);
+    number = is_plain ? parsed.value : to_number({cell, end});
     cell = end + 1;
   }
 }

@@ -38,7 +38,8 @@ struct Rows {
 
 struct Sheet : Rows {
   // For each cell, what Python's `float` makes of it, without underscores or digits of other
-  // scripts. It is NaN for a cell that is no number, and infinite for any that is not finite.
+  // scripts. It is NaN for a word, -infinity for an empty cell, and infinity for any number that
+  // is not finite.
   Buffer<double> numbers;
 };
 

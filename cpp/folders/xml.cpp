@@ -13,6 +13,14 @@ using namespace std::string_view_literals;
 
 constexpr size_t kNone = SIZE_MAX;
 
+// Most tags differ at their first letter, long before a library call would have begun.
+bool is_tag(const char* tag, const std::string& expected) {
+  for (const char* letter = expected.c_str(); *tag == *letter; ++tag, ++letter) {
+    if (*tag == '\0') return true;
+  }
+  return false;
+}
+
 // The paths of a selection as a tree, whose node 0 is the selected element.
 struct Tree {
   struct Node {
@@ -25,20 +33,20 @@ struct Tree {
       size_t node = 0;
       for (size_t begin = 0; begin < path.size();) {
         const std::string tag = path.substr(begin, path.find('/', begin) - begin);
-        if (child(node, tag) == kNone) {
+        if (child(node, tag.c_str()) == kNone) {
           nodes[node].children.push_back(nodes.size());
           nodes.push_back({tag, {}});
         }
-        node = child(node, tag);
+        node = child(node, tag.c_str());
         begin += tag.size() + 1;
       }
       cells.push_back(node);
     }
   }
 
-  size_t child(size_t node, std::string_view tag) const {
+  size_t child(size_t node, const char* tag) const {
     for (const size_t each : nodes[node].children) {
-      if (nodes[each].tag == tag) return each;
+      if (is_tag(tag, nodes[each].tag)) return each;
     }
     return kNone;
   }
@@ -58,14 +66,14 @@ class Collector {
     text_.clear();
   }
 
-  void start(std::string_view tag) {
+  void start(const char* tag) {
     filling_ = kNone;
     if (open_.size() == kMaxXmlDepth) fail("has more than ", kMaxXmlDepth, " levels of nesting");
     if (open_.empty()) {
       const std::string& expected = root_->nodes[0].tag;
       if (tag != expected) fail("the root element must be <", expected, ">, got <", tag, ">");
       open_row(*root_);
-    } else if (tag == record_->nodes[0].tag) {
+    } else if (is_tag(tag, record_->nodes[0].tag)) {
       open_row(*record_);
     } else {
       open_child(open_.back(), tag);
@@ -114,7 +122,7 @@ class Collector {
     spans_.resize(spans_.size() + tree.nodes.size());
   }
 
-  void open_child(Element parent, std::string_view tag) {
+  void open_child(Element parent, const char* tag) {
     size_t node = parent.node == kNone ? kNone : parent.tree->child(parent.node, tag);
     if (node != kNone && spans_[parent.first_span + node].begin != kNone) node = kNone;
     open_.push_back({parent.tree, node, parent.first_span});

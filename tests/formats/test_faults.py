@@ -39,6 +39,8 @@ def xml(*objects):
         (read_yolo, YOLO + "0.9 .5 .5 .2 .2", "line 2: a class is a whole number"),
         (read_yolo, YOLO + "0 .5 .5 .2 .2 .9\n" + YOLO, "line 2: .* has a score, unlike most"),
         (read_yolo, "0 .5 .5 .2 .2 7", "line 1: the last number .* is its score"),
+        (read_yolo, YOLO + "0 .5 .5 .2 0_1", "line 2: expected a number, got '0_1'"),
+        (xyxy, (TEXT + "é 1 2 30 40").encode("latin-1"), "line 2: is not UTF-8"),
         (read_yolo, YOLO.encode("utf-16"), "UTF-16"),
         (read_yolo, YOLO.encode("utf-16-le"), "UTF-16"),
         (read_yolo, gzip.compress(b""), "compressed"),
@@ -84,6 +86,13 @@ def test_faulty_lines(tmp_path, read, content, message):
         (xml(CAT.replace("bndbox", "robndbox")), "object 1: has no <xmin> in a <bndbox>"),
         (xml(CAT.replace("cat", " ")), "object 1: has no <name>"),
         (xml(CAT.replace("<name>", "<score>1</score><name>"), CAT), "object 2: has no <score>"),
+        ("\n\n" + xml(CAT)[:-3], "unclosed token: line 4"),
+        ("", "no element found"),
+        ('<?xml version="1.0" encoding="none"?><annotation/>', "unknown encoding"),
+        (xml(CAT.replace("cat", "é")).encode("latin-1"), "cannot be read as XML in UTF-8"),
+        (xml(CAT.replace("<name>", "<difficult>no</difficult><name>")), "<difficult>: .* got 'no'"),
+        (xml(CAT.replace("<name>", "<confidence>9%</confidence><name>")), "<confidence>: .* '9%'"),
+        ('<!DOCTYPE a SYSTEM "a.dtd">' + xml(CAT.replace("cat", "c&e;t")), "undefined entity"),
         ('<!DOCTYPE a [<!ENTITY e "cat">]>' + xml(CAT), "declares an XML entity"),
         (
             ('<!DOCTYPE a [<!ENTITY e "cat">]>' + xml(CAT)).encode("utf-16"),
@@ -103,6 +112,7 @@ def test_faulty_xml(tmp_path, content, message):
         ({"x.json": []}, "holds no data.yaml, XML files or text files. For COCO JSON"),
         ({"comp3_det_val_cat.txt": "", "comp4_det_val_cat.txt": ""}, "both hold results"),
         ({"a.txt": YOLO, "classes.txt": "cat\n\ndog"}, "classes.txt: line 2 is blank"),
+        ({"a.txt": YOLO, "classes.txt": b"cat\n\xe9"}, "classes.txt: line 2: is not UTF-8"),
     ],
 )
 def test_faulty_folders(tmp_path, files, message):
@@ -140,6 +150,7 @@ for path in sys.argv[1:]:
 """
 
 
+@pytest.mark.limits_memory
 @pytest.mark.skipif(sys.platform != "linux", reason="reads its size from /proc")
 def test_limits_hold_under_a_cap_on_memory_and_time(tmp_path):
     aliases = "".join(f"a{k + 1}: &a{k + 1} [*a{k}, *a{k}]\n" for k in range(60))

@@ -1,8 +1,10 @@
 """What is particular to VOC's XML, DOTA's labels and plain text."""
 
+import math
+
 import pytest
 
-from boxscore import InputError, evaluate, read_text, read_voc
+from boxscore import InputError, evaluate, read_dota, read_text, read_voc
 from formats import samples as s
 
 
@@ -49,6 +51,15 @@ def test_dota_quadrilaterals_are_scored_as_they_are(tmp_path):
     assert result.recall[:, 0, 0, -1].tolist() == [1, 0]
 
 
+def test_dota_files_may_be_empty(tmp_path):
+    square = "0 0 8 0 8 8 0 8"
+    full = {"t/a.txt": f"{square} ship", "d/Task1_ship.txt": f"a 0.9 {square}"}
+    for empty, expected in ("t/a.txt", math.nan), ("d/Task1_ship.txt", 0):
+        s.write(tmp_path, full | {empty: ""})
+        result = evaluate(read_dota(tmp_path / "t"), tmp_path / "d", iou_type="rotated")
+        assert result.metrics["AP"] == pytest.approx(expected, nan_ok=True)
+
+
 def test_names_that_look_alike_are_one_class(tmp_path):
     objects = [s.voc_object(name, [1, 1, 9, 9]) for name in ("é a", "e\u0301 a", "é\u00a0a\n")]
     s.write(tmp_path, {"a.xml": f"<annotation>{''.join(objects)}</annotation>"})
@@ -60,6 +71,25 @@ def test_a_name_that_ends_in_a_number(tmp_path):
     table = read_text(tmp_path, box_format="xywh", names=["type 1", "type 2"]).annotations
     assert table.ids("category_id").values == [1, 0]
     assert "score" not in table
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("utf-8-sig", "猫"), ("utf-16", "上"), ("latin-1", "é"), ("cp1252", "€"), ("koi8-r", "кот")],
+)
+def test_encodings_of_xml(tmp_path, threads, encoding, name):
+    declaration = f'<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?>'
+    content = f"{declaration}<annotation>{s.voc_object(name, [1, 1, 9, 9])}</annotation>"
+    s.write(tmp_path, {f"{stem}.xml": content.encode(encoding) for stem in range(20)})
+    codes, names = read_voc(tmp_path).annotations.ids("category_id")
+    assert (codes.tolist(), names) == ([0] * 20, [name])
+
+
+def test_a_score_comes_before_a_confidence(tmp_path):
+    extras = "<confidence>high</confidence><score>.9</score>", "<score/><confidence>.5</confidence>"
+    objects = "".join(s.voc_object("cat", [1, 1, 9, 9], extra) for extra in extras)
+    s.write(tmp_path, {"a.xml": f"<annotation>{objects}</annotation>"})
+    assert read_voc(tmp_path).annotations.numbers("score").tolist() == [0.9, 0.5]
 
 
 def test_wrapped_objects_and_an_unspecified_flag(tmp_path):

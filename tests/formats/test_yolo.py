@@ -49,7 +49,7 @@ def test_ways_to_describe_a_split(tmp_path, description):
         ({}, {"split": "test"}, "no path for the split 'test'. .* are: val"),
         ({"data.yaml": "val: gone\nnc: 1"}, {}, "cannot find 'gone'"),
         ({"data.yaml": "val: images\nnc: 3\nnames: [a]"}, {}, "nc is 3, but there are 1 names"),
-        ({"data.yaml": "val: [images\nnc: 1"}, {}, "is not valid YAML"),
+        ({"data.yaml": "val: [images\nnc: 1"}, {}, "is not valid YAML: .* at line 1"),
         ({"data.yaml": "val: l.txt\nnc: 1", "l.txt": "gone.jpg"}, {}, "line 1: there is no image"),
         ({"data.yaml": "val: x\nnc: 1", "x/a.png": (1, 1)}, {}, "no image .* has a label file"),
         ({"images/val/z.png": (1, 1)}, {}, "have one stem"),

@@ -1,9 +1,9 @@
 """Pairing images by the stems of their files, where the two sides do not share ids."""
 
-import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -80,15 +80,20 @@ class _StemIndex:
     def __init__(self, names: Mapping[Id, Id]) -> None:
         self.names = names
         self.stems = {value: _stem(name) for value, name in names.items()}
-        self._by_stem: dict[str, list[Id]] = defaultdict(list)
-        self._by_ending: dict[str, list[Id]] = defaultdict(list)
-        self._by_value: dict[str, list[Id]] = defaultdict(list)
-        for value, stem in self.stems.items():
-            self._by_stem[stem].append(value)
-            for ending in _endings(stem):
-                self._by_ending[ending].append(value)
-            if (last := stem.rpartition("/")[2]).isdecimal():
-                self._by_value[last.lstrip("0")].append(value)
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Id]]:
+        return _grouped((stem, value) for value, stem in self.stems.items())
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[Id]]:
+        pairs = self.stems.items()
+        return _grouped((ending, value) for value, stem in pairs for ending in _endings(stem))
+
+    @cached_property
+    def _by_value(self) -> dict[str, list[Id]]:
+        lasts = ((stem.rpartition("/")[2], value) for value, stem in self.stems.items())
+        return _grouped((last.lstrip("0"), value) for last, value in lasts if last.isdecimal())
 
     def find(self, name: Id) -> list[Id]:
         """The images that `name` may mean. An integer has lost the zeros in front of its stem."""
@@ -102,10 +107,17 @@ class _StemIndex:
         return self._by_value.get(stem.lstrip("0"), []) if stem.isdecimal() else []
 
 
+def _grouped(pairs: Iterable[tuple[str, Id]]) -> dict[str, list[Id]]:
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
+
+
 def _stem(name: Id) -> str:
     path = composed(str(name)).replace("\\", "/")
-    stem, suffix = os.path.splitext(path)
-    return stem if suffix.lower() in PHOTO_SUFFIXES else path
+    stem, dot, suffix = path.rpartition(".")
+    return stem if stem and (dot + suffix).lower() in PHOTO_SUFFIXES else path
 
 
 def _endings(stem: str, most: int = 16) -> list[str]:
@@ -161,11 +173,11 @@ def _with_backgrounds(truth: Dataset, extra: list[Id]) -> Dataset:
     assert truth.images is not None
     stems = [*_image_ids(truth), *extra]
     sizes = np.resize(_sizes(truth.images), (len(stems), 2))  # without images, all are alike
-    return replace(truth, images=image_table(truth.source, stems, sizes, {}))
+    return replace(truth, images=image_table(truth.source, stems, sizes))
 
 
 def _renamed(images: Table, paired: Mapping[Id, Id]) -> Table:
     """The sizes of the images that have detections, under their new ids."""
     sizes = sizes_by_id(images)
     rows = np.array([sizes.get(value, (0, 0)) for value in paired], np.float64).reshape(-1, 2)
-    return image_table(images.origin.source, paired.values(), rows, {})
+    return image_table(images.origin.source, [*paired.values()], rows)

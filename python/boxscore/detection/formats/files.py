@@ -5,8 +5,6 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-import numpy as np
-
 from boxscore._core import folders
 from boxscore._files import PathLike, list_names
 from boxscore.detection.columns import Id, Ids
@@ -28,15 +26,10 @@ def option(name: str) -> str:
     return f"the option {name} (--{name.replace('_', '-')})"
 
 
-def encode(values: Iterable[Id]) -> Ids:
-    codes: dict[Id, int] = {}
-    return Ids(np.array([codes.setdefault(v, len(codes)) for v in values], np.int32), [*codes])
-
-
 def recode(ids: Ids, values: Iterable[Id]) -> Ids:
     """Put `values` in the place of `ids.values`. Those that are equal become one."""
-    merged = encode(values)
-    return Ids(ids.look_up(merged.codes), merged.values)
+    codes: dict[Id, int] = {}
+    return Ids(ids.look_up([codes.setdefault(value, len(codes)) for value in values]), [*codes])
 
 
 def is_number(word: str) -> bool:
@@ -63,7 +56,9 @@ def label_files(path: PathLike, suffix: str, *, nested: bool = False) -> dict[st
         os.stat(path)
         return {composed(Path(path).stem): os.fspath(path)}
     names = list_names(path, [suffix], nested=nested)
-    return by_stem(path, [name for name in names if not is_stray(path, name)])
+    if suffix == ".txt":
+        names = [name for name in names if not is_stray(path, name)]
+    return by_stem(path, names)
 
 
 def is_stray(folder: PathLike, name: str) -> bool:
@@ -99,22 +94,21 @@ def subfolder(path: PathLike, names: Collection[str]) -> Path | None:
     """The folder in `path` that has one of `names`, in any case."""
     if not os.path.isdir(path):
         return None
-    found = (Path(path, name) for name in sorted(os.listdir(path)) if name.lower() in names)
+    found = sorted(Path(path, name) for name in os.listdir(path) if name.lower() in names)
     return next((folder for folder in found if folder.is_dir()), None)
 
 
-def is_utf8(content: bytes) -> bool:
-    """UTF-16 without a byte order mark would decode, but for its zeros."""
+def decoded(content: bytes) -> str | None:
+    """None if it is not UTF-8 text. UTF-16 without a byte order mark is told by its zeros."""
     try:
-        return "\0" not in content.decode()
+        return None if 0 in content else content.decode()
     except UnicodeDecodeError:
-        return False
+        return None
 
 
 def read_utf8(path: PathLike, most_bytes: int | None = None) -> str:
     content = folders.read_file(os.fspath(path), most_bytes)
-    if not is_utf8(content):
-        lines = enumerate(content.splitlines(), 1)
-        number = next(number for number, line in lines if not is_utf8(line))
+    if (text := decoded(content)) is None:
+        number = [*map(decoded, content.splitlines())].index(None) + 1
         raise InputError(f"{path}: line {number}: {NOT_UTF8}")
-    return content.decode("utf-8-sig")
+    return text.removeprefix("\ufeff")

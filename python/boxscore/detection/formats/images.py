@@ -4,16 +4,19 @@ import os
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from boxscore._arrays import Floats, as_integers
 from boxscore._files import PathLike, list_names
-from boxscore._images import IMAGE_SUFFIXES, open_image
+from boxscore._images import IMAGE_SUFFIXES, open_images
 from boxscore.detection.columns import Id, Ids, Origin, Table
-from boxscore.detection.formats.files import by_stem, encode, require_files
+from boxscore.detection.formats.files import by_stem, require_files
 from boxscore.errors import InputError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 Size: TypeAlias = tuple[int, int]
 """Width and height, in pixels."""
@@ -27,18 +30,22 @@ _SIDEWAYS = (5, 6, 7, 8)
 
 
 def image_table(
-    source: PathLike, ids: Iterable[Id], sizes: Floats, file_names: Mapping[Id, str]
+    source: PathLike, ids: Sequence[Id], sizes: Floats, file_names: Sequence[str] | None = None
 ) -> Table:
-    """`sizes` has a width and a height for each image, which are 0 where they are unknown.
+    """Distinct images, each with a width and a height, which are 0 where they are unknown.
 
-    An image that nothing gives an extension for has no `file_name`: it is known by its stem.
+    An image that nothing gives an extension for has an empty file name: it is known by its stem.
     """
-    listed = encode(ids)
-    places = {value: place for place, value in enumerate(file_names)}
-    names = Ids(listed.look_up([places.get(v, -1) for v in listed.values]), [*file_names.values()])
-    columns = {"id": listed, "file_name": names, "width": sizes[:, 0], "height": sizes[:, 1]}
-    missing = {"file_name": np.flatnonzero(names.codes < 0)}
-    return Table(Origin(os.fspath(source), "images"), len(sizes), columns, missing)
+    named = [name for name in file_names or () if name]
+    has_name = np.fromiter(map(bool, file_names), bool) if file_names else np.zeros(len(ids), bool)
+    columns = {
+        "id": Ids(np.arange(len(ids), dtype=np.int32), ids),
+        "file_name": Ids(np.cumsum(has_name, dtype=np.int32) * has_name - 1, named),
+        "width": sizes[:, 0],
+        "height": sizes[:, 1],
+    }
+    missing = {"file_name": np.flatnonzero(~has_name)}
+    return Table(Origin(os.fspath(source), "images"), len(ids), columns, missing)
 
 
 def find_images(folder: PathLike | None) -> dict[str, str]:
@@ -54,14 +61,16 @@ def describe_images(
 ) -> Table:
     """List the labelled stems and the images, each with `size` or else that of its header."""
     stems = [*dict.fromkeys([*labelled, *images])]
+    paths, sizes = [images.get(stem, "") for stem in stems], np.zeros((len(stems), 2))
     if size is not None:
-        sizes = [_checked_size(size)] * len(stems)
-    else:
-        sizes = [_read_size(images[stem]) if stem in images else (0, 0) for stem in stems]
-    file_names: dict[Id, str] = {
-        stem: stem + path[path.rindex(".") :] for stem, path in images.items()
-    }
-    return image_table(source, stems, np.array(sizes, np.float64).reshape(-1, 2), file_names)
+        sizes[:] = _checked_size(size)
+    elif images:
+        rows = [row for row, path in enumerate(paths) if path]
+        sizes[rows] = [*map(_turned_size, open_images(filter(None, paths)))]
+    file_names = [
+        path and stem + path[path.rindex(".") :] for stem, path in zip(stems, paths, strict=True)
+    ]
+    return image_table(source, stems, sizes, file_names)
 
 
 def _checked_size(size: Size) -> Sequence[int]:
@@ -71,13 +80,13 @@ def _checked_size(size: Size) -> Sequence[int]:
     return sides.tolist()
 
 
-def _read_size(path: str) -> Sequence[int]:
+def _turned_size(image: "Image") -> Sequence[int]:
     """The size of an image once it is turned as its EXIF orientation says. No pixel is decoded."""
-    with open_image(path) as image:
-        size, orientation = image.size, None
-        if tags := getattr(image, "tag_v2", None):  # only some versions of Pillow turn a TIFF
-            size, orientation = (tags[_WIDTH], tags[_HEIGHT]), tags.get(_ORIENTATION)
-        elif "exif" in image.info:
-            with suppress(SyntaxError, struct.error):  # loaders do not turn by broken EXIF
-                orientation = image.getexif().get(_ORIENTATION)
+    size, orientation = image.size, None
+    if tags := getattr(image, "tag_v2", None):  # only some versions of Pillow turn a TIFF
+        size, orientation = (tags[_WIDTH], tags[_HEIGHT]), tags.get(_ORIENTATION)
+    elif "exif" in image.info:
+        # Loaders do not turn an image by broken EXIF.
+        with suppress(OSError, SyntaxError, ValueError, struct.error):
+            orientation = image.getexif().get(_ORIENTATION)
     return size[::-1] if orientation in _SIDEWAYS else size

@@ -22,7 +22,13 @@ def annotation_table(
 ) -> Table:
     """The annotations of files that each describe an image. `stems` has one for each file."""
     ids = {"image_id": _by_file(origin, stems), "category_id": classes}
-    return Table(origin, len(classes.codes), {**ids, **columns})
+    return _table(origin, {**ids, **columns})
+
+
+def _table(origin: FileOrigin, columns: Mapping[str, Any]) -> Table:
+    """Without records there are no fields either, as in an empty list of COCO's."""
+    size = len(origin.files)
+    return Table(origin, size, columns if size else {})
 
 
 def _by_file(origin: FileOrigin, ids: Iterable[str]) -> Ids:
@@ -63,7 +69,7 @@ def read_class_files(
         "score": rows[:, 0].copy(),
         **shapes,
     }
-    return Dataset(Table(records.origin, len(rows), columns), None, as_categories(names), format)
+    return Dataset(_table(records.origin, columns), None, as_categories(names), format)
 
 
 def corner_boxes(boxes_xyxy: Floats) -> dict[str, Lists]:

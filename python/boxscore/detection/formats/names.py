@@ -71,7 +71,8 @@ def read_yaml(path: PathLike) -> dict[str, Any]:
                 raise InputError(f"{path}: has more than {MAX_YAML_DEPTH} levels of nesting")
         content = yaml.load(text, loader)
     except yaml.YAMLError as error:
-        raise InputError(f"{path}: is not valid YAML: {' '.join(str(error).split())}") from None
+        cause = " ".join(str(error).split()).replace('in "<unicode string>",', "at")
+        raise InputError(f"{path}: is not valid YAML: {cause}") from None
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected YAML with keys such as names and val")
     return content

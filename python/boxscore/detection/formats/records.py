@@ -11,11 +11,13 @@ from boxscore._arrays import Array, Floats
 from boxscore._core import folders
 from boxscore._files import PathLike
 from boxscore.detection.columns import Ids, Origin
-from boxscore.detection.formats.files import NOT_UTF8, is_utf8
+from boxscore.detection.formats.files import NOT_UTF8, decoded
 from boxscore.errors import InputError
 
 if TYPE_CHECKING:
     from boxscore._core.folders import RawSheet
+
+EMPTY = -np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ class Sheet:
     rows: Array
     text: Array
     numbers: Floats
-    """For each cell: NaN if it is no number, and infinite if it is not a finite one."""
+    """For each cell. It is NaN for a word, `EMPTY`, or infinity for a number that is not finite."""
 
     @classmethod
     def from_core(
@@ -89,9 +91,12 @@ class Sheet:
         ranges = np.empty((len(self.rows), 2), np.int64)
         ranges[:, 0], ranges[:, 1] = begin, end
         codes, labels = folders.encode_labels(self.rows, self.text, ranges)
-        if not is_utf8(b" ".join(labels)):
-            self.origin.refuse(np.array([not is_utf8(each) for each in labels])[codes], NOT_UTF8)
-        return Ids(codes, [label.decode() for label in labels])
+        # They are decoded all at once, since one at a time takes longer than finding them.
+        if (text := decoded(labels)) is None:
+            is_faulty = [decoded(label) is None for label in labels.split(b"\n")]
+            row = int(np.take(is_faulty, codes).argmax())
+            raise InputError(f"{self.origin.of(row)}: {NOT_UTF8}")
+        return Ids(codes, text.split("\n")[:-1])
 
     def select(self, is_kept: Array) -> "Sheet":
         files, places = self.origin.files[is_kept], self.origin.places[is_kept]
@@ -101,15 +106,16 @@ class Sheet:
 
     def records(self, begin: Array | int, end: Array | int) -> Records:
         """The cells from `begin` up to `end` of a row are its label, and the rest its numbers."""
-        labels, ends = self.labels(begin, end), np.cumsum(self.widths)
-        runs = np.column_stack(np.broadcast_arrays(begin, end - begin, self.widths - end))
-        is_value = np.repeat(np.tile([True, False, True], len(runs)), runs.reshape(-1))
-        if (is_faulty := is_value & ~np.isfinite(self.numbers)).any():
-            at = int(is_faulty.argmax())
+        runs = np.empty((len(self.rows), 3), np.int64)
+        runs[:, 0], runs[:, 1], runs[:, 2] = begin, end - begin, self.widths - end
+        is_value = np.tile([True, False, True], len(runs)).repeat(runs.reshape(-1))
+        labels, values = self.labels(begin, end), self.numbers[is_value]
+        if not np.isfinite(values).all():
+            at, ends = (is_value & ~np.isfinite(self.numbers)).argmax(), np.cumsum(self.widths)
             row = int(np.searchsorted(ends, at, side="right"))
             cause = self.why_not_finite(row, at - ends[row] + self.widths[row])
             raise InputError(f"{self.origin.of(row)}: {cause}")
-        return Records(self.origin, labels, self.numbers[is_value], self.widths - runs[:, 1])
+        return Records(self.origin, labels, values, self.widths - runs[:, 1])
 
     def why_not_finite(self, row: int, cell: int) -> str:
         alone = self.select(np.arange(len(self.rows)) == row)

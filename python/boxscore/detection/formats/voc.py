@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Floats
+from boxscore._arrays import Array, Floats
 from boxscore._core import folders
 from boxscore._files import PathLike
-from boxscore.detection.columns import Id, Ids, Table
+from boxscore.detection.columns import Ids, Table
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.formats.files import (
     composed,
@@ -25,7 +25,7 @@ from boxscore.detection.formats.files import (
 from boxscore.detection.formats.images import PHOTO_SUFFIXES, image_table
 from boxscore.detection.formats.labels import annotation_table, corner_boxes, read_class_files
 from boxscore.detection.formats.names import Names, as_categories, named_classes, read_names
-from boxscore.detection.formats.records import Sheet
+from boxscore.detection.formats.records import EMPTY, Sheet
 from boxscore.errors import InputError
 
 RESULT_FILE = r"(?:.*?_)??det_[^_]+_(.+)"
@@ -36,7 +36,6 @@ _CORNERS = ("bndbox/xmin", "bndbox/ymin", "bndbox/xmax", "bndbox/ymax")
 _OBJECT = ("name", "difficult", "score", "confidence", *_CORNERS)
 """The elements that are read. Those of an object's parts lie deeper, and are not."""
 _FLAGS = {"": 0, "unspecified": 0, "false": 0, "true": 1}
-_OPTIONAL = {"": np.nan}
 
 
 def read_voc(
@@ -54,7 +53,7 @@ def read_voc(
     folder = subfolder(path, ["annotations"]) or path
     if suffix_of(path) != ".txt" and (files := label_files(folder, ".xml")):
         if split != "all":
-            files = _choose_split(files, Path(folder), split)
+            files = _choose_split(files, folder, split)
         return _read_annotations(path, files, read_names(names))
 
     files = label_files(folder, ".txt")
@@ -63,12 +62,16 @@ def read_voc(
     return read_class_files(path, results or files, RESULT_FILE, 4, read_names(names), "voc")
 
 
-def _choose_split(files: dict[str, str], folder: Path, split: PathLike | None) -> dict[str, str]:
-    place = Path(os.path.abspath(folder))
-    lists = place.parent / "ImageSets" / "Main"
+def _choose_split(
+    files: dict[str, str], folder: PathLike, split: PathLike | None
+) -> dict[str, str]:
+    parent, name = os.path.split(os.path.abspath(folder))
+    if split is None and name.lower() != "annotations":
+        return files
+    lists = Path(parent, "ImageSets", "Main")
     if split is None:
-        usual = [lists / f"{name}.txt" for name in ("train", "val", "trainval", "test")]
-        present = [file for file in usual if place.name.lower() == "annotations" and file.is_file()]
+        usual = [lists / f"{each}.txt" for each in ("train", "val", "trainval", "test")]
+        present = [file for file in usual if file.is_file()]
         if any(files.keys() - _listed_stems(file) for file in present):
             raise InputError(
                 f"{folder}: holds the images of several splits. Choose one with {option('split')}: "
@@ -110,12 +113,11 @@ def _read_annotations(
 def _images(documents: Sheet, stems: list[str]) -> Table:
     """Only the extension comes from <filename>, which goes stale when files are renamed."""
     codes, written = documents.labels(0, 1)
-    suffixes = ["." + str(name).rpartition(".")[2] for name in written]
-    file_names: dict[Id, str] = {
-        stem: stem + suffixes[code]
-        for stem, code in zip(stems, codes.tolist(), strict=True)
-        if suffixes[code].lower() in PHOTO_SUFFIXES
-    }
+    suffixes = ["." + str(written[code]).rpartition(".")[2] for code in codes.tolist()]
+    file_names = [
+        stem + suffix if suffix.lower() in PHOTO_SUFFIXES else ""
+        for stem, suffix in zip(stems, suffixes, strict=True)
+    ]
     # A size that cannot be read is unknown, which matters only where it is needed.
     sizes = documents.numbers.reshape(-1, len(_DOCUMENT))[:, 1:]
     sizes = np.where((sizes > 0) & (sizes < 2**31), sizes, 0)
@@ -123,34 +125,32 @@ def _images(documents: Sheet, stems: list[str]) -> Table:
 
 
 def _objects(objects: Sheet) -> tuple[Ids, dict[str, Any]]:
-    refuse = objects.origin.refuse
-    corners = [_numbers(objects, path, _OPTIONAL) for path in _CORNERS]
-    for path, numbers in zip(_CORNERS, corners, strict=True):
-        refuse(np.isnan(numbers), f"has no <{path.removeprefix('bndbox/')}> in a <bndbox>")
-    labels = objects.labels(0, 1)
-    refuse(labels.look_up([not name for name in labels.values]), "has no <name>")
-    columns: dict[str, Any] = corner_boxes(np.column_stack(corners))
-    columns["difficult"] = _numbers(objects, "difficult", _FLAGS)
-
-    scores = _numbers(objects, "score", _OPTIONAL)
-    if np.isnan(scores).any():
-        scores = np.where(np.isnan(scores), _numbers(objects, "confidence", _OPTIONAL), scores)
-    if not np.isnan(scores).all():
-        refuse(np.isnan(scores), "has no <score>, as other objects have")
-        columns["score"] = scores
-    return labels, columns
+    numbers = objects.numbers.reshape(-1, len(_OBJECT))
+    names, flags, scores, confidences = numbers.T[:4]
+    columns: dict[str, Any] = corner_boxes(_finite(objects, numbers[:, 4:], 4))
+    objects.origin.refuse(names == EMPTY, "has no <name>")
+    if not (is_number := np.isfinite(flags)).all():
+        codes, words = objects.labels(1, 2)
+        meanings = np.array([_FLAGS.get(str(word).lower(), np.nan) for word in words])
+        flags = _finite(objects, np.where(is_number, flags, meanings[codes]), 1)
+    columns["difficult"] = flags.copy()
+    if (numbers[:, 2:4] != EMPTY).any():
+        is_confidence = (scores == EMPTY) & (confidences != EMPTY)
+        chosen = np.where(is_confidence, confidences, scores)
+        columns["score"] = _finite(objects, chosen, 2 + is_confidence)
+    return objects.labels(0, 1), columns
 
 
-def _numbers(objects: Sheet, path: str, meanings: Mapping[str, float]) -> Floats:
-    """Each object's element at `path`: a finite number, or a word that has a meaning."""
-    cell = _OBJECT.index(path)
-    numbers = objects.numbers[cell :: len(_OBJECT)].copy()
-    if (is_word := ~np.isfinite(numbers)).any():
-        codes, words = objects.labels(cell, cell + is_word)
-        meant = np.array([meanings.get(str(word).lower(), np.inf) for word in words])
-        np.copyto(numbers, meant[codes], where=is_word)
-        if np.isinf(numbers).any():
-            row, tag = int(np.isinf(numbers).argmax()), path.rpartition("/")[2]
-            cause = objects.why_not_finite(row, cell)
-            raise InputError(f"{objects.origin.of(row)}: <{tag}>: {cause}")
-    return numbers
+def _finite(objects: Sheet, numbers: Floats, cell: Array | int) -> Floats:
+    """Return `numbers`, which stand for each object's cells from `cell` on, if all are finite."""
+    if np.isfinite(numbers).all():
+        return numbers
+    rows = numbers.reshape(len(numbers), -1)
+    row, column = np.argwhere(~np.isfinite(rows))[0]
+    faulty = np.broadcast_to(cell, len(rows))[row] + column
+    parent, _, tag = _OBJECT[faulty].rpartition("/")
+    if rows[row, column] == EMPTY:
+        cause = f"has no <{tag}>" + (f" in a <{parent}>" if parent else ", as other objects have")
+    else:
+        cause = f"<{tag}>: {objects.why_not_finite(row, faulty)}"
+    raise InputError(f"{objects.origin.of(row)}: {cause}")
