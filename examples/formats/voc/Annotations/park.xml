@@ -1,0 +1,14 @@
+<annotation>
+  <filename>park.png</filename>
+  <size><width>640</width><height>480</height></size>
+  <object>
+    <name>dog</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>80</xmin><ymin>300</ymin><xmax>240</xmax><ymax>420</ymax></bndbox>
+  </object>
+  <object>
+    <name>kite</name>
+    <difficult>0</difficult>
+    <bndbox><xmin>440</xmin><ymin>60</ymin><xmax>520</xmax><ymax>180</ymax></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,2 @@
+val: images/val
+names: [dog, kite]
