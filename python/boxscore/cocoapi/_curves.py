@@ -17,7 +17,7 @@ from boxscore.detection.ranking import RANKED, Curves, Ranking
 from boxscore.errors import InputError
 
 
-class Selection:
+class Subset:
     """Where the classes, area ranges and images of `params` stand among those evaluated, or -1."""
 
     def __init__(self, params: Any, evaluated: Any) -> None:
@@ -105,6 +105,7 @@ class Accumulation:
                 precision[..., ranges, place] = np.moveaxis(curves.precision, 0, -1)
                 scores[..., ranges, place] = np.moveaxis(curves.scores, 0, -1)
                 recall[..., ranges, place] = np.moveaxis(curves.recall[0], 0, -1)
+                del curves  # so that the next can have their memory
         for table in tables.values():
             table[..., is_absent, :] = -1
         return {"params": self._params, "counts": counts, "date": self._date, **tables}

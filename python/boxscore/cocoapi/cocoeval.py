@@ -10,7 +10,7 @@ import numpy as np
 from boxscore._arrays import Floats
 from boxscore._core import match_records
 from boxscore.cocoapi import mask as maskUtils
-from boxscore.cocoapi._curves import Accumulation, Selection
+from boxscore.cocoapi._curves import Accumulation, Subset
 from boxscore.cocoapi._hooks import Deferred, defer, is_replaced, is_untouched, with_hooks
 from boxscore.cocoapi._matches import Matches, keypoint_similarities
 from boxscore.cocoapi._params import Params, copy_params, ids_of
@@ -103,12 +103,12 @@ class COCOeval:
         if not self._paramsEval:
             raise RuntimeError("Please run evaluate() first")
         p = self.params if p is None else p
-        selection, matches = Selection(p, self._paramsEval), self._deferred_matches
-        is_as_matched = matches and selection.is_whole and selection.shape == matches.shape
+        subset, matches = Subset(p, self._paramsEval), self._deferred_matches
+        is_as_matched = matches and subset.is_whole and subset.shape == matches.shape
         if matches and is_as_matched and is_untouched(self, "evalImgs"):
             self._deferred_curves = Accumulation([matches.ranking], p)
         else:
-            self._deferred_curves = Accumulation(selection.rank(self.evalImgs), p)
+            self._deferred_curves = Accumulation(subset.rank(self.evalImgs), p)
         if is_replaced(self, "eval"):
             self.eval = self._deferred_curves.to_dict()
         else:
