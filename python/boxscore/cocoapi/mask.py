@@ -59,7 +59,7 @@ def iou(dt: Any, gt: Any, pyiscrowd: ArrayLike) -> Any:
         raise InputError("dt and gt must both be lists of RLEs, or both be boxes")
     if _holds_rles(dt):
         return np.asfortranarray(_read(dt, "dt").overlaps(_read(gt, "gt"), pyiscrowd))
-    return core.box_overlaps(_as_boxes(dt, "dt"), _as_boxes(gt, "gt"), pyiscrowd).T
+    return core.box_overlaps(dt, gt, pyiscrowd).T
 
 
 def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
