@@ -83,6 +83,7 @@ def _our_scoring(folder: Folder, format: str) -> Callable[[], list[float]]:
 
 
 def _hotcoco(root: Path, format: str) -> Callable[[], Any]:
+    """It too takes YOLO's image sizes from Pillow, though without turning them by EXIF."""
     from hotcoco import COCO
 
     if format == "voc":

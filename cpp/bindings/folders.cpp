@@ -21,7 +21,8 @@ auto with_files(const py::list& paths, const Read& read) {
   encoded.reserve(paths.size());
   for (const py::handle path : paths) {
     PyObject* bytes = nullptr;
-    if (PyUnicode_FSConverter(path.ptr(), &bytes) == 0) throw py::error_already_set();
+    if (PyUnicode_FSConverter(path.ptr(), static_cast<void*>(&bytes)) == 0)
+      throw py::error_already_set();
     encoded.emplace_back(py::reinterpret_steal<py::bytes>(bytes));
   }
   try {

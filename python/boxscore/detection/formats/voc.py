@@ -35,6 +35,7 @@ _DOCUMENT = ("filename", "size/width", "size/height")
 _CORNERS = ("bndbox/xmin", "bndbox/ymin", "bndbox/xmax", "bndbox/ymax")
 _OBJECT = ("name", "difficult", "score", "confidence", *_CORNERS)
 """The elements that are read. Those of an object's parts lie deeper, and are not."""
+_NAME, _FLAG, _SCORE, _CONFIDENCE, _XMIN = range(5)
 _FLAGS = {"": 0, "unspecified": 0, "false": 0, "true": 1}
 
 
@@ -126,19 +127,19 @@ def _images(documents: Sheet, stems: list[str]) -> Table:
 
 def _objects(objects: Sheet) -> tuple[Ids, dict[str, Any]]:
     numbers = objects.numbers.reshape(-1, len(_OBJECT))
-    names, flags, scores, confidences = numbers.T[:4]
-    columns: dict[str, Any] = corner_boxes(_finite(objects, numbers[:, 4:], 4))
+    names, flags, scores, confidences = numbers.T[:_XMIN]
+    columns: dict[str, Any] = corner_boxes(_finite(objects, numbers[:, _XMIN:], _XMIN))
     objects.origin.refuse(names == EMPTY, "has no <name>")
     if not (is_number := np.isfinite(flags)).all():
-        codes, words = objects.labels(1, 2)
+        codes, words = objects.labels(_FLAG, _FLAG + 1)
         meanings = np.array([_FLAGS.get(str(word).lower(), np.nan) for word in words])
-        flags = _finite(objects, np.where(is_number, flags, meanings[codes]), 1)
+        flags = _finite(objects, np.where(is_number, flags, meanings[codes]), _FLAG)
     columns["difficult"] = flags.copy()
-    if (numbers[:, 2:4] != EMPTY).any():
-        is_confidence = (scores == EMPTY) & (confidences != EMPTY)
+    is_confidence = (scores == EMPTY) & (confidences != EMPTY)
+    if (is_confidence | (scores != EMPTY)).any():
         chosen = np.where(is_confidence, confidences, scores)
-        columns["score"] = _finite(objects, chosen, 2 + is_confidence)
-    return objects.labels(0, 1), columns
+        columns["score"] = _finite(objects, chosen, np.where(is_confidence, _CONFIDENCE, _SCORE))
+    return objects.labels(_NAME, _NAME + 1), columns
 
 
 def _finite(objects: Sheet, numbers: Floats, cell: Array | int) -> Floats:
