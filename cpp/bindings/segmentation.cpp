@@ -45,13 +45,28 @@ py::object count_confusion(const py::array& truth, const py::array& predicted,
                                      use_threads);
   });
   if (!counted.is_valid) return py::none();
-  const auto rows = static_cast<py::ssize_t>(counted.row_classes.size());
-  const auto fields = static_cast<py::ssize_t>(counting::Confusion::kTallyFields);
-  const auto tallies = static_cast<py::ssize_t>(counted.tallies.size()) / fields;
-  return py::make_tuple(
-      to_array(std::move(counted.row_classes)),
-      to_array(std::move(counted.rows), {rows, static_cast<py::ssize_t>(num_classes) + 1}),
-      to_array(std::move(counted.tallies), {tallies, fields}));
+  return py::make_tuple(to_array(std::move(counted.rows)),
+                        to_rows<int64_t>(std::move(counted.tallies)));
+}
+
+size_t classes_of(const Array<int64_t>& matrix) {
+  if (matrix.ndim() != 2 || matrix.shape(1) != matrix.shape(0) + 1) {
+    refuse("a confusion matrix must have one column more than it has rows");
+  }
+  return matrix.shape(0);
+}
+
+void add_rows(Array<int64_t> matrix, const Array<int64_t>& rows) {
+  const size_t classes = classes_of(matrix);
+  if (rows.size() % (classes + 2) != 0) refuse("the rows must be as wide as the matrix");
+  counting::add_rows(view(rows), classes, matrix.mutable_data());
+}
+
+Array<double> sum_by_class(const Array<int64_t>& matrix) {
+  const size_t classes = classes_of(matrix);
+  Array<double> sums({size_t{3}, classes});
+  counting::sum_by_class(matrix.data(), classes, sums.mutable_data());
+  return sums;
 }
 
 Array<int64_t> count_id_pairs(const py::array& truth, const py::array& predicted,
@@ -84,6 +99,8 @@ void colour_ids(const Array<uint8_t>& image, Array<uint32_t> ids) {
 
 void bind(py::module_& module) {
   module.def("count_confusion", count_confusion);
+  module.def("add_rows", add_rows, py::arg().noconvert(), py::arg());
+  module.def("sum_by_class", sum_by_class);
   module.def("count_id_pairs", count_id_pairs);
   module.def("unfilter_rows", unfilter_rows, py::arg().noconvert(), py::arg(), py::arg());
   module.def("colour_ids", colour_ids, py::arg(), py::arg().noconvert());

@@ -1,37 +1,48 @@
 #include "counting/confusion.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
 #include <numeric>
+#include <optional>
 
+#include "errors.hpp"
 #include "parallel.hpp"
 #include "simd/dispatch.hpp"
 
 namespace boxscore::counting {
 namespace {
 
-using simd::kBlockPixels;
+using simd::kBlockPixels, simd::kTables, simd::Labels;
+using Classes = uint16_t[kBlockPixels];
+
+const simd::LabelKernels& kernels() { return simd::kernels<simd::LabelKernels>(); }
 
 constexpr size_t kPixelsPerPart = size_t{1} << 17U, kPixelsPerThread = size_t{1} << 18U;
 
-// The next block is fetched while one is counted. More bytes than these arrive too late.
-constexpr size_t kBlockBytes = 2048;
+// Reading longer stretches of one map between spells of counting leaves the memory idle.
+constexpr size_t kBlockBytes = 3072;
+constexpr size_t kBlocksAhead = 3;
 
-// Reads the classes of a stack's pixels, a block at a time.
-class ClassReader {
+// Counting a run takes about as long as counting this many pixels one by one.
+constexpr size_t kPixelsPerRun = 6;
+
+// Where a block has too many runs, so many blocks are taken to be as noisy.
+constexpr size_t kNoisyBlocks = 8;
+
+// Turns a stack's labels into classes, a block at a time.
+class Classifier {
  public:
-  explicit ClassReader(const ClassMaps& maps) : maps_(maps) {
+  explicit Classifier(const ClassMaps& maps) : maps_(maps) {
     for (size_t code = 0; code < maps.class_of_code.size(); ++code) {
       is_remapped_ |= maps.class_of_code[code] != code;
     }
   }
 
-  size_t block_pixels() const { return std::min(kBlockPixels, kBlockBytes / maps_.labels.bytes); }
+  Labels labels_from(size_t first) const { return starting_at(maps_.labels, first); }
 
-  simd::Labels labels_from(size_t first) const { return starting_at(maps_.labels, first); }
-
-  void read(size_t first, size_t count, uint16_t* classes) const {
-    simd::kernels<simd::LabelKernels>().encode(labels_from(first), count, maps_.window, classes);
+  void classify(Labels labels, size_t count, uint16_t* classes) const {
+    kernels().encode(labels, count, maps_.window, classes);
     if (!is_remapped_) return;
     const uint16_t* const class_of_code = maps_.class_of_code.data();
 #pragma GCC unroll 8
@@ -43,45 +54,117 @@ class ClassReader {
   bool is_remapped_ = false;
 };
 
-// Counts pixels [begin, end) into a square table with a row and a column for each class, for no
-// class and for labels that are not valid.
-void count_part(const ClassReader& truth, const ClassReader& predicted, size_t begin, size_t end,
-                size_t side, uint32_t* table) {
-  const auto count_cells = simd::kernels<simd::LabelKernels>().count_cells;
-  alignas(64) uint16_t rows[kBlockPixels + 1] = {}, columns[kBlockPixels + 1] = {};
-  const size_t block = std::min(truth.block_pixels(), predicted.block_pixels());
-  for (size_t first = begin; first < end; first += block) {
-    const size_t count = std::min(block, end - first);
-    truth.read(first, count, rows);
-    predicted.read(first, count, columns);
-    const size_t next = std::min(first + count, end - count);
-    count_cells(rows, columns, count, static_cast<uint16_t>(side), table,
-                {truth.labels_from(next), predicted.labels_from(next)});
+// A square table with a row and a column for each class, for no class and for labels that are not
+// valid. A small one has several copies, so that additions to one cell overlap.
+class Table {
+ public:
+  Table(const Classifier& truth, const Classifier& predicted, size_t side)
+      : truth_(truth),
+        predicted_(predicted),
+        side_(side),
+        cells_(side * side),
+        counts_(cells_ * (side <= kSmallSide ? kTables : 1)) {}
+
+  // Counts pixels [begin, end) and returns the cells, which the caller must set to zero again.
+  uint32_t* count(size_t begin, size_t end) {
+    const size_t bytes = std::max(truth_.labels_from(0).bytes, predicted_.labels_from(0).bytes);
+    const size_t block = std::min(kBlockPixels, kBlockBytes / bytes);
+    for (size_t first = begin, noisy_until = begin; first < end; first += block) {
+      const size_t count = std::min(block, end - first);
+      if (first >= noisy_until) {
+        if (count_runs(first, count)) continue;
+        noisy_until = first + kNoisyBlocks * block;
+      }
+      count_pixels(first, count, std::min(first + kBlocksAhead * block, end - count));
+    }
+    uint32_t* const sums = counts_.data();
+    for (uint32_t* copy = sums + cells_; copy < sums + counts_.size(); copy += cells_) {
+      std::transform(sums, sums + cells_, copy, sums, std::plus{});
+      std::fill_n(copy, cells_, 0);
+    }
+    return sums;
   }
-}
+
+ private:
+  static constexpr size_t kSmallSide = 40;  // The copies then fit in the first-level cache.
+
+  // Counts nothing and returns false if the runs are too short to pay.
+  bool count_runs(size_t first, size_t count) {
+    const Labels maps[] = {truth_.labels_from(first), predicted_.labels_from(first)};
+    simd::Runs runs;
+    if (!kernels().find_runs(maps, count, count / kPixelsPerRun, runs)) return false;
+    Classes rows, columns;
+    truth_.classify({runs.labels[0], sizeof(int64_t), maps[0].is_signed}, runs.count, rows);
+    predicted_.classify({runs.labels[1], sizeof(int64_t), maps[1].is_signed}, runs.count, columns);
+    for (size_t run = 0; run < runs.count; ++run) {
+      counts_[rows[run] * side_ + columns[run]] += runs.lengths[run];
+    }
+    return true;
+  }
+
+  void count_pixels(size_t first, size_t count, size_t upcoming) {
+    alignas(64) Classes rows, columns;
+    truth_.classify(truth_.labels_from(first), count, rows);
+    predicted_.classify(predicted_.labels_from(first), count, columns);
+    simd::Tables tables{{}, static_cast<uint16_t>(side_)};
+    const size_t step = counts_.size() > cells_ ? cells_ : 0;
+    for (size_t copy = 0; copy < kTables; ++copy) tables.counts[copy] = &counts_[copy * step];
+    kernels().count_pixels(rows, columns, count, tables,
+                           {truth_.labels_from(upcoming), predicted_.labels_from(upcoming)});
+  }
+
+  Classifier truth_, predicted_;
+  size_t side_, cells_;
+  std::vector<uint32_t> counts_;
+};
 
 // Sums the rows of all parts. The sums are whole numbers, so their order does not matter.
 class RowSums {
  public:
   RowSums(Confusion& confusion, size_t num_classes)
-      : confusion_(confusion), num_classes_(num_classes), start_of_class_(num_classes, kNone) {}
+      : confusion_(confusion), num_classes_(num_classes), start_of_class_(num_classes, kNone) {
+    confusion.rows.reserve(std::min(num_classes, kUsualRows) * (num_classes + 2));
+  }
 
-  void add(size_t label, const uint32_t* row) {
-    const size_t invalid = num_classes_ + 1, columns = num_classes_ + 1;
-    const std::scoped_lock guard(lock_);
-    if (label == invalid || row[invalid] > 0) confusion_.is_valid = false;
-    if (label >= num_classes_) return;
-    if (start_of_class_[label] == kNone) {
-      start_of_class_[label] = confusion_.rows.size();
-      confusion_.rows.resize(confusion_.rows.size() + columns);
-      confusion_.row_classes.push_back(static_cast<int64_t>(label));
+  // Empties a part's table into the sums, and returns a tally of each class that it held.
+  Buffer<Tally> drain(uint32_t* table, int64_t image) {
+    const size_t side = num_classes_ + 2, invalid = num_classes_ + 1;
+    Buffer<Tally> tallies(num_classes_);
+    std::vector<uint32_t> column_sums(side);
+    for (size_t label = 0; label < side; ++label) {
+      uint32_t* const row = table + label * side;
+      const uint32_t row_sum = std::accumulate(row, row + side, uint32_t{0});
+      if (label < num_classes_) {
+        tallies[label] = {image, static_cast<int64_t>(label), row[label], row_sum, 0};
+      }
+      if (row_sum == 0) continue;
+      const std::scoped_lock guard(lock_);
+      if (label == invalid || row[invalid] > 0) confusion_.is_valid = false;
+      if (label < num_classes_) {
+        std::transform(row, row + side, column_sums.begin(), column_sums.begin(), std::plus{});
+        int64_t* const sums = sums_of(label);
+        std::transform(row, row + invalid, sums, sums, std::plus{});
+      }
+      std::fill_n(row, side, 0);
     }
-    int64_t* const sums = confusion_.rows.data() + start_of_class_[label];
-    for (size_t column = 0; column < columns; ++column) sums[column] += row[column];
+    for (Tally& tally : tallies) tally.predicted = column_sums[tally.label];
+    std::erase_if(tallies, [](const Tally& tally) { return tally.truth + tally.predicted == 0; });
+    tallies.shrink_to_fit();
+    return tallies;
   }
 
  private:
-  static constexpr size_t kNone = SIZE_MAX;
+  static constexpr size_t kNone = SIZE_MAX, kUsualRows = 32;
+
+  int64_t* sums_of(size_t label) {
+    std::vector<int64_t>& rows = confusion_.rows;
+    if (start_of_class_[label] == kNone) {
+      rows.push_back(static_cast<int64_t>(label));
+      start_of_class_[label] = rows.size();
+      rows.resize(rows.size() + num_classes_ + 1);
+    }
+    return &rows[start_of_class_[label]];
+  }
 
   Confusion& confusion_;
   size_t num_classes_;
@@ -89,56 +172,23 @@ class RowSums {
   std::mutex lock_;
 };
 
-// The pixels of one class in part of an image.
-struct Tally {
-  size_t label;
-  int64_t both, truth, predicted;
-};
-
-// Empties a part's table into `sums`, and returns what it held of each class.
-std::vector<Tally> drain(uint32_t* table, size_t num_classes, RowSums& sums) {
-  const size_t side = num_classes + 2;
-  std::vector<Tally> tallies;
-  std::vector<uint32_t> column_sums(num_classes);
-  for (size_t label = 0; label < side; ++label) {
-    uint32_t* const row = table + label * side;
-    const uint32_t row_sum = std::accumulate(row, row + side, uint32_t{0});
-    if (row_sum == 0) continue;
-    sums.add(label, row);
-    if (label < num_classes) {
-      tallies.push_back({label, row[label], row_sum, 0});
-      for (size_t column = 0; column < num_classes; ++column) column_sums[column] += row[column];
-    }
-    std::fill_n(row, side, 0);
-  }
-  for (size_t label = 0; label < num_classes; ++label) {
-    if (column_sums[label] > 0) tallies.push_back({label, 0, 0, column_sums[label]});
-  }
-  return tallies;
-}
-
-// Joins the tallies of each image's parts into one for each class, laid out as Confusion::tallies.
-std::vector<int64_t> join_parts(const std::vector<std::vector<Tally>>& parts,
-                                size_t parts_per_image, size_t num_classes) {
-  std::vector<int64_t> joined;
-  std::vector<Tally> sums(num_classes);
-  for (size_t image = 0; image * parts_per_image < parts.size(); ++image) {
-    for (size_t part = 0; part < parts_per_image; ++part) {
-      for (const Tally& tally : parts[image * parts_per_image + part]) {
-        sums[tally.label].both += tally.both;
-        sums[tally.label].truth += tally.truth;
-        sums[tally.label].predicted += tally.predicted;
-      }
-    }
-    for (size_t label = 0; label < num_classes; ++label) {
-      Tally& sum = sums[label];
-      if (sum.truth + sum.predicted == 0) continue;
-      joined.insert(joined.end(), {static_cast<int64_t>(image), static_cast<int64_t>(label),
-                                   sum.both, sum.truth, sum.predicted});
-      sum = {};
+// Joins the tallies of each image's parts into one for each class.
+Buffer<Tally> join_parts(const std::vector<Buffer<Tally>>& parts) {
+  Buffer<Tally> all = concatenate(parts);
+  const auto key = [](const Tally& tally) { return std::pair(tally.image, tally.label); };
+  std::sort(all.begin(), all.end(), [&](const Tally& a, const Tally& b) { return key(a) < key(b); });
+  size_t joined = 0;
+  for (const Tally& tally : all) {
+    if (joined == 0 || key(all[joined - 1]) != key(tally)) {
+      all[joined++] = tally;
+    } else {
+      all[joined - 1].both += tally.both;
+      all[joined - 1].truth += tally.truth;
+      all[joined - 1].predicted += tally.predicted;
     }
   }
-  return joined;
+  all.resize(joined);
+  return all;
 }
 
 }  // namespace
@@ -153,20 +203,38 @@ Confusion count_confusion(const ClassMaps& truth, const ClassMaps& predicted, si
 
   Confusion confusion;
   RowSums sums(confusion, num_classes);
-  std::vector<std::vector<Tally>> parts(images * parts_per_image);
-  std::vector<std::vector<uint32_t>> tables(workers);
-  const ClassReader truth_reader(truth), predicted_reader(predicted);
-  parallel_for(parts.size(), workers, [&](size_t part, size_t worker) {
-    tables[worker].resize(side * side);
-    uint32_t* const table = tables[worker].data();
-    const size_t image_start = part / parts_per_image * pixels;
-    const size_t offset = part % parts_per_image * part_size;
-    const size_t end = image_start + std::min(pixels, offset + part_size);
-    count_part(truth_reader, predicted_reader, image_start + offset, end, side, table);
-    parts[part] = drain(table, num_classes, sums);
+  std::vector<Buffer<Tally>> parts(images * parts_per_image);
+  std::vector<std::optional<Table>> tables(workers);
+  const Classifier of_truth(truth), of_predicted(predicted);
+  parallel_blocks(parts.size(), 1, workers, [&](size_t part, size_t next, size_t worker) {
+    if (part == next) return;
+    if (!tables[worker]) tables[worker].emplace(of_truth, of_predicted, side);
+    const size_t image = part / parts_per_image, offset = part % parts_per_image * part_size;
+    const size_t start = image * pixels, end = start + std::min(pixels, offset + part_size);
+    parts[part] = sums.drain(tables[worker]->count(start + offset, end), static_cast<int64_t>(image));
   });
-  confusion.tallies = join_parts(parts, parts_per_image, num_classes);
+  confusion.tallies = parts_per_image == 1 ? concatenate(parts) : join_parts(parts);
   return confusion;
+}
+
+void add_rows(std::span<const int64_t> rows, size_t num_classes, int64_t* matrix) {
+  const size_t columns = num_classes + 1;
+  for (; !rows.empty(); rows = rows.subspan(1 + columns)) {
+    if (static_cast<size_t>(rows[0]) >= num_classes) refuse("a row must begin with its class");
+    int64_t* const sums = matrix + rows[0] * columns;
+    std::transform(sums, sums + columns, &rows[1], sums, std::plus{});
+  }
+}
+
+void sum_by_class(const int64_t* matrix, size_t num_classes, double* sums) {
+  std::vector<int64_t> column_sums(num_classes);
+  for (size_t label = 0; label < num_classes; ++label) {
+    const int64_t* const row = matrix + label * (num_classes + 1);
+    sums[label] = static_cast<double>(row[label]);
+    sums[num_classes + label] = static_cast<double>(std::reduce(row, row + num_classes + 1));
+    std::transform(row, row + num_classes, column_sums.begin(), column_sums.begin(), std::plus{});
+  }
+  std::copy(column_sums.begin(), column_sums.end(), sums + 2 * num_classes);
 }
 
 }  // namespace boxscore::counting

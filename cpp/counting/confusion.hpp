@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "buffer.hpp"
 #include "simd/label_kernels.hpp"
 
 namespace boxscore::counting {
@@ -19,15 +20,18 @@ struct ClassMaps {
   std::span<const uint16_t> class_of_code;
 };
 
-struct Confusion {
-  // The rows of the confusion matrix for the classes that the truth holds, in no fixed order. A row
-  // has a column for each predicted class and a last one for pixels predicted as no class.
-  std::vector<int64_t> row_classes, rows;
+// The pixels of one class in one image: in both maps, in the truth and in the prediction.
+struct Tally {
+  int64_t image, label, both, truth, predicted;
+};
 
-  // For each class in each image, in that order, kTallyFields numbers: the image, the class, and
-  // its pixels in both maps, in the truth and in the prediction.
-  static constexpr size_t kTallyFields = 5;
-  std::vector<int64_t> tallies;
+struct Confusion {
+  // The rows of the confusion matrix for the classes that the truth holds, in no fixed order. Each
+  // is its class, a column for each predicted class and one for pixels predicted as no class.
+  std::vector<int64_t> rows;
+
+  // Of each class that an image holds, by image and then by class.
+  Buffer<Tally> tallies;
 
   // False if any label was not valid. The counts then mean nothing.
   bool is_valid = true;
@@ -36,5 +40,11 @@ struct Confusion {
 // Counts `images` maps of `pixels` each. Pixels whose truth has no class are left out.
 Confusion count_confusion(const ClassMaps& truth, const ClassMaps& predicted, size_t num_classes,
                           size_t images, size_t pixels, bool use_threads);
+
+// A `matrix` has `num_classes` rows, and one column more.
+void add_rows(std::span<const int64_t> rows, size_t num_classes, int64_t* matrix);
+
+// Writes the diagonal, then the sums of the rows, then those of all columns but the last.
+void sum_by_class(const int64_t* matrix, size_t num_classes, double* sums);
 
 }  // namespace boxscore::counting

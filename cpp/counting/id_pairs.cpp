@@ -10,7 +10,7 @@
 namespace boxscore::counting {
 namespace {
 
-using simd::kBlockPixels, simd::kWordBits, simd::Labels;
+using simd::kBlockPixels, simd::Labels;
 
 constexpr size_t kPixelsPerTask = size_t{1} << 15U, kPixelsPerThread = size_t{1} << 18U;
 
@@ -65,40 +65,6 @@ class alignas(64) PairCounts {
   std::vector<Pair> slots_ = std::vector<Pair>(size_t{1} << bits_);
 };
 
-// Writes the last pixel of each run among `count` pixels, and returns how many runs there are. A
-// run is a stretch over which neither map changes.
-size_t find_runs(Labels truth, Labels predicted, size_t count, uint16_t* lasts) {
-  const auto mark_run_ends = simd::kernels<simd::LabelKernels>().mark_run_ends;
-  uint64_t ends[kBlockPixels / kWordBits] = {};
-  mark_run_ends(truth, count, ends);
-  mark_run_ends(predicted, count, ends);
-  size_t runs = 0, base = 0;
-  for (uint64_t word : ends) {
-    for (; word != 0; word &= word - 1) lasts[runs++] = base + std::countr_zero(word);
-    base += kWordBits;
-  }
-  lasts[runs++] = count - 1;
-  return runs;
-}
-
-void count_block(Labels truth, Labels predicted, size_t count, PairCounts& counts) {
-  uint16_t lasts[kBlockPixels];
-  const size_t runs = find_runs(truth, predicted, count, lasts);
-  const auto gather = [&](Labels map, int64_t* ids) {
-    simd::with_type(map, [&](const auto* typed) {
-      for (size_t run = 0; run < runs; ++run) ids[run] = static_cast<int64_t>(+typed[lasts[run]]);
-    });
-  };
-  int64_t truth_ids[kBlockPixels], predicted_ids[kBlockPixels];
-  gather(truth, truth_ids);
-  gather(predicted, predicted_ids);
-  int64_t before = -1;
-  for (size_t run = 0; run < runs; ++run) {
-    counts.add({truth_ids[run], predicted_ids[run], lasts[run] - before});
-    before = lasts[run];
-  }
-}
-
 }  // namespace
 
 std::vector<int64_t> count_id_pairs(Labels truth, Labels predicted, size_t pixels,
@@ -106,9 +72,14 @@ std::vector<int64_t> count_id_pairs(Labels truth, Labels predicted, size_t pixel
   const size_t workers = use_threads ? workers_for(pixels, kPixelsPerThread) : 1;
   std::vector<PairCounts> counts(workers);
   parallel_blocks(pixels, kPixelsPerTask, workers, [&](size_t begin, size_t end, size_t worker) {
+    const auto find_runs = simd::kernels<simd::LabelKernels>().find_runs;
+    simd::Runs runs;
     for (size_t first = begin; first < end; first += kBlockPixels) {
       const size_t count = std::min(kBlockPixels, end - first);
-      count_block(starting_at(truth, first), starting_at(predicted, first), count, counts[worker]);
+      find_runs({starting_at(truth, first), starting_at(predicted, first)}, count, count, runs);
+      for (size_t run = 0; run < runs.count; ++run) {
+        counts[worker].add({runs.labels[0][run], runs.labels[1][run], runs.lengths[run]});
+      }
     }
   });
 

@@ -8,6 +8,23 @@
 namespace boxscore::simd {
 namespace {
 
+// Calls `visit` with the labels as unsigned integers of their own width.
+template <class Visit>
+void with_width(Labels labels, const Visit& visit) {
+  if (labels.bytes == 1) return visit(static_cast<const uint8_t*>(labels.data));
+  if (labels.bytes == 2) return visit(static_cast<const uint16_t*>(labels.data));
+  if (labels.bytes == 4) return visit(static_cast<const uint32_t*>(labels.data));
+  visit(static_cast<const uint64_t*>(labels.data));
+}
+
+// Calls `visit` with the labels in their own type.
+template <class Visit>
+void with_type(Labels labels, const Visit& visit) {
+  with_width(labels, [&]<class T>(const T* data) {
+    labels.is_signed ? visit(reinterpret_cast<const std::make_signed_t<T>*>(data)) : visit(data);
+  });
+}
+
 // The nearest value that a T can hold.
 template <class T>
 int64_t nearest(int64_t value) {
@@ -17,9 +34,8 @@ int64_t nearest(int64_t value) {
 }
 
 // Compilers vectorise this loop well as long as all of it works at one width.
-template <class T>
+template <class Lane, class T>
 void encode_as(const T* labels, size_t count, LabelWindow window, uint16_t* __restrict codes) {
-  using Lane = std::make_unsigned_t<std::conditional_t<sizeof(T) == 1, int16_t, T>>;
   const int64_t low = nearest<T>(window.lowest);
   const auto last = static_cast<Lane>(nearest<T>(window.lowest + window.span - 1) - low);
   const auto low_code = static_cast<Lane>(low - window.lowest);
@@ -34,8 +50,51 @@ void encode_as(const T* labels, size_t count, LabelWindow window, uint16_t* __re
 }
 
 void encode(Labels labels, size_t count, LabelWindow window, uint16_t* codes) {
-  with_type(labels, [&](const auto* typed) { encode_as(typed, count, window, codes); });
+  with_type(labels, [&]<class T>(const T* typed) {
+    if constexpr (sizeof(T) == 1) {
+      if (window.span >= UINT8_MAX) return encode_as<uint16_t>(typed, count, window, codes);
+    }
+    encode_as<std::make_unsigned_t<T>>(typed, count, window, codes);
+  });
 }
+
+// Adding to one counter again and again waits on memory each time. So the pixels are taken in turn
+// from places far apart, which tend to lie in different regions, and go to different tables.
+template <class Cell>
+void count_pixels_as(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables,
+                     const Labels (&upcoming)[2]) {
+  constexpr size_t kPlaces = 3 * kTables;  // Powers of two would often fall in one column.
+  constexpr int kOuterCache = 1;
+  alignas(64) Cell cells[kBlockPixels];
+  for (size_t i = 0; i < count; ++i) cells[i] = Cell{rows[i]} * tables.side + columns[i];
+
+  const Labels ahead[] = {upcoming[0], upcoming[1]};
+  const auto count_places = [&](auto apart) {
+    for (size_t i = 0; i < apart; ++i) {
+      for (const Labels& labels : ahead) {  // Twice, since wide labels take over a cache line.
+        __builtin_prefetch(starting_at(labels, i * kPlaces).data, 0, kOuterCache);
+        __builtin_prefetch(starting_at(labels, i * kPlaces + kPlaces / 2).data, 0, kOuterCache);
+      }
+#pragma GCC unroll 16
+      for (size_t place = 0; place < kPlaces; ++place) {
+        ++tables.counts[place % kTables][cells[place * apart + i]];
+      }
+    }
+  };
+  // A constant distance saves a register for each place.
+  count == kBlockPixels ? count_places(std::integral_constant<size_t, kBlockPixels / kPlaces>{})
+                        : count_places(count / kPlaces);
+  for (size_t i = count - count % kPlaces; i < count; ++i) ++tables.counts[0][cells[i]];
+}
+
+void count_pixels(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables,
+                  const Labels (&upcoming)[2]) {
+  const auto run = tables.side <= 256 ? count_pixels_as<uint16_t> : count_pixels_as<uint32_t>;
+  run(rows, columns, count, tables, upcoming);
+}
+
+// Labels are compared a word at a time, one bit a label.
+constexpr size_t kWordBits = 64;
 
 // One bit for each label of a word that differs from the next. Reads one label past the word.
 template <class T>
@@ -47,111 +106,53 @@ uint64_t run_ends_of_word(const T* labels) {
   return word;
 }
 
-// A word of pixels, each of which belongs to a cell of the table that is being counted.
-struct Word {
-  const uint16_t *rows, *columns;
-  uint16_t stride;
-
-  uint32_t cell(size_t pixel) const { return uint32_t{rows[pixel]} * stride + columns[pixel]; }
-
-  template <class Difference>
-  static uint64_t where_zero(const Difference& difference) {
-    uint64_t word = 0;
-    for (size_t lane = 0; lane < kWordBits; lane += kLanes<uint16_t>) {
-      word |= bits(difference(lane) == 0) << lane;
-    }
-    return word;
+// Sets a bit for each pixel but the last after which either map changes.
+template <class A, class B>
+void mark_run_ends(const A* a, const B* b, size_t count, uint64_t* ends) {
+  const auto word_at = [&](size_t i) { return run_ends_of_word(a + i) | run_ends_of_word(b + i); };
+  const size_t pairs = count - 1, words = pairs / kWordBits, rest = pairs % kWordBits;
+  for (size_t word = 0; word < words; ++word) ends[word] = word_at(word * kWordBits);
+  if (words == 0) {
+    for (size_t i = 0; i < rest; ++i) ends[0] |= uint64_t{a[i] != a[i + 1] || b[i] != b[i + 1]} << i;
+  } else if (rest > 0) {  // A last word that overlaps the one before reads nothing past the end.
+    ends[words] = word_at(pairs - kWordBits) >> (kWordBits - rest);
   }
+}
 
-  // The pixels that end a run. The last always does, whatever is read after it.
-  uint64_t run_ends() const {
-    return uint64_t{1} << (kWordBits - 1) | ~where_zero([&](size_t i) {
-             return (load(rows + i) ^ load(rows + i + 1)) |
-                    (load(columns + i) ^ load(columns + i + 1));
-           });
+bool find_runs(const Labels (&maps)[2], size_t count, size_t most, Runs& runs) {
+  uint64_t ends[kBlockPixels / kWordBits] = {};
+  with_width(maps[0], [&](const auto* a) {
+    with_width(maps[1], [&](const auto* b) { mark_run_ends(a, b, count, ends); });
+  });
+  size_t total = 1;
+  for (const uint64_t word : ends) total += __builtin_popcountll(word);
+  if (total > most) return false;
+
+  // Writing a few places too many costs less than a loop whose length is hard to predict.
+  constexpr size_t kAtOnce = 4;
+  uint16_t lasts[kBlockPixels + kAtOnce];
+  size_t found = 0, base = 0;
+  for (uint64_t word : ends) {
+    uint16_t* last = lasts + found;
+    found += __builtin_popcountll(word);
+    do {
+      for (size_t i = 0; i < kAtOnce; ++i, word &= word - 1) {
+        *last++ = base + __builtin_ctzll(word | uint64_t{1} << (kWordBits - 1));
+      }
+    } while (word != 0);
+    base += kWordBits;
   }
+  lasts[found] = count - 1;
 
-  uint64_t alike(size_t pixel) const {
-    return where_zero([&](size_t i) {
-      return (load(rows + i) ^ rows[pixel]) | (load(columns + i) ^ columns[pixel]);
+  runs.count = total;
+  runs.lengths[0] = lasts[0] + 1;
+  for (size_t run = 1; run < total; ++run) runs.lengths[run] = lasts[run] - lasts[run - 1];
+  for (size_t side = 0; side < 2; ++side) {
+    with_type(maps[side], [&](const auto* labels) {
+      for (size_t run = 0; run < total; ++run) runs.labels[side][run] = +labels[lasts[run]];
     });
   }
-};
-
-void count_by_runs(const Word& word, uint64_t ends, uint32_t* counts) {
-  for (uint32_t start = 0; ends != 0; ends &= ends - 1) {
-    const uint32_t last = __builtin_ctzll(ends);
-    counts[word.cell(last)] += last + 1 - start;
-    start = last + 1;
-  }
-}
-
-// Adding to one counter again and again waits on memory each time. So the cell of a run is counted
-// across the whole word at once, and only the speckles that are left go one by one.
-void count_speckled(const Word& word, uint64_t ends, uint32_t* counts) {
-  constexpr int kMostRegions = 3;
-  uint32_t cells[kWordBits];
-  for (size_t pixel = 0; pixel < kWordBits; ++pixel) cells[pixel] = word.cell(pixel);
-  uint64_t in_runs = ~(ends | ends >> 1U | ends >> 2U | ends >> 3U);
-  if (in_runs == 0) {
-#pragma GCC unroll 16
-    for (const uint32_t cell : cells) ++counts[cell];
-    return;
-  }
-  uint64_t rest = ~uint64_t{0};
-  for (int region = 0; region < kMostRegions && in_runs != 0; ++region) {
-    const size_t pixel = __builtin_ctzll(in_runs);
-    const uint64_t alike = word.alike(pixel);
-    counts[cells[pixel]] += __builtin_popcountll(alike);
-    in_runs &= ~alike;
-    rest &= ~alike;
-  }
-  for (; rest != 0; rest &= rest - 1) ++counts[cells[__builtin_ctzll(rest)]];
-}
-
-void prefetch_word(const Labels& labels, size_t word) {
-  constexpr size_t kCacheLine = 64;
-  const size_t size = kWordBits * labels.bytes;
-  const char* const start = static_cast<const char*>(labels.data) + word * size;
-  for (size_t at = 0; at < size; at += kCacheLine) __builtin_prefetch(start + at);
-}
-
-void count_cells(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t stride,
-                 uint32_t* counts, const Labels (&upcoming)[2]) {
-  constexpr int kMostRuns = 16;  // a word; measured on the noisy maps of the benchmark
-  const auto word_at = [&](size_t word) {
-    return Word{rows + word * kWordBits, columns + word * kWordBits, stride};
-  };
-  // Finding all runs first lets the branches below, which often mispredict, resolve at once.
-  const size_t words = count / kWordBits;
-  uint64_t ends[kBlockPixels / kWordBits];
-  for (size_t word = 0; word < words; ++word) ends[word] = word_at(word).run_ends();
-  for (size_t word = 0; word < words; ++word) {
-    for (const Labels& labels : upcoming) prefetch_word(labels, word);
-    if (__builtin_popcountll(ends[word]) <= kMostRuns) {
-      count_by_runs(word_at(word), ends[word], counts);
-    } else {
-      count_speckled(word_at(word), ends[word], counts);
-    }
-  }
-  for (size_t pixel = 0; pixel < count % kWordBits; ++pixel) ++counts[word_at(words).cell(pixel)];
-}
-
-template <class T>
-void mark_run_ends_as(const T* labels, size_t count, uint64_t* ends) {
-  const size_t pairs = count - 1, words = pairs / kWordBits, rest = pairs % kWordBits;
-  for (size_t word = 0; word < words; ++word) {
-    ends[word] |= run_ends_of_word(labels + word * kWordBits);
-  }
-  if (words == 0) {
-    for (size_t i = 0; i < rest; ++i) ends[0] |= uint64_t{labels[i] != labels[i + 1]} << i;
-  } else if (rest > 0) {  // A last word that overlaps the one before reads nothing past the end.
-    ends[words] |= run_ends_of_word(labels + pairs - kWordBits) >> (kWordBits - rest);
-  }
-}
-
-void mark_run_ends(Labels labels, size_t count, uint64_t* ends) {
-  with_type(labels, [&](const auto* typed) { mark_run_ends_as(typed, count, ends); });
+  return true;
 }
 
 template <size_t kChannels>
@@ -178,7 +179,6 @@ void colour_ids(const uint8_t* pixels, size_t count, size_t channels, uint32_t* 
 
 }  // namespace
 
-const LabelKernels LabelKernels::BOXSCORE_TARGET{simd::encode, simd::count_cells,
-                                                 simd::mark_run_ends, simd::colour_ids};
+const LabelKernels LabelKernels::BOXSCORE_TARGET{simd::find_runs, simd::encode, simd::count_pixels, simd::colour_ids};
 
 }  // namespace boxscore::simd

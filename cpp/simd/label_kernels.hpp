@@ -20,44 +20,41 @@ struct LabelWindow {
   int64_t outlier;
 };
 
-// Labels are compared a word at a time, one bit a label.
-constexpr size_t kWordBits = 64;
-
 // The most pixels that are taken at a time.
 constexpr size_t kBlockPixels = 1024;
 
+// The stretches of a block over which neither of two maps changes.
+struct Runs {
+  alignas(64) int64_t labels[2][kBlockPixels];  // Unsigned ones keep their bits.
+  uint16_t lengths[kBlockPixels];
+  size_t count;
+};
+
+// Square tables of counts whose sum is what matters. They may all be the same table.
+constexpr size_t kTables = 4;
+struct Tables {
+  uint32_t* counts[kTables];
+  uint16_t side;
+};
+
+// Each takes a `count` of at most kBlockPixels, except `colour_ids`.
 struct LabelKernels {
+  // Finds the runs of `count` > 0 pixels, or returns false if there are more than `most`.
+  bool (*find_runs)(const Labels (&maps)[2], size_t count, size_t most, Runs& runs);
+
   // Writes the codes of `count` labels.
   void (*encode)(Labels labels, size_t count, LabelWindow window, uint16_t* codes);
 
-  // Adds one to `counts[rows[i] * stride + columns[i]]` for each i < count <= kBlockPixels. Both
-  // arrays are padded with one more element. Meanwhile it fetches up to `count` labels of each of
+  // Adds one to the cell of each pixel. Meanwhile it fetches up to `count` labels of each of
   // `upcoming` into the cache.
-  void (*count_cells)(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t stride,
-                      uint32_t* counts, const Labels (&upcoming)[2]);
-
-  // Of `count` > 0 labels, sets the bit in `ends` of each that differs from the next.
-  // Other bits, that of the last label among them, are left alone.
-  void (*mark_run_ends)(Labels labels, size_t count, uint64_t* ends);
+  void (*count_pixels)(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables,
+                       const Labels (&upcoming)[2]);
 
   // Writes R + 256 G + 65536 B for `count` pixels of `channels` bytes, which is 3 or 4.
   void (*colour_ids)(const uint8_t* pixels, size_t count, size_t channels, uint32_t* ids);
 
   static const LabelKernels baseline, avx2, avx512;
 };
-
-// Calls `visit` with a pointer of the labels' own type.
-template <class Visit>
-static auto with_type(Labels labels, const Visit& visit) {
-  const auto as = [&](auto signed_zero, auto unsigned_zero) {
-    return labels.is_signed ? visit(static_cast<const decltype(signed_zero)*>(labels.data))
-                            : visit(static_cast<const decltype(unsigned_zero)*>(labels.data));
-  };
-  if (labels.bytes == 1) return as(int8_t{}, uint8_t{});
-  if (labels.bytes == 2) return as(int16_t{}, uint16_t{});
-  if (labels.bytes == 4) return as(int32_t{}, uint32_t{});
-  return as(int64_t{}, uint64_t{});
-}
 
 static inline Labels starting_at(Labels labels, size_t first) {
   return {static_cast<const char*>(labels.data) + first * labels.bytes, labels.bytes,

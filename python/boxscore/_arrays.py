@@ -32,10 +32,11 @@ def as_array(value: ArrayLike, name: str) -> Array:
         array = to_numpy(value)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{name} must hold numbers, got dtype {array.dtype}")
-    if not (array.dtype.isnative and array.flags.aligned):
-        return array.astype(array.dtype.newbyteorder("="))
+    dtype = array.dtype
+    if dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold numbers, got dtype {dtype}")
+    if not (dtype.isnative and array.flags.aligned):
+        return array.astype(dtype.newbyteorder("="))
     return array
 
 
@@ -49,13 +50,19 @@ def as_integers(value: ArrayLike, name: str) -> Array:
     """Keep integers in their own dtype; take booleans as uint8 and whole floats as int64."""
     array = as_array(value, name)
     if array.dtype.kind == "b":
-        return array.view(np.uint8)
+        return array.astype(np.uint8)  # not a view: in Pillow's arrays, the byte of True is 255
     if array.dtype.kind != "f":
         return array
     with np.errstate(invalid="ignore"):
         whole = array.astype(np.int64)
     check_all(whole == array, array, name, "whole numbers")
     return whole
+
+
+def as_flags(value: ArrayLike, name: str) -> Array:
+    """As `as_integers`, for values that only count as zero or not, so booleans are not copied."""
+    array = as_array(value, name)
+    return array.view(np.uint8) if array.dtype.kind == "b" else as_integers(array, name)
 
 
 def check_finite(array: Array, name: str) -> None:

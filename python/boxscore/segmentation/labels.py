@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,9 +56,9 @@ class LabelRules:
         self.remap_target = self._checked_remap(remap_target, "remap_target")
         self.remap_pred = self._checked_remap(remap_pred, "remap_pred")
         self.class_names = self._checked_names(class_names)
-        self.target_table = self._table(self.remap_target, int(self.reduce_zero_label))
-        is_alike = not (self.reduce_zero_label or self.remap_target or self.remap_pred)
-        self.pred_table = self.target_table if is_alike else self._table(self.remap_pred, 0)
+        shared = self.num_classes, self.ignore_index
+        self.target_table = _tabulate(*shared, int(self.reduce_zero_label), *self.remap_target.items())
+        self.pred_table = _tabulate(*shared, 0, *self.remap_pred.items())
 
     def settings(self) -> dict[str, Any]:
         """The options that decide the figures."""
@@ -78,31 +79,14 @@ class LabelRules:
         listed = ", ".join(f"{s[0]} to {s[-1]}" if len(s) > 1 else f"{s[0]}" for s in stretches)
         check_all(np.isin(labels, valid), labels, name, f"the labels {listed}")
 
-    def _table(self, remap: dict[int, int | None], shift: int) -> LabelTable:
-        """Tabulate labels that are lowered by `shift` and then remapped."""
-        no_class, invalid = self.num_classes, self.num_classes + 1
-        lowest = min(0, min(remap) + shift) if remap else 0
-        span = max([self.num_classes - 1, *remap]) + 1 + shift - lowest
-        classes = np.full(span + 2, invalid, np.uint16)
-        classes[shift - lowest : shift - lowest + self.num_classes] = np.arange(self.num_classes)
-        ignored = self.ignore_index
-        classes[span] = no_class
-        if ignored is not None and 0 <= ignored - lowest < span:
-            classes[ignored - lowest] = no_class
-        for old, new in remap.items():
-            classes[old + shift - lowest] = no_class if new is None else new
-        if shift:
-            classes[-lowest] = no_class
-        return LabelTable(lowest, lowest if ignored is None else ignored, classes)
-
     def _checked_ignore_index(self, ignore_index: IgnoreIndex) -> int | None:
-        in_use = range(self.num_classes + self.reduce_zero_label)
+        in_use = self.num_classes + self.reduce_zero_label
         if self.ignores_by_default:
-            return None if USUAL_IGNORE_INDEX in in_use else USUAL_IGNORE_INDEX
+            return None if in_use > USUAL_IGNORE_INDEX else USUAL_IGNORE_INDEX
         if ignore_index is None:
             return None
         index = as_whole(ignore_index, "ignore_index")
-        if self.reduce_zero_label and index in in_use:
+        if self.reduce_zero_label and 0 <= index < in_use:
             raise InputError(
                 f"ignore_index {index} could mean a label before or after reduce_zero_label, which "
                 "itself ignores label 0; to ignore another class, remap it"
@@ -143,6 +127,26 @@ class LabelRules:
         if len(names) != self.num_classes:
             raise InputError(f"got {len(names)} class names for {self.num_classes} classes")
         return [str(name) for name in names]
+
+
+@lru_cache(maxsize=8)  # a loop over small images would spend a fifth of its time here
+def _tabulate(
+    num_classes: int, ignored: int | None, shift: int, *remap: tuple[int, int | None]
+) -> LabelTable:
+    """Tabulate labels that are lowered by `shift` and then remapped, by pairs that ascend."""
+    no_class, invalid = num_classes, num_classes + 1
+    lowest = min(0, remap[0][0] + shift) if remap else 0
+    span = max(num_classes - 1, remap[-1][0] if remap else 0) + 1 + shift - lowest
+    classes = np.full(span + 2, invalid, np.uint16)
+    classes[shift - lowest : shift - lowest + num_classes] = np.arange(num_classes)
+    classes[span] = no_class
+    if ignored is not None and 0 <= ignored - lowest < span:
+        classes[ignored - lowest] = no_class
+    for old, new in remap:
+        classes[old + shift - lowest] = no_class if new is None else new
+    if shift:
+        classes[-lowest] = no_class
+    return LabelTable(lowest, lowest if ignored is None else ignored, classes)
 
 
 def as_whole(value: Any, name: str) -> int:

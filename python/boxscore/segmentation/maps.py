@@ -51,10 +51,7 @@ def as_batch(
 
 
 def _as_labels(array: Array, name: str) -> Array:
-    """Booleans are converted, not viewed: in those from Pillow, the byte of True is 255."""
-    if array.dtype.kind == "b":
-        return array.astype(np.uint8, order="C")
-    return np.ascontiguousarray(as_integers(array, name))
+    return np.ascontiguousarray(array if array.dtype.kind in "iu" else as_integers(array, name))
 
 
 def _length(maps: ArrayLike) -> int:
@@ -62,7 +59,7 @@ def _length(maps: ArrayLike) -> int:
 
 
 def _is_list_of_maps(maps: ArrayLike) -> bool:
-    if not isinstance(maps, list | tuple) or not maps:
+    if not isinstance(maps, (list, tuple)) or not maps:
         return False
     first = maps[0]
     if isinstance(first, list | tuple):

@@ -1,11 +1,11 @@
 """The pixel counts of semantic segmentation: all that its metrics need to know."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from boxscore._arrays import Array
-from boxscore._core.segmentation import count_confusion
+from boxscore._arrays import Array, Floats
+from boxscore._core.segmentation import add_rows, count_confusion, sum_by_class
 from boxscore.errors import InputError
 from boxscore.segmentation.labels import LabelRules
 from boxscore.segmentation.maps import Batch
@@ -20,11 +20,8 @@ class Tallies(NamedTuple):
     """For each class in each image: image, class, pixels in both maps, in truth, in prediction."""
 
 
-class BatchCounts(NamedTuple):
-    classes: Array
-    confusion_rows: Array
-    """The rows of the confusion matrix for `classes`, which are those in the batch's truth."""
-    tallies: Tallies
+BatchCounts: TypeAlias = tuple[Array, Tallies]
+"""The rows of the confusion matrix that are not empty, as `add_rows` takes them, and the tallies."""
 
 
 class PixelCounts:
@@ -40,8 +37,9 @@ class PixelCounts:
         return cls(np.zeros((num_classes, num_classes + 1), np.int64), [])
 
     def add(self, batch: BatchCounts) -> None:
-        self.confusion[batch.classes] += batch.confusion_rows
-        self.tallies.append(batch.tallies)
+        confusion_rows, tallies = batch
+        add_rows(self.confusion, confusion_rows)
+        self.tallies.append(tallies)
 
     def __add__(self, other: "PixelCounts") -> "PixelCounts":
         return PixelCounts(self.confusion + other.confusion, self.tallies + other.tallies)
@@ -57,9 +55,9 @@ class PixelCounts:
     def ignored_pixels(self) -> int:
         return sum(batch.pixels for batch in self.tallies) - int(self.confusion.sum())
 
-    def by_class(self) -> tuple[Array, Array, Array]:
-        """Each class's pixels in both maps, in the truth and in the prediction."""
-        return self.confusion.diagonal(), self.confusion.sum(1), self.confusion.sum(0)[:-1]
+    def by_class(self) -> Floats:
+        """Each class's pixels in both maps, in the truth and in the prediction: (3, classes)."""
+        return sum_by_class(self.confusion)
 
     def by_image_and_class(self) -> Array:
         """The rows of all tallies, with images numbered across batches."""
@@ -78,8 +76,8 @@ def count_batch(batch: Batch, rules: LabelRules, *, use_threads: bool = True) ->
         rules.check_labels(batch.target, rules.target_table, batch.target_name)
         rules.check_labels(batch.pred, rules.pred_table, batch.pred_name)
         raise InputError("the label maps changed while they were counted")
-    classes, confusion_rows, rows = counted
-    return BatchCounts(classes, confusion_rows, Tallies(batch.images, batch.target.size, rows))
+    confusion_rows, rows = counted
+    return confusion_rows, Tallies(batch.images, batch.target.size, rows)
 
 
 def binary_mask_doubt(counts: PixelCounts, rules: LabelRules) -> str | None:

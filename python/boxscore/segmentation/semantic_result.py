@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -26,10 +26,10 @@ class MeanIoUResult(Result):
 
     def __init__(self, counts: PixelCounts, rules: LabelRules) -> None:
         self._counts, self._rules = counts, rules
-        self._pixels = _ClassPixels(*counts.by_class())
+        self._pixels = _ClassPixels(counts.by_class())
 
     def __float__(self) -> float:
-        return float(_class_mean(self._pixels.iou(), self._rules.exclude))
+        return float(_class_mean(*self._pixels.iou(), self._rules.exclude))
 
     @cached_property
     def metrics(self) -> dict[str, float]:  # type: ignore[override]
@@ -39,7 +39,7 @@ class MeanIoUResult(Result):
     @cached_property
     def iou(self) -> Floats:
         """The IoU of each class; NaN for one on neither side."""
-        return self._pixels.iou()
+        return _ratio(*self._pixels.iou())
 
     @cached_property
     def confusion_matrix(self) -> Array:
@@ -53,10 +53,10 @@ class MeanIoUResult(Result):
             "id": classes,
             "name": self._rules.class_names or map(str, classes),
             "IoU": self.iou.tolist(),
-            "accuracy": self._pixels.accuracy().tolist(),
-            "Dice": self._pixels.dice().tolist(),
-            "truth_pixels": self._pixels.truth.tolist(),
-            "predicted_pixels": self._pixels.predicted.tolist(),
+            "accuracy": _ratio(*self._pixels.accuracy()).tolist(),
+            "Dice": _ratio(*self._pixels.dice()).tolist(),
+            "truth_pixels": self._pixels.truth.astype(np.int64).tolist(),
+            "predicted_pixels": self._pixels.predicted.astype(np.int64).tolist(),
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -81,7 +81,7 @@ class MeanIoUResult(Result):
             raise InputError(f"intervals resample images, so they need at least two, got {images}")
         warn_of_rare_classes(self._counts, self._rules.exclude)
         batches = [
-            _ClassPixels(*sums).summary(self._rules.exclude)
+            _ClassPixels(sums).summary(self._rules.exclude)
             for sums in resampled_counts(self._counts, resampling)
         ]
         intervals = {
@@ -107,39 +107,42 @@ class MeanIoUResult(Result):
         ]
 
 
-class _ClassPixels(NamedTuple):
-    """Each class's pixels in both maps, in the truth and in the prediction; classes come last."""
+class _ClassPixels:
+    """Each class's pixels in both maps, in the truth and in the prediction; classes come last.
 
-    both: Array
-    truth: Array
-    predicted: Array
+    A class's figures are given as numerator and denominator.
+    """
 
-    def iou(self) -> Floats:
-        return _ratio(self.both, self.truth + self.predicted - self.both)
+    def __init__(self, sums: Floats) -> None:
+        self.both, self.truth, self.predicted = sums[0], sums[1], sums[2]
 
-    def accuracy(self) -> Floats:
-        return _ratio(self.both, self.truth)
+    def iou(self) -> tuple[Floats, Floats]:
+        return self.both, self.truth + self.predicted - self.both
 
-    def dice(self) -> Floats:
-        return _ratio(2 * self.both, self.truth + self.predicted)
+    def accuracy(self) -> tuple[Floats, Floats]:
+        return self.both, self.truth
+
+    def dice(self) -> tuple[Floats, Floats]:
+        return 2 * self.both, self.truth + self.predicted
 
     def summary(self, exclude: list[int]) -> dict[str, Floats]:
-        iou, pixels = self.iou(), self.truth.sum(-1)
+        pixels = self.truth.sum(-1)
         return {
-            "mIoU": _class_mean(iou, exclude),
-            "mean_accuracy": _class_mean(self.accuracy(), exclude),
-            "mDice": _class_mean(self.dice(), exclude),
+            "mIoU": _class_mean(*self.iou(), exclude),
+            "mean_accuracy": _class_mean(*self.accuracy(), exclude),
+            "mDice": _class_mean(*self.dice(), exclude),
             "pixel_accuracy": _ratio(self.both.sum(-1), pixels),
-            "fwIoU": _ratio(np.nansum(self.truth * iou, -1), pixels),
+            "fwIoU": _ratio(np.nansum(self.truth * _ratio(*self.iou()), -1), pixels),
         }
 
 
-def _class_mean(scores: Floats, exclude: list[int]) -> Floats:
-    """The mean over the classes that are neither excluded nor NaN."""
-    kept = np.delete(scores, exclude, -1) if exclude else scores
-    return _ratio(np.fmax(kept, 0.0).sum(-1), (kept >= 0).sum(-1))
+def _class_mean(part: Floats, whole: Floats, exclude: list[int]) -> Floats:
+    """The mean of `part / whole` over the classes that are neither excluded nor 0 / 0."""
+    if exclude:
+        part, whole = np.delete(part, exclude, -1), np.delete(whole, exclude, -1)
+    return _ratio(np.add.reduce(part / np.maximum(whole, 1.0), -1), np.add.reduce(np.sign(whole), -1))
 
 
-def _ratio(part: Array, whole: Array) -> Floats:
+def _ratio(part: Floats, whole: Floats) -> Floats:
     with np.errstate(invalid="ignore"):  # an undefined figure is 0 / 0
         return part / whole
