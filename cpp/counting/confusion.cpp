@@ -22,7 +22,6 @@ constexpr size_t kPixelsPerPart = size_t{1} << 17U, kPixelsPerThread = size_t{1}
 
 // Reading longer stretches of one map between spells of counting leaves the memory idle.
 constexpr size_t kBlockBytes = 3072;
-constexpr size_t kBlocksAhead = 3;
 
 // Counting a run takes about as long as counting this many pixels one by one.
 constexpr size_t kPixelsPerRun = 6;
@@ -75,7 +74,7 @@ class Table {
         if (count_runs(first, count)) continue;
         noisy_until = first + kNoisyBlocks * block;
       }
-      count_pixels(first, count, std::min(first + kBlocksAhead * block, end - count));
+      count_pixels(first, count);
     }
     uint32_t* const sums = counts_.data();
     for (uint32_t* copy = sums + cells_; copy < sums + counts_.size(); copy += cells_) {
@@ -102,15 +101,14 @@ class Table {
     return true;
   }
 
-  void count_pixels(size_t first, size_t count, size_t upcoming) {
+  void count_pixels(size_t first, size_t count) {
     alignas(64) Classes rows, columns;
     truth_.classify(truth_.labels_from(first), count, rows);
     predicted_.classify(predicted_.labels_from(first), count, columns);
     simd::Tables tables{{}, static_cast<uint16_t>(side_)};
     const size_t step = counts_.size() > cells_ ? cells_ : 0;
     for (size_t copy = 0; copy < kTables; ++copy) tables.counts[copy] = &counts_[copy * step];
-    kernels().count_pixels(rows, columns, count, tables,
-                           {truth_.labels_from(upcoming), predicted_.labels_from(upcoming)});
+    kernels().count_pixels(rows, columns, count, tables);
   }
 
   Classifier truth_, predicted_;

@@ -8,6 +8,9 @@
 namespace boxscore::simd {
 namespace {
 
+// Labels are taken a word at a time, so that comparing them gives one bit each.
+constexpr size_t kWordBits = 64;
+
 // Calls `visit` with the labels as unsigned integers of their own width.
 template <class Visit>
 void with_width(Labels labels, const Visit& visit) {
@@ -23,6 +26,16 @@ void with_type(Labels labels, const Visit& visit) {
   with_width(labels, [&]<class T>(const T* data) {
     labels.is_signed ? visit(reinterpret_cast<const std::make_signed_t<T>*>(data)) : visit(data);
   });
+}
+
+// Into the second-level cache, which can wait for more lines at once. They need not exist.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_later_word(const T* labels) {
+  constexpr size_t kCacheLine = 64, kBytesAhead = 16384;
+  const uintptr_t later = reinterpret_cast<uintptr_t>(labels) + kBytesAhead;
+  for (size_t at = 0; at < kWordBits * sizeof(T); at += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(later + at), 0, 2);  // NOLINT(*-no-int-to-ptr)
+  }
 }
 
 // The nearest value that a T can hold.
@@ -42,11 +55,17 @@ void encode_as(const T* labels, size_t count, LabelWindow window, uint16_t* __re
   const auto outlier = static_cast<Lane>(window.outlier - static_cast<uint64_t>(low));
   const Lane other_code = window.span + 1;
   const Lane outlier_code = nearest<T>(window.outlier) == window.outlier ? window.span : other_code;
-  for (size_t i = 0; i < count; ++i) {
+  const auto encode_one = [&](size_t i) {
     const Lane offset = static_cast<Lane>(labels[i]) - static_cast<Lane>(low);
     const Lane inside = offset + low_code, outside = offset == outlier ? outlier_code : other_code;
     codes[i] = static_cast<uint16_t>(offset <= last ? inside : outside);
+  };
+  size_t first = 0;
+  for (; first + kWordBits <= count; first += kWordBits) {
+    prefetch_later_word(labels + first);  // Counting has cache misses of its own, so not there.
+    for (size_t i = 0; i < kWordBits; ++i) encode_one(first + i);
   }
+  for (size_t i = first; i < count; ++i) encode_one(i);
 }
 
 void encode(Labels labels, size_t count, LabelWindow window, uint16_t* codes) {
@@ -61,20 +80,13 @@ void encode(Labels labels, size_t count, LabelWindow window, uint16_t* codes) {
 // Adding to one counter again and again waits on memory each time. So the pixels are taken in turn
 // from places far apart, which tend to lie in different regions, and go to different tables.
 template <class Cell>
-void count_pixels_as(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables,
-                     const Labels (&upcoming)[2]) {
+void count_pixels_as(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables) {
   constexpr size_t kPlaces = 3 * kTables;  // Powers of two would often fall in one column.
-  constexpr int kOuterCache = 1;
   alignas(64) Cell cells[kBlockPixels];
   for (size_t i = 0; i < count; ++i) cells[i] = Cell{rows[i]} * tables.side + columns[i];
 
-  const Labels ahead[] = {upcoming[0], upcoming[1]};
   const auto count_places = [&](auto apart) {
     for (size_t i = 0; i < apart; ++i) {
-      for (const Labels& labels : ahead) {  // Twice, since wide labels take over a cache line.
-        __builtin_prefetch(starting_at(labels, i * kPlaces).data, 0, kOuterCache);
-        __builtin_prefetch(starting_at(labels, i * kPlaces + kPlaces / 2).data, 0, kOuterCache);
-      }
 #pragma GCC unroll 16
       for (size_t place = 0; place < kPlaces; ++place) {
         ++tables.counts[place % kTables][cells[place * apart + i]];
@@ -87,18 +99,15 @@ void count_pixels_as(const uint16_t* rows, const uint16_t* columns, size_t count
   for (size_t i = count - count % kPlaces; i < count; ++i) ++tables.counts[0][cells[i]];
 }
 
-void count_pixels(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables,
-                  const Labels (&upcoming)[2]) {
+void count_pixels(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables) {
   const auto run = tables.side <= 256 ? count_pixels_as<uint16_t> : count_pixels_as<uint32_t>;
-  run(rows, columns, count, tables, upcoming);
+  run(rows, columns, count, tables);
 }
-
-// Labels are compared a word at a time, one bit a label.
-constexpr size_t kWordBits = 64;
 
 // One bit for each label of a word that differs from the next. Reads one label past the word.
 template <class T>
 uint64_t run_ends_of_word(const T* labels) {
+  prefetch_later_word(labels);
   uint64_t word = 0;
   for (size_t lane = 0; lane < kWordBits; lane += kLanes<T>) {
     word |= bits(load(labels + lane) != load(labels + lane + 1)) << lane;

@@ -45,10 +45,8 @@ struct LabelKernels {
   // Writes the codes of `count` labels.
   void (*encode)(Labels labels, size_t count, LabelWindow window, uint16_t* codes);
 
-  // Adds one to the cell of each pixel. Meanwhile it fetches up to `count` labels of each of
-  // `upcoming` into the cache.
-  void (*count_pixels)(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables,
-                       const Labels (&upcoming)[2]);
+  // Adds one to the cell of each pixel.
+  void (*count_pixels)(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables);
 
   // Writes R + 256 G + 65536 B for `count` pixels of `channels` bytes, which is 3 or 4.
   void (*colour_ids)(const uint8_t* pixels, size_t count, size_t channels, uint32_t* ids);
