@@ -1,5 +1,7 @@
 #include "counting/calibration.hpp"
 
+#include <array>
+
 #include "bindings/arrays.hpp"
 #include "bindings/topics.hpp"
 #include "counting/quantiles.hpp"
@@ -27,22 +29,41 @@ auto over_rows(const py::array& scores, const Array<int64_t>& labels, const Run&
 }
 
 py::tuple to_tuple(counting::TopLabels top) {
-  return py::make_tuple(to_array(std::move(top.confidence)), to_array(std::move(top.correct)),
-                        top.squared_error, top.log_loss);
+  const py::ssize_t count = std::ssize(top.correct);
+  return py::make_tuple(to_array(std::move(top.confidence)),
+                        to_array_of<bool>(std::move(top.correct), {count}), top.squared_error,
+                        top.log_loss);
 }
 
-py::tuple bin_confidences(const py::array& confidence, const Array<uint8_t>& outcome, size_t bins,
+py::tuple bin_confidences(const py::array& confidence, const Array<bool>& outcome, size_t bins,
                           bool right_closed) {
   if (bins == 0) refuse("bins must be positive");
-  const uint8_t* outcomes = view(outcome, confidence.size(), "outcome").data();
-  const auto binned = in_own_precision(confidence, [&](const auto& array) {
+  // Read as bytes, since numpy's True may be any but 0.
+  const auto* outcomes =
+      reinterpret_cast<const uint8_t*>(view(outcome, confidence.size(), "outcome").data());
+  Array<double> cells({bins, size_t{2}, size_t{3}});
+  double* const out = cells.mutable_data();
+  const double loss = in_own_precision(confidence, [&](const auto& array) {
     const auto values = view(array);
     return without_gil(
-        [&] { return counting::bin_confidences(values, outcomes, bins, right_closed); });
+        [&] { return counting::bin_confidences(values, outcomes, bins, right_closed, out); });
   });
-  Array<double> cells({bins, size_t{2}, size_t{3}});
-  std::copy(binned.cells.begin(), binned.cells.end(), cells.mutable_data());
-  return py::make_tuple(cells, binned.log_loss);
+  return py::make_tuple(cells, loss);
+}
+
+py::tuple gaps_and_count(const Array<double>& cells) {
+  struct Sums {
+    double count, confidence, squares;
+  };
+  const auto bins = view_as<std::array<Sums, 2>>(cells);
+  const py::tuple gaps(bins.size());
+  double count = 0;
+  for (size_t bin = 0; bin < bins.size(); ++bin) {
+    const auto& [misses, hits] = bins[bin];
+    gaps[bin] = hits.count - hits.confidence - misses.confidence;
+    count += misses.count + hits.count;
+  }
+  return py::make_tuple(gaps, count);
 }
 
 py::tuple top_of_probabilities(const py::array& scores, const Array<int64_t>& labels,
@@ -70,6 +91,7 @@ void sort_around(Array<uint64_t>& samples, const Array<int64_t>& ranks) {
 
 void bind(py::module_& module) {
   module.def("bin_confidences", bin_confidences);
+  module.def("gaps_and_count", gaps_and_count);
   module.def("top_of_probabilities", top_of_probabilities);
   module.def("top_of_logits", top_of_logits);
   module.def("sort_around", sort_around, py::arg().noconvert(), py::arg());

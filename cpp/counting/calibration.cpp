@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <vector>
 
 #include "errors.hpp"
 #include "parallel.hpp"
@@ -88,31 +89,30 @@ TopLabels top_labels(LabelledRows<T> rows, std::optional<double> scale,
 }  // namespace
 
 template <class T>
-BinnedConfidences bin_confidences(std::span<const T> confidence, const uint8_t* outcome,
-                                  size_t bins, bool right_closed) {
+double bin_confidences(std::span<const T> confidence, const uint8_t* outcome, size_t bins,
+                       bool right_closed, double* cells) {
   const size_t count = confidence.size(), width = 2 * bins * 3;
   const size_t block = std::max(kBlockValues, 64 * width);  // Its cells stay small beside it.
-  const size_t blocks = std::max<size_t>(1, (count + block - 1) / block);
-  std::vector<BinnedConfidences> parts(blocks);
+  // For each block, its cells and then its loss.
+  Buffer<double> parts((std::max<size_t>(count, 1) + block - 1) / block * (width + 1));
   parallel_blocks(count, block, workers_for(count, block), [&](size_t begin, size_t end, size_t) {
     std::vector<simd::CalibrationCell> copies(2 * bins * simd::kCellCopies);
-    BinnedConfidences& part = parts[begin / block];
-    part.log_loss = kernels<T>().bin(confidence.data() + begin, outcome + begin, end - begin,
-                                     {bins, right_closed}, copies.data());
-    part.cells.resize(width);
-    for (size_t i = 0; i < copies.size(); ++i) {
-      double* cell = &part.cells[i / simd::kCellCopies * 3];
-      cell[0] += static_cast<double>(copies[i].count);
-      cell[1] += copies[i].sums[0];
-      cell[2] += copies[i].sums[1];
+    double* out = &parts[begin / block * (width + 1)];
+    out[width] = kernels<T>().bin(confidence.data() + begin, outcome + begin, end - begin,
+                                  {bins, right_closed}, copies.data());
+    for (auto copy = copies.begin(); copy != copies.end(); out += 3) {
+      std::array<double, 3> cell{};
+      for (size_t i = 0; i < simd::kCellCopies; ++i, ++copy) {
+        cell = {cell[0] + copy->count, cell[1] + copy->sum, cell[2] + copy->squares};
+      }
+      std::copy(cell.begin(), cell.end(), out);
     }
   });
-  BinnedConfidences all = std::move(parts[0]);
-  for (const BinnedConfidences& part : std::span(parts).subspan(1)) {
-    for (size_t i = 0; i < width; ++i) all.cells[i] += part.cells[i];
-    all.log_loss += part.log_loss;
+  for (size_t part = width + 1; part < parts.size(); part += width + 1) {
+    for (size_t i = 0; i <= width; ++i) parts[i] += parts[part + i];
   }
-  return all;
+  std::copy_n(parts.begin(), width, cells);
+  return parts[width];
 }
 
 template <class T>
@@ -144,8 +144,8 @@ LossDerivatives loss_derivatives(LabelledRows<T> rows, double scale) {
   return {totals[0], totals[1], totals[2]};
 }
 
-template BinnedConfidences bin_confidences(std::span<const float>, const uint8_t*, size_t, bool);
-template BinnedConfidences bin_confidences(std::span<const double>, const uint8_t*, size_t, bool);
+template double bin_confidences(std::span<const float>, const uint8_t*, size_t, bool, double*);
+template double bin_confidences(std::span<const double>, const uint8_t*, size_t, bool, double*);
 template TopLabels top_of_probabilities(LabelledRows<float>, double);
 template TopLabels top_of_probabilities(LabelledRows<double>, double);
 template TopLabels top_of_logits(LabelledRows<float>, double);

@@ -6,22 +6,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "buffer.hpp"
 
 namespace boxscore::counting {
 
-struct BinnedConfidences {
-  // Shaped (bins, 2, 3): for the misses and then the hits of each bin, their number, the sum of
-  // their confidences and the sum of the squares.
-  std::vector<double> cells;
-  double log_loss;  // summed
-};
-
+// Returns the summed log loss, and writes `cells`, shaped (bins, 2, 3): for the misses and then the
+// hits of each bin, their number, the sum of their confidences and the sum of the squares.
 template <class T>
-BinnedConfidences bin_confidences(std::span<const T> confidence, const uint8_t* outcome,
-                                  size_t bins, bool right_closed);
+double bin_confidences(std::span<const T> confidence, const uint8_t* outcome, size_t bins,
+                       bool right_closed, double* cells);
 
 // One row of class scores for each label. The functions below refuse a label that is no class.
 template <class T>

@@ -139,36 +139,40 @@ class LogOfProduct {
 };
 
 // The edges are k * (1 / count), as numpy.linspace rounds them. The nearest one decides the bin.
-inline Bits find_bin(Doubles confidence, UniformBins bins) {
+// Returns `step` times the bin. Any value gets one, even NaN.
+inline Bits find_bin(Doubles confidence, UniformBins bins, uint64_t step) {
   const auto count = static_cast<double>(bins.count);
-  const Doubles nearest = confidence * count + kRounder;
-  const Doubles edge = (nearest - kRounder) * (1 / count);
-  const auto is_below = bins.right_closed ? confidence <= edge : confidence < edge;
-  const Doubles bin = max(is_below ? nearest - 1 : nearest, splat(kRounder));  // NaN gives bin 0
-  return (Bits)min(bin, splat(kRounder + count - 1)) - (Bits)splat(kRounder);
+  const Doubles inside = min(max(confidence, splat(0.25 / count)), splat(1 - 0.25 / count));
+  const Doubles nearest = inside * count + kRounder, edge = (nearest - kRounder) * (1 / count);
+  const Bits above = (Bits)nearest * step - (Bits)splat(kRounder) * step;
+  // A value is at most the edge if the double before it is below the edge.
+  return (Doubles)((Bits)inside - uint64_t{bins.right_closed}) < edge ? above - step : above;
 }
 
-inline void add_sample(CalibrationCell& cell, const double* terms) {
-  using Pair [[gnu::vector_size(sizeof cell.sums)]] = double;
-  Pair sums, addend;
-  std::memcpy(&sums, cell.sums, sizeof sums);
-  std::memcpy(&addend, terms, sizeof addend);
-  sums += addend;
-  std::memcpy(cell.sums, &sums, sizeof sums);
-  ++cell.count;
+// Adds (1, c, c, 0) * (1, 1, c, 0) to a cell, which takes one store.
+inline void add_sample(std::byte* cell, double c) {
+  using Terms [[gnu::vector_size(sizeof(CalibrationCell))]] = double;
+  using Lanes [[gnu::vector_size(sizeof(CalibrationCell))]] = int64_t;
+  const auto all = (Lanes)Terms{c, c, c, c};
+  const auto first = (Terms)((all & Lanes{0, -1, -1, 0}) | (Lanes)Terms{1, 0, 0, 0});
+  const auto second = (Terms)((all & Lanes{0, 0, -1, 0}) | (Lanes)Terms{1, 1, 0, 0});
+  Terms sums;
+  std::memcpy(&sums, cell, sizeof sums);
+  sums += first * second;
+  std::memcpy(cell, &sums, sizeof sums);
 }
 
 template <class T>
 double bin(const T* confidence, const uint8_t* outcome, size_t count, UniformBins bins,
            CalibrationCell* cells) {
   constexpr size_t kChunk = LogOfProduct::kFactors * kWidth;
+  constexpr size_t kCellBytes = sizeof(CalibrationCell), kCopiesBytes = kCellCopies * kCellBytes;
+  auto* const table = reinterpret_cast<std::byte*>(cells);
   LogOfProduct likelihood;
   Bits highest{};  // As bits, NaN and negative values exceed 1. Adding 0 turns -0 into 0.
-  uint8_t outcome_bits = 0;
-  for (size_t i = 0; i < count; ++i) outcome_bits |= outcome[i];
 
   Bits own_byte{};  // Picks each lane's outcome from a little-endian word of them.
-  for (size_t lane = 0; lane < kWidth; ++lane) own_byte[lane] = uint64_t{1} << (8 * lane);
+  for (size_t lane = 0; lane < kWidth; ++lane) own_byte[lane] = uint64_t{0xFF} << (8 * lane);
 
   for (size_t first = 0; first < count; first += kChunk) {
     const size_t size = min(kChunk, count - first);
@@ -177,38 +181,36 @@ double bin(const T* confidence, const uint8_t* outcome, size_t count, UniformBin
     T last_values[kChunk];
     uint8_t last_outcomes[kChunk];
     if (size < kChunk) {  // A miss of confidence 0 costs no loss.
-      for (size_t i = 0; i < kChunk; ++i) last_values[i] = i < size ? values[i] : 0;
-      for (size_t i = 0; i < kChunk; ++i) last_outcomes[i] = i < size ? outcomes[i] : 0;
+      std::memset(last_values, 0, sizeof last_values);
+      std::memset(last_outcomes, 0, sizeof last_outcomes);
+      std::memcpy(last_values, values, size * sizeof(T));
+      std::memcpy(last_outcomes, outcomes, size);
       values = last_values;
       outcomes = last_outcomes;
     }
 
-    uint64_t places[kChunk];  // of each sample's first cell
-    for (size_t at = 0; at < kChunk; at += kWidth) {
+    uint64_t places[kChunk];  // of each sample's first cell, in bytes
+    for (size_t at = 0; at < size; at += kWidth) {
       const Doubles value = widen([&](size_t lane) { return values[at + lane]; });
       uint64_t bytes = 0;
       std::memcpy(&bytes, outcomes + at, kWidth);
       const auto is_hit = (splat(bytes) & own_byte) != 0;
       highest = max(highest, (Bits)(value + 0));
       likelihood.multiply(max(is_hit ? value : 1 - value, splat(kLeastProbability)));
-      const Bits place = find_bin(value, bins) * (2 * kCellCopies);
-      store(places + at, is_hit ? place + kCellCopies : place);
+      const Bits place = find_bin(value, bins, 2 * kCopiesBytes);
+      store(places + at, is_hit ? place + kCopiesBytes : place);
     }
     likelihood.normalise();
 
-    double terms[kChunk][2];
-    for (size_t i = 0; i < kChunk; ++i) {
-      terms[i][0] = values[i];
-      terms[i][1] = terms[i][0] * terms[i][0];
-    }
     size_t at = 0;
     for (; at + kCellCopies <= size; at += kCellCopies) {
-      for (size_t i = 0; i < kCellCopies; ++i) add_sample(cells[places[at + i] + i], terms[at + i]);
+      for (size_t i = 0; i < kCellCopies; ++i) {
+        add_sample(table + places[at + i] + i * kCellBytes, values[at + i]);
+      }
     }
-    for (; at < size; ++at) add_sample(cells[places[at]], terms[at]);
+    for (; at < size; ++at) add_sample(table + places[at], values[at]);
   }
-  const bool is_valid = bits(highest > (Bits)splat(1.0)) == 0 && outcome_bits <= 1;
-  return is_valid ? 0 - likelihood.value() : kNan;
+  return bits(highest > (Bits)splat(1.0)) == 0 ? 0 - likelihood.value() : kNan;
 }
 
 template <class T>

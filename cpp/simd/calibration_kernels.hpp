@@ -7,8 +7,8 @@ namespace boxscore::simd {
 
 // The samples that share a bin and an outcome.
 struct alignas(32) CalibrationCell {
-  double sums[2];  // of the confidences, and of their squares
-  int64_t count;
+  double count, sum, squares;  // The sums are of the confidences.
+  double unused;
 };
 
 struct UniformBins {
@@ -29,7 +29,7 @@ constexpr size_t kCellCopies = 4;
 template <class T>
 struct CalibrationKernelsFor {
   // Adds each sample to one of the kCellCopies cells from `(2 * bin + outcome) * kCellCopies`, and
-  // returns the summed log loss: NaN if a confidence is outside [0, 1] or an outcome above 1.
+  // returns the summed log loss: NaN if a confidence is outside [0, 1]. Any outcome but 0 is a hit.
   double (*bin)(const T* confidence, const uint8_t* outcome, size_t count, UniformBins bins,
                 CalibrationCell* cells);
 

@@ -43,7 +43,8 @@ def as_array(value: ArrayLike, name: str) -> Array:
 def as_floats(value: ArrayLike, name: str) -> Array:
     """Keep float32 and float64; widen half precision to float32 and the rest to float64."""
     array = as_array(value, name)
-    return array.astype(np.float32 if array.dtype.char in "ef" else np.float64, copy=False)
+    code = array.dtype.char
+    return array if code in "fd" else array.astype(np.float32 if code == "e" else np.float64)
 
 
 def as_integers(value: ArrayLike, name: str) -> Array:

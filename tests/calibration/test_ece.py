@@ -141,6 +141,16 @@ def test_any_layout_gives_the_same_result():
             assert ece(scores, strided, logits=True).metrics == expected
 
 
+@pytest.mark.parametrize("strategy", ["uniform", "quantile"])
+def test_true_may_be_any_byte_but_zero(simd_target, strategy):
+    """In Pillow's arrays it is 255."""
+    confidence, correct = outcomes(300)
+    odd = (correct * np.resize(np.uint8([255, 2, 1]), 300)).view(bool)
+    for scores in confidence, np.column_stack([1 - confidence, confidence]):
+        expected = ece(scores, correct, strategy=strategy).to_dict()
+        assert ece(scores, odd, strategy=strategy).to_dict() == expected
+
+
 def test_tensors_agree_with_torchmetrics():
     torch = pytest.importorskip("torch")
     functional = pytest.importorskip("torchmetrics.functional.classification")

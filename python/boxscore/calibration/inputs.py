@@ -8,7 +8,7 @@ from numbers import Real
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_floats, as_integers, check_all
+from boxscore._arrays import Array, ArrayLike, as_array, as_floats, as_integers, check_all
 from boxscore.errors import InputError, warn
 
 SUM_TOLERANCE = 0.02
@@ -26,10 +26,10 @@ def as_scores(value: ArrayLike, name: str) -> Array:
 
 
 def as_labels(value: ArrayLike, scores: Array) -> Array:
-    """Return uint8 outcomes for a vector of scores, and int64 classes for a matrix."""
+    """Return boolean outcomes for a vector of scores, and int64 classes for a matrix."""
     name = "correct" if scores.ndim == 1 else "labels"
-    labels = as_integers(value, name)
-    if labels.shape != scores.shape[:1]:
+    labels = as_array(value, name)
+    if labels.ndim != 1 or len(labels) != len(scores):
         if labels.shape != (len(scores), 1):
             raise InputError(
                 f"{name} must have shape ({len(scores)},) to go with scores of shape "
@@ -37,12 +37,13 @@ def as_labels(value: ArrayLike, scores: Array) -> Array:
             )
         labels = labels[:, 0]
     if scores.ndim == 2:
-        return labels.astype(np.int64, copy=False)
-    if labels.dtype.char == "B":
+        return as_integers(labels, name).astype(np.int64, copy=False)
+    if labels.dtype.kind == "b":
         return labels
+    labels = as_integers(labels, name)
     if labels.view(f"u{labels.itemsize}").max(initial=0) > 1:
-        check_outcomes(labels)
-    return labels.astype(np.uint8)
+        check_all((labels == 0) | (labels == 1), labels, name, "only 0 and 1")
+    return labels.astype(bool)
 
 
 def as_temperature(value: float) -> float:
@@ -60,10 +61,6 @@ def to_logits(probabilities: Array) -> Array:
         gap = np.finfo(probabilities.dtype).epsneg / 2
         logits -= np.log(np.maximum(1 - probabilities.astype(np.float64), gap))
     return logits
-
-
-def check_outcomes(correct: Array) -> None:
-    check_all((correct == 0) | (correct == 1), correct, "correct", "only 0 and 1")
 
 
 def check_probabilities(scores: Array) -> None:

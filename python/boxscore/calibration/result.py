@@ -9,14 +9,12 @@ import numpy as np
 
 from boxscore._arrays import Array, Floats
 from boxscore._core import __version__
+from boxscore._core.calibration import gaps_and_count
 from boxscore._results import Result, plain
 from boxscore._tables import Table
 from boxscore.calibration.tally import Settings, Tally, quantile_bins
 from boxscore.calibration.uncertainty import calibration_intervals
 from boxscore.intervals import Intervals, Resampling
-
-_HITS_LESS_CONFIDENCE = np.array([0.0, -1, 0, 1, -1, 0])
-"""What the six sums of a bin contribute to its gap."""
 
 
 class Reliability(NamedTuple):
@@ -41,9 +39,8 @@ class CalibrationResult(Result):
         self._tally = tally
 
     def __float__(self) -> float:
-        # For so few values, Python's sum is quicker than numpy's.
-        gaps = self._cells.reshape(-1, 6).dot(_HITS_LESS_CONFIDENCE).tolist()
-        return sum(map(abs, gaps)) / (sum(self._cells.ravel()[::3].tolist()) or math.nan)
+        gaps, count = gaps_and_count(self._cells)
+        return sum(map(abs, gaps)) / count if count else math.nan
 
     @cached_property
     def metrics(self) -> dict[str, float]:  # type: ignore[override]

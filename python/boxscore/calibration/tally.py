@@ -97,7 +97,6 @@ def count_batch(confidence: ArrayLike, correct: ArrayLike, settings: Settings) -
     cells, loss = core.bin_confidences(scores, labels, settings.bins, settings.closed == "right")
     if math.isnan(loss):
         inputs.check_probabilities(scores)
-        inputs.check_outcomes(labels)
     samples = (_pack(scores, labels),) if settings.strategy == "quantile" else ()
     return Tally(cells, squared_error, loss if log_loss is None else log_loss, classes, samples)
 
@@ -109,7 +108,7 @@ def quantile_bins(samples: Sequence[Array], settings: Settings) -> tuple[Floats,
     ranks = (len(packed) - 1) * (np.linspace(0, 1, settings.bins + 1) * 100 / 100)
     below, above = ranks.astype(np.int64), np.ceil(ranks).astype(np.int64)
     core.sort_around(packed, np.sort(np.concatenate([below, above])))
-    correct = packed.astype(np.uint8) & 1
+    correct = (packed.astype(np.uint8) & 1).view(bool)
     confidence = np.right_shift(packed, 1, out=packed).view(np.float64)
     edges = confidence[below] + (confidence[above] - confidence[below]) * (ranks % 1)
 

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from boxscore._arrays import Floats
+from boxscore._core.calibration import gaps_and_count
 from boxscore.intervals import Interval, Intervals, Resampling
 
 METHOD = "inverted bootstrap test"
@@ -24,7 +25,7 @@ def calibration_intervals(
         undefined = Interval(np.nan, np.nan, np.nan)
         return Intervals({"ECE": undefined, "accuracy": undefined}, resampling, METHOD)
 
-    gaps = (cells[:, 1, 0] - cells[:, :, 1].sum(axis=1)) / cells[:, :, 0].sum()
+    gaps = np.divide(*gaps_and_count(cells))
     resampled_gaps, accuracies = _resample(cells, resampling)
     noise = resampled_gaps - gaps
     ece, tail = metrics["ECE"], (1 - resampling.level) / 2
