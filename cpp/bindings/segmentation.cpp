@@ -62,9 +62,9 @@ void add_rows(Array<int64_t> matrix, const Array<int64_t>& rows) {
   counting::add_rows(view(rows), classes, matrix.mutable_data());
 }
 
-Array<double> sum_by_class(const Array<int64_t>& matrix) {
+Array<int64_t> sum_by_class(const Array<int64_t>& matrix) {
   const size_t classes = classes_of(matrix);
-  Array<double> sums({size_t{3}, classes});
+  Array<int64_t> sums({size_t{3}, classes});
   counting::sum_by_class(matrix.data(), classes, sums.mutable_data());
   return sums;
 }

@@ -174,7 +174,8 @@ class RowSums {
 Buffer<Tally> join_parts(const std::vector<Buffer<Tally>>& parts) {
   Buffer<Tally> all = concatenate(parts);
   const auto key = [](const Tally& tally) { return std::pair(tally.image, tally.label); };
-  std::sort(all.begin(), all.end(), [&](const Tally& a, const Tally& b) { return key(a) < key(b); });
+  std::sort(all.begin(), all.end(),
+            [&](const Tally& a, const Tally& b) { return key(a) < key(b); });
   size_t joined = 0;
   for (const Tally& tally : all) {
     if (joined == 0 || key(all[joined - 1]) != key(tally)) {
@@ -209,7 +210,8 @@ Confusion count_confusion(const ClassMaps& truth, const ClassMaps& predicted, si
     if (!tables[worker]) tables[worker].emplace(of_truth, of_predicted, side);
     const size_t image = part / parts_per_image, offset = part % parts_per_image * part_size;
     const size_t start = image * pixels, end = start + std::min(pixels, offset + part_size);
-    parts[part] = sums.drain(tables[worker]->count(start + offset, end), static_cast<int64_t>(image));
+    parts[part] =
+        sums.drain(tables[worker]->count(start + offset, end), static_cast<int64_t>(image));
   });
   confusion.tallies = parts_per_image == 1 ? concatenate(parts) : join_parts(parts);
   return confusion;
@@ -224,15 +226,15 @@ void add_rows(std::span<const int64_t> rows, size_t num_classes, int64_t* matrix
   }
 }
 
-void sum_by_class(const int64_t* matrix, size_t num_classes, double* sums) {
-  std::vector<int64_t> column_sums(num_classes);
+void sum_by_class(const int64_t* matrix, size_t num_classes, int64_t* sums) {
+  int64_t* const column_sums = sums + 2 * num_classes;
+  std::fill_n(column_sums, num_classes, 0);
   for (size_t label = 0; label < num_classes; ++label) {
     const int64_t* const row = matrix + label * (num_classes + 1);
-    sums[label] = static_cast<double>(row[label]);
-    sums[num_classes + label] = static_cast<double>(std::reduce(row, row + num_classes + 1));
-    std::transform(row, row + num_classes, column_sums.begin(), column_sums.begin(), std::plus{});
+    sums[label] = row[label];
+    sums[num_classes + label] = std::reduce(row, row + num_classes + 1);
+    std::transform(row, row + num_classes, column_sums, column_sums, std::plus{});
   }
-  std::copy(column_sums.begin(), column_sums.end(), sums + 2 * num_classes);
 }
 
 }  // namespace boxscore::counting

@@ -45,6 +45,6 @@ Confusion count_confusion(const ClassMaps& truth, const ClassMaps& predicted, si
 void add_rows(std::span<const int64_t> rows, size_t num_classes, int64_t* matrix);
 
 // Writes the diagonal, then the sums of the rows, then those of all columns but the last.
-void sum_by_class(const int64_t* matrix, size_t num_classes, double* sums);
+void sum_by_class(const int64_t* matrix, size_t num_classes, int64_t* sums);
 
 }  // namespace boxscore::counting

@@ -122,7 +122,8 @@ void mark_run_ends(const A* a, const B* b, size_t count, uint64_t* ends) {
   const size_t pairs = count - 1, words = pairs / kWordBits, rest = pairs % kWordBits;
   for (size_t word = 0; word < words; ++word) ends[word] = word_at(word * kWordBits);
   if (words == 0) {
-    for (size_t i = 0; i < rest; ++i) ends[0] |= uint64_t{a[i] != a[i + 1] || b[i] != b[i + 1]} << i;
+    for (size_t i = 0; i < rest; ++i)
+      ends[0] |= uint64_t{a[i] != a[i + 1] || b[i] != b[i + 1]} << i;
   } else if (rest > 0) {  // A last word that overlaps the one before reads nothing past the end.
     ends[words] = word_at(pairs - kWordBits) >> (kWordBits - rest);
   }
@@ -188,6 +189,7 @@ void colour_ids(const uint8_t* pixels, size_t count, size_t channels, uint32_t* 
 
 }  // namespace
 
-const LabelKernels LabelKernels::BOXSCORE_TARGET{simd::find_runs, simd::encode, simd::count_pixels, simd::colour_ids};
+const LabelKernels LabelKernels::BOXSCORE_TARGET{simd::find_runs, simd::encode, simd::count_pixels,
+                                                 simd::colour_ids};
 
 }  // namespace boxscore::simd

@@ -56,9 +56,14 @@ class LabelRules:
         self.remap_target = self._checked_remap(remap_target, "remap_target")
         self.remap_pred = self._checked_remap(remap_pred, "remap_pred")
         self.class_names = self._checked_names(class_names)
-        shared = self.num_classes, self.ignore_index
-        self.target_table = _tabulate(*shared, int(self.reduce_zero_label), *self.remap_target.items())
-        self.pred_table = _tabulate(*shared, 0, *self.remap_pred.items())
+        classes, ignored, shift = self.num_classes, self.ignore_index, self.reduce_zero_label
+        self.target_table = _tabulate(classes, ignored, shift, tuple(self.remap_target.items()))
+        is_alike = not (shift or self.remap_target or self.remap_pred)
+        self.pred_table = (
+            self.target_table
+            if is_alike
+            else _tabulate(classes, ignored, False, tuple(self.remap_pred.items()))
+        )
 
     def settings(self) -> dict[str, Any]:
         """The options that decide the figures."""
@@ -131,7 +136,7 @@ class LabelRules:
 
 @lru_cache(maxsize=8)  # a loop over small images would spend a fifth of its time here
 def _tabulate(
-    num_classes: int, ignored: int | None, shift: int, *remap: tuple[int, int | None]
+    num_classes: int, ignored: int | None, shift: bool, remap: tuple[tuple[int, int | None], ...]
 ) -> LabelTable:
     """Tabulate labels that are lowered by `shift` and then remapped, by pairs that ascend."""
     no_class, invalid = num_classes, num_classes + 1

@@ -4,7 +4,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
+from boxscore._arrays import Array
 from boxscore._core.segmentation import add_rows, count_confusion, sum_by_class
 from boxscore.errors import InputError
 from boxscore.segmentation.labels import LabelRules
@@ -21,7 +21,7 @@ class Tallies(NamedTuple):
 
 
 BatchCounts: TypeAlias = tuple[Array, Tallies]
-"""The rows of the confusion matrix that are not empty, as `add_rows` takes them, and the tallies."""
+"""The rows of the confusion matrix that hold pixels, as `add_rows` takes them, and the tallies."""
 
 
 class PixelCounts:
@@ -55,7 +55,7 @@ class PixelCounts:
     def ignored_pixels(self) -> int:
         return sum(batch.pixels for batch in self.tallies) - int(self.confusion.sum())
 
-    def by_class(self) -> Floats:
+    def by_class(self) -> Array:
         """Each class's pixels in both maps, in the truth and in the prediction: (3, classes)."""
         return sum_by_class(self.confusion)
 

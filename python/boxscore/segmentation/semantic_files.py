@@ -70,7 +70,9 @@ def mean_iou_from_folders(
 
     if num_classes is None:
         rules = rules_for(1 + _last_class(counts, rules))
-        counts.confusion = counts.confusion[: rules.num_classes].take([*range(rules.num_classes), -1], 1)
+        counts.confusion = counts.confusion[: rules.num_classes].take(
+            [*range(rules.num_classes), -1], 1
+        )
     if doubt := binary_mask_doubt(counts, rules):
         raise InputError(
             f"{doubt}. If 255 marks the object, pass --remap-truth 255=1 or --remap-pred 255=1; "

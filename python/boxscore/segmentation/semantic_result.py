@@ -1,8 +1,9 @@
 """What the pixel counts of semantic segmentation mean."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,20 +27,26 @@ class MeanIoUResult(Result):
 
     def __init__(self, counts: PixelCounts, rules: LabelRules) -> None:
         self._counts, self._rules = counts, rules
-        self._pixels = _ClassPixels(counts.by_class())
 
     def __float__(self) -> float:
-        return float(_class_mean(*self._pixels.iou(), self._rules.exclude))
+        # On a small image, numpy would take as long over this mean as the core does to count.
+        classes = zip(*_kept(self._counts.by_class(), self._rules.exclude).tolist())  # noqa: B905
+        ious = [both / (truth + pred - both) for both, truth, pred in classes if truth or pred]
+        return math.fsum(ious) / len(ious) if ious else math.nan
 
     @cached_property
     def metrics(self) -> dict[str, float]:  # type: ignore[override]
         figures = self._pixels.summary(self._rules.exclude)
-        return {name: float(value) for name, value in figures.items()}
+        return {name: float(value) for name, value in figures.items()} | {"mIoU": float(self)}
+
+    @cached_property
+    def _pixels(self) -> "_ClassPixels":
+        return _ClassPixels(*self._counts.by_class())
 
     @cached_property
     def iou(self) -> Floats:
         """The IoU of each class; NaN for one on neither side."""
-        return _ratio(*self._pixels.iou())
+        return self._pixels.iou()
 
     @cached_property
     def confusion_matrix(self) -> Array:
@@ -53,10 +60,10 @@ class MeanIoUResult(Result):
             "id": classes,
             "name": self._rules.class_names or map(str, classes),
             "IoU": self.iou.tolist(),
-            "accuracy": _ratio(*self._pixels.accuracy()).tolist(),
-            "Dice": _ratio(*self._pixels.dice()).tolist(),
-            "truth_pixels": self._pixels.truth.astype(np.int64).tolist(),
-            "predicted_pixels": self._pixels.predicted.astype(np.int64).tolist(),
+            "accuracy": self._pixels.accuracy().tolist(),
+            "Dice": self._pixels.dice().tolist(),
+            "truth_pixels": self._pixels.truth.tolist(),
+            "predicted_pixels": self._pixels.predicted.tolist(),
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -81,7 +88,7 @@ class MeanIoUResult(Result):
             raise InputError(f"intervals resample images, so they need at least two, got {images}")
         warn_of_rare_classes(self._counts, self._rules.exclude)
         batches = [
-            _ClassPixels(sums).summary(self._rules.exclude)
+            _ClassPixels(*sums).summary(self._rules.exclude)
             for sums in resampled_counts(self._counts, resampling)
         ]
         intervals = {
@@ -107,42 +114,43 @@ class MeanIoUResult(Result):
         ]
 
 
-class _ClassPixels:
-    """Each class's pixels in both maps, in the truth and in the prediction; classes come last.
+class _ClassPixels(NamedTuple):
+    """Each class's pixels in both maps, in the truth and in the prediction; classes come last."""
 
-    A class's figures are given as numerator and denominator.
-    """
+    both: Array
+    truth: Array
+    predicted: Array
 
-    def __init__(self, sums: Floats) -> None:
-        self.both, self.truth, self.predicted = sums[0], sums[1], sums[2]
+    def iou(self) -> Floats:
+        return _ratio(self.both, self.truth + self.predicted - self.both)
 
-    def iou(self) -> tuple[Floats, Floats]:
-        return self.both, self.truth + self.predicted - self.both
+    def accuracy(self) -> Floats:
+        return _ratio(self.both, self.truth)
 
-    def accuracy(self) -> tuple[Floats, Floats]:
-        return self.both, self.truth
-
-    def dice(self) -> tuple[Floats, Floats]:
-        return 2 * self.both, self.truth + self.predicted
+    def dice(self) -> Floats:
+        return _ratio(2 * self.both, self.truth + self.predicted)
 
     def summary(self, exclude: list[int]) -> dict[str, Floats]:
-        pixels = self.truth.sum(-1)
+        iou, pixels = self.iou(), self.truth.sum(-1)
         return {
-            "mIoU": _class_mean(*self.iou(), exclude),
-            "mean_accuracy": _class_mean(*self.accuracy(), exclude),
-            "mDice": _class_mean(*self.dice(), exclude),
+            "mIoU": _class_mean(iou, exclude),
+            "mean_accuracy": _class_mean(self.accuracy(), exclude),
+            "mDice": _class_mean(self.dice(), exclude),
             "pixel_accuracy": _ratio(self.both.sum(-1), pixels),
-            "fwIoU": _ratio(np.nansum(self.truth * _ratio(*self.iou()), -1), pixels),
+            "fwIoU": _ratio(np.nansum(self.truth * iou, -1), pixels),
         }
 
 
-def _class_mean(part: Floats, whole: Floats, exclude: list[int]) -> Floats:
-    """The mean of `part / whole` over the classes that are neither excluded nor 0 / 0."""
-    if exclude:
-        part, whole = np.delete(part, exclude, -1), np.delete(whole, exclude, -1)
-    return _ratio(np.add.reduce(part / np.maximum(whole, 1.0), -1), np.add.reduce(np.sign(whole), -1))
+def _class_mean(scores: Floats, exclude: list[int]) -> Floats:
+    """The mean over the classes that are neither excluded nor NaN."""
+    kept = _kept(scores, exclude)
+    return _ratio(np.fmax(kept, 0.0).sum(-1), (kept >= 0).sum(-1))
 
 
-def _ratio(part: Floats, whole: Floats) -> Floats:
+def _kept(by_class: Array, exclude: list[int]) -> Array:
+    return np.delete(by_class, exclude, -1) if exclude else by_class
+
+
+def _ratio(part: Array, whole: Array) -> Floats:
     with np.errstate(invalid="ignore"):  # an undefined figure is 0 / 0
         return part / whole
