@@ -100,6 +100,8 @@ def test_a_result_prints_and_saves():
         ([1, 2, 3], r"shape \(N, D\)"),
         ([[1, 2], [3, np.nan]], r"got nan at features_a\[1, 1\]"),
         ([[1, 2], [-1e200, 4]], r"at features_a\[1, 0\]"),
+        (np.float32([[1, 2], [3, 1e30]]), r"at features_a\[1, 1\]"),
+        (np.float32([[1, 2], [3, np.inf]]), r"got inf at features_a\[1, 1\]"),
         (np.eye(3), "one number of dimensions, got 3 and 2"),
         (FeatureStatistics([0, 0], [[1, 2], [2, 1]]), "negative eigenvalue"),
     ],

@@ -19,7 +19,8 @@ def frechet_distance(a: FeatureStatistics, b: FeatureStatistics) -> float:
     a, b = sorted((a, b), key=lambda side: (side.centred is None, side.count or np.inf))
     eigenvalues = np.linalg.eigvalsh(_symmetric_product(a, b).T)
     lowest, highest = eigenvalues.min(initial=0), eigenvalues.max(initial=0)
-    _check_semidefinite(lowest, max(highest, 1e-6 * a._trace() * b._trace()))
+    trace_a, trace_b = a._trace(), b._trace()
+    _check_semidefinite(lowest, max(highest, 1e-6 * trace_a * trace_b))
 
     # The square root would raise an eigenvalue that is only rounding from 1e-16 to 1e-8. Counts
     # bound the rank; beyond that, rounding shows its size in the eigenvalues that it made negative.
@@ -27,7 +28,7 @@ def frechet_distance(a: FeatureStatistics, b: FeatureStatistics) -> float:
     eigenvalues = eigenvalues[::-1][:rank]
     root_trace = np.sqrt(eigenvalues[eigenvalues > -2 * lowest]).sum()
     shift = a.mean - b.mean
-    return max(float(shift @ shift + a._trace() + b._trace() - 2 * root_trace), 0.0)
+    return max(float(shift @ shift + trace_a + trace_b - 2 * root_trace), 0.0)
 
 
 def _symmetric_product(a: FeatureStatistics, b: FeatureStatistics) -> Floats:
@@ -52,7 +53,7 @@ def _symmetric_product(a: FeatureStatistics, b: FeatureStatistics) -> Floats:
 def _triangular_product(root: Floats, matrix: Floats) -> Floats:
     """The upper triangle of root @ matrix @ root.T, for a root that is zero below its diagonal.
 
-    It takes only the upper triangle of root @ matrix, and so half the work of one whole product.
+    It needs only the upper triangle of root @ matrix: in all, half the work of a whole product.
     """
     rank = len(root)
     half, product = np.empty(root.shape), np.zeros((rank, rank))

@@ -120,7 +120,8 @@ def as_features(value: ArrayLike, name: str) -> Array:
         features = features[:, :, 0, 0]
     if features.ndim != 2 or features.shape[1] == 0:
         raise InputError(f"{name} must have shape (N, D), got {features.shape}")
-    if not -1e15 < features.min(initial=0) <= features.max(initial=0) < 1e15:
+    values = features.ravel("K")
+    if not np.vdot(values, values) < 1e29:  # One quick pass clears all ordinary features.
         check_all(abs(features) < 1e15, features, name, "finite numbers of a size below 1e15")
     return features
 
