@@ -32,12 +32,14 @@ _COCO_APIS = {
 def evaluator(name: str, iou_type: str = "bbox", *, federated: bool = False) -> Evaluate:
     """Import a library, and return its way to evaluate."""
     if name == OURS:
-        return partial(_boxscore, iou_type=iou_type, protocol="lvis" if federated else "coco")
+        protocol = "lvis" if federated else "coco"
+        score = partial(boxscore.evaluate, iou_type=iou_type, protocol=protocol)
+        return lambda truth, results: [*score(truth, results).metrics.values()]
     if name == "vernier":
         importlib.import_module("vernier.instance")
         return _vernier_lvis if federated else partial(_vernier, iou_type)
-    score = coco_script(name, iou_type, **({"lvis_style": True} if federated else {}))
-    return lambda truth, results: [*score(truth, results).stats]
+    script = coco_script(name, iou_type, **({"lvis_style": True} if federated else {}))
+    return lambda truth, results: [*script(truth, results).stats]
 
 
 def coco_api(name: str) -> tuple[Any, Any]:
@@ -90,10 +92,6 @@ def evaluation_case(
 def _agree(first: int | None, ours: list[float], theirs: list[float]) -> bool:
     ours = ours[:first]
     return np.allclose(np.nan_to_num(ours, nan=-1), theirs[: len(ours)], rtol=0, atol=1e-12)
-
-
-def _boxscore(truth: Path, results: Any, **options: str) -> list[float]:
-    return [*boxscore.evaluate(truth, results, **options).metrics.values()]
 
 
 def _vernier(iou_type: str, truth: Path, results: Any) -> list[float]:

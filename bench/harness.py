@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import os
 import pickle
+import random
 import resource
 import statistics
 import subprocess
@@ -69,7 +70,7 @@ def cases(suite: str, seed: int) -> Iterator[Case]:
 
 
 def measure(suite: str, case: Case, seed: int, *, with_slow: bool) -> dict[str, Timing]:
-    """Take the median of interleaved rounds, so that drift falls on all contenders alike."""
+    """Take the median of shuffled rounds, so that drift falls on all contenders alike."""
     names = [name for name in case.contenders if with_slow or name not in case.slow]
     runners = {
         name: _in_new_process(suite, case, name, seed) if case.fresh_process else _here(case, name)
@@ -77,12 +78,13 @@ def measure(suite: str, case: Case, seed: int, *, with_slow: bool) -> dict[str, 
     }
     runs: dict[str, list[tuple[float, float | None]]] = {name: [] for name in names}
     results = {}
+    order = random.Random(seed)  # what ran just before decides how warm the free memory is
     for _ in range(ROUNDS_IN_NEW_PROCESSES if case.fresh_process else ROUNDS):
-        for name, runner in runners.items():
+        for name in order.sample(names, len(names)):
             times = [seconds for seconds, _ in runs[name]]
             if sum(times) > SLOW_SECONDS and (len(times) >= 5 or _far_behind(name, runs)):
                 continue
-            results[name], seconds, peak_mb = next(runner)
+            results[name], seconds, peak_mb = next(runners[name])
             runs[name].append((seconds, peak_mb))
     return {
         name: Timing(
