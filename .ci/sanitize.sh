@@ -7,11 +7,12 @@ address)
   sanitizers=address,undefined runtime=libasan.so
   # The sanitizer reserves terabytes of address space, which tests that limit memory cannot give it.
   # What is left out by name hardly reaches the core.
-  tests=(-m "not limits_memory" --ignore=tests/{formats,generation,report,test_docs.py})
+  tests=(-m "not limits_memory" --ignore=tests/{generation,manual,report})
   ;;
 thread)
   sanitizers=thread runtime=libtsan.so
-  tests=(tests/test_runtime.py::test_python_threads_may_call_at_once tests/detection/test_json_reader.py)
+  tests=(tests/test_runtime.py::test_python_threads_may_call_at_once tests/detection/test_json_reader.py
+    tests/formats/test_cells.py)
   ;;
 esac
 configure "$1" -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=$sanitizers -fno-sanitize-recover=all"

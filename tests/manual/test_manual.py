@@ -2,6 +2,8 @@
 
 import doctest
 import importlib
+import json
+import os
 import pkgutil
 import re
 import shlex
@@ -10,11 +12,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import boxscore
+from manual import files
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MODULES = [m.name for m in pkgutil.walk_packages(boxscore.__path__, "boxscore.")]
 
@@ -23,10 +27,21 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
+def commands(page):
+    """Yield the arguments of each `boxscore` command, in the folder that the page has gone to."""
+    for line in "".join(blocks(page, "sh")).splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "cd":
+            os.chdir(*arguments)
+        elif program == "boxscore":
+            yield arguments
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
@@ -38,6 +53,23 @@ def test_python_examples(page, folder):
         pytest.importorskip(module)
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.filterwarnings("ignore:.*too few for a covariance")
+@pytest.mark.parametrize("page", [p for p in PAGES[1:] if blocks(p, "sh")], ids=lambda p: p.name)
+def test_commands(page, folder, command):
+    if page.stem in files.BY_PAGE:
+        files.BY_PAGE[page.stem](np.random.default_rng(0))
+    for arguments in commands(page):
+        status, _, complaint = command(*arguments)
+        assert status == 0, complaint
+
+
+def test_each_format_of_the_example_scene_finds_both_objects(folder, command):
+    for arguments in commands(ROOT / "docs/formats.md"):
+        _, output, complaint = command(*arguments, "--json", "-")
+        found = [(row["name"], row["AP"] > 0.85) for row in json.loads(output)["per_class"]]
+        assert (found, complaint) == ([("dog", True), ("kite", True)], "")
 
 
 def test_the_first_command_prints_what_the_readme_shows(folder, command):
