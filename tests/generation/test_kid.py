@@ -28,6 +28,12 @@ def test_subsets_shrink_to_the_smaller_side_and_the_estimate_can_be_negative():
     assert result.protocol["subset_size"] == 2
 
 
+def test_layout_and_mixed_precision_change_nothing():
+    a, b = features(40, 6).astype(np.float32), features(30, 6, seed=1)
+    expected = kid(a.astype(float), b, subsets=3, subset_size=9).metrics
+    assert kid(a, np.asfortranarray(b), subsets=3, subset_size=9).metrics == expected
+
+
 def test_the_features_that_clean_fid_saves(tmp_path):
     a, b = features(20, 4), features(20, 4, seed=1)
     np.savez_compressed(tmp_path / "kid.npz", feats=a)

@@ -1,6 +1,7 @@
 """KID: the squared maximum mean discrepancy under a cubic kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,10 @@ from boxscore.generation.sources import Source, SourceLike
 SUBSETS, SUBSET_SIZE, SEED = 100, 1000, 2020
 """The defaults of torch-fidelity, which make the same draws."""
 
-BLOCK = 1024
-"""The side of the piece of a kernel matrix that exists at a time."""
+BLOCK = 2000
+"""The side of the piece of a kernel matrix that exists at a time: all of a default subset's."""
 
-STRIP = 64
+STRIP = 40
 """The rows of that piece that are widened to float64 at a time, so that they stay in the cache."""
 
 
@@ -89,43 +90,62 @@ def kid_of(
     # Where subsets overlap much, one pass over all pairs serves them all for less.
     is_shared = (len(x) + len(y)) ** 2 < subsets * (2 * size) ** 2
     groups = np.array(draws).reshape(1 if is_shared else subsets, -1, 2, size)
+    estimator = _Estimator(x, y, groups[0].size)
     shown = with_progress(groups, len(groups), "subset", show=progress)
-    estimates = np.concatenate([_estimates(x, y, group) for group in shown])
+    estimates = np.concatenate([estimator.estimates(group) for group in shown])
     protocol = sources.describe("KID", a.record or b.record, (len(x), len(y)))
     protocol.update(dimensions=x.shape[1], subsets=subsets, subset_size=size, seed=int(seed))
     return KernelResult(estimates, protocol)
 
 
-def _estimates(x: Array, y: Array, draws: Array) -> Floats:
-    """The estimate of each subset. `draws` holds their rows, shaped (subsets, 2, size)."""
-    size = draws.shape[2]
-    a, b = _members(x, draws[:, 0]), _members(y, draws[:, 1])
-    within = (_kernel_sums(a, a) + _kernel_sums(b, b)) / (size * (size - 1))
-    return within - 2 * _kernel_sums(a, b) / size**2
+class _Estimator:
+    """Pools the rows drawn from both sides, so that all their pairs are one symmetric product.
+
+    It keeps its buffers from one subset to the next, because fresh pages would add 5%.
+    """
+
+    def __init__(self, x: Array, y: Array, most_drawn: int) -> None:
+        dtype, rows = np.result_type(x, y), min(most_drawn, len(x) + len(y))
+        self._x, self._y = np.ascontiguousarray(x, dtype), np.ascontiguousarray(y, dtype)
+        self._pooled = np.empty((rows, x.shape[1]), dtype)
+        self._products = np.empty((min(rows, BLOCK),) * 2, dtype)
+
+    def estimates(self, draws: Array) -> Floats:
+        """The estimate of each subset. `draws` holds their rows, shaped (subsets, 2, size)."""
+        (rows_x, in_x), (rows_y, in_y) = _members(draws[:, 0]), _members(draws[:, 1])
+        signs, split, size = np.concatenate([in_x, -in_y]), len(rows_x), draws.shape[2]
+        pooled = self._pooled[: len(signs)]
+        self._x.take(rows_x, axis=0, out=pooled[:split], mode="clip")  # "raise" would copy twice
+        self._y.take(rows_y, axis=0, out=pooled[split:], mode="clip")
+
+        sums = np.zeros(len(draws))
+        for top, left, kernel in self._kernel_strips(pooled):
+            across = kernel[: max(split - top, 0), max(split - left, 0) :]
+            across *= (size - 1) / size  # These are averaged over size² pairs.
+            rows, columns = signs[top : top + len(kernel)], signs[left : left + kernel.shape[1]]
+            sums += (rows * (kernel @ columns)).sum(axis=0)
+        return 2 * sums / (size * (size - 1))
+
+    def _kernel_strips(self, samples: Array) -> Iterator[tuple[int, int, Floats]]:
+        """Yield the kernel matrix above its diagonal, as first row, first column and values."""
+        count, dimensions = samples.shape
+        for top, left in combinations_with_replacement(range(0, count, BLOCK), 2):
+            a, b = samples[top : top + BLOCK], samples[left : left + BLOCK]
+            products = np.matmul(a, b.T, out=self._products[: len(a), : len(b)])
+            for at in range(0, len(a), STRIP):
+                skipped = at if top == left else 0
+                base = np.divide(products[at : at + STRIP, skipped:], dimensions, dtype=np.float64)
+                base += 1
+                if top == left:
+                    base[:, :STRIP] = np.triu(base[:, :STRIP], 1)
+                kernel = base * base
+                kernel *= base
+                yield top + at, left + skipped, kernel
 
 
-def _members(features: Array, draws: Array) -> list[tuple[Array, Floats]]:
-    """Blocks of the rows that were drawn, each with a 0/1 matrix of the subsets they are in."""
+def _members(draws: Array) -> tuple[Array, Floats]:
+    """The rows that were drawn, and a 0/1 matrix of the subsets that each is in."""
     rows, places = np.unique(draws, return_inverse=True)
     is_member = np.zeros((len(rows), len(draws)))
     is_member[places.reshape(draws.shape), np.arange(len(draws))[:, None]] = 1
-    starts = range(0, len(rows), BLOCK)
-    return [(features[rows[at : at + BLOCK]], is_member[at : at + BLOCK]) for at in starts]
-
-
-def _kernel_sums(a: list[tuple[Array, Floats]], b: list[tuple[Array, Floats]]) -> Floats:
-    """Sum the kernel over each subset's pairs. Within one side, a sample is no pair with itself."""
-    sums = np.zeros(a[0][1].shape[1])
-    for i, (x, in_x) in enumerate(a):
-        for y, in_y in b[i:] if a is b else b:
-            products, dimensions = x @ y.T, x.shape[1]
-            if x is y:
-                np.fill_diagonal(products, -dimensions)  # which makes the kernel 0
-            mirrored = 2 if a is b and x is not y else 1
-            for at in range(0, len(x), STRIP):
-                base = np.divide(products[at : at + STRIP], dimensions, dtype=np.float64)
-                base += 1
-                kernel = base * base
-                kernel *= base
-                sums += mirrored * (in_x[at : at + STRIP] * (kernel @ in_y)).sum(axis=0)
-    return sums
+    return rows, is_member
