@@ -8,9 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from boxscore._arrays import Array
-from boxscore._core import reading
 from boxscore.boxes import box_iou
-from boxscore.detection.columns import Id, Origin, Table
+from boxscore.detection.columns import Id, Origin, Table, read_ids
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.formats.files import composed, option, recode
 from boxscore.detection.numbering import RENUMBERINGS, mapping_advice
@@ -51,9 +50,8 @@ def _checked(class_map: Any) -> str | dict[Id, Id] | None:
         if class_map is not None:
             check_choice(class_map, "class_map, unless it is a dict,", RENUMBERINGS)
         return class_map
-    raw = reading.read_values([*class_map, *class_map.values()], {"id": "id"})
-    codes, values = Table.from_core(raw, Origin("option", "class_map")).ids("id")
-    return {values[key]: values[target] for key, target in codes.reshape(2, -1).T}
+    origin = Origin("option", "class_map")
+    return dict(zip(read_ids(class_map, origin), read_ids(class_map.values(), origin), strict=True))
 
 
 class _Translator:

@@ -33,7 +33,7 @@ def rotated_shapes(sides: Sides) -> Shapes:
 def rotated_rows(table: Table) -> Floats:
     """From `obb`, or else a `bbox` that is not upright, or else a polygon of four corners."""
     name = "obb" if "obb" in table else "bbox"
-    length = table.columns[name].lengths[0] if name in table.columns else 0
+    length = table.columns[name].lengths[0] if table.size and name in table.columns else 0
     if name == "bbox" and length not in (5, 8) and "segmentation" in table:
         return table.check_finite("segmentation", _polygon_corners(table))
     shapes = table.check_finite(name, table.rows(name, 8 if length == 8 else 5, _EXPECTATION))
