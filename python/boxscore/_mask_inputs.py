@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from boxscore._arrays import Array, as_integers
+from boxscore._arrays import Array, as_flags
 from boxscore._core.masks import Masks, from_pixels, from_rles
 from boxscore.errors import InputError
 
@@ -21,7 +21,7 @@ def as_masks(value: MasksLike, name: str) -> tuple[Masks, bool]:
         return from_rles((value,), name), True
     if isinstance(value, list | tuple) and (not value or isinstance(value[0], dict)):
         return from_rles(tuple(value), name), False
-    pixels = as_integers(value, name)
+    pixels = as_flags(value, name)
     if pixels.ndim not in (2, 3):
         raise InputError(
             f"{name} must be RLEs or have shape (H, W) or (N, H, W), got shape {pixels.shape}"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_array, as_integers
+from boxscore._arrays import Array, ArrayLike, as_array, as_flags
 from boxscore._core import masks as core
 from boxscore._mask_inputs import Rle, stack_as_masks
 from boxscore.errors import InputError
@@ -17,7 +17,7 @@ __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
 
 def encode(bimask: ArrayLike) -> Any:
     """Return the RLE of an (H, W) mask, or a list of them for an (H, W, N) stack."""
-    pixels = as_integers(bimask, "bimask")
+    pixels = as_flags(bimask, "bimask")
     if pixels.ndim == 2:
         return stack_as_masks(pixels[None]).to_rles(as_bytes=True)[0]
     if pixels.ndim != 3:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from boxscore._arrays import as_integers, to_numpy
+from boxscore._arrays import as_flags, to_numpy
 from boxscore._core import streaming as core
 from boxscore._mask_inputs import stack_as_masks
 from boxscore.boxes.formats import BOX_FORMATS
@@ -72,7 +72,7 @@ def _encode(side: Any, name: str) -> Rles:
     if side.get("masks") is None:
         raise InputError(f"{name}: the key 'masks' is missing")
     pixels, count = (
-        as_integers(side["masks"], f"{name}['masks']"),
+        as_flags(side["masks"], f"{name}['masks']"),
         np.size(to_numpy(side["labels"])),
     )
     if count == pixels.size == 0:
