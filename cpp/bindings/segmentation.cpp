@@ -62,11 +62,18 @@ void add_rows(Array<int64_t> matrix, const Array<int64_t>& rows) {
   counting::add_rows(view(rows), classes, matrix.mutable_data());
 }
 
-Array<int64_t> sum_by_class(const Array<int64_t>& matrix) {
+py::tuple class_overlaps(const Array<int64_t>& matrix, const py::list& exclude) {
   const size_t classes = classes_of(matrix);
-  Array<int64_t> sums({size_t{3}, classes});
-  counting::sum_by_class(matrix.data(), classes, sums.mutable_data());
-  return sums;
+  std::vector<int64_t> unions = counting::class_unions(matrix.data(), classes);
+  for (const py::handle label : exclude) unions.at(label.cast<size_t>()) = 0;
+  const size_t kept = classes - std::count(unions.begin(), unions.end(), 0);
+  const py::list intersections(kept), kept_unions(kept);
+  for (size_t label = 0, at = 0; label < classes; ++label) {
+    if (unions[label] == 0) continue;
+    intersections[at] = *matrix.data(label, label);
+    kept_unions[at++] = unions[label];
+  }
+  return py::make_tuple(intersections, kept_unions);
 }
 
 Array<int64_t> count_id_pairs(const py::array& truth, const py::array& predicted,
@@ -100,7 +107,7 @@ void colour_ids(const Array<uint8_t>& image, Array<uint32_t> ids) {
 void bind(py::module_& module) {
   module.def("count_confusion", count_confusion);
   module.def("add_rows", add_rows, py::arg().noconvert(), py::arg());
-  module.def("sum_by_class", sum_by_class);
+  module.def("class_overlaps", class_overlaps);
   module.def("count_id_pairs", count_id_pairs);
   module.def("unfilter_rows", unfilter_rows, py::arg().noconvert(), py::arg(), py::arg());
   module.def("colour_ids", colour_ids, py::arg(), py::arg().noconvert());

@@ -226,15 +226,14 @@ void add_rows(std::span<const int64_t> rows, size_t num_classes, int64_t* matrix
   }
 }
 
-void sum_by_class(const int64_t* matrix, size_t num_classes, int64_t* sums) {
-  int64_t* const column_sums = sums + 2 * num_classes;
-  std::fill_n(column_sums, num_classes, 0);
+std::vector<int64_t> class_unions(const int64_t* matrix, size_t num_classes) {
+  std::vector<int64_t> unions(num_classes);
   for (size_t label = 0; label < num_classes; ++label) {
     const int64_t* const row = matrix + label * (num_classes + 1);
-    sums[label] = row[label];
-    sums[num_classes + label] = std::reduce(row, row + num_classes + 1);
-    std::transform(row, row + num_classes, column_sums, column_sums, std::plus{});
+    std::transform(row, row + num_classes, unions.begin(), unions.begin(), std::plus{});
+    unions[label] += std::reduce(row, row + num_classes + 1) - row[label];
   }
+  return unions;
 }
 
 }  // namespace boxscore::counting

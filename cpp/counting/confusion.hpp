@@ -44,7 +44,7 @@ Confusion count_confusion(const ClassMaps& truth, const ClassMaps& predicted, si
 // A `matrix` has `num_classes` rows, and one column more.
 void add_rows(std::span<const int64_t> rows, size_t num_classes, int64_t* matrix);
 
-// Writes the diagonal, then the sums of the rows, then those of all columns but the last.
-void sum_by_class(const int64_t* matrix, size_t num_classes, int64_t* sums);
+// The pixels that either side gives to each class.
+std::vector<int64_t> class_unions(const int64_t* matrix, size_t num_classes);
 
 }  // namespace boxscore::counting

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from boxscore._arrays import Array
-from boxscore._core.segmentation import add_rows, count_confusion, sum_by_class
+from boxscore._core.segmentation import add_rows, count_confusion
 from boxscore.errors import InputError
 from boxscore.segmentation.labels import LabelRules
 from boxscore.segmentation.maps import Batch
@@ -55,9 +55,9 @@ class PixelCounts:
     def ignored_pixels(self) -> int:
         return sum(batch.pixels for batch in self.tallies) - int(self.confusion.sum())
 
-    def by_class(self) -> Array:
-        """Each class's pixels in both maps, in the truth and in the prediction: (3, classes)."""
-        return sum_by_class(self.confusion)
+    def by_class(self) -> tuple[Array, Array, Array]:
+        """Each class's pixels in both maps, in the truth and in the prediction."""
+        return self.confusion.diagonal(), self.confusion.sum(1), self.confusion.sum(0)[:-1]
 
     def by_image_and_class(self) -> Array:
         """The rows of all tallies, with images numbered across batches."""

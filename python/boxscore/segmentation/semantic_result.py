@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from operator import truediv
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore._arrays import Array, Floats
 from boxscore._core import __version__
+from boxscore._core.segmentation import class_overlaps
 from boxscore._results import Result
 from boxscore._tables import Table
 from boxscore.errors import InputError
@@ -30,9 +32,8 @@ class MeanIoUResult(Result):
 
     def __float__(self) -> float:
         # On a small image, numpy would take as long over this mean as the core does to count.
-        classes = zip(*_kept(self._counts.by_class(), self._rules.exclude).tolist())  # noqa: B905
-        ious = [both / (truth + pred - both) for both, truth, pred in classes if truth or pred]
-        return math.fsum(ious) / len(ious) if ious else math.nan
+        intersections, unions = class_overlaps(self._counts.confusion, self._rules.exclude)
+        return math.fsum(map(truediv, intersections, unions)) / (len(unions) or math.nan)
 
     @cached_property
     def metrics(self) -> dict[str, float]:  # type: ignore[override]
@@ -143,12 +144,8 @@ class _ClassPixels(NamedTuple):
 
 def _class_mean(scores: Floats, exclude: list[int]) -> Floats:
     """The mean over the classes that are neither excluded nor NaN."""
-    kept = _kept(scores, exclude)
+    kept = np.delete(scores, exclude, -1) if exclude else scores
     return _ratio(np.fmax(kept, 0.0).sum(-1), (kept >= 0).sum(-1))
-
-
-def _kept(by_class: Array, exclude: list[int]) -> Array:
-    return np.delete(by_class, exclude, -1) if exclude else by_class
 
 
 def _ratio(part: Array, whole: Array) -> Floats:
