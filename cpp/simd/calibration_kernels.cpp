@@ -150,12 +150,13 @@ inline Bits find_bin(Doubles confidence, UniformBins bins, uint64_t step) {
 }
 
 // Adds (1, c, c, 0) * (1, 1, c, 0) to a cell, which takes one store.
-inline void add_sample(std::byte* cell, double c) {
+inline void add_sample(uint64_t address, double c) {
   using Terms [[gnu::vector_size(sizeof(CalibrationCell))]] = double;
   using Lanes [[gnu::vector_size(sizeof(CalibrationCell))]] = int64_t;
   const auto all = (Lanes)Terms{c, c, c, c};
   const auto first = (Terms)((all & Lanes{0, -1, -1, 0}) | (Lanes)Terms{1, 0, 0, 0});
   const auto second = (Terms)((all & Lanes{0, 0, -1, 0}) | (Lanes)Terms{1, 1, 0, 0});
+  void* const cell = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
   Terms sums;
   std::memcpy(&sums, cell, sizeof sums);
   sums += first * second;
@@ -165,51 +166,54 @@ inline void add_sample(std::byte* cell, double c) {
 template <class T>
 double bin(const T* confidence, const uint8_t* outcome, size_t count, UniformBins bins,
            CalibrationCell* cells) {
-  constexpr size_t kChunk = LogOfProduct::kFactors * kWidth;
+  constexpr size_t kGroup = 8, kLag = 64, kRing = 2 * kLag;  // samples
   constexpr size_t kCellBytes = sizeof(CalibrationCell), kCopiesBytes = kCellCopies * kCellBytes;
-  auto* const table = reinterpret_cast<std::byte*>(cells);
+  const Bits of_miss = splat<uint64_t>(reinterpret_cast<uintptr_t>(cells));
+  // Picks each lane's outcome from a little-endian word of them.
+  const Bits own_byte =
+      from_lanes<uint64_t>([](size_t lane) { return uint64_t{0xFF} << 8 * lane; });
   LogOfProduct likelihood;
   Bits highest{};  // As bits, NaN and negative values exceed 1. Adding 0 turns -0 into 0.
+  alignas(64) uint64_t addresses[kRing];  // of each sample's first cell
 
-  Bits own_byte{};  // Picks each lane's outcome from a little-endian word of them.
-  for (size_t lane = 0; lane < kWidth; ++lane) own_byte[lane] = uint64_t{0xFF} << (8 * lane);
-
-  for (size_t first = 0; first < count; first += kChunk) {
-    const size_t size = min(kChunk, count - first);
-    const T* values = confidence + first;
-    const uint8_t* outcomes = outcome + first;
-    T last_values[kChunk];
-    uint8_t last_outcomes[kChunk];
-    if (size < kChunk) {  // A miss of confidence 0 costs no loss.
-      std::memset(last_values, 0, sizeof last_values);
-      std::memset(last_outcomes, 0, sizeof last_outcomes);
-      std::memcpy(last_values, values, size * sizeof(T));
-      std::memcpy(last_outcomes, outcomes, size);
-      values = last_values;
-      outcomes = last_outcomes;
-    }
-
-    uint64_t places[kChunk];  // of each sample's first cell, in bytes
-    for (size_t at = 0; at < size; at += kWidth) {
+  const auto locate_group = [&](const T* values, const uint8_t* outcomes,
+                                size_t first) __attribute__((always_inline)) {
+    if (first % (LogOfProduct::kFactors * kWidth) == 0) likelihood.normalise();
+    for (size_t at = 0; at < kGroup; at += kWidth) {
       const Doubles value = widen([&](size_t lane) { return values[at + lane]; });
       uint64_t bytes = 0;
       std::memcpy(&bytes, outcomes + at, kWidth);
       const auto is_hit = (splat(bytes) & own_byte) != 0;
       highest = max(highest, (Bits)(value + 0));
       likelihood.multiply(max(is_hit ? value : 1 - value, splat(kLeastProbability)));
-      const Bits place = find_bin(value, bins, 2 * kCopiesBytes);
-      store(places + at, is_hit ? place + kCopiesBytes : place);
+      store(addresses + first % kRing + at,
+            find_bin(value, bins, 2 * kCopiesBytes) + (is_hit ? of_miss + kCopiesBytes : of_miss));
     }
-    likelihood.normalise();
+  };
+  const auto add_group = [&](size_t first, size_t size) {
+    for (size_t i = 0; i < size; ++i) {
+      add_sample(addresses[first % kRing + i] + i % kCellCopies * kCellBytes,
+                 confidence[first + i]);
+    }
+  };
 
-    size_t at = 0;
-    for (; at + kCellCopies <= size; at += kCellCopies) {
-      for (size_t i = 0; i < kCellCopies; ++i) {
-        add_sample(table + places[at + i] + i * kCellBytes, values[at + i]);
-      }
-    }
-    for (; at < size; ++at) add_sample(table + places[at], values[at]);
+  // Locating is a long chain of arithmetic and adding is mostly stores, so they overlap well.
+  size_t located = 0, added = 0;
+  for (; located + kGroup <= count; located += kGroup) {
+    locate_group(confidence + located, outcome + located, located);
+    if (located < kLag) continue;
+    add_group(added, kGroup);
+    added += kGroup;
   }
+  T last_values[kGroup] = {};  // A miss of confidence 0 costs no loss.
+  uint8_t last_outcomes[kGroup] = {};
+  for (size_t i = located; i < count; ++i) {
+    last_values[i - located] = confidence[i];
+    last_outcomes[i - located] = outcome[i];
+  }
+  locate_group(last_values, last_outcomes, located);
+  for (; added < count; added += kGroup) add_group(added, min(kGroup, count - added));
+  likelihood.normalise();
   return bits(highest > (Bits)splat(1.0)) == 0 ? 0 - likelihood.value() : kNan;
 }
 

@@ -93,6 +93,17 @@ def test_large_images_are_split_without_loss(threads, classes):
     assert np.array_equal(result.confusion_matrix, confusion(pred, target, classes))
 
 
+@pytest.mark.parametrize("classes", [38, 39, 253, 254, 255, 256])
+def test_noise_between_smooth_stretches_in_tables_of_any_size(simd_target, classes):
+    maps = [
+        np.hstack([label_maps(side, size, classes, run=run, noise=0) for size, run in stretches])
+        for side, stretches in enumerate([[(9000, 90), (5000, 1), (16_001, 90)], [(30_001, 70)]])
+    ]
+    pred, target = np.uint8(maps)
+    result = mean_iou(pred, target, num_classes=classes)
+    assert np.array_equal(result.confusion_matrix, confusion(pred, target, classes))
+
+
 def test_contiguous_input_is_not_copied():
     pred, target = np.ones((2, 1000, 1000), np.int64), np.ones((2, 1000, 1000), np.uint8)
     tracemalloc.start()
@@ -165,19 +176,21 @@ def test_255_counts_where_it_is_a_class(classes, reduce):
 def test_excluded_classes_leave_the_means_only():
     result = mean_iou([0, 0, 1, 1], [0, 1, 1, 1], num_classes=2, exclude=[0])
     assert result.iou.tolist() == [1 / 2, 2 / 3]
+    assert float(result) == 2 / 3
     assert list(result.metrics.values()) == pytest.approx([2 / 3, 2 / 3, 0.8, 0.75, 0.625])
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("options", [{}, {"ignore_index": -1}, {"remap_target": {-1: 0}}])
-def test_no_label_wraps_into_a_valid_one(simd_target, dtype, options):
+@pytest.mark.parametrize("speckle", [0, 1])
+def test_no_label_wraps_into_a_valid_one(simd_target, dtype, options, speckle):
     limits = np.iinfo(dtype)
     valid = {255} if "ignore_index" not in options else set()
     valid |= {-1} if options else set()
     tried = {limits.min, limits.max, -1, 3, 256, 257, 65536, 2**32, 2**32 + 255} - valid - {0}
     for label in (label for label in tried if limits.min <= label <= limits.max):
         target = np.zeros((2, 100), dtype)
-        target[1, 7] = label
+        target[:, ::2], target[1, 7] = speckle, label
         with pytest.raises(InputError, match=rf"got {label} at target\[1, 7\]"):
             mean_iou(np.zeros_like(target), target, num_classes=3, **options)
 
