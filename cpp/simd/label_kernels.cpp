@@ -129,6 +129,25 @@ void mark_run_ends(const A* a, const B* b, size_t count, uint64_t* ends) {
   }
 }
 
+// Writes the place of each set bit. It goes four at a time, so up to four more are overwritten.
+void list_bits(const uint64_t (&words)[kBlockPixels / kWordBits], uint16_t* places) {
+  constexpr uint64_t kEach = 0x0001'0001'0001'0001, kTop = uint64_t{1} << (kWordBits - 1);
+  uint64_t bases = 0;
+  for (uint64_t word : words) {
+    uint16_t* next = places;
+    places += __builtin_popcountll(word);
+    do {
+      uint64_t four = bases;  // little-endian
+      for (size_t i = 0; i < 4; ++i, word &= word - 1) {
+        four += static_cast<uint64_t>(__builtin_ctzll(word | kTop)) << (16 * i);
+      }
+      std::memcpy(next, &four, sizeof four);
+      next += 4;
+    } while (word != 0);
+    bases += kWordBits * kEach;
+  }
+}
+
 bool find_runs(const Labels (&maps)[2], size_t count, size_t most, Runs& runs) {
   uint64_t ends[kBlockPixels / kWordBits] = {};
   with_width(maps[0], [&](const auto* a) {
@@ -138,28 +157,22 @@ bool find_runs(const Labels (&maps)[2], size_t count, size_t most, Runs& runs) {
   for (const uint64_t word : ends) total += __builtin_popcountll(word);
   if (total > most) return false;
 
-  // Writing a few places too many costs less than a loop whose length is hard to predict.
-  constexpr size_t kAtOnce = 4;
-  uint16_t lasts[kBlockPixels + kAtOnce];
-  size_t found = 0, base = 0;
-  for (uint64_t word : ends) {
-    uint16_t* last = lasts + found;
-    found += __builtin_popcountll(word);
-    do {
-      for (size_t i = 0; i < kAtOnce; ++i, word &= word - 1) {
-        *last++ = base + __builtin_ctzll(word | uint64_t{1} << (kWordBits - 1));
-      }
-    } while (word != 0);
-    base += kWordBits;
-  }
-  lasts[found] = count - 1;
+  // The loops below go in whole groups: a few steps too many cost less than a mispredicted end.
+  constexpr size_t kGroup = 8;
+  uint16_t lasts[kBlockPixels + kGroup];
+  list_bits(ends, lasts);
+  for (size_t i = 0; i < kGroup; ++i) lasts[total - 1 + i] = count - 1;
 
   runs.count = total;
   runs.lengths[0] = lasts[0] + 1;
-  for (size_t run = 1; run < total; ++run) runs.lengths[run] = lasts[run] - lasts[run - 1];
+  for (size_t first = 0; first + 1 < total; first += kGroup) {
+    for (size_t i = 0; i < kGroup; ++i) runs.lengths[first + i + 1] = lasts[first + i + 1] - lasts[first + i];
+  }
   for (size_t side = 0; side < 2; ++side) {
     with_type(maps[side], [&](const auto* labels) {
-      for (size_t run = 0; run < total; ++run) runs.labels[side][run] = +labels[lasts[run]];
+      for (size_t first = 0; first < total; first += kGroup) {
+        for (size_t i = 0; i < kGroup; ++i) runs.labels[side][first + i] = +labels[lasts[first + i]];
+      }
     });
   }
   return true;

@@ -26,7 +26,7 @@ constexpr size_t kBlockPixels = 1024;
 // The stretches of a block over which neither of two maps changes.
 struct Runs {
   alignas(64) int64_t labels[2][kBlockPixels];  // Unsigned ones keep their bits.
-  uint16_t lengths[kBlockPixels];
+  uint16_t lengths[kBlockPixels + 1];
   size_t count;
 };
 
