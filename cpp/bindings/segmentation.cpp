@@ -5,19 +5,26 @@
 #include "counting/confusion.hpp"
 #include "counting/id_pairs.hpp"
 #include "counting/png_rows.hpp"
-#include "simd/dispatch.hpp"
 
 namespace boxscore::bindings {
 namespace {
 
-simd::Labels labels_of(const py::array& map, py::ssize_t size) {
+// `colours` lets a label be the 3 or 4 bytes of a pixel, as a void dtype.
+simd::Labels labels_of(const py::array& map, py::ssize_t size, bool colours = false) {
   const char kind = map.dtype().kind();
+  const auto bytes = static_cast<size_t>(map.itemsize());
+  const bool is_label = colours ? bytes == 3 || bytes == 4 : kind == 'i' || kind == 'u';
   const bool is_contiguous =
       (static_cast<unsigned>(map.flags()) & unsigned{py::array::c_style}) != 0;
-  if ((kind != 'i' && kind != 'u') || !is_contiguous || map.size() != size) {
+  if (!is_label || !is_contiguous || map.size() != size) {
     refuse("label maps must be contiguous arrays of integers, of one size");
   }
-  return {map.data(), static_cast<size_t>(map.itemsize()), kind == 'i'};
+  return {map.data(), bytes, kind == 'i'};
+}
+
+counting::IdMap id_map(const py::array& map, py::ssize_t size) {
+  const bool is_colour = map.dtype().kind() == 'V';
+  return {labels_of(map, size, is_colour), is_colour};
 }
 
 // `table` is a LabelTable of boxscore.segmentation.labels.
@@ -79,7 +86,7 @@ py::tuple class_overlaps(const Array<int64_t>& matrix, const py::list& exclude) 
 Array<int64_t> count_id_pairs(const py::array& truth, const py::array& predicted,
                               bool use_threads) {
   const py::ssize_t size = truth.size();
-  const simd::Labels truth_ids = labels_of(truth, size), predicted_ids = labels_of(predicted, size);
+  const counting::IdMap truth_ids = id_map(truth, size), predicted_ids = id_map(predicted, size);
   auto pairs = without_gil(
       [&] { return counting::count_id_pairs(truth_ids, predicted_ids, size, use_threads); });
   const auto count = static_cast<py::ssize_t>(pairs.size() / 3);
@@ -95,22 +102,12 @@ void unfilter_rows(Array<uint8_t> stream, size_t height, size_t pixel_bytes) {
   without_gil([&] { counting::unfilter_rows(bytes, height, pixel_bytes); });
 }
 
-void colour_ids(const Array<uint8_t>& image, Array<uint32_t> ids) {
-  const size_t channels = image.ndim() == 3 ? image.shape(2) : 0;
-  if (channels != 3 && channels != 4) refuse("a colour image must have three or four channels");
-  const size_t count = view(ids, image.size() / channels, "ids").size();
-  uint32_t* const out = ids.mutable_data();
-  const auto kernel = simd::kernels<simd::LabelKernels>().colour_ids;
-  without_gil([&] { kernel(image.data(), count, channels, out); });
-}
-
 void bind(py::module_& module) {
   module.def("count_confusion", count_confusion);
   module.def("add_rows", add_rows, py::arg().noconvert(), py::arg());
   module.def("class_overlaps", class_overlaps);
   module.def("count_id_pairs", count_id_pairs);
   module.def("unfilter_rows", unfilter_rows, py::arg().noconvert(), py::arg(), py::arg());
-  module.def("colour_ids", colour_ids, py::arg(), py::arg().noconvert());
 }
 
 const Submodule submodule("segmentation", bind);

@@ -65,21 +65,30 @@ class alignas(64) PairCounts {
   std::vector<Pair> slots_ = std::vector<Pair>(size_t{1} << bits_);
 };
 
+void count_block(IdMap truth, IdMap predicted, size_t first, size_t count, PairCounts& counts) {
+  const auto& kernels = simd::kernels<simd::LabelKernels>();
+  const auto ids_of = [&](IdMap map, uint32_t* room) {
+    const Labels block = starting_at(map.labels, first);
+    if (!map.is_colour) return block;
+    kernels.colour_ids(static_cast<const uint8_t*>(block.data), count, block.bytes, room);
+    return Labels{room, sizeof *room, false};
+  };
+  alignas(64) uint32_t rooms[2][kBlockPixels];
+  simd::Runs runs;
+  kernels.find_runs({ids_of(truth, rooms[0]), ids_of(predicted, rooms[1])}, count, count, runs);
+  for (size_t run = 0; run < runs.count; ++run) {
+    counts.add({runs.labels[0][run], runs.labels[1][run], runs.lengths[run]});
+  }
+}
+
 }  // namespace
 
-std::vector<int64_t> count_id_pairs(Labels truth, Labels predicted, size_t pixels,
-                                    bool use_threads) {
+std::vector<int64_t> count_id_pairs(IdMap truth, IdMap predicted, size_t pixels, bool use_threads) {
   const size_t workers = use_threads ? workers_for(pixels, kPixelsPerThread) : 1;
   std::vector<PairCounts> counts(workers);
   parallel_blocks(pixels, kPixelsPerTask, workers, [&](size_t begin, size_t end, size_t worker) {
-    const auto find_runs = simd::kernels<simd::LabelKernels>().find_runs;
-    simd::Runs runs;
     for (size_t first = begin; first < end; first += kBlockPixels) {
-      const size_t count = std::min(kBlockPixels, end - first);
-      find_runs({starting_at(truth, first), starting_at(predicted, first)}, count, count, runs);
-      for (size_t run = 0; run < runs.count; ++run) {
-        counts[worker].add({runs.labels[0][run], runs.labels[1][run], runs.lengths[run]});
-      }
+      count_block(truth, predicted, first, std::min(kBlockPixels, end - first), counts[worker]);
     }
   });
 

@@ -18,8 +18,8 @@ enum Filter : uint8_t { kNone, kSub, kUp, kAverage, kPaeth };
 int paeth(int left, int above, int corner) {
   const int to_left = std::abs(above - corner), to_above = std::abs(left - corner);
   const int to_corner = std::abs(left + above - 2 * corner);
-  if (to_left <= to_above && to_left <= to_corner) return left;
-  return to_above <= to_corner ? above : corner;
+  const int other = to_above <= to_corner ? above : corner;
+  return to_left <= std::min(to_above, to_corner) ? left : other;
 }
 
 // How many of `size` bytes, from the first, have nothing to add and lie under a repeated pixel.

@@ -166,12 +166,14 @@ bool find_runs(const Labels (&maps)[2], size_t count, size_t most, Runs& runs) {
   runs.count = total;
   runs.lengths[0] = lasts[0] + 1;
   for (size_t first = 0; first + 1 < total; first += kGroup) {
-    for (size_t i = 0; i < kGroup; ++i) runs.lengths[first + i + 1] = lasts[first + i + 1] - lasts[first + i];
+    for (size_t i = 0; i < kGroup; ++i)
+      runs.lengths[first + i + 1] = lasts[first + i + 1] - lasts[first + i];
   }
   for (size_t side = 0; side < 2; ++side) {
     with_type(maps[side], [&](const auto* labels) {
       for (size_t first = 0; first < total; first += kGroup) {
-        for (size_t i = 0; i < kGroup; ++i) runs.labels[side][first + i] = +labels[lasts[first + i]];
+        for (size_t i = 0; i < kGroup; ++i)
+          runs.labels[side][first + i] = +labels[lasts[first + i]];
       }
     });
   }

@@ -37,7 +37,7 @@ struct Tables {
   uint16_t side;
 };
 
-// Each takes a `count` of at most kBlockPixels, except `colour_ids`.
+// Each takes a `count` of at most kBlockPixels.
 struct LabelKernels {
   // Finds the runs of `count` > 0 pixels, or returns false if there are more than `most`.
   bool (*find_runs)(const Labels (&maps)[2], size_t count, size_t most, Runs& runs);

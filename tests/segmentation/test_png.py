@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from boxscore import InputError
-from boxscore.segmentation.label_files import IdMapReader
+from boxscore._core.segmentation import count_id_pairs
+from boxscore.segmentation.label_files import read_id_map
 from boxscore.segmentation.png import decode_png
 
 TILE = "16462646 77777777 56565656 77777777 36463646 77777777 56565656 77777777"
@@ -83,11 +84,11 @@ def test_real_files_decode_as_in_pillow(shared):
 
 @pytest.mark.parametrize("channels", [3, 4])
 def test_colours_become_ids(tmp_path, simd_target, channels):
-    reader = IdMapReader()
-    for width in [*range(1, 24), 9]:
+    for width in [*range(1, 24), 1030]:
         colours = np.random.default_rng(width).integers(256, size=(1, width, channels), dtype="u1")
         Image.fromarray(colours).save(tmp_path / "ids.png")
-        assert np.array_equal(reader.read(tmp_path / "ids.png"), colours[..., :3] @ [1, 256, 65536])
+        pairs = count_id_pairs(np.arange(width), read_id_map(tmp_path / "ids.png"), False)
+        assert np.array_equal(pairs[:, 1], colours[0, :, :3] @ [1, 256, 65536])
 
 
 def test_a_file_cut_or_changed_anywhere_is_refused():

@@ -1,15 +1,14 @@
 """Reading a label map from an image file."""
 
-import threading
 from pathlib import Path
 
 import numpy as np
 
-from boxscore._arrays import Array
-from boxscore._core.segmentation import colour_ids
+from boxscore._arrays import Array, as_array
 from boxscore._images import open_image
 from boxscore.errors import InputError
 from boxscore.segmentation import png
+from boxscore.segmentation.maps import as_labels
 
 
 def read_class_map(path: Path) -> Array:
@@ -23,25 +22,16 @@ def read_class_map(path: Path) -> Array:
     return samples[:, :, 0]
 
 
-class IdMapReader(threading.local):
-    """Reads segment ids: R + 256 G + 65536 B, or else grey levels or palette indices.
+def read_id_map(path: Path) -> Array:
+    """Read grey levels or palette indices, or else colours, as a void element a pixel.
 
-    A map is valid until the same thread reads the next: fresh memory costs more than decoding.
+    The core turns colours into ids as it counts, since a second map costs as much as decoding.
     """
-
-    def __init__(self) -> None:
-        self._buffer = np.empty(0, np.uint32)
-
-    def read(self, path: Path) -> Array:
-        samples = _read_samples(path)
-        height, width, channels = samples.shape
-        if channels <= 2:
-            return samples[:, :, 0]
-        if self._buffer.size < height * width:
-            self._buffer = np.empty(height * width, np.uint32)
-        ids = self._buffer[: height * width].reshape(height, width)
-        colour_ids(samples, ids)
-        return ids
+    samples = _read_samples(path)
+    channels = samples.shape[2]
+    if channels <= 2:
+        return as_labels(as_array(samples[:, :, 0], str(path)), str(path))
+    return samples.view(f"V{channels}")[:, :, 0]
 
 
 def _read_samples(path: Path) -> Array:

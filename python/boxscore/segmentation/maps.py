@@ -9,7 +9,7 @@ from boxscore.errors import InputError
 
 
 class Batch(NamedTuple):
-    """The maps of `images` images of one size, as contiguous integers."""
+    """The maps of `images` images of one size, as contiguous integers or colours."""
 
     pred: Array
     target: Array
@@ -33,6 +33,18 @@ def as_batch(
 ) -> Batch:
     """Check one image's maps or, if `stacked`, those of the images along a leading axis."""
     pred, target = as_array(pred, pred_name), as_array(target, target_name)
+    shape = common_shape(pred, target, pred_name, target_name)
+    is_stack = stacked and len(shape) > 2 and shape[2:] != (1,)  # (H, W, 1) is one image
+    return Batch(
+        as_labels(pred, pred_name),
+        as_labels(target, target_name),
+        shape[0] if is_stack else 1,
+        pred_name,
+        target_name,
+    )
+
+
+def common_shape(pred: Array, target: Array, pred_name: str, target_name: str) -> tuple[int, ...]:
     shape = target.shape
     if pred.shape != shape:
         has_class_axis = pred.ndim == target.ndim + 1 and pred.size > target.size
@@ -40,17 +52,11 @@ def as_batch(
             f"{pred_name} has shape {pred.shape}, but {target_name} has shape {shape}"
             + ("; if it holds scores, take the argmax over classes" if has_class_axis else "")
         )
-    is_stack = stacked and len(shape) > 2 and shape[2:] != (1,)  # (H, W, 1) is one image
-    return Batch(
-        _as_labels(pred, pred_name),
-        _as_labels(target, target_name),
-        shape[0] if is_stack else 1,
-        pred_name,
-        target_name,
-    )
+    return shape
 
 
-def _as_labels(array: Array, name: str) -> Array:
+def as_labels(array: Array, name: str) -> Array:
+    """Turn what `as_array` gave into contiguous integers."""
     return np.ascontiguousarray(array if array.dtype.kind in "iu" else as_integers(array, name))
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from boxscore._files import PathLike, map_in_threads, with_progress
 from boxscore.errors import InputError, warn
-from boxscore.segmentation.label_files import IdMapReader
-from boxscore.segmentation.maps import as_batch
+from boxscore.segmentation.label_files import read_id_map
+from boxscore.segmentation.maps import Batch, common_shape
 from boxscore.segmentation.panoptic_matching import ImageMatches, match_segments
 from boxscore.segmentation.panoptic_records import (
     Category,
@@ -59,12 +59,13 @@ def panoptic_quality_from_files(
         warn(
             f"{pred_json}: left out {len(extra)} images without truth, first image_id {extra[0]!r}"
         )
-    pred_reader, truth_reader = IdMapReader(), IdMapReader()
 
     def match(image: object) -> ImageMatches:
         guess, true = predicted[image], truth[image]
-        pred_ids, true_ids = pred_reader.read(guess.path), truth_reader.read(true.path)
-        maps = as_batch(pred_ids, true_ids, str(guess.path), str(true.path))
+        ids = read_id_map(guess.path), read_id_map(true.path)
+        names = str(guess.path), str(true.path)
+        common_shape(*ids, *names)
+        maps = Batch(*ids, 1, *names)
         return match_segments(maps, guess.segments, true.segments, use_threads=False)
 
     matched = map_in_threads(match, truth)

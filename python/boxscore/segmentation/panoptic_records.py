@@ -51,7 +51,7 @@ def each_record(records: Any, where: str) -> Iterator[tuple[int, Mapping[str, An
     if not isinstance(records, list | tuple):
         raise InputError(f"{where} must be a list of records, got {type(records).__name__}")
     for index, record in enumerate(records):
-        if not isinstance(record, dict | Mapping):  # dict is much the quicker to check
+        if not isinstance(record, (dict, Mapping)):  # dict is much the quicker to check
             raise InputError(f"{where}[{index}] must be a record, got {type(record).__name__}")
         yield index, record
 
