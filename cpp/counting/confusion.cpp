@@ -13,7 +13,7 @@
 namespace boxscore::counting {
 namespace {
 
-using simd::kBlockPixels, simd::kTables, simd::Labels;
+using simd::kBlockPixels, simd::Labels;
 using Classes = uint16_t[kBlockPixels];
 
 const simd::LabelKernels& kernels() { return simd::kernels<simd::LabelKernels>(); }
@@ -26,7 +26,7 @@ constexpr size_t kBlockBytes = 3072;
 // Counting a run takes about as long as counting this many pixels one by one.
 constexpr size_t kPixelsPerRun = 6;
 
-// Where a block has too many runs, so many blocks are taken to be as noisy.
+// Once a block has too many runs, this many go without a search for any.
 constexpr size_t kNoisyBlocks = 8;
 
 // Turns a stack's labels into classes, a block at a time.
@@ -62,7 +62,8 @@ class Table {
         predicted_(predicted),
         side_(side),
         cells_(side * side),
-        counts_(cells_ * (side <= kSmallSide ? kTables : 1)) {}
+        copies_(side <= kSmallSide ? simd::kTableCopies : 1),
+        counts_(cells_ * copies_ + simd::kSpareCells) {}
 
   // Counts pixels [begin, end) and returns the cells, which the caller must set to zero again.
   uint32_t* count(size_t begin, size_t end) {
@@ -77,7 +78,7 @@ class Table {
       count_pixels(first, count);
     }
     uint32_t* const sums = counts_.data();
-    for (uint32_t* copy = sums + cells_; copy < sums + counts_.size(); copy += cells_) {
+    for (uint32_t* copy = sums + cells_; copy < sums + copies_ * cells_; copy += cells_) {
       std::transform(sums, sums + cells_, copy, sums, std::plus{});
       std::fill_n(copy, cells_, 0);
     }
@@ -105,14 +106,12 @@ class Table {
     alignas(64) Classes rows, columns;
     truth_.classify(truth_.labels_from(first), count, rows);
     predicted_.classify(predicted_.labels_from(first), count, columns);
-    simd::Tables tables{{}, static_cast<uint16_t>(side_)};
-    const size_t step = counts_.size() > cells_ ? cells_ : 0;
-    for (size_t copy = 0; copy < kTables; ++copy) tables.counts[copy] = &counts_[copy * step];
-    kernels().count_pixels(rows, columns, count, tables);
+    const auto add = copies_ > 1 ? kernels().count_in_copies : kernels().count_in_one;
+    add(rows, columns, count, static_cast<uint16_t>(side_), counts_.data());
   }
 
   Classifier truth_, predicted_;
-  size_t side_, cells_;
+  size_t side_, cells_, copies_;
   std::vector<uint32_t> counts_;
 };
 
@@ -121,6 +120,7 @@ class RowSums {
  public:
   RowSums(Confusion& confusion, size_t num_classes)
       : confusion_(confusion), num_classes_(num_classes), start_of_class_(num_classes, kNone) {
+    constexpr size_t kUsualRows = 32;  // Few images hold more classes.
     confusion.rows.reserve(std::min(num_classes, kUsualRows) * (num_classes + 2));
   }
 
@@ -152,7 +152,7 @@ class RowSums {
   }
 
  private:
-  static constexpr size_t kNone = SIZE_MAX, kUsualRows = 32;
+  static constexpr size_t kNone = SIZE_MAX;
 
   int64_t* sums_of(size_t label) {
     std::vector<int64_t>& rows = confusion_.rows;
@@ -206,7 +206,7 @@ Confusion count_confusion(const ClassMaps& truth, const ClassMaps& predicted, si
   std::vector<std::optional<Table>> tables(workers);
   const Classifier of_truth(truth), of_predicted(predicted);
   parallel_blocks(parts.size(), 1, workers, [&](size_t part, size_t next, size_t worker) {
-    if (part == next) return;
+    if (part == next) return;  // There are no pixels.
     if (!tables[worker]) tables[worker].emplace(of_truth, of_predicted, side);
     const size_t image = part / parts_per_image, offset = part % parts_per_image * part_size;
     const size_t start = image * pixels, end = start + std::min(pixels, offset + part_size);

@@ -78,30 +78,48 @@ void encode(Labels labels, size_t count, LabelWindow window, uint16_t* codes) {
 }
 
 // Adding to one counter again and again waits on memory each time. So the pixels are taken in turn
-// from places far apart, which tend to lie in different regions, and go to different tables.
+// from places far apart, which tend to lie in different regions, and go to tables `step` apart.
 template <class Cell>
-void count_pixels_as(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables) {
-  constexpr size_t kPlaces = 3 * kTables;  // Powers of two would often fall in one column.
-  alignas(64) Cell cells[kBlockPixels];
-  for (size_t i = 0; i < count; ++i) cells[i] = Cell{rows[i]} * tables.side + columns[i];
-
-  const auto count_places = [&](auto apart) {
+void add_cells(const Cell* cells, size_t count, uint32_t* counts, size_t step) {
+  constexpr size_t kPlaces = 3 * kTableCopies;  // Powers of two would often fall in one column.
+  uint32_t* tables[kTableCopies];
+  for (size_t copy = 0; copy < kTableCopies; ++copy) tables[copy] = counts + copy * step;
+  const auto add_places = [&](auto apart) {
     for (size_t i = 0; i < apart; ++i) {
 #pragma GCC unroll 16
       for (size_t place = 0; place < kPlaces; ++place) {
-        ++tables.counts[place % kTables][cells[place * apart + i]];
+        ++tables[place % kTableCopies][cells[place * apart + i]];
       }
     }
   };
   // A constant distance saves a register for each place.
-  count == kBlockPixels ? count_places(std::integral_constant<size_t, kBlockPixels / kPlaces>{})
-                        : count_places(count / kPlaces);
-  for (size_t i = count - count % kPlaces; i < count; ++i) ++tables.counts[0][cells[i]];
+  count == kBlockPixels ? add_places(std::integral_constant<size_t, kBlockPixels / kPlaces>{})
+                        : add_places(count / kPlaces);
+  for (size_t i = count - count % kPlaces; i < count; ++i) ++counts[cells[i]];
 }
 
-void count_pixels(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables) {
-  const auto run = tables.side <= 256 ? count_pixels_as<uint16_t> : count_pixels_as<uint32_t>;
-  run(rows, columns, count, tables);
+void count_in_copies(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t side,
+                     uint32_t* counts) {
+  alignas(64) uint16_t cells[kBlockPixels];
+  for (size_t i = 0; i < count; ++i) cells[i] = rows[i] * side + columns[i];
+  add_cells(cells, count, counts, size_t{side} * side);
+}
+
+// The cell that is likely the most common one is spread over the spare cells instead.
+void count_in_one(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t side,
+                  uint32_t* counts) {
+  const auto cell_of = [&](size_t i) { return uint32_t{rows[i]} * side + columns[i]; };
+  const uint32_t common = cell_of(cell_of(0) == cell_of(count / 2) ? 0 : count - 1);
+  const uint32_t spare = uint32_t{side} * side;
+  alignas(64) uint32_t cells[kBlockPixels];
+  for (uint32_t i = 0; i < static_cast<uint32_t>(count); ++i) {
+    cells[i] = cell_of(i) == common ? spare + i / uint32_t{kBlockPixels / kSpareCells} : cell_of(i);
+  }
+  add_cells(cells, count, counts, 0);
+  uint32_t spread = 0;
+  for (size_t i = 0; i < kSpareCells; ++i) spread += counts[spare + i];
+  std::memset(counts + spare, 0, kSpareCells * sizeof *counts);
+  counts[common] += spread;
 }
 
 // One bit for each label of a word that differs from the next. Reads one label past the word.
@@ -204,7 +222,7 @@ void colour_ids(const uint8_t* pixels, size_t count, size_t channels, uint32_t* 
 
 }  // namespace
 
-const LabelKernels LabelKernels::BOXSCORE_TARGET{simd::find_runs, simd::encode, simd::count_pixels,
-                                                 simd::colour_ids};
+const LabelKernels LabelKernels::BOXSCORE_TARGET{
+    simd::find_runs, simd::encode, simd::count_in_copies, simd::count_in_one, simd::colour_ids};
 
 }  // namespace boxscore::simd

@@ -30,12 +30,7 @@ struct Runs {
   size_t count;
 };
 
-// Square tables of counts whose sum is what matters. They may all be the same table.
-constexpr size_t kTables = 4;
-struct Tables {
-  uint32_t* counts[kTables];
-  uint16_t side;
-};
+constexpr size_t kTableCopies = 4, kSpareCells = 32;
 
 // Each takes a `count` of at most kBlockPixels.
 struct LabelKernels {
@@ -45,8 +40,12 @@ struct LabelKernels {
   // Writes the codes of `count` labels.
   void (*encode)(Labels labels, size_t count, LabelWindow window, uint16_t* codes);
 
-  // Adds one to the cell of each pixel.
-  void (*count_pixels)(const uint16_t* rows, const uint16_t* columns, size_t count, Tables tables);
+  // Both add one to the cell of each of `count` > 0 pixels, in a square table. The first adds to
+  // any of kTableCopies tables that lie end to end, with a side of at most 256. The second has one
+  // table, followed by kSpareCells zeros.
+  using Count = void(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t side,
+                     uint32_t* counts);
+  Count *count_in_copies, *count_in_one;
 
   // Writes R + 256 G + 65536 B for `count` pixels of `channels` bytes, which is 3 or 4.
   void (*colour_ids)(const uint8_t* pixels, size_t count, size_t channels, uint32_t* ids);
