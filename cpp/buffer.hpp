@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <functional>
+#include <memory>
 #include <new>
 #include <span>
 #include <utility>
@@ -12,10 +12,8 @@
 
 namespace boxscore {
 
-// Memory from malloc. Large blocks ask for huge pages, since the first touch of a fresh small page
-// costs more than most passes over it. Throws std::bad_alloc.
-void* allocate_bytes(size_t bytes);
-
+// It does not ask for huge pages. They save up to a fifth of an evaluation, but take a fifth more
+// memory, and double its time on virtual machines that hand free memory back to their host.
 template <class T>
 struct BufferAllocator {
   using value_type = T;
@@ -24,8 +22,8 @@ struct BufferAllocator {
   template <class U>
   BufferAllocator(const BufferAllocator<U>& /*other*/) noexcept {}
 
-  T* allocate(size_t count) { return static_cast<T*>(allocate_bytes(count * sizeof(T))); }
-  void deallocate(T* block, size_t /*count*/) noexcept { std::free(block); }
+  T* allocate(size_t count) { return std::allocator<T>().allocate(count); }
+  void deallocate(T* block, size_t count) noexcept { std::allocator<T>().deallocate(block, count); }
 
   template <class U>
   void construct(U* place) {

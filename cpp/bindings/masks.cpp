@@ -44,7 +44,7 @@ py::list to_rles(const Masks& masks, bool as_bytes) { return write_rles(masks.li
 Array<uint8_t> to_pixels(const Masks& masks, bool by_column) {
   auto [outer, inner] = common_size(masks.list);
   if (by_column) std::swap(outer, inner);
-  // numpy can reuse the memory of the last result, where a Buffer of this size takes fresh pages.
+  // numpy asks for huge pages, which suit a result this large.
   Array<uint8_t> pixels({count(masks), py::ssize_t{outer}, py::ssize_t{inner}});
   const std::span<uint8_t> all(pixels.mutable_data(), pixels.size());
   without_gil([&] { paint_masks(masks.list, pixel_order(by_column), all); });

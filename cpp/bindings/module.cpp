@@ -1,7 +1,6 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "bindings/arrays.hpp"
 #include "bindings/topics.hpp"
 #include "errors.hpp"
 #include "parallel.hpp"
@@ -9,6 +8,8 @@
 
 namespace boxscore::bindings {
 namespace {
+
+namespace py = pybind11;
 
 const Submodule* submodules = nullptr;
 
@@ -36,8 +37,6 @@ PYBIND11_MODULE(_core, core) {
   set_interrupt_handler(raise_pending_signal);
   core.def("num_threads", num_threads);
   core.def("set_num_threads", set_num_threads);
-  // numpy asks for huge pages only from 4 MB on, and below that page faults outweigh arithmetic.
-  core.def("empty", [](size_t size) { return to_array(Buffer<double>(size)); });
   core.def("simd_target", simd::active_target_name);
   core.def("simd_targets", simd::supported_target_names);
   core.def("choose_simd_target", simd::choose_target);
