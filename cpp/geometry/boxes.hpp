@@ -58,8 +58,8 @@ void overlap_matrix(OverlapKind kind, BoxFormat format, std::span<const T> a, st
                   fill);
 }
 
-// The IoUs of pycocotools, in one row for each object. Against a crowd, the overlap is the share of
-// the detection inside it.
+// The IoUs of pycocotools, in one row for each object. A crowd's row is filled again with the other
+// case of `simd::box_overlap`, which keeps the test for crowds out of the kernel.
 inline void coco_overlap_matrix(std::span<const double> objects_xywh,
                                 std::span<const bool> is_crowd,
                                 std::span<const double> detections_xywh, double* out) {

@@ -30,8 +30,7 @@ struct UprightBoxes {
   T iou(size_t first, size_t second) const {
     const auto a = std::bit_cast<simd::BoxLanes<T>>(bounds(first));
     const auto b = std::bit_cast<simd::BoxLanes<T>>(bounds(second));
-    const T shared = simd::intersection(a, b);
-    return simd::share(shared, simd::union_area(a, b, shared));
+    return simd::box_overlap(a, b, /*is_crowd=*/false);
   }
 
   const T* boxes;

@@ -103,15 +103,12 @@ inline Boxes<T> splat_box(const Boxes<T>& boxes, size_t lane) {
 template <OverlapKind kKind, class T>
 [[gnu::always_inline]] inline Vec<T> overlap(const Boxes<T>& a, const Boxes<T>& b) {
   using V = Vec<T>;
-  const V shared = intersection(a, b);
-  if constexpr (kKind == OverlapKind::ioa) return share(shared, a.area);
-
-  const V either = union_area(a, b, shared), iou = share(shared, either);
-  if constexpr (kKind == OverlapKind::iou) return iou;
+  const V iou = box_overlap(a, b, kKind == OverlapKind::ioa);
+  if constexpr (kKind == OverlapKind::iou || kKind == OverlapKind::ioa) return iou;
 
   const V hull_width = max(a.x2, b.x2) - min(a.x1, b.x1);
   const V hull_height = max(a.y2, b.y2) - min(a.y1, b.y1);
-  const V hull = hull_width * hull_height;
+  const V hull = hull_width * hull_height, either = union_area(a, b, intersection(a, b));
   if constexpr (kKind == OverlapKind::giou) return iou - share(hull - either, hull);
 
   constexpr T kEpsilon = 1e-7;

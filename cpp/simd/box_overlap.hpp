@@ -31,5 +31,13 @@ inline V share(V part, V whole) {
   return whole > V{} ? part / whole : V{};
 }
 
+// The IoU or, where `b` is a crowd, the share of `a` inside it. `is_crowd` is a bool or a mask.
+template <class V, class Flags>
+[[gnu::always_inline]] inline V box_overlap(const BoxLanes<V>& a, const BoxLanes<V>& b,
+                                            Flags is_crowd) {
+  const V shared = intersection(a, b);
+  return share(shared, is_crowd ? a.area : union_area(a, b, shared));
+}
+
 }  // namespace
 }  // namespace boxscore::simd

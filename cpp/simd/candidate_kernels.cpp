@@ -15,10 +15,7 @@ size_t box_candidates(const double* box, const BoxBlock* objects, size_t count,
     const size_t at = first % BoxBlock::kSize;
     const Boxes object{load(block.x1 + at), load(block.y1 + at), load(block.x2 + at),
                        load(block.y2 + at), load(block.area + at)};
-    const auto shared = intersection(detection, object);
-    const auto whole =
-        load(block.is_crowd + at) != 0 ? detection.area : union_area(detection, object, shared);
-    const auto overlap = share(shared, whole);
+    const auto overlap = box_overlap(detection, object, load(block.is_crowd + at) != 0);
     for (uint64_t hits = bits(overlap >= least_overlap); hits != 0; hits &= hits - 1) {
       const size_t lane = __builtin_ctzll(hits);
       if (first + lane < count) out[found++] = {static_cast<uint32_t>(first + lane), overlap[lane]};
