@@ -24,7 +24,7 @@ def as_masks(value: MasksLike, name: str) -> tuple[Masks, bool]:
     pixels = as_flags(value, name)
     if pixels.ndim not in (2, 3):
         raise InputError(
-            f"{name} must be RLEs or have shape (H, W) or (N, H, W), got shape {pixels.shape}"
+            f"{name} must be RLEs or have shape (H, W) or (N, H, W), got {pixels.shape}"
         )
     return stack_as_masks(pixels[None] if pixels.ndim == 2 else pixels), pixels.ndim == 2
 

@@ -54,10 +54,14 @@ def decode(masks: MasksLike, *, order: str = "C", dtype: DTypeLike = bool) -> Ar
            [0, 1, 0]], dtype=uint8)
     """
     check_choice(order, "order", ("C", "F"))
+    try:
+        dtype = np.dtype(dtype)
+    except (TypeError, ValueError):
+        raise InputError(f"dtype must be a numpy dtype, got {dtype!r}") from None
     read, is_single = as_masks(masks, "masks")
     pixels = read.to_pixels(by_column=order == "F")
     stack = pixels.transpose(0, 2, 1) if order == "F" else pixels
-    stack = stack.view(bool) if np.dtype(dtype) == bool else stack.astype(dtype, copy=False)
+    stack = stack.view(bool) if dtype.kind == "b" else stack.astype(dtype, copy=False)
     return stack[0] if is_single else stack
 
 
@@ -71,6 +75,10 @@ def from_polygons(polygons: Iterable[Any], height: int, width: int) -> list[Rle]
     >>> area(from_polygons([square], 4, 4))
     array([4])
     """
+    if not hasattr(polygons, "__iter__"):
+        raise InputError(f"polygons must be a list of polygons, got {type(polygons).__name__}")
+    if not (hasattr(height, "__float__") and hasattr(width, "__float__")):
+        raise InputError(f"height and width must be whole numbers, got {height!r} and {width!r}")
     return core.from_polygons(tuple(polygons), (height, width)).to_rles(as_bytes=False)
 
 

@@ -198,7 +198,10 @@ def test_other_bad_input_is_refused():
         (lambda: masks.area({"counts": "231"}), 'must have "size"'),
         (lambda: masks.area([wide, None]), r"masks\[1\]: an RLE must be a dict"),
         (lambda: masks.encode([[0.2, 0.9]]), "whole numbers, got 0.2"),
-        (lambda: masks.encode(np.ones((2, 1, 4, 4))), r"got shape \(2, 1, 4, 4\)"),
+        (lambda: masks.encode(np.ones((2, 1, 4, 4))), r"got \(2, 1, 4, 4\)"),
+        (lambda: masks.decode([[1]], dtype="byt"), "dtype must be a numpy dtype, got 'byt'"),
+        (lambda: masks.from_polygons(None, 4, 4), "polygons must be a list of polygons"),
+        (lambda: masks.from_polygons([], None, 4), "height and width .* got None and 4"),
         (
             lambda: masks.mask_iou(wide, wide, is_crowd=[0, 0]),
             "one for each of the 1 objects, got 2",
