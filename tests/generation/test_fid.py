@@ -98,6 +98,7 @@ def test_a_result_prints_and_saves():
         ([[1, 2]], "features_a must have at least 2 samples, got 1"),
         (np.zeros((0, 2)), "at least 2 samples"),
         ([1, 2, 3], r"shape \(N, D\)"),
+        (np.zeros((3, 8, 8), np.uint8), r"or four axes for a batch of images, got \(3, 8, 8\)"),
         ([[1, 2], [3, np.nan]], r"got nan at features_a\[1, 1\]"),
         ([[1, 2], [-1e200, 4]], r"at features_a\[1, 0\]"),
         (np.float32([[1, 2], [3, 1e30]]), r"at features_a\[1, 1\]"),
@@ -123,6 +124,12 @@ def test_saved_statistics_keep_everything(tmp_path, count):
     assert np.allclose(read.covariance, np.cov(channel_means(images).T), rtol=1e-12)
     with pytest.raises(InputError, match="different extractors"):
         fid(read, images, extractor=lambda batch: channel_means(batch))
+
+
+@pytest.mark.parametrize("extractor", ["inception", {"resize": "clean-fid"}, channel_means])
+def test_statistics_refuse_a_record_that_their_file_could_not_hold(extractor):
+    with pytest.raises(InputError, match='extractor must be a dict with a "name"'):
+        FeatureStatistics([0, 0], np.eye(2), extractor=extractor)
 
 
 def test_files_of_format_1_stay_readable(tmp_path):

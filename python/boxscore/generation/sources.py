@@ -55,6 +55,11 @@ def as_extractor(extractor: ExtractorLike | None) -> Extractor:
 def as_batch(value: ArrayLike, name: str) -> Any:
     """Return checked features, or images as they are, so that a tensor stays on its device."""
     batch = value if hasattr(value, "ndim") else as_array(value, name)
+    if batch.ndim not in (2, 4):
+        raise InputError(
+            f"{name} must have shape (N, D) for features, or four axes for a batch of images, "
+            f"got {tuple(batch.shape)}"
+        )
     is_images = batch.ndim == 4 and not is_pooled(batch)
     return batch if is_images else as_features(batch, name)
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from functools import cached_property, reduce
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -45,6 +45,8 @@ class FeatureStatistics:
         self.covariance: Floats = as_floats(covariance, "covariance").astype(np.float64, copy=False)
         self.count = None if count is None else as_count(count, "count", least=2)
         self.extractor = extractor
+        if extractor is not None and not _is_record(extractor):
+            raise InputError(f'extractor must be a dict with a "name", got {extractor!r}')
         if (
             self.mean.ndim != 1
             or not self.mean.size
@@ -181,9 +183,13 @@ def _read_record(text: Array) -> Record:
         record = json.loads(str(text))
     except (ValueError, RecursionError):
         record = None
-    if not isinstance(record, dict) or "name" not in record:
+    if not _is_record(record):
         raise InputError("the array extractor must hold a JSON object with a name")
     return record
+
+
+def _is_record(value: object) -> TypeGuard[Record]:
+    return isinstance(value, dict) and "name" in value
 
 
 def _check_covariance(matrix: Floats) -> None:
