@@ -101,6 +101,14 @@ def test_a_bad_file_is_named(command, tmp_path, write, message):
     assert message in error
 
 
+@pytest.mark.parametrize("option", ["bins", "temperature"])
+def test_a_bad_option_is_not_blamed_on_the_file(command, saved, option):
+    path = saved(confidence=[0.5], correct=[1])
+    status, _, error = command("calibration", path, f"--{option}", 0)
+    assert status == 2
+    assert f"error: {option} must be" in error
+
+
 def test_the_diagram_draws_each_filled_bin_and_keeps_titles_as_text():
     result = ece([0.1, 0.9, 0.9], [0, 1, 0], bins=3)
     figure = plot_reliability(result, titles=[r"$\unknown$"])

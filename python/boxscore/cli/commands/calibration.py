@@ -18,6 +18,7 @@ from boxscore._files import write_whole
 from boxscore._npz import open_npz
 from boxscore._tables import Table
 from boxscore.calibration import CalibrationResult, ece, fit_temperature, inputs
+from boxscore.calibration.tally import Settings
 from boxscore.cli.output import add_json_option, emit
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.errors import InputError
@@ -74,6 +75,8 @@ def run(arguments: argparse.Namespace) -> None:
     resampling_options = resampling(arguments)
     options = {name: getattr(arguments, name) for name in ("bins", "strategy", "closed")}
     temperature = arguments.temperature
+    # Checked here, because an error that comes once a file is open names that file.
+    Settings.checked(**options, logits=False, temperature=1 if temperature is None else temperature)
     if isinstance(arguments.fit_temperature, str):
         with _predictions(arguments.fit_temperature, arguments) as held_out:
             temperature = _fit(*held_out)
