@@ -62,6 +62,24 @@ def test_scoring_boxes_loads_no_other_metric():
     assert run(code).endswith("\n[]")
 
 
+def test_threads_can_be_the_first_to_use_a_name():
+    code = """
+    import time
+    from concurrent.futures import ThreadPoolExecutor
+    from importlib.machinery import SourceFileLoader
+
+    def let_another_thread_in(loader, spec):
+        if spec.name == "boxscore.detection.formats":
+            pending.append(pool.submit(getattr, boxscore, "read_coco"))
+            time.sleep(0.1)
+
+    pending, SourceFileLoader.create_module = [], let_another_thread_in
+    with ThreadPoolExecutor() as pool:
+        print(boxscore.read_voc.__name__, pending[0].result().__name__)
+    """
+    assert run(code) == "read_voc read_coco"
+
+
 def test_type_checkers_see_the_public_names():
     stub = ast.parse(Path(boxscore.__file__).with_suffix(".pyi").read_text("utf-8"))
     homes = {alias.name: line.module for line in stub.body for alias in line.names}

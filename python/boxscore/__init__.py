@@ -1,5 +1,6 @@
 """Fast, exact metrics for vision models."""
 
+from _thread import RLock  # `threading` is slow to import
 from importlib import import_module
 
 from boxscore import _core, runtime  # noqa: F401 (it reads BOXSCORE_SIMD)
@@ -14,7 +15,7 @@ _NAMES_BY_MODULE = {
         "batched_nms box_convert box_iou corners_to_rotated nms rotated_iou rotated_nms "
         "rotated_to_corners soft_nms"
     ),
-    "calibration": ("CalibrationError CalibrationResult apply_temperature ece fit_temperature"),
+    "calibration": "CalibrationError CalibrationResult apply_temperature ece fit_temperature",
     "curves": "average_precision precision_recall_curve",
     "detection.analysis.bootstrap": "DetectionIntervals",
     "detection.analysis.breakdown": "ErrorBreakdown",
@@ -44,17 +45,25 @@ _NAMES_BY_MODULE = {
     ),
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+_importing = RLock()
 
 __all__ = ["__version__", *_MODULES]
 
 
 def __getattr__(name: str) -> object:
     if name == "masks":
-        return import_module("boxscore.masks")
+        return _import(name)
     if name not in _MODULES:
         raise AttributeError(f"module 'boxscore' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"boxscore.{_MODULES[name]}"), name)
+    value = globals()[name] = getattr(_import(_MODULES[name]), name)
     return value
+
+
+def _import(module: str) -> object:
+    # Python locks a module before its package. Where the package imports that module, two threads
+    # that start from either end wait for each other, and one of them gets an exception.
+    with _importing:
+        return import_module(f"boxscore.{module}")
 
 
 def __dir__() -> list[str]:
