@@ -2,6 +2,8 @@
 #include <pybind11/stl.h>
 
 #include <cerrno>
+#include <functional>
+#include <utility>
 
 #include "bindings/arrays.hpp"
 #include "bindings/topics.hpp"
@@ -59,6 +61,23 @@ py::tuple read_lines(const py::list& paths) {
   return to_python(with_files(paths, folders::read_lines));
 }
 
+bool find_encoding(Expat::OnEncoding ask_python, const char* name, Expat::Encoding* encoding) {
+  const py::gil_scoped_acquire held;
+  if (ask_python(nullptr, name, encoding) != 0) {
+    if (encoding->convert == nullptr) return true;
+    // Some Pythons offer a converter for several bytes, which expat would call without the GIL.
+    if (const auto release = std::exchange(encoding->release, nullptr)) release(encoding->data);
+    return false;
+  }
+  // These say that the encoding is unknown, or takes several bytes for a character.
+  if (PyErr_ExceptionMatches(PyExc_LookupError) == 0 &&
+      PyErr_ExceptionMatches(PyExc_ValueError) == 0) {
+    throw py::error_already_set();
+  }
+  PyErr_Clear();
+  return false;
+}
+
 Expat import_expat() {
   const auto* table =
       static_cast<const folders::ExpatTable*>(PyCapsule_Import("pyexpat.expat_CAPI", 0));
@@ -67,18 +86,7 @@ Expat import_expat() {
       static_cast<size_t>(table->size) < sizeof *table) {
     throw py::import_error(describe("cannot read XML with this Python's ", table->magic));
   }
-  const auto handler = table->python_encoding_handler;
-  return {*table, [handler](const char* name, Expat::Encoding* encoding) {
-            const py::gil_scoped_acquire held;
-            if (handler(nullptr, name, encoding) != 0) return true;
-            // These say that the encoding is unknown, or takes several bytes for a character.
-            if (PyErr_ExceptionMatches(PyExc_LookupError) == 0 &&
-                PyErr_ExceptionMatches(PyExc_ValueError) == 0) {
-              throw py::error_already_set();
-            }
-            PyErr_Clear();
-            return false;
-          }};
+  return {*table, std::bind_front(find_encoding, table->python_encoding_handler)};
 }
 
 using Selection = std::pair<std::string, std::vector<std::string>>;

@@ -9,7 +9,12 @@ namespace boxscore::folders {
 // cannot be included, since it needs expat.h, which Python does not install.
 struct ExpatTable {
   struct Parser;
-  struct Encoding;
+  struct Encoding {  // `XML_Encoding` in expat.h.
+    int map[256];
+    void* data;
+    int (*convert)(void* data, const char* bytes);  // Null if each byte is a character.
+    void (*release)(void* data);
+  };
   using Unused = void (*)();
   using OnStart = void (*)(void* user, const char* tag, const char** attributes);
   using OnEnd = void (*)(void* user, const char* tag);
@@ -37,7 +42,7 @@ struct ExpatTable {
 };
 
 struct Expat : ExpatTable {
-  // Describes an encoding that expat does not know itself, if it can. Any thread may call it.
+  // Describes a single-byte encoding that expat does not know itself. Any thread may call it.
   std::function<bool(const char* name, Encoding*)> find_encoding;
 };
 

@@ -1,5 +1,6 @@
 """Faulty files give a message that names the file, the place and the cause."""
 
+import ctypes
 import gzip
 import os
 import subprocess
@@ -191,3 +192,33 @@ def test_any_lines_give_a_result_or_a_message(tmp_path_factory, lines, stem):
             except InputError as error:
                 outcome = str(error)
             assert str(folder) in outcome if isinstance(outcome, str) else not outcome > 1
+
+
+def test_a_converter_that_would_need_the_gil_is_never_handed_to_expat(tmp_path, monkeypatch):
+    """Python's table is replaced by one that, as in later versions, offers to convert GBK."""
+    pointer, released = ctypes.c_void_p, []
+    convert = ctypes.CFUNCTYPE(ctypes.c_int, pointer, pointer)(lambda *_: ord("a"))
+    release = ctypes.CFUNCTYPE(None, pointer)(released.append)
+
+    class Encoding(ctypes.Structure):
+        _fields_ = (("map", ctypes.c_int * 256), ("data_convert_release", pointer * 3))
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, pointer, pointer, ctypes.POINTER(Encoding))
+    def describe(user, name, encoding):
+        encoding[0].map[:] = [*range(128), *[-2] * 128]
+        encoding[0].data_convert_release[:] = [7, *(ctypes.cast(f, pointer) for f in callbacks)]
+        return 1
+
+    callbacks, name = (convert, release), b"pyexpat.expat_CAPI"
+    find = ctypes.PYFUNCTYPE(pointer, ctypes.c_char_p, ctypes.c_int)
+    wrap = ctypes.PYFUNCTYPE(ctypes.py_object, pointer, ctypes.c_char_p, pointer)
+    original = find(("PyCapsule_Import", ctypes.pythonapi))(name, 0)
+    table = (pointer * 21).from_buffer_copy((pointer * 21).from_address(original))
+    table[-1] = ctypes.cast(describe, pointer)
+    capsule = wrap(("PyCapsule_New", ctypes.pythonapi))(table, name, None)
+    monkeypatch.setattr("pyexpat.expat_CAPI", capsule)
+
+    (tmp_path / "a.xml").write_text('<?xml version="1.0" encoding="GBK"?><annotation/>')
+    with pytest.raises(InputError, match="unknown encoding"):
+        read_voc(tmp_path)
+    assert released == [7]
