@@ -4,6 +4,7 @@ import copy
 import gc
 import multiprocessing
 import os
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -177,6 +178,14 @@ def test_params_edited_in_place_count_from_the_next_evaluation_on():
         return vars(evaluated), run(evaluation)
 
     assert_alike(script)
+
+
+def test_a_config_attached_to_params_is_copied_as_what_it_is():
+    evaluation = COCOeval(*in_memory(COCO, *make_scene(3)), "bbox")
+    evaluation.params.weights = Counter(cat=2)
+    evaluation.evaluate()
+    evaluation.params.weights["cat"] = 3
+    assert evaluation._paramsEval.weights.most_common() == [("cat", 2)]
 
 
 def test_an_edit_to_one_match_record_reaches_no_other():

@@ -98,6 +98,8 @@ def recall_thresholds(params: Any) -> tuple[float, ...]:
 
 def copy_params(params: Any) -> Any:
     """A deep copy. `copy.deepcopy` would visit each id in Python."""
-    copied = copy.copy(params)
-    vars(copied).update(*snapshots.thaw(*snapshots.freeze([vars(params)], copy.deepcopy)))
+    copied, settings = copy.copy(params), vars(params)
+    vars(copied).update(*snapshots.thaw(*snapshots.freeze([settings], copy.deepcopy)))
+    # A snapshot makes any kind of dict a plain one, and a caller may have attached a config.
+    vars(copied).update({k: copy.deepcopy(v) for k, v in settings.items() if isinstance(v, dict)})
     return copied
