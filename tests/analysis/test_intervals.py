@@ -89,6 +89,14 @@ def test_the_seed_fixes_them_and_the_level_widens_them(threads):
     assert wide.low < first["AP"].low < first["AP"].high < wide.high
 
 
+def test_lvis_without_classes_has_no_intervals():
+    lists = {"neg_category_ids": [], "not_exhaustive_category_ids": []}
+    truth = {"images": [{"id": n, **lists} for n in range(6)], "categories": [], "annotations": []}
+    result = evaluate(truth, [], protocol="lvis")
+    assert np.isnan(result.intervals()["APr"].low)
+    assert np.isnan(boxscore.compare(result, result).metrics["APr"].low)
+
+
 def test_a_figure_that_rests_on_few_images_gets_none():
     truth = [box(0, image=i) for i in range(9)] + [
         box(0, 999, image=i, category=2) for i in range(4)

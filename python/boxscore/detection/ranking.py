@@ -48,7 +48,6 @@ class Curves:
         assert self.score_steps is not None
         return self._sample(self.score_steps)
 
-    @cached_property
     def average_precision(self) -> Floats:
         """(A, T, K)."""
         return self.interpolation.average(self.envelopes)[self.numbers]

@@ -31,6 +31,12 @@ class Figure(NamedTuple):
             return self.area_range, slice(None)
         return self.area_range, protocol.threshold_rows(self.threshold)
 
+    def takes_in(self, classes: Sequence[Mapping[str, Any]]) -> Array:
+        """For each class, whether it belongs to the figure's group."""
+        if self.frequency is None:
+            return np.ones(len(classes), bool)
+        return np.array([row["frequency"] == self.frequency for row in classes], bool)
+
     def mean(self, protocol: Protocol, curves: Curves, classes: Array) -> float:
         """One pairwise sum in the order threshold, recall, class gives pycocotools' last bit."""
         terms = self._terms(curves, lambda table: table[self.place(protocol)].take(classes, axis=1))
@@ -81,9 +87,7 @@ def summarize(
 ) -> dict[str, float]:
     metrics = {}
     for figure in figures(protocol):
-        is_counted = ~np.isnan(curves.recall[0, figure.area_range, 0])
-        if figure.frequency:
-            is_counted &= np.array([row["frequency"] == figure.frequency for row in classes], bool)
+        is_counted = ~np.isnan(curves.recall[0, figure.area_range, 0]) & figure.takes_in(classes)
         metrics[figure.name] = figure.mean(protocol, curves, np.flatnonzero(is_counted))
     return metrics
 

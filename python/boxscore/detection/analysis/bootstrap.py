@@ -158,13 +158,16 @@ class Resampler:
             copies.T,
             objects.reshape(RESAMPLES, ranges, classes).transpose(1, 0, 2),
         )
+        average_precision = curves.average_precision()
 
         def by_class(figure: Figure) -> Floats:
-            table = curves.recall[figure.cap] if figure.is_recall else curves.average_precision
+            table = curves.recall[figure.cap] if figure.is_recall else average_precision
             cells = table[figure.place(protocol)]
             return _mean(cells.reshape(len(cells), RESAMPLES, classes), axis=0)
 
-        metrics = [_mean(by_class(f)[:, self._members(f)], axis=1) for f in self._figures]
+        metrics = [
+            _mean(by_class(f)[:, f.takes_in(self._problem.classes)], axis=1) for f in self._figures
+        ]
         return Samples(np.array(metrics), by_class(Figure("AP")).T)
 
     def images_by_class(self) -> Array:
@@ -175,16 +178,10 @@ class Resampler:
     def images_by_figure(self) -> Array:
         area_range, class_index = np.divmod(self._cell, len(self._problem.classes))
         chosen = (
-            (area_range == figure.area_range) & self._members(figure)[class_index]
+            (area_range == figure.area_range) & figure.takes_in(self._problem.classes)[class_index]
             for figure in self._figures
         )
         return np.array([np.count_nonzero(np.bincount(self._image[rows])) for rows in chosen])
-
-    def _members(self, figure: Figure) -> Array:
-        """Whether a figure takes in each class."""
-        if figure.frequency is None:
-            return np.ones(len(self._problem.classes), bool)
-        return np.array([row["frequency"] == figure.frequency for row in self._problem.classes])
 
 
 @np.errstate(invalid="ignore")
