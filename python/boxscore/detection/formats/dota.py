@@ -6,11 +6,7 @@ import numpy as np
 
 from boxscore._files import PathLike
 from boxscore.detection.dataset import Dataset
-from boxscore.detection.formats.files import (
-    label_files,
-    require_files,
-    subfolder,
-)
+from boxscore.detection.formats.files import label_files, require_files, subfolder
 from boxscore.detection.formats.images import describe_images
 from boxscore.detection.formats.labels import annotation_table, quadrilaterals, read_class_files
 from boxscore.detection.formats.names import Names, as_categories, named_classes, read_names

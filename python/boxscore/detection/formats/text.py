@@ -9,12 +9,7 @@ from boxscore._files import PathLike
 from boxscore.boxes.formats import BOX_FORMATS, convert_boxes
 from boxscore.detection.columns import Lists
 from boxscore.detection.dataset import Dataset
-from boxscore.detection.formats.files import (
-    is_number,
-    label_files,
-    option,
-    require_files,
-)
+from boxscore.detection.formats.files import is_number, label_files, option, require_files
 from boxscore.detection.formats.images import Size, describe_images, find_images
 from boxscore.detection.formats.labels import annotation_table, are_fractions
 from boxscore.detection.formats.names import (
