@@ -97,8 +97,9 @@ def test_the_environment_can_force_a_simd_target():
 
 def test_the_number_of_threads(threads):
     assert boxscore.build_info()["threads"] == threads
-    with pytest.raises(boxscore.InputError, match="at least 1"):
-        boxscore.set_num_threads(0)
+    for count in 0, 2.0, True, "2", np.array([2, 2]), np.array(2.5):
+        with pytest.raises(boxscore.InputError, match="an integer of at least 1"):
+            boxscore.set_num_threads(count)
 
 
 def many_jobs():

@@ -46,6 +46,10 @@ def check_choice(value: object, name: str, choices: Collection[str]) -> None:
 
 def as_count(value: Any, name: str, *, least: int = 1) -> int:
     """Return an option that must be a whole number of at least `least`."""
-    if not hasattr(value, "__index__") or isinstance(value, bool) or value < least:
+    try:
+        count = operator.index(value)
+    except TypeError:
+        count = None
+    if count is None or count < least or isinstance(value, bool):
         raise InputError(f"{name} must be an integer of at least {least}, got {value!r}")
-    return operator.index(value)
+    return count

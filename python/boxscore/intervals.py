@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxscore._arrays import Floats
-from boxscore._results import Tabular, plain
+from boxscore._results import Tabular, document
 from boxscore._tables import Table
 from boxscore.errors import InputError, as_count
 
@@ -61,7 +61,7 @@ class Intervals(Tabular, Mapping[str, Interval]):
 
     def to_dict(self) -> dict[str, Any]:
         metrics = {name: interval._asdict() for name, interval in self.items()}
-        return plain({"metrics": metrics, "protocol": self.protocol})
+        return document(metrics=metrics, protocol=self.protocol)
 
     def _tables(self) -> Sequence[Table]:
         title = "{level:.0%} intervals: {method}, {resamples} resamples".format(**self.protocol)
