@@ -1,6 +1,5 @@
 """One run of the engine, and pycocotools' `ious` and `evalImgs` made from it."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -102,4 +101,4 @@ def _with_stated_areas(shapes: Shapes, detections: Table) -> Shapes:
     if lacking.size or (areas < 0).any():
         areas = np.maximum(areas, 0)
         areas[lacking] = shapes.detection_areas[lacking]
-    return replace(shapes, detection_areas=areas)
+    return shapes._replace(detection_areas=areas)

@@ -101,7 +101,7 @@ class Origin:
         return f"{self.source}: {self.section}[{row}]"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     """Records as their source gave them. A field is checked when it is asked for, not before."""
 

@@ -7,7 +7,7 @@ from typing import Any
 from boxscore.detection.columns import Id, Table
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Ground truth or detections, read once. `evaluate` takes it any number of times."""
 

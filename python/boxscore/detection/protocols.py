@@ -14,6 +14,7 @@ from boxscore.curves import INTERPOLATIONS, Interpolation
 from boxscore.errors import InputError, check_choice
 
 MAX_THRESHOLDS = 1024
+_MOST_CAPS = 64
 NO_CAP = 2**31 - 1
 THRESHOLD_TOLERANCE = 1e-6
 """How far a threshold may be off, in a grid that was summed up or came through float32."""
@@ -169,7 +170,9 @@ def choose_protocol(
     if iou_thresholds is not None:
         changes["iou_thresholds"] = _thresholds(iou_thresholds)
     if max_detections is not None:
-        changes["max_detections"] = _caps(max_detections, base)
+        changes["max_detections"] = checked_caps(
+            max_detections, "max_detections", 1 if base.federated else _MOST_CAPS
+        )
     if area_ranges is not None:
         changes["area_ranges"] = _ranges(area_ranges, base)
     for option, owner, value, default, check in (
@@ -196,11 +199,9 @@ def _thresholds(option: ArrayLike) -> tuple[float, ...]:
     return tuple(map(float, values))
 
 
-def _caps(option: ArrayLike, base: Protocol) -> tuple[int, ...]:
-    values = _vector(
-        as_integers(option, "max_detections"), "max_detections", 1 if base.federated else 64
-    )
-    check_all(values >= 1, values, "max_detections", "numbers of at least 1")
+def checked_caps(option: ArrayLike, name: str, most: int = _MOST_CAPS) -> tuple[int, ...]:
+    values = _vector(as_integers(option, name), name, most)
+    check_all(values >= 1, values, name, "numbers of at least 1")
     return tuple(sorted({min(value, NO_CAP) for value in values.tolist()}))
 
 

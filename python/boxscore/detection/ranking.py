@@ -19,7 +19,7 @@ UNCOUNTED, FALSE_POSITIVE, TRUE_POSITIVE = range(3)
 """The fates of a detection. One that is ignored or takes no part is uncounted."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Curves:
     """By area range (A), threshold (T), recall (R), class (K) and cap (M).
 

@@ -61,7 +61,7 @@ class Records(NamedTuple):
         return self.values.reshape(-1, width)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sheet:
     """Rows of cells, as cpp/folders/rows.hpp lays them out: the words of lines, or XML's texts."""
 

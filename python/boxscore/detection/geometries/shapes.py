@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -68,8 +67,7 @@ class Sides(NamedTuple):
         return areas
 
 
-@dataclass(frozen=True)
-class Shapes:
+class Shapes(NamedTuple):
     object_areas: Floats
     detection_areas: Floats
     geometry: Callable[[], Geometry]

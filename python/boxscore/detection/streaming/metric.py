@@ -11,7 +11,7 @@ from boxscore._streaming import StreamingMetric
 from boxscore.boxes.formats import BOX_FORMATS
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.problem import Problem
-from boxscore.detection.protocols import MAX_THRESHOLDS, Protocol, choose_protocol
+from boxscore.detection.protocols import MAX_THRESHOLDS, Protocol, checked_caps, choose_protocol
 from boxscore.detection.result import DetectionResult
 from boxscore.detection.streaming import outputs
 from boxscore.detection.streaming.batches import Batch, read_batch
@@ -136,7 +136,9 @@ class MeanAveragePrecision(StreamingMetric[dict[str, Any]]):
 
 
 def _protocol(iou_thresholds: ArrayLike, rec_thresholds: ArrayLike, caps: ArrayLike) -> Protocol:
-    protocol = choose_protocol("coco", "bbox", iou_thresholds=iou_thresholds, max_detections=caps)
+    protocol = choose_protocol("coco", "bbox", iou_thresholds=iou_thresholds)
+    if caps is not None:
+        protocol = replace(protocol, max_detections=checked_caps(caps, "max_detection_thresholds"))
     if rec_thresholds is None:
         return protocol
     grid = as_array(rec_thresholds, "rec_thresholds").astype(np.float64)
