@@ -147,7 +147,10 @@ SAMPLE = json.dumps(
         {
             "id": number,
             "note": 'a "quoted" }, { \\ \u00e9',
-            "polygon": [[round(0.37 * i * number - 9, 2) for i in range(30)], [-1, 2e-9, True, None]],
+            "polygon": [
+                [round(0.37 * i * number - 9, 2) for i in range(30)],
+                [-1, 2e-9, True, None],
+            ],
             "box": [-10.25, 0.30000001192092896, 300, -4],
             "parts": [{"id": 5}, {"id": 6}],
             "score": 0.5,

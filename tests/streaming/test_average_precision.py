@@ -177,6 +177,7 @@ def test_bad_lists(preds, target, message):
         {"iou_thresholds": [50]},
         {"rec_thresholds": [0.5, 0.2]},
         {"rec_thresholds": []},
+        {"max_detection_thresholds": [0, 10]},
         {"average": "weighted"},
         {"backend": "other"},
     ],
