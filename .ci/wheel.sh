@@ -18,4 +18,5 @@ done
 "$build/bare/bin/pip" install -q "$wheel" numpy==1.26.4
 examples=$PWD/examples
 (cd "$(mktemp -d)" && "$build/bare/bin/boxscore" eval "$examples/truth.json" "$examples/results.json")
-same_digest qemu-x86_64 -cpu Nehalem "$build/bare/bin/python"
+# Kernels that the environment chose for the real CPU would crash numpy on the emulated one.
+same_digest qemu-x86_64 -cpu Nehalem -U OPENBLAS_CORETYPE "$build/bare/bin/python"
