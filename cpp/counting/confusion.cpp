@@ -27,7 +27,7 @@ constexpr size_t kBlockBytes = 3072;
 constexpr size_t kPixelsPerRun = 6;
 
 // Once a block has too many runs, this many go without a search for any.
-constexpr size_t kNoisyBlocks = 8;
+constexpr size_t kNoisyBlocks = 16;
 
 // Turns a stack's labels into classes, a block at a time.
 class Classifier {
@@ -71,11 +71,12 @@ class Table {
     const size_t block = std::min(kBlockPixels, kBlockBytes / bytes);
     for (size_t first = begin, noisy_until = begin; first < end; first += block) {
       const size_t count = std::min(block, end - first);
+      const Labels maps[] = {truth_.labels_from(first), predicted_.labels_from(first)};
       if (first >= noisy_until) {
-        if (count_runs(first, count)) continue;
+        if (count_runs(maps, count)) continue;
         noisy_until = first + kNoisyBlocks * block;
       }
-      count_pixels(first, count);
+      count_pixels(maps, count);
     }
     uint32_t* const sums = counts_.data();
     for (uint32_t* copy = sums + cells_; copy < sums + copies_ * cells_; copy += cells_) {
@@ -89,8 +90,7 @@ class Table {
   static constexpr size_t kSmallSide = 40;  // The copies then fit in the first-level cache.
 
   // Counts nothing and returns false if the runs are too short to pay.
-  bool count_runs(size_t first, size_t count) {
-    const Labels maps[] = {truth_.labels_from(first), predicted_.labels_from(first)};
+  bool count_runs(const Labels (&maps)[2], size_t count) {
     simd::Runs runs;
     if (!kernels().find_runs(maps, count, count / kPixelsPerRun, runs)) return false;
     Classes rows, columns;
@@ -102,12 +102,16 @@ class Table {
     return true;
   }
 
-  void count_pixels(size_t first, size_t count) {
+  void count_pixels(const Labels (&maps)[2], size_t count) {
     alignas(64) Classes rows, columns;
-    truth_.classify(truth_.labels_from(first), count, rows);
-    predicted_.classify(predicted_.labels_from(first), count, columns);
-    const auto add = copies_ > 1 ? kernels().count_in_copies : kernels().count_in_one;
-    add(rows, columns, count, static_cast<uint16_t>(side_), counts_.data());
+    truth_.classify(maps[0], count, rows);
+    predicted_.classify(maps[1], count, columns);
+    const auto side = static_cast<uint16_t>(side_);
+    if (copies_ > 1) {
+      kernels().count_in_copies(rows, columns, count, side, counts_.data());
+    } else {
+      kernels().count_in_one(rows, columns, count, side, counts_.data(), maps);
+    }
   }
 
   Classifier truth_, predicted_;

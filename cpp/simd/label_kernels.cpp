@@ -28,14 +28,19 @@ void with_type(Labels labels, const Visit& visit) {
   });
 }
 
-// Into the second-level cache, which can wait for more lines at once. They need not exist.
+constexpr size_t kCacheLine = 64, kPage = 4096;
+
+// Fetches the line at `offset` bytes from `start`, which need not exist, into that level of cache.
+template <int kLevel>
+[[gnu::always_inline]] inline void prefetch(const void* start, size_t offset) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(start) + offset;
+  __builtin_prefetch(reinterpret_cast<void*>(address), 0, 4 - kLevel);  // NOLINT(*-no-int-to-ptr)
+}
+
+// The processor's own prefetching stops at the end of a page.
 template <class T>
 [[gnu::always_inline]] inline void prefetch_later_word(const T* labels) {
-  constexpr size_t kCacheLine = 64, kBytesAhead = 16384;
-  const uintptr_t later = reinterpret_cast<uintptr_t>(labels) + kBytesAhead;
-  for (size_t at = 0; at < kWordBits * sizeof(T); at += kCacheLine) {
-    __builtin_prefetch(reinterpret_cast<const void*>(later + at), 0, 2);  // NOLINT(*-no-int-to-ptr)
-  }
+  for (size_t at = 0; at < kWordBits * sizeof(T); at += kCacheLine) prefetch<1>(labels, kPage + at);
 }
 
 // The nearest value that a T can hold.
@@ -62,7 +67,7 @@ void encode_as(const T* labels, size_t count, LabelWindow window, uint16_t* __re
   };
   size_t first = 0;
   for (; first + kWordBits <= count; first += kWordBits) {
-    prefetch_later_word(labels + first);  // Counting has cache misses of its own, so not there.
+    prefetch_later_word(labels + first);
     for (size_t i = 0; i < kWordBits; ++i) encode_one(first + i);
   }
   for (size_t i = first; i < count; ++i) encode_one(i);
@@ -79,13 +84,17 @@ void encode(Labels labels, size_t count, LabelWindow window, uint16_t* codes) {
 
 // Adding to one counter again and again waits on memory each time. So the pixels are taken in turn
 // from places far apart, which tend to lie in different regions, and go to tables `step` apart.
-template <class Cell>
-void add_cells(const Cell* cells, size_t count, uint32_t* counts, size_t step) {
+// On the way it calls `passing(pixel)` for every sixth pixel.
+template <class Cell, class Passing>
+void add_cells(const Cell* cells, size_t count, uint32_t* counts, size_t step,
+               const Passing& passing) {
   constexpr size_t kPlaces = 3 * kTableCopies;  // Powers of two would often fall in one column.
   uint32_t* tables[kTableCopies];
   for (size_t copy = 0; copy < kTableCopies; ++copy) tables[copy] = counts + copy * step;
   const auto add_places = [&](auto apart) {
     for (size_t i = 0; i < apart; ++i) {
+      passing(i * kPlaces);
+      passing(i * kPlaces + kPlaces / 2);
 #pragma GCC unroll 16
       for (size_t place = 0; place < kPlaces; ++place) {
         ++tables[place % kTableCopies][cells[place * apart + i]];
@@ -102,12 +111,12 @@ void count_in_copies(const uint16_t* rows, const uint16_t* columns, size_t count
                      uint32_t* counts) {
   alignas(64) uint16_t cells[kBlockPixels];
   for (size_t i = 0; i < count; ++i) cells[i] = rows[i] * side + columns[i];
-  add_cells(cells, count, counts, size_t{side} * side);
+  add_cells(cells, count, counts, size_t{side} * side, [](size_t) {});
 }
 
 // The cell that is likely the most common one is spread over the spare cells instead.
 void count_in_one(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t side,
-                  uint32_t* counts) {
+                  uint32_t* counts, const Labels (&maps)[2]) {
   const auto cell_of = [&](size_t i) { return uint32_t{rows[i]} * side + columns[i]; };
   const uint32_t common = cell_of(cell_of(0) == cell_of(count / 2) ? 0 : count - 1);
   const uint32_t spare = uint32_t{side} * side;
@@ -115,7 +124,11 @@ void count_in_one(const uint16_t* rows, const uint16_t* columns, size_t count, u
   for (uint32_t i = 0; i < static_cast<uint32_t>(count); ++i) {
     cells[i] = cell_of(i) == common ? spare + i / uint32_t{kBlockPixels / kSpareCells} : cell_of(i);
   }
-  add_cells(cells, count, counts, 0);
+  // A large table is slow to add to, and the memory would lie idle meanwhile.
+  add_cells(cells, count, counts, 0, [a = maps[0], b = maps[1]](size_t pixel) {
+    prefetch<2>(a.data, 2 * kPage + pixel * a.bytes);
+    prefetch<2>(b.data, 2 * kPage + pixel * b.bytes);
+  });
   uint32_t spread = 0;
   for (size_t i = 0; i < kSpareCells; ++i) spread += counts[spare + i];
   std::memset(counts + spare, 0, kSpareCells * sizeof *counts);

@@ -42,10 +42,11 @@ struct LabelKernels {
 
   // Both add one to the cell of each of `count` > 0 pixels, in a square table. The first adds to
   // any of kTableCopies tables that lie end to end, with a side of at most 256. The second has one
-  // table, followed by kSpareCells zeros.
-  using Count = void(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t side,
-                     uint32_t* counts);
-  Count *count_in_copies, *count_in_one;
+  // table, followed by kSpareCells zeros, and prefetches what follows these pixels in their `maps`.
+  void (*count_in_copies)(const uint16_t* rows, const uint16_t* columns, size_t count,
+                          uint16_t side, uint32_t* counts);
+  void (*count_in_one)(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t side,
+                       uint32_t* counts, const Labels (&maps)[2]);
 
   // Writes R + 256 G + 65536 B for `count` pixels of `channels` bytes, which is 3 or 4.
   void (*colour_ids)(const uint8_t* pixels, size_t count, size_t channels, uint32_t* ids);
