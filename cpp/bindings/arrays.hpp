@@ -20,6 +20,13 @@ namespace py = pybind11;
 template <class T>
 using Array = py::array_t<T, py::array::c_style>;
 
+// As an `Array` parameter would take it, but sooner: for each of those, pybind11 first makes an
+// empty array.
+template <class T>
+Array<T> contiguous(const py::array& array) {
+  return Array<T>::check_(array) ? py::reinterpret_borrow<Array<T>>(array) : Array<T>(array);
+}
+
 template <class T>
 std::span<const T> view(const Array<T>& array) {
   return {array.data(), static_cast<size_t>(array.size())};

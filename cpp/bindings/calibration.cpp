@@ -1,7 +1,5 @@
 #include "counting/calibration.hpp"
 
-#include <array>
-
 #include "bindings/arrays.hpp"
 #include "bindings/topics.hpp"
 #include "counting/quantiles.hpp"
@@ -14,8 +12,8 @@ using counting::LabelledRows;
 // Calls `run` with `scores` as a contiguous array of their own precision.
 template <class Run>
 auto in_own_precision(const py::array& scores, const Run& run) {
-  return scores.itemsize() == sizeof(float) ? run(Array<float>(scores))
-                                            : run(Array<double>(scores));
+  return scores.itemsize() == sizeof(float) ? run(contiguous<float>(scores))
+                                            : run(contiguous<double>(scores));
 }
 
 template <class Run>
@@ -35,12 +33,13 @@ py::tuple to_tuple(counting::TopLabels top) {
                         top.log_loss);
 }
 
-py::tuple bin_confidences(const py::array& confidence, const Array<bool>& outcome, size_t bins,
+py::tuple bin_confidences(const py::array& confidence, const py::array& outcome, size_t bins,
                           bool right_closed) {
   if (bins == 0) refuse("bins must be positive");
+  const auto flags = contiguous<bool>(outcome);
   // Read as bytes, since numpy's True may be any but 0.
   const auto* outcomes =
-      reinterpret_cast<const uint8_t*>(view(outcome, confidence.size(), "outcome").data());
+      reinterpret_cast<const uint8_t*>(view(flags, confidence.size(), "outcome").data());
   Array<double> cells({bins, size_t{2}, size_t{3}});
   double* const out = cells.mutable_data();
   const double loss = in_own_precision(confidence, [&](const auto& array) {
@@ -51,19 +50,8 @@ py::tuple bin_confidences(const py::array& confidence, const Array<bool>& outcom
   return py::make_tuple(cells, loss);
 }
 
-py::tuple gaps_and_count(const Array<double>& cells) {
-  struct Sums {
-    double count, confidence, squares;
-  };
-  const auto bins = view_as<std::array<Sums, 2>>(cells);
-  const py::tuple gaps(bins.size());
-  double count = 0;
-  for (size_t bin = 0; bin < bins.size(); ++bin) {
-    const auto& [misses, hits] = bins[bin];
-    gaps[bin] = hits.count - hits.confidence - misses.confidence;
-    count += misses.count + hits.count;
-  }
-  return py::make_tuple(gaps, count);
+double mean_gap(const py::array& cells) {
+  return counting::mean_gap(view_as<counting::Bin>(contiguous<double>(cells)));
 }
 
 py::tuple top_of_probabilities(const py::array& scores, const Array<int64_t>& labels,
@@ -91,7 +79,7 @@ void sort_around(Array<uint64_t>& samples, const Array<int64_t>& ranks) {
 
 void bind(py::module_& module) {
   module.def("bin_confidences", bin_confidences);
-  module.def("gaps_and_count", gaps_and_count);
+  module.def("mean_gap", mean_gap);
   module.def("top_of_probabilities", top_of_probabilities);
   module.def("top_of_logits", top_of_logits);
   module.def("sort_around", sort_around, py::arg().noconvert(), py::arg());

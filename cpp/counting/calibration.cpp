@@ -115,6 +115,15 @@ double bin_confidences(std::span<const T> confidence, const uint8_t* outcome, si
   return parts[width];
 }
 
+double mean_gap(std::span<const Bin> bins) {
+  double gaps = 0, count = 0;
+  for (const auto& [misses, hits] : bins) {
+    gaps += std::abs(hits.count - hits.confidence - misses.confidence);
+    count += misses.count + hits.count;
+  }
+  return count > 0 ? gaps / count : std::numeric_limits<double>::quiet_NaN();
+}
+
 template <class T>
 TopLabels top_of_probabilities(LabelledRows<T> rows, double tolerance) {
   return top_labels(rows, std::nullopt, [&](const RowSums& sums, double of_label) {

@@ -17,6 +17,15 @@ template <class T>
 double bin_confidences(std::span<const T> confidence, const uint8_t* outcome, size_t bins,
                        bool right_closed, double* cells);
 
+struct Bin {
+  struct {
+    double count, confidence, squares;
+  } misses, hits;
+};
+
+// The mean over samples of their bin's |accuracy - confidence|. NaN without samples.
+double mean_gap(std::span<const Bin> bins);
+
 // One row of class scores for each label. The functions below refuse a label that is no class.
 template <class T>
 struct LabelledRows {

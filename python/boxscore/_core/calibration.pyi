@@ -3,8 +3,8 @@ from boxscore._arrays import Array, Floats
 def bin_confidences(
     confidence: Array, outcome: Array, bins: int, right_closed: bool, /
 ) -> tuple[Floats, float]: ...
-def gaps_and_count(cells: Floats, /) -> tuple[tuple[float, ...], float]:
-    """Each bin's hits less its summed confidence, and the number of samples in all bins."""
+def mean_gap(cells: Floats, /) -> float:
+    """The mean over samples of their bin's |accuracy - confidence|. NaN without samples."""
 
 def top_of_probabilities(
     scores: Array, labels: Array, tolerance: float, /

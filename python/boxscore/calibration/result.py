@@ -9,7 +9,7 @@ import numpy as np
 
 from boxscore._arrays import Array, Floats
 from boxscore._core import __version__
-from boxscore._core.calibration import gaps_and_count
+from boxscore._core.calibration import mean_gap
 from boxscore._results import Result, plain
 from boxscore._tables import Table
 from boxscore.calibration.tally import Settings, Tally, quantile_bins
@@ -39,8 +39,7 @@ class CalibrationResult(Result):
         self._tally = tally
 
     def __float__(self) -> float:
-        gaps, count = gaps_and_count(self._cells)
-        return sum(map(abs, gaps)) / count if count else math.nan
+        return mean_gap(self._cells)
 
     @cached_property
     def metrics(self) -> dict[str, float]:  # type: ignore[override]

@@ -11,7 +11,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from boxscore._arrays import Floats
-from boxscore._core.calibration import gaps_and_count
 from boxscore.intervals import Interval, Intervals, Resampling
 
 METHOD = "inverted bootstrap test"
@@ -25,7 +24,8 @@ def calibration_intervals(
         undefined = Interval(np.nan, np.nan, np.nan)
         return Intervals({"ECE": undefined, "accuracy": undefined}, resampling, METHOD)
 
-    gaps = np.divide(*gaps_and_count(cells))
+    misses, hits = cells[:, 0], cells[:, 1]
+    gaps = (hits[:, 0] - hits[:, 1] - misses[:, 1]) / cells[:, :, 0].sum()
     resampled_gaps, accuracies = _resample(cells, resampling)
     noise = resampled_gaps - gaps
     ece, tail = metrics["ECE"], (1 - resampling.level) / 2
