@@ -10,6 +10,8 @@
 
 namespace boxscore::fuzz {
 
+using namespace geometry;
+
 // Larger masks are checked through their runs only.
 constexpr uint32_t kMostDensePixels = 1 << 12;
 
