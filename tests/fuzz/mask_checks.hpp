@@ -16,9 +16,8 @@ using namespace geometry;
 constexpr uint32_t kMostDensePixels = 1 << 12;
 
 inline Buffer<uint32_t> merged(Runs a, Runs b, MaskSize size, Merge how) {
-  Buffer<uint32_t> runs(a.begin(), a.end());
-  runs.insert(runs.end(), b.begin(), b.end());
-  merge_last_two(runs, 0, a.size(), size, how);
+  Buffer<uint32_t> runs;
+  append_merged(2, size, how, runs, [&](size_t index) { extend(runs, index == 0 ? a : b); });
   return runs;
 }
 
