@@ -214,7 +214,9 @@ class CurveCounter {
   void append_scores(size_t hits, ClassCurves& curves) const {
     const size_t size = curves.scores.size();
     curves.scores.resize(size + 1 + hits);
-    curves.scores[size] = detections_.empty() ? 0 : detections_[0].score;
+    const auto first = std::find_if(detections_.begin(), detections_.end(),
+                                    [&](const Ranked& each) { return each.rank < caps_.back(); });
+    curves.scores[size] = first == detections_.end() ? 0 : first->score;
     for (size_t i = 1; i <= hits; ++i) curves.scores[size + i] = detections_[steps_[i].place].score;
   }
 

@@ -279,3 +279,23 @@ def test_copies_at_every_stage(tmp_path, clone, kind):
         assert_same(evaluation.stats, tables["stats"])
         assert_same(clone(evaluation.eval)["scores"], tables["scores"])
         assert clone(evaluation).evalImgs
+
+
+def test_matches_may_be_given_scores_in_any_order():
+    def script(library):
+        evaluation = library.COCOeval(*in_memory(library.COCO, *make_scene(2)), "bbox")
+        evaluation.evaluate()
+        for entry in filter(None, evaluation.evalImgs):
+            entry["dtScores"] = entry["dtScores"][::-1]
+        return finish(evaluation)
+
+    assert_alike(script)
+
+
+def test_ids_may_come_as_a_table():
+    def script(library):
+        truth, found = in_memory(library.COCO, *make_scene(2))
+        images = np.array(truth.getImgIds())[:, None]
+        return run(library.COCOeval(truth, found, "bbox"), imgIds=images, catIds=[[*truth.cats]])
+
+    assert_alike(script)

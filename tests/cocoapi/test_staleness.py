@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from boxscore import InputError
 from boxscore._core import snapshots
-from boxscore.cocoapi import COCO, COCOeval, _sealed
+from boxscore.cocoapi import COCO, COCOeval, _hooks, _sealed
 from cocoapi.driving import (
     assert_alike,
     assert_same,
@@ -270,6 +270,72 @@ def test_the_usual_script_builds_no_dicts(tmp_path, kind):
     evaluation.evaluate()
     evaluation.accumulate()
     evaluation.summarize()
-    assert not vars(evaluation).keys() & {"evalImgs", "ious", "eval"}
+    assert not _hooks.built(evaluation).keys() & {"evalImgs", "ious", "eval"}
     assert evaluation.evalImgs
     assert all(side._sealed.tables is None for side in sides)
+
+
+def adopt_by_update(wrapper, other):
+    vars(wrapper).update(vars(other))
+    return wrapper
+
+
+def adopt_by_assignment(wrapper, other):
+    wrapper.__dict__ = other.__dict__
+    return wrapper
+
+
+@pytest.mark.parametrize("adopt", [adopt_by_update, adopt_by_assignment])
+@pytest.mark.parametrize("loaded", [False, True])
+def test_a_wrapper_may_take_over_the_attributes(tmp_path, adopt, loaded):
+    def script(library):
+        class Wrapper(library.COCO):
+            pass
+
+        other = written(tmp_path / "other.json", make_scene(8)[0]) if loaded else None
+        sides = from_files(library.COCO, tmp_path, *make_scene(7))
+        evaluation = library.COCOeval(*(adopt(Wrapper(other), side) for side in sides), "bbox")
+        evaluation.evaluate()
+        return finish(adopt(library.COCOeval(iouType="bbox"), evaluation))
+
+    assert_alike(script)
+
+
+def test_the_groups_are_those_of_the_datasets_that_were_evaluated():
+    def script(library):
+        evaluation = library.COCOeval(*in_memory(library.COCO, *make_scene(3)), "bbox")
+        evaluation.evaluate()
+        evaluation.cocoGt, evaluation.cocoDt = None, in_memory(library.COCO, *make_scene(4))[1]
+        return [
+            {key: [x["bbox"] for x in group] for key, group in sorted(groups.items()) if group}
+            for groups in (evaluation._gts, evaluation._dts)
+        ]
+
+    assert_alike(script)
+
+
+JUST_OVER_SMALL = [50, 50, 32.0000001, 32.0]
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [{"bbox": [*np.float32([0, 0, 10, 10])]}, {"bbox": JUST_OVER_SMALL}],
+        [{"bbox": [0, 0, 10, 10]}, {"bbox": [*np.float32([50, 50, 25.6, 40])]}],
+        [{"keypoints": [*np.float32([0.1, 0.1, 1, 10.1, 10.1, 1])]}],
+    ],
+)
+def test_each_result_is_measured_in_its_own_precision(shapes):
+    def script(library):
+        place = {"image_id": 1, "category_id": 1}
+        truth = {
+            "info": {},
+            "images": [{"id": 1}],
+            "categories": [{"id": 1}],
+            "annotations": [{**place, "id": 1, "bbox": [0, 0, 10, 10], "area": 100, "iscrowd": 0}],
+        }
+        results = [{**place, **shape, "score": score} for score, shape in enumerate(shapes)]
+        evaluation = library.COCOeval(*in_memory(library.COCO, truth, results), "bbox")
+        return run(evaluation), evaluation.ious[1, 1].tolist()
+
+    assert_alike(script)

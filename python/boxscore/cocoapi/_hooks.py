@@ -26,17 +26,44 @@ class Deferred:
         if instance is None:
             return self
         with collection_paused():
-            return vars(instance).setdefault(self._name, self._build(instance, self._name))
+            return built(instance).setdefault(self._name, self._build(instance, self._name))
+
+
+class _Plain:
+    pass
+
+
+_PLAIN_DICT = vars(_Plain)["__dict__"]
+
+
+class Deferring(_Plain):
+    """Reading `__dict__` builds every `Deferred` attribute, as wrappers copy it into their own."""
+
+    @property
+    def __dict__(self) -> dict[str, Any]:
+        for name, member in _ORIGINALS.items():
+            if isinstance(member, Deferred) and getattr(type(self), name, None) is member:
+                getattr(self, name, None)
+        return built(self)
+
+    @__dict__.setter
+    def __dict__(self, attributes: dict[str, Any]) -> None:
+        _PLAIN_DICT.__set__(self, attributes)
+
+
+def built(instance: object) -> dict[str, Any]:
+    """`vars`, without building anything."""
+    return _PLAIN_DICT.__get__(instance) if isinstance(instance, _Plain) else vars(instance)
 
 
 def defer(instance: object, *names: str) -> None:
     """Forget the values of `Deferred` attributes, so that they are built afresh."""
     for name in names:
-        vars(instance).pop(name, None)
+        built(instance).pop(name, None)
 
 
 def is_untouched(instance: object, *names: str) -> bool:
-    return vars(instance).keys().isdisjoint(names)
+    return built(instance).keys().isdisjoint(names)
 
 
 def with_hooks(cls: _Class) -> _Class:
@@ -49,7 +76,7 @@ def is_replaced(instance: object, *names: str) -> bool:
     """Whether one of `names` is overridden, patched on a class or the instance, or foreign."""
     for name in names:
         member = getattr(type(instance), name, None)
-        if member is not _ORIGINALS[name] or (callable(member) and name in vars(instance)):
+        if member is not _ORIGINALS[name] or (callable(member) and name in built(instance)):
             return True
     return False
 

@@ -3,6 +3,7 @@
 import copy
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -53,8 +54,15 @@ class Params:
 
 
 def ids_of(params: Any, name: str) -> list[Id]:
-    """`imgIds` or `catIds`, as plain integers and text."""
-    return read_ids(getattr(params, name), Origin("params", name))
+    """`imgIds` or `catIds`, as plain integers and text. pycocotools flattens a table of them."""
+    ids = getattr(params, name)
+    if _is_listed(ids) and all(map(_is_listed, ids)):
+        ids = [*chain.from_iterable(ids)]
+    return read_ids(ids, Origin("params", name))
+
+
+def _is_listed(value: Any) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
 
 
 def protocol_of(params: Any) -> Protocol:

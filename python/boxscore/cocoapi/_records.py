@@ -77,15 +77,17 @@ def current_records(coco: Any, name: str, params: Any) -> tuple[list[Record], li
     return records, ids
 
 
-def grouped_copies(evaluation: Any, params: Any, *, of_truth: bool) -> dict[Any, list[Record]]:
+def grouped_copies(
+    truth: Any, results: Any, params: Any, *, of_truth: bool
+) -> dict[Any, list[Record]]:
     """What pycocotools keeps in `_gts` or `_dts` by image and category: copies, for hooks."""
-    coco, name = (evaluation.cocoGt, "cocoGt") if of_truth else (evaluation.cocoDt, "cocoDt")
+    coco, name = (truth, "cocoGt") if of_truth else (results, "cocoDt")
     records, ids = current_records(coco, name, params)
     table = read_columns(records, ids, name, ()).annotations
     table.ids("category_id")
     if not of_truth:
         table.numbers("score")
-        check_categories(table, evaluation.cocoGt, params)
+        check_categories(table, truth, params)
 
     chosen = set(ids_of(params, "catIds"))
     groups = defaultdict(list)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -32,12 +33,15 @@ class SealedResults(Sealed):
     ) -> None:
         """`sections` gives the ground truth's info, images and categories as they are now."""
         self._sections = sections
-        table, self._records = _read(results)
+        table, self._records, holds_arrays = _read(results)
         _check_images(table, image_ids)
         self._origin = table.origin
         self._kind = next((name for name in _KINDS if _first_has(table, name)), None)
-        precision = _precision_of_boxes(results) if self._kind == "bbox" else None
-        ready = _with_derived_columns(table, self._kind, precision)
+        if self._kind and (lacking := table.lacking(self._kind)).size:
+            raise table.error(lacking[0], f"the field {self._kind} is missing or empty")
+        is_computed = holds_arrays and self._kind in ("bbox", "keypoints")
+        precisions = _precisions(results, self._kind) if is_computed else {np.float64}
+        ready = _with_derived_columns(table, self._kind, precisions)
         self._ready = Columns(ready, ids=range(1, table.size + 1)) if ready else None
 
     def _columns(self, iou_type: str) -> Columns | None:
@@ -77,11 +81,12 @@ class SealedResults(Sealed):
 def sections_of_dataset(dataset: Mapping[str, Any]) -> Callable[[], dict[str, Any]]:
     """As in pycocotools, the images' dicts are shared, and the rest is copied."""
     copied = {key: dataset[key] for key in ("info", "categories") if key in dataset}
-    return partial(_thaw_sections, _frozen([copied]), [*dataset.get("images", ())])
+    frozen = snapshots.freeze([copied], _detach)
+    return partial(_thaw_sections, frozen, [*dataset.get("images", ())])
 
 
-def _thaw_sections(thaw: Callable[[], list[Any]], images: list[Record]) -> dict[str, Any]:
-    return {**thaw()[0], "images": images}
+def _thaw_sections(frozen: tuple[Array, list[Any]], images: list[Record]) -> dict[str, Any]:
+    return {**snapshots.thaw(*frozen)[0], "images": images}
 
 
 def records_of_rows(rows: Array) -> list[Record]:
@@ -91,38 +96,41 @@ def records_of_rows(rows: Array) -> list[Record]:
     ]
 
 
-def _read(results: Any) -> tuple[Table, Callable[[], list[Record]]]:
-    """The columns, and a way to new dicts that hold what `results` holds now."""
+def _read(results: Any) -> tuple[Table, Callable[[], list[Record]], bool]:
+    """The columns, a way to new dicts of what `results` holds now, and whether it has arrays."""
     if isinstance(results, str | os.PathLike):
         content, name = read_file(results), os.fsdecode(results)
         table = load_coco(content.data, name, _KINDS).annotations
         if table.origin.section != "records":
             raise MismatchError(f"{name}: results must be a list of records, got an object")
-        return table, partial(_parse_file, content, name)
+        return table, partial(_parse_file, content, name), False
     if isinstance(results, np.ndarray):
         table = load_from_memory(results, "results", _KINDS).annotations
-        return table, partial(records_of_rows, results.copy())
+        return table, partial(records_of_rows, results.copy()), True
     if not isinstance(results, list | tuple) or (results and not isinstance(results[0], Mapping)):
         raise MismatchError(
             f"results must be a path, a list of dicts or an (N, 7) array, got {results!r:.60}"
         )
     records = results if isinstance(results, list) else [*results]
-    return records_table(records, _FIELDS, Origin("results", "records")), _frozen(records)
+    table = records_table(records, _FIELDS, Origin("results", "records"))
+    tape, objects = snapshots.freeze(records, _detach)
+    return table, partial(snapshots.thaw, tape, objects), bool(objects)
 
 
-def _precision_of_boxes(results: Any) -> Any:
-    """The dtype in which pycocotools multiplies their sides."""
-    if isinstance(results, list | tuple):
-        return to_numpy(results[0]["bbox"][-1]).dtype
-    return getattr(results, "dtype", np.float64)
+def _precisions(results: Any, kind: Any) -> set[Any]:
+    """The types in which pycocotools would compute with these shapes. Integers are exact."""
+    shapes = [results] if isinstance(results, np.ndarray) else map(itemgetter(kind), results)
+    examples = {
+        getattr(part, "dtype", None): part
+        for shape in shapes
+        for part in ([shape] if hasattr(shape, "dtype") else shape[:4])
+    }
+    found = (to_numpy(part).dtype.type for part in examples.values())
+    return {each if each in (np.float32, np.float16) else np.float64 for each in found}
 
 
 def _parse_file(content: Array, name: str) -> list[Record]:
     return parse(decode(content, name), name)
-
-
-def _frozen(records: list[Any]) -> Callable[[], list[Any]]:
-    return partial(snapshots.thaw, *snapshots.freeze(records, _detach))
 
 
 def _detach(value: Any) -> Any:
@@ -151,7 +159,7 @@ def _first_has(table: Table, name: str) -> bool:
     return name in table and 0 not in table.lacking(name)[:1]
 
 
-def _with_derived_columns(table: Table, kind: str | None, precision: Any) -> Table | None:
+def _with_derived_columns(table: Table, kind: str | None, precisions: set[Any]) -> Table | None:
     """The columns that the dicts would give, or None for results too irregular to say.
 
     Without an area, a detection is sized by its box, or else its mask, or else its keypoints.
@@ -159,17 +167,14 @@ def _with_derived_columns(table: Table, kind: str | None, precision: Any) -> Tab
     columns = {name: column for name, column in table.columns.items() if name != "area"}
     if kind is None:
         return None if table.size else table
-    if table.lacking(kind).size:
-        raise table.error(table.lacking(kind)[0], f"the field {kind} is missing or empty")
     if kind == "bbox":
-        if (columns["bbox"].lengths != 4).any():
+        if (columns["bbox"].lengths != 4).any() or len(precisions) > 1:
             return None
         areas, _ = geometries.measure_boxes(columns["bbox"].values.reshape(-1, 4))
-        if precision in (np.float32, np.float16):
-            with np.errstate(over="ignore"):
-                areas = areas.astype(precision).astype(np.float64)
-        columns["area"] = areas
-    elif any(name in table for name in _KINDS[: _KINDS.index(kind)]):
+        (precision,) = precisions
+        with np.errstate(over="ignore"):
+            columns["area"] = areas.astype(precision, copy=False).astype(np.float64, copy=False)
+    elif precisions != {np.float64} or any(name in table for name in _KINDS[: _KINDS.index(kind)]):
         return None
     missing, faults = (
         {name: entry for name, entry in notes.items() if name != "area"}

@@ -15,6 +15,8 @@ from boxscore.cocoapi import mask as maskUtils
 from boxscore.cocoapi._drawing import draw_annotations
 from boxscore.cocoapi._hooks import (
     Deferred,
+    Deferring,
+    built,
     collection_paused,
     defer,
     is_replaced,
@@ -47,15 +49,15 @@ def _open(coco: "COCO", name: str) -> Any:
     sealed = coco._sealed
     if sealed is not None:
         for key, table in sealed.open().items():
-            vars(coco).setdefault(key, table)
+            built(coco).setdefault(key, table)
         coco._sealed = None
-    if name not in vars(coco):
+    if name not in built(coco):
         raise AttributeError(f"{type(coco).__name__!r} object has no attribute {name!r}")
-    return vars(coco)[name]
+    return built(coco)[name]
 
 
 @with_hooks
-class COCO:
+class COCO(Deferring):
     """Annotations, images and categories.
 
     A file is read once, by the constructor. `dataset` and the five indexes are built when one of

@@ -11,7 +11,14 @@ from boxscore._arrays import Floats
 from boxscore._core import match_records
 from boxscore.cocoapi import mask as maskUtils
 from boxscore.cocoapi._curves import Accumulation, Subset
-from boxscore.cocoapi._hooks import Deferred, defer, is_replaced, is_untouched, with_hooks
+from boxscore.cocoapi._hooks import (
+    Deferred,
+    Deferring,
+    defer,
+    is_replaced,
+    is_untouched,
+    with_hooks,
+)
 from boxscore.cocoapi._matches import Matches, keypoint_similarities
 from boxscore.cocoapi._params import Params, copy_params, ids_of
 from boxscore.cocoapi._records import grouped_copies
@@ -35,12 +42,14 @@ def _build(evaluation: "COCOeval", name: str) -> Any:
     if name == "eval" or matches is None:
         raise AttributeError(f"{type(evaluation).__name__!r} object has no attribute {name!r}")
     if name in ("_gts", "_dts"):
-        return grouped_copies(evaluation, evaluation._paramsEval, of_truth=name == "_gts")
+        return grouped_copies(
+            *evaluation._evaluated, evaluation._paramsEval, of_truth=name == "_gts"
+        )
     return matches.ious() if name == "ious" else matches.records()
 
 
 @with_hooks
-class COCOeval:
+class COCOeval(Deferring):
     """Scores results against ground truth: `evaluate`, `accumulate`, then `summarize`.
 
     `evaluate` hands all images to the engine at once, and `evalImgs`, `ious` and `eval` are built
@@ -52,6 +61,7 @@ class COCOeval:
     eval: Any = Deferred(_build)
     _gts: Any = Deferred(_build)
     _dts: Any = Deferred(_build)
+    _evaluated: tuple[Any, Any] = None, None
     _deferred_matches: Matches | None = None
     _deferred_curves: Accumulation | None = None
 
@@ -92,6 +102,7 @@ class COCOeval:
             self._evaluate_in_steps()
         else:
             self._deferred_matches = Matches(self.cocoGt, self.cocoDt, p)
+            self._evaluated = self.cocoGt, self.cocoDt
             defer(self, *_PRODUCTS)
         self._paramsEval = copy_params(self.params)
         print(f"DONE (t={time.time() - start:0.2f}s).")
@@ -125,8 +136,8 @@ class COCOeval:
 
     def _prepare(self) -> None:
         """Fill `_gts` and `_dts` with copies of the annotations, by image and category."""
-        self._gts = grouped_copies(self, self.params, of_truth=True)
-        self._dts = grouped_copies(self, self.params, of_truth=False)
+        self._gts = grouped_copies(self.cocoGt, self.cocoDt, self.params, of_truth=True)
+        self._dts = grouped_copies(self.cocoGt, self.cocoDt, self.params, of_truth=False)
         self.evalImgs, self.eval = defaultdict(list), {}
 
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
