@@ -97,6 +97,14 @@ def test_quantile_bins_keep_ties_together(closed, counts):
     assert result.reliability.samples.tolist() == counts
 
 
+def test_quantile_edges_are_those_of_numpy_to_the_last_bit():
+    for seed in range(400):
+        confidence = np.random.default_rng(seed).random(37)
+        table = ece(confidence, confidence > 0.5, strategy="quantile").reliability
+        edges = np.percentile(confidence, np.linspace(0, 1, 16) * 100)
+        assert [*table.low, table.high[-1]] == edges.tolist()
+
+
 def test_the_first_class_wins_a_tie():
     tied = [[0.2, 0.4, 0.4]] * 3
     assert ece(tied, [1, 1, 2]).metrics["accuracy"] == 2 / 3

@@ -110,7 +110,8 @@ def quantile_bins(samples: Sequence[Array], settings: Settings) -> tuple[Floats,
     core.sort_around(packed, np.sort(np.concatenate([below, above])))
     correct = (packed.astype(np.uint8) & 1).view(bool)
     confidence = np.right_shift(packed, 1, out=packed).view(np.float64)
-    edges = confidence[below] + (confidence[above] - confidence[below]) * (ranks % 1)
+    low, high, share = confidence[below], confidence[above], ranks % 1
+    edges = np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
 
     cuts = confidence.searchsorted(edges[1:-1], "right" if settings.closed == "right" else "left")
     spans = pairwise([0, *cuts, len(confidence)])
