@@ -5,11 +5,11 @@ import stat
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, TypeVar
 
 from boxscore import _core
-from boxscore.errors import import_extra
 
 PathLike: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T")
@@ -77,8 +77,9 @@ def write_whole(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def with_progress(items: Iterable[T], total: int, unit: str, *, show: bool) -> Iterable[T]:
-    """Pass `items` on, with a bar on a terminal's standard error once the work proves long."""
-    if not show:
+    """Pass `items` on, with a bar on a terminal once the work proves long, if tqdm is installed."""
+    if not (show and find_spec("tqdm")):
         return items
-    tqdm = import_extra("tqdm", "formats").tqdm
+    from tqdm import tqdm
+
     return tqdm(items, total=total, unit=unit, delay=1, leave=False, disable=None)

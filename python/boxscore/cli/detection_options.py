@@ -1,7 +1,7 @@
 """The options of `evaluate`, for the commands that score detections."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from boxscore.cli.format_options import add_format_options, read_side, refuse_unused
 from boxscore.detection.columns import Id
@@ -56,6 +56,7 @@ def score(arguments: argparse.Namespace, truth: str, *detections: str) -> list[D
     )
     listed_categories = [category["id"] for category in dataset.categories or ()]
     known_categories = listed_categories or dataset.annotations.ids("category_id").values
+    names = dataset.class_names().values()
     return [
         evaluate(
             dataset,
@@ -66,7 +67,7 @@ def score(arguments: argparse.Namespace, truth: str, *detections: str) -> list[D
             max_detections=arguments.max_detections,
             area_ranges=arguments.area_range and dict(arguments.area_range),
             images=_ids(arguments.images, known_images.values),
-            categories=_ids(arguments.categories, known_categories),
+            categories=_ids(arguments.categories, [*known_categories, *names]),
             class_map=_class_map(arguments.class_map),
             class_agnostic=arguments.class_agnostic,
             sigmas=arguments.sigmas,
@@ -82,7 +83,8 @@ def _area_range(text: str) -> tuple[str, tuple[float, float]]:
     try:
         return name, (float(least), float(most))
     except ValueError:
-        raise argparse.ArgumentTypeError(f"expected such as tiny=0:256, got {text!r}") from None
+        cause = f"expected NAME=LEAST:MOST, such as tiny=0:256, got {text!r}"
+        raise argparse.ArgumentTypeError(cause) from None
 
 
 def _class_map(words: Sequence[str] | None) -> str | dict[Id, Id] | None:
@@ -99,9 +101,10 @@ def _id(word: str) -> Id:
     return int(word) if word.removeprefix("-").isdecimal() else word
 
 
-def _ids(words: Sequence[str] | None, listed: Sequence[Id]) -> list[Id] | None:
-    """Digits are an integer id, unless the ground truth has them as text."""
+def _ids(words: Sequence[str] | None, listed: Iterable[Id]) -> list[Id] | None:
+    """Commas part ids and digits are an integer, unless the ground truth has them as they are."""
     if words is None:
         return None
     known = set(listed)
-    return [word if word in known else _id(word) for word in words]
+    parts = (part for word in words for part in ([word] if word in known else word.split(",")))
+    return [part if part in known else _id(part) for part in parts]

@@ -78,6 +78,11 @@ def read_side(
     return reader(format)(path, **options), usable
 
 
+def files_in_options(arguments: argparse.Namespace) -> list[str | None]:
+    prefixes = "", *(f"{side}_" for side in _SIDES)
+    return [getattr(arguments, prefix + name) for prefix in prefixes for name in ("names", "split")]
+
+
 def refuse_unused(arguments: argparse.Namespace, usable: Collection[str]) -> None:
     if unused := _given(arguments, "").keys() - {"format", "image_folder", *usable}:
         name = min(unused)

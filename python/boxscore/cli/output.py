@@ -2,10 +2,12 @@
 
 import argparse
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from boxscore._files import write_whole
+from boxscore.errors import InputError
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +16,24 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="also write the result as JSON to FILE; '-' prints it in place of the tables",
     )
+
+
+def check_outputs(
+    arguments: argparse.Namespace, *others: str | None, inputs: Iterable[str | None]
+) -> None:
+    """Before the work, refuse a `--json` or other file that cannot or must not be written."""
+    existing = [path for path in inputs if path and os.path.isfile(path)]
+    taken = set()
+    for path in filter(None, [arguments.json != "-" and arguments.json, *others]):
+        target = os.path.realpath(path)
+        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+            raise InputError(f"{path}: cannot be written; name a file in a folder that exists")
+        if target in taken:
+            raise InputError(f"{path}: is named for two outputs")
+        taken.add(target)
+        for source in existing:
+            if os.path.exists(path) and os.path.samefile(path, source):
+                raise InputError(f"{path}: would replace the input {source}; name another file")
 
 
 def emit(arguments: argparse.Namespace, document: Mapping[str, Any], *tables: object) -> None:

@@ -10,7 +10,6 @@ FILE is an .npz file with one array of scores and one of labels:
 import argparse
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 
 from boxscore._arrays import Array
@@ -19,7 +18,7 @@ from boxscore._npz import open_npz
 from boxscore._tables import Table
 from boxscore.calibration import CalibrationResult, ece, fit_temperature, inputs
 from boxscore.calibration.tally import Settings
-from boxscore.cli.output import add_json_option, emit
+from boxscore.cli.output import add_json_option, check_outputs, emit
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.errors import InputError
 
@@ -72,14 +71,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.plot and _format(arguments.plot) not in ("png", "svg", "pdf"):
         raise InputError(f"--plot needs a .png, .svg or .pdf file, got {arguments.plot}")
+    held_out = arguments.fit_temperature if isinstance(arguments.fit_temperature, str) else None
+    check_outputs(arguments, arguments.plot, inputs=[arguments.file, held_out])
     resampling_options = resampling(arguments)
     options = {name: getattr(arguments, name) for name in ("bins", "strategy", "closed")}
     temperature = arguments.temperature
     # Checked here, because an error that comes once a file is open names that file.
     Settings.checked(**options, logits=False, temperature=1 if temperature is None else temperature)
-    if isinstance(arguments.fit_temperature, str):
-        with _predictions(arguments.fit_temperature, arguments) as held_out:
-            temperature = _fit(*held_out)
+    if held_out is not None:
+        with _predictions(held_out, arguments) as predictions:
+            temperature = _fit(*predictions)
     with _predictions(arguments.file, arguments) as (scores, labels, logits):
         results = [ece(scores, labels, logits=logits, **options)]
         if arguments.fit_temperature is True:
@@ -108,7 +109,7 @@ def run(arguments: argparse.Namespace) -> None:
 @contextmanager
 def _predictions(path: str, arguments: argparse.Namespace) -> Iterator[tuple[Array, Array, bool]]:
     """Give the scores, the labels and whether the scores are logits. Errors name the file."""
-    with open_npz(path, progress=_has_bars()) as arrays:
+    with open_npz(path, progress=True) as arrays:
         scores = _choose(arrays, arguments.scores, SCORE_NAMES, "--scores")
         labels = _choose(arrays, arguments.labels, LABEL_NAMES, "--labels")
         yield arrays[scores], arrays[labels], arguments.logits or scores == "logits"
@@ -126,12 +127,7 @@ def _choose(
 def _fit(scores: Array, labels: Array, logits: bool) -> float:
     if not logits:
         scores = inputs.to_logits(inputs.as_scores(scores, "confidence"))
-    return fit_temperature(scores, labels, progress=_has_bars())
-
-
-def _has_bars() -> bool:
-    """The command needs no extra, so it does without bars where tqdm is missing."""
-    return find_spec("tqdm") is not None
+    return fit_temperature(scores, labels, progress=True)
 
 
 def _compare(before: CalibrationResult, after: CalibrationResult) -> Table:

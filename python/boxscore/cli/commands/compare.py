@@ -11,7 +11,8 @@ import argparse
 
 from boxscore._tables import printable
 from boxscore.cli.detection_options import add_scoring_options, score
-from boxscore.cli.output import add_json_option, emit
+from boxscore.cli.format_options import files_in_options
+from boxscore.cli.output import add_json_option, check_outputs, emit
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.detection.result import compare
 
@@ -26,6 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    inputs = arguments.truth, arguments.a, arguments.b, *files_in_options(arguments)
+    check_outputs(arguments, inputs=inputs)
     options = resampling(arguments)
     a, b = score(arguments, arguments.truth, arguments.a, arguments.b)
     comparison = compare(a, b, *options)

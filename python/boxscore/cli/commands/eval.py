@@ -14,7 +14,8 @@ examples:
 import argparse
 
 from boxscore.cli.detection_options import add_scoring_options, score
-from boxscore.cli.output import add_json_option, emit
+from boxscore.cli.format_options import files_in_options
+from boxscore.cli.output import add_json_option, check_outputs, emit
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 
 
@@ -31,6 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    inputs = arguments.truth, arguments.detections, *files_in_options(arguments)
+    check_outputs(arguments, arguments.report, inputs=inputs)
     options = resampling(arguments)
     (result,) = score(arguments, arguments.truth, arguments.detections)
     document, summary = result.to_dict(), str(result)

@@ -1,14 +1,14 @@
 """Measure FID between folders of images or files of statistics.
 
-boxscore fid real/ generated/
-boxscore fid real/ --save-real real.npz
-boxscore fid real.npz generated/
+examples:
+  boxscore fid real/ generated/
+  boxscore fid real/ --save-real real.npz
+  boxscore fid real.npz generated/
 """
 
 import argparse
-from pathlib import Path
 
-from boxscore.cli.output import add_json_option, emit
+from boxscore.cli.output import add_json_option, check_outputs, emit
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.errors import InputError
 from boxscore.generation import Inception, KernelResult, feature_statistics
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="tensorflow",
         help="whose way to resize images; default: tensorflow, as the original FID",
     )
-    parser.add_argument("--batch-size", type=int, metavar="N")
+    parser.add_argument("--batch-size", type=int, metavar="N", help="images at a time")
     parser.add_argument("--kid", action="store_true", help="add KID")
     parser.add_argument(
         "--intervals", action="store_true", help="add error bars, and FID without its bias"
@@ -46,7 +46,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    _check(arguments)
+    needs_both = arguments.save_fake or arguments.kid or arguments.intervals or arguments.json
+    if arguments.fake is None and (needs_both or not arguments.save_real):
+        raise InputError("give FAKE too; without it, all that can be done is --save-real")
+    inputs = arguments.real, arguments.fake, arguments.weights
+    check_outputs(arguments, arguments.save_real, arguments.save_fake, inputs=inputs)
     resampling_options = resampling(arguments)
     options = ("weights", "device", "resize", "batch_size")
     extractor = Inception(**{name: getattr(arguments, name) for name in options})
@@ -71,13 +75,3 @@ def run(arguments: argparse.Namespace) -> None:
         extras["intervals"] = result.intervals(*resampling_options, progress=True)
     document = result.to_dict() | {key: extra.to_dict() for key, extra in extras.items()}
     emit(arguments, document, result, *extras.values())
-
-
-def _check(arguments: argparse.Namespace) -> None:
-    """Scoring images can take an hour, so what would fail at the end fails now."""
-    needs_both = arguments.save_fake or arguments.kid or arguments.intervals or arguments.json
-    if arguments.fake is None and (needs_both or not arguments.save_real):
-        raise InputError("give FAKE too; without it, all that can be done is --save-real")
-    for path in (arguments.save_real, arguments.save_fake, arguments.json):
-        if path and (Path(path).is_dir() or not Path(path).parent.is_dir()):
-            raise InputError(f"{path}: cannot be written; name a file in a folder that exists")

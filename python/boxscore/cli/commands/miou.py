@@ -11,7 +11,7 @@ examples:
 import argparse
 from pathlib import Path
 
-from boxscore.cli.output import add_json_option, emit
+from boxscore.cli.output import add_json_option, check_outputs, emit
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.errors import InputError
 from boxscore.segmentation import mean_iou_from_folders
@@ -51,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    check_outputs(arguments, inputs=[arguments.class_names])
     options = resampling(arguments)
     result = mean_iou_from_folders(
         arguments.truth,

@@ -6,7 +6,7 @@ example:
 
 import argparse
 
-from boxscore.cli.output import add_json_option, emit
+from boxscore.cli.output import add_json_option, check_outputs, emit
 from boxscore.segmentation import panoptic_quality_from_files
 
 
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    check_outputs(arguments, inputs=[arguments.truth, arguments.pred])
     result = panoptic_quality_from_files(
         arguments.truth,
         arguments.pred,
