@@ -146,7 +146,8 @@ CROWD = """
         rng = np.random.default_rng(0)
         ids = np.arange(count) % images
         boxes = np.c_[rng.random((count, 2)) * 1e4, np.full((count, 2), 20)]
-        return {"image_id": ids, "category_id": 0 * ids, "bbox": boxes, "score": rng.random(count)}
+        truth = {"image_id": ids, "category_id": 0 * ids, "bbox": boxes}
+        return truth, {**truth, "score": rng.random(count)}
 """
 
 
@@ -155,11 +156,11 @@ CROWD = """
 def test_ctrl_c_stops_work_that_would_take_hours(images):
     code = f"""{CROWD}
     import signal
-    records = boxscore.read_coco(crowd(4_000_000, {images}))
+    sides = [*map(boxscore.read_coco, crowd(4_000_000, {images}))]
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 2)
     try:
-        boxscore.evaluate(records, records, protocol="voc12")
+        boxscore.evaluate(*sides, protocol="voc12")
     except KeyboardInterrupt:
         print("stopped")
     """
@@ -170,8 +171,7 @@ def test_ctrl_c_stops_work_that_would_take_hours(images):
 @pytest.mark.limits_memory
 def test_an_image_of_20000_objects_needs_no_matrix():
     code = f"""{CROWD}
-    records = crowd(20_000, 1)
-    print(boxscore.evaluate(records, records, max_detections=20_000).metrics["AR20000"])
+    print(boxscore.evaluate(*crowd(20_000, 1), max_detections=20_000).metrics["AR20000"])
     """
     assert run_within(150, code) == "1.0"
 

@@ -214,3 +214,26 @@ def test_a_choice_that_neither_side_has(choice):
     truth = [{"image_id": "7", "category_id": name, "bbox": BOX} for name in ("cat", "dog")]
     with pytest.warns(boxscore.InputWarning, match="holds ('dgo'|7), of which neither side"):
         evaluate(truth, [{**record, "score": 1} for record in truth], **choice)
+
+
+def test_results_given_as_the_ground_truth_are_pointed_out():
+    with pytest.warns(boxscore.InputWarning, match="has scores and lists no images"):
+        assert ap([hit(1)], [hit(1)]) == pytest.approx(1)
+
+
+def squares(box, side=100):
+    images = [{"id": k, "width": side, "height": side} for k in range(12)]
+    return {"images": images, "annotations": [hit(k, bbox=box) for k in range(12)]}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_corners_in_place_of_sizes_are_pointed_out(order):
+    truth, found = [squares([50, 50, 40, 40]), squares([50, 50, 90, 90])][::order]
+    with pytest.warns(boxscore.InputWarning, match="100% of them .* look like the corners"):
+        evaluate(truth, found["annotations"])
+
+
+@pytest.mark.parametrize("side", [100, None, "100 px"])
+def test_large_boxes_are_not_taken_for_corners(side):
+    truth = squares([10, 10, 92, 92], side)
+    assert ap(truth, truth["annotations"]) == pytest.approx(1)

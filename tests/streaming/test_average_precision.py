@@ -61,6 +61,7 @@ def test_many_detections_on_any_number_of_threads(threads):
         }
         for count in (9, 1000)
     )
+    del truth["score"]
     assert_same_result(scored(preds, target).result(), boxscore.evaluate(truth, found))
 
 

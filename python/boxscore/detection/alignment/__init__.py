@@ -7,7 +7,7 @@ from boxscore.detection.alignment.images import align_images
 from boxscore.detection.alignment.units import to_pixels
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.formats.files import option
-from boxscore.errors import InputError
+from boxscore.errors import InputError, warn
 
 __all__ = ["ClassMap", "align"]
 
@@ -40,4 +40,9 @@ def _check_roles(truth: Dataset, detections: Dataset) -> None:
     if truth.format == "text" and "score" in truth.annotations:
         raise truth.annotations.error(
             0, "ground truth in plain text is a class and 4 numbers, but here are 5"
+        )
+    if "score" in truth.annotations and truth.images is None:
+        warn(
+            f"{truth.source} has scores and lists no images, as results do, but it was taken as "
+            "the ground truth. To set two models against each other, use compare"
         )

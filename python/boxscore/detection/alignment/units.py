@@ -7,15 +7,17 @@ import numpy as np
 
 from boxscore._arrays import Floats
 from boxscore.detection.alignment.images import sizes_by_id
-from boxscore.detection.columns import Id, Lists, Masks
+from boxscore.detection.columns import Id, Lists, Masks, Table
 from boxscore.detection.dataset import Dataset
 from boxscore.detection.formats.files import option
 from boxscore.detection.formats.labels import are_fractions
-from boxscore.errors import InputError
+from boxscore.errors import InputError, warn
 
 _Sizes = Mapping[Id, tuple[float, float]]
 _GLANCE = 256
 """So many numbers almost always show pixels to be pixels, which spares a pass over the rest."""
+_FEWEST_BOXES = 10
+"""Fewer can look like corners by chance."""
 
 
 def to_pixels(truth: Dataset, detections: Dataset) -> tuple[Dataset, Dataset]:
@@ -28,6 +30,8 @@ def to_pixels(truth: Dataset, detections: Dataset) -> tuple[Dataset, Dataset]:
         truth, detections = _scaled(_with_sizes(truth, sizes), sizes), _scaled(detections, sizes)
     _check_pixels(truth, detections)
     _check_pixels(detections, truth)
+    for side in truth, detections:
+        _warn_of_corners(side, truth.images)
     return truth, detections
 
 
@@ -99,4 +103,27 @@ def _check_pixels(dataset: Dataset, other: Dataset) -> None:
             f"{dataset.source}: the boxes all look like fractions of the image's size, but those "
             f"of {other.source} are in pixels. Say whether they are with the option normalized of "
             "read_coco (--truth-normalized or --detections-normalized)"
+        )
+
+
+def _warn_of_corners(dataset: Dataset, images: Table | None) -> None:
+    """Corners have x2 >= x1 and y2 >= y1 throughout. Read as sizes, many leave their image."""
+    column = dataset.annotations.columns.get("bbox")
+    if column is None or column.values.size != 4 * len(dataset) or len(dataset) < _FEWEST_BOXES:
+        return
+    boxes = column.values.reshape(-1, 4)
+    if not all((part[:, 2:] >= part[:, :2]).all() for part in (boxes[:_GLANCE], boxes)):
+        return
+    try:
+        known, ids = sizes_by_id(images), dataset.annotations.ids("image_id")
+    except InputError:  # Boxes are scored without sizes, so those may hold anything.
+        return
+    sizes = np.array([known.get(image, (np.inf, np.inf)) for image in ids.values])[ids.codes]
+    with np.errstate(all="ignore"):
+        is_outside = (boxes[:, :2] + boxes[:, 2:] > 1.1 * sizes).any(axis=1)
+    if is_outside.mean() > 0.1:
+        warn(
+            f"{dataset.source}: the boxes were read as x, y, width and height, which puts "
+            f"{is_outside.mean():.0%} of them well outside their image. They look like the corners "
+            "x1, y1, x2 and y2"
         )
