@@ -37,6 +37,7 @@ _NAMES_BY_MODULE = {
         "FeatureStatistics FrechetDistance FrechetResult Inception KernelResult "
         "extract_features feature_statistics fid kid"
     ),
+    "intervals": "Intervals",
     "masks": "mask_iou",
     "runtime": "build_info set_num_threads",
     "segmentation": (
@@ -45,13 +46,14 @@ _NAMES_BY_MODULE = {
     ),
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+_SUBMODULES = ("cocoapi", "masks", "report")
 _importing = RLock()
 
 __all__ = ["__version__", *_MODULES]
 
 
 def __getattr__(name: str) -> object:
-    if name == "masks":
+    if name in _SUBMODULES:
         return _import(name)
     if name not in _MODULES:
         raise AttributeError(f"module 'boxscore' has no attribute {name!r}")
@@ -67,4 +69,4 @@ def _import(module: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "masks"]
+    return [*__all__, *_SUBMODULES]

@@ -1,4 +1,6 @@
+from boxscore import cocoapi as cocoapi
 from boxscore import masks as masks
+from boxscore import report as report
 from boxscore._core import __version__ as __version__
 from boxscore.alias import install_as_pycocotools as install_as_pycocotools
 from boxscore.boxes import batched_nms as batched_nms
@@ -46,6 +48,7 @@ from boxscore.generation import extract_features as extract_features
 from boxscore.generation import feature_statistics as feature_statistics
 from boxscore.generation import fid as fid
 from boxscore.generation import kid as kid
+from boxscore.intervals import Intervals as Intervals
 from boxscore.masks import mask_iou as mask_iou
 from boxscore.runtime import build_info as build_info
 from boxscore.runtime import set_num_threads as set_num_threads

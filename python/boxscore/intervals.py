@@ -64,6 +64,7 @@ class Intervals(Tabular, Mapping[str, Interval]):
         return document(metrics=metrics, protocol=self.protocol)
 
     def _tables(self) -> Sequence[Table]:
-        title = "{level:.0%} intervals: {method}, {resamples} resamples".format(**self.protocol)
+        percent = 100 * self.protocol["level"]
+        title = "{:g}% intervals: {method}, {resamples} resamples".format(percent, **self.protocol)
         rows = [(name, *interval) for name, interval in self.items()]
         return [Table(("metric", "value", "low", "high"), rows, title)]

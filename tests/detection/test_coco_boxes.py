@@ -214,10 +214,10 @@ def test_pr_curves():
     truth, results = make_scene(21)
     result, expected = boxscore.evaluate(truth, results), pycocotools(truth, results)
     index, row = next((i, row) for i, row in enumerate(result.per_class) if row["objects"])
-    recall, precision = result.pr_curve(row["name"], iou_threshold=0.75)
+    precision, recall = result.precision_recall_curve(row["name"], iou_threshold=0.75)
     np.testing.assert_array_equal(recall, expected.params.recThrs)
     np.testing.assert_array_equal(precision, expected.eval["precision"][5, :, index, 0, -1])
-    assert result.pr_curve()[1].mean() == pytest.approx(result.metrics["AP50"])
+    assert result.precision_recall_curve()[0].mean() == pytest.approx(result.metrics["AP50"])
 
 
 def test_the_protocol_reproduces_the_result():

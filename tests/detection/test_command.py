@@ -54,7 +54,7 @@ def test_bad_input_gives_one_line_and_status_2(command, files):
     for arguments, cause in [
         (files[::-1], "swapped"),
         ([files[0], "nowhere.json"], "nowhere.json: No such file"),
-        ([*files, "--json", files[0].parent / "no/out.json"], "out.json: No such file"),
+        ([*files, "--json", files[0].parent / "no/out.json"], "out.json: cannot be written"),
     ]:
         status, output, errors = command("eval", *arguments)
         assert (status, output, errors.count("\n")) == (2, "", 1)
@@ -64,3 +64,19 @@ def test_bad_input_gives_one_line_and_status_2(command, files):
 def test_runs_as_a_module():
     done = subprocess.run([sys.executable, "-m", "boxscore", "--version"], capture_output=True)
     assert done.stdout.decode().strip() == f"boxscore {boxscore.__version__}"
+
+
+def test_ids_may_be_parted_by_commas(command, files):
+    images = [str(image["id"]) for image in TRUTH["images"][:3]]
+    spaced = command("eval", *files, "--images", *images)
+    assert "3 images" in spaced[1]
+    assert command("eval", *files, "--images", ",".join(images)) == spaced
+
+
+def test_the_level_is_shown_unrounded(command, files):
+    assert "99.9% intervals" in command("eval", *files, "--intervals", "--level", "0.999")[1]
+
+
+def test_a_folder_with_json_and_notes_gets_a_hint(command, files, tmp_path):
+    (tmp_path / "notes.txt").write_text("from the second run")
+    assert "For COCO JSON, give the file" in command("eval", tmp_path, files[1])[2]

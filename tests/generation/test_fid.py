@@ -103,7 +103,7 @@ def test_a_result_prints_and_saves():
         ([[1, 2], [-1e200, 4]], r"at features_a\[1, 0\]"),
         (np.float32([[1, 2], [3, 1e30]]), r"at features_a\[1, 1\]"),
         (np.float32([[1, 2], [3, np.inf]]), r"got inf at features_a\[1, 1\]"),
-        (np.eye(3), "one number of dimensions, got 3 and 2"),
+        (np.eye(3), "same number of features, got 3 and 2"),
         (FeatureStatistics([0, 0], [[1, 2], [2, 1]]), "negative eigenvalue"),
     ],
 )
@@ -153,7 +153,7 @@ def test_files_pass_to_and_from_pytorch_fid(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"sigma": None}, "need the arrays mu and sigma"),
+        ({"sigma": None}, "expected the arrays mu and sigma"),
         ({"sigma": np.eye(3)}, r"shapes \(D,\) and \(D, D\)"),
         ({"sigma": [[1, 1], [0, 1]]}, "symmetric"),
         ({"sigma": -np.eye(2)}, "negative variance"),
@@ -194,7 +194,7 @@ def test_a_reference_outlives_reset_and_a_bad_batch_changes_nothing():
         metric.compute()
     metric.update(b, real=False)
     b[:] = 0
-    with pytest.raises(InputError, match="one number of dimensions"):
+    with pytest.raises(InputError, match="same number of features"):
         metric.update(np.eye(3), real=False)
     with pytest.raises(InputError, match="fixed by the reference"):
         metric.update(a, real=True)

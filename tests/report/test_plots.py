@@ -18,11 +18,15 @@ def labels(texts):
 def test_pr_curves_are_those_of_the_result():
     (axes,) = report.plot_pr_curves(RESULT).axes
     assert labels(axes.get_legend().get_texts())[::5] == ["0.50", "0.75"]
-    np.testing.assert_array_equal(axes.lines[5].get_data(), RESULT.pr_curve(iou_threshold=0.75))
+    np.testing.assert_array_equal(
+        axes.lines[5].get_data(), RESULT.precision_recall_curve(iou_threshold=0.75)[::-1]
+    )
 
     name = RESULT.per_class[0]["name"]
     (line,) = report.plot_pr_curves(RESULT, name, iou_threshold=0.6).axes[0].lines
-    np.testing.assert_array_equal(line.get_data(), RESULT.pr_curve(name, iou_threshold=0.6))
+    np.testing.assert_array_equal(
+        line.get_data(), RESULT.precision_recall_curve(name, iou_threshold=0.6)[::-1]
+    )
     with pytest.raises(InputError, match="category"):
         report.plot_pr_curves(RESULT, ["yeti"])
 

@@ -23,7 +23,7 @@ def score(pred, pred_segments, target, target_segments):
 
 
 def counts(result):
-    return tuple(sum(row[key] for row in result.per_class) for key in ("TP", "FP", "FN"))
+    return tuple(sum(row[key] for row in result.per_class) for key in ("tp", "fp", "fn"))
 
 
 def scenes(seed, images=30):

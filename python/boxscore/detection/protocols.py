@@ -208,7 +208,10 @@ def checked_caps(option: ArrayLike, name: str, most: int = _MOST_CAPS) -> tuple[
 def checked_ranges(pairs: Any, name: str) -> list[tuple[float, float]]:
     ends = as_array(pairs, name).astype(np.float64)
     if ends.ndim != 2 or ends.shape[1] != 2 or not 1 <= len(ends) <= MAX_RANGES:
-        raise InputError(f"{name} must be 1 to {MAX_RANGES} pairs (least, most), got {pairs!r}")
+        raise InputError(
+            f"{name} must be 1 to {MAX_RANGES} pairs (least, most), counting that of all sizes, "
+            f"got shape {ends.shape}"
+        )
     check_all(ends[:, 0] <= ends[:, 1], ends, name, "pairs (least, most)")
     return [(least, most) for least, most in ends.tolist()]
 

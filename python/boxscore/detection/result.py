@@ -90,14 +90,14 @@ class DetectionResult(Result):
         """The recalls at which `precision` is given."""
         return np.array(self._problem.protocol.interpolation.recall_thresholds)
 
-    def pr_curve(
+    def precision_recall_curve(
         self,
         category: Id | None = None,
         *,
         iou_threshold: float | None = None,
         area_range: str = "all",
     ) -> tuple[Floats, Floats]:
-        """Return (recall, interpolated precision) for a class, given by id or name.
+        """Return (interpolated precision, recall) for a class, given by id or name.
 
         The defaults are the mean over classes, and the protocol's first threshold.
         """
@@ -106,10 +106,10 @@ class DetectionResult(Result):
         place = [*protocol.area_ranges].index(area_range), protocol.threshold_index(iou_threshold)
         curves = self._curves.precision[place]
         if category is not None:
-            return self.recall_thresholds, curves[:, self._class_index(category)].copy()
+            return curves[:, self._class_index(category)].copy(), self.recall_thresholds
         defined = curves[:, ~np.isnan(curves[0])]
         mean = defined.mean(axis=1) if defined.size else np.full(len(curves), np.nan)
-        return self.recall_thresholds, mean
+        return mean, self.recall_thresholds
 
     def per_class_table(self) -> Table:
         """`per_class`, ready to print."""

@@ -147,7 +147,7 @@ def check_dimensions(first: int, *others: int) -> None:
     for other in others:
         if other != first:
             raise InputError(
-                f"features must have one number of dimensions, got {first} and {other}"
+                f"all samples must have the same number of features, got {first} and {other}"
             )
 
 

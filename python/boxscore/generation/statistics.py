@@ -174,7 +174,7 @@ def read_statistics(arrays: Mapping[str, Array]) -> FeatureStatistics:
         count = arrays["count"].tolist() if "count" in arrays else None
         extractor = _read_record(arrays["extractor"]) if "extractor" in arrays else None
     if "mu" not in arrays or "sigma" not in arrays:
-        raise InputError(f"statistics need the arrays mu and sigma, got {list(arrays)}")
+        raise InputError(f"expected the arrays mu and sigma, or else feats, got {list(arrays)}")
     return FeatureStatistics(arrays["mu"], arrays["sigma"], count=count, extractor=extractor)
 
 

@@ -41,7 +41,7 @@ def plot_pr_curves(
     if categories is None:
         step = -(-len(thresholds) // MOST_THRESHOLDS)
         chosen = sorted(thresholds)[::step] if iou_threshold is None else [iou_threshold]
-        points = [result.pr_curve(iou_threshold=threshold) for threshold in chosen]
+        points = [result.precision_recall_curve(iou_threshold=threshold) for threshold in chosen]
         names = [f"{threshold:.2f}" for threshold in chosen]
         shades = import_extra("matplotlib", "report").colormaps["viridis"]
         colors = shades(np.linspace(0.1, 0.9, len(chosen))) if len(chosen) > 1 else [BLUE]
@@ -50,15 +50,17 @@ def plot_pr_curves(
         is_one = isinstance(categories, str) or not isinstance(categories, Iterable)
         ids: Any = [categories] if is_one else categories
         rows = [result.per_class[result._class_index(category)] for category in ids]
-        points = [result.pr_curve(row["id"], iou_threshold=iou_threshold) for row in rows]
+        points = [
+            result.precision_recall_curve(row["id"], iou_threshold=iou_threshold) for row in rows
+        ]
         names, colors = [label(row["name"]) for row in rows], [None] * len(rows)
         threshold = thresholds[0] if iou_threshold is None else iou_threshold
         title, legend = f"Precision and recall at {overlap} {threshold:.2f}", None
 
     axes = new_axes(5.6, 4.2, title, grid="both")
     lines = [
-        axes.plot(*curve, color=color, linewidth=1.6, clip_on=False)[0]
-        for curve, color in zip(points, colors, strict=True)
+        axes.plot(recall, precision, color=color, linewidth=1.6, clip_on=False)[0]
+        for (precision, recall), color in zip(points, colors, strict=True)
     ]
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Recall", ylabel="Precision")
     # Names go in afterwards, since a legend drops those that start with an underscore.

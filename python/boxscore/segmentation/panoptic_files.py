@@ -73,6 +73,8 @@ def panoptic_quality_from_files(
 
 
 def _read_json(path: PathLike) -> dict[str, Any]:
+    if Path(path).is_dir():
+        raise InputError(f"{path}: is a folder. Give the JSON file that lists its images' segments")
     try:
         document = json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError) as error:

@@ -52,7 +52,7 @@ class PanopticResult(Result):
             (group, *(self.metrics[_key(figure, group)] for figure in FIGURES), len(rows))
             for group, rows in groups.items()
         ]
-        columns = (*FIGURES, "TP", "FP", "FN")
+        columns = (*FIGURES, "tp", "fp", "fn")
         classes = [(row["name"], *(row[column] for column in columns)) for row in groups["all"]]
         title = f"Panoptic quality (images: {self.protocol['images']})"
         return [
@@ -91,7 +91,7 @@ def _quality(ious: list[float], fp: int, fn: int) -> dict[str, float]:
     tp, iou = len(ious), sum(ious)
     weight = tp + fp / 2 + fn / 2
     pq, sq, rq = (iou / weight, iou / max(tp, 1), tp / weight) if weight else [math.nan] * 3
-    return {"PQ": pq, "SQ": sq, "RQ": rq, "TP": tp, "FP": fp, "FN": fn}
+    return {"PQ": pq, "SQ": sq, "RQ": rq, "tp": tp, "fp": fp, "fn": fn}
 
 
 def _key(figure: str, group: str) -> str:

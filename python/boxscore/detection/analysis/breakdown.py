@@ -73,7 +73,7 @@ class ErrorBreakdown(Result):
         `detection` and `object` are places in the inputs' lists of annotations, from 0. The object
         is the one that explains the error, and None for background.
         """
-        verdicts, (kinds, near, _, _) = self._verdicts, self._diagnosis
+        verdicts, kinds, near = self._verdicts, self._diagnosis.kinds, self._diagnosis.near_misses
         if kind is not None:
             check_choice(kind, "kind", KINDS[:MISSED])
         rows = np.flatnonzero(kinds < MISSED if kind is None else kinds == KINDS.index(kind))

@@ -33,11 +33,15 @@ def by_content(path: PathLike, has_box_format: bool) -> str:
     if subfolder(path, ["labeltxt"]):
         return "dota"
     folder = labels_folder(path)
-    if files := label_files(folder, ".txt") or label_files(folder, ".txt", nested=True):
-        return _of_text(path, files, has_box_format)
-    others = list_files(path, [".json"])
-    hint = f". For COCO JSON, give the file, such as {others[0]}" if others else ""
-    raise InputError(f"{path}: the folder holds no data.yaml, XML files or text files{hint}")
+    try:
+        if files := label_files(folder, ".txt") or label_files(folder, ".txt", nested=True):
+            return _of_text(path, files, has_box_format)
+        cause = f"{path}: the folder holds no data.yaml, XML files or text files"
+    except InputError as error:
+        cause = str(error)
+    if others := list_files(path, [".json"]):
+        cause += f". For COCO JSON, give the file, such as {others[0]}"
+    raise InputError(cause)
 
 
 def _of_text(path: PathLike, files: dict[str, str], has_box_format: bool) -> str:
