@@ -23,6 +23,7 @@ _SCRIPTS = {
     "hotcoco": _COCO_API.format("hotcoco"),
     "ultrafast-pycocotools": _COCO_API.format("ultrafast_pycocotools"),
 }
+_LIMIT = "importing numpy"
 
 
 def _contender(name: str, workload: Workload, seed: int) -> Callable[[], float]:
@@ -41,4 +42,5 @@ def _contender(name: str, workload: Workload, seed: int) -> Callable[[], float]:
 def cases(seed: int) -> Iterator[Case]:
     for workload in Workload(), Workload(images=100):
         contenders = {name: partial(_contender, name, workload, seed) for name in (OURS, *_SCRIPTS)}
-        yield Case(f"{workload.images:,} images, 100 detections each", contenders)
+        contenders[_LIMIT] = lambda: partial(subprocess.run, [sys.executable, "-c", "import numpy"])
+        yield Case(f"{workload.images:,} images, 100 detections each", contenders, context=[_LIMIT])
