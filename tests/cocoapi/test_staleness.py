@@ -301,6 +301,39 @@ def test_a_wrapper_may_take_over_the_attributes(tmp_path, adopt, loaded):
     assert_alike(script)
 
 
+def test_a_subclass_with_a_mixin_shows_its_tables_too(tmp_path):
+    class Mixin:
+        pass
+
+    class Mixed(Mixin, COCO):
+        pass
+
+    truth = make_scene(7)[0]
+    assert adopt_by_update(COCO(), Mixed(written(tmp_path / "truth.json", truth))).dataset == truth
+
+
+def test_a_subclass_may_keep_its_attributes_itself(tmp_path):
+    def script(library):
+        class ByHand:
+            def __setattr__(self, name, value):
+                vars(self)[name] = value
+
+            def __getattr__(self, name):
+                raise AttributeError(name, [*vars(self)])
+
+        class Dataset(library.COCO, ByHand):
+            pass
+
+        class Evaluation(library.COCOeval, ByHand):
+            pass
+
+        truth, found = from_files(Dataset, tmp_path, *make_scene(7))
+        evaluation = Evaluation(copy.deepcopy(truth), found, "bbox")
+        return run(evaluation), sum(map(len, evaluation._gts.values()))
+
+    assert_alike(script)
+
+
 def test_the_groups_are_those_of_the_datasets_that_were_evaluated():
     def script(library):
         evaluation = library.COCOeval(*in_memory(library.COCO, *make_scene(3)), "bbox")
@@ -339,3 +372,26 @@ def test_each_result_is_measured_in_its_own_precision(shapes):
         return run(evaluation), evaluation.ious[1, 1].tolist()
 
     assert_alike(script)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.int16, np.uint16])
+@pytest.mark.parametrize("touched", [False, True])
+@pytest.mark.parametrize(
+    "shape", [{"bbox": [0, 0, 512, 512]}, {"keypoints": [0, 0, 1, 512, 512, 1]}]
+)
+def test_a_large_false_positive_counts_in_a_narrow_type(dtype, touched, shape):
+    place, ((field, numbers),) = {"image_id": 1, "category_id": 1}, shape.items()
+    hit = [0, 0, 100, 100] if field == "bbox" else [0, 0, 1, 100, 100, 1]
+    truth = {
+        "images": [{"id": 1}],
+        "categories": [{"id": 1}],
+        "annotations": [{**place, "id": 1, "bbox": [0, 0, 100, 100]}],
+    }
+    results = [
+        {**place, field: np.array(values, dtype), "score": score}
+        for score, values in enumerate([hit, numbers])
+    ]
+    dataset, found = in_memory(COCO, truth, results)
+    if touched:
+        assert found.anns[2]["area"] == 512 * 512
+    assert run(COCOeval(dataset, found, "bbox"))["stats"][[0, 5]].tolist() == [0.5, 0.5]

@@ -2,8 +2,8 @@
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar, cast
 
 _Class = TypeVar("_Class", bound=type)
 
@@ -41,10 +41,13 @@ class Deferring(_Plain):
 
     @property
     def __dict__(self) -> dict[str, Any]:
+        attributes = built(self)
         for name, member in _ORIGINALS.items():
-            if isinstance(member, Deferred) and getattr(type(self), name, None) is member:
-                getattr(self, name, None)
-        return built(self)
+            is_own = isinstance(member, Deferred) and getattr(type(self), name, None) is member
+            if is_own and name not in attributes:
+                with suppress(AttributeError):  # `getattr` would go on to a `__getattr__`
+                    cast(Deferred, member).__get__(self)
+        return attributes
 
     @__dict__.setter
     def __dict__(self, attributes: dict[str, Any]) -> None:
@@ -54,6 +57,11 @@ class Deferring(_Plain):
 def built(instance: object) -> dict[str, Any]:
     """`vars`, without building anything."""
     return _PLAIN_DICT.__get__(instance) if isinstance(instance, _Plain) else vars(instance)
+
+
+def has_plain_dict(instance: object) -> bool:
+    """Whether a mixin that comes first has taken the place of `Deferring.__dict__`."""
+    return next(cls for cls in type(instance).__mro__ if "__dict__" in vars(cls)) is not Deferring
 
 
 def defer(instance: object, *names: str) -> None:

@@ -25,6 +25,10 @@ Record = dict[str, Any]
 _KINDS = ("bbox", "segmentation", "keypoints")
 """The first of these that the first result has is the shape that gives all their areas."""
 _FIELDS = {name: KINDS[name] for name in ("image_id", "category_id", "score", *_KINDS)}
+_LARGEST: dict[type, float] = {
+    **{kind: float(np.finfo(kind).max) for kind in (np.float16, np.float32)},
+    **{kind: np.iinfo(kind).max for kind in (np.int8, np.uint8, np.int16, np.uint16, np.int32)},
+}
 
 
 class SealedResults(Sealed):
@@ -172,8 +176,10 @@ def _with_derived_columns(table: Table, kind: str | None, precisions: set[Any]) 
             return None
         areas, _ = geometries.measure_boxes(columns["bbox"].values.reshape(-1, 4))
         (precision,) = precisions
-        with np.errstate(over="ignore"):
-            columns["area"] = areas.astype(precision, copy=False).astype(np.float64, copy=False)
+        if precision in _LARGEST:
+            fits = areas <= _LARGEST[precision]
+            areas[fits] = areas[fits].astype(precision)
+        columns["area"] = areas
     elif precisions != {np.float64} or any(name in table for name in _KINDS[: _KINDS.index(kind)]):
         return None
     missing, faults = (
@@ -183,12 +189,20 @@ def _with_derived_columns(table: Table, kind: str | None, precisions: set[Any]) 
     return replace(table, columns=columns, missing=missing, faults=faults)  # type: ignore[arg-type]
 
 
+def _area(width: Any, height: Any) -> Any:
+    """In the sides' own type, as in pycocotools, unless it overflows there."""
+    for side in width, height:
+        if type(side) in _LARGEST and float(width) * float(height) > _LARGEST[type(side)]:
+            return float(width) * float(height)
+    return width * height
+
+
 def _derive_from_box(record: Record, number: int, _: Mapping[Any, Record]) -> None:
     x, y, width, height = record["bbox"][:4]
     if "segmentation" not in record:
         right, bottom = x + width, y + height
         record["segmentation"] = [[x, y, x, bottom, right, bottom, right, y]]
-    record["area"] = 0 if width < 0 or height < 0 else width * height
+    record["area"] = 0 if width < 0 or height < 0 else _area(width, height)
     record["id"] = number
     record["iscrowd"] = 0
 
@@ -206,7 +220,7 @@ def _derive_from_keypoints(record: Record, number: int, _: Mapping[Any, Record])
     xs, ys = record["keypoints"][0::3], record["keypoints"][1::3]
     x, y = min(xs), min(ys)
     width, height = max(xs) - x, max(ys) - y
-    record.update(area=width * height, id=number, bbox=[x, y, width, height])
+    record.update(area=_area(width, height), id=number, bbox=[x, y, width, height])
 
 
 def _derive_from_caption(record: Record, number: int, _: Mapping[Any, Record]) -> None:

@@ -19,6 +19,7 @@ from boxscore.cocoapi._hooks import (
     built,
     collection_paused,
     defer,
+    has_plain_dict,
     is_replaced,
     is_untouched,
     with_hooks,
@@ -270,7 +271,7 @@ def _try_to_seal(content: Array, name: str) -> SealedFile | None:
 def _seal(coco: COCO, sealed: Sealed) -> None:
     print("creating index...")
     coco._sealed = None
-    if is_replaced(coco, *sealed.names):
+    if is_replaced(coco, *sealed.names) or has_plain_dict(coco):
         for name, table in sealed.open().items():
             setattr(coco, name, table)
     else:

@@ -42,9 +42,11 @@ def _build(evaluation: "COCOeval", name: str) -> Any:
     if name == "eval" or matches is None:
         raise AttributeError(f"{type(evaluation).__name__!r} object has no attribute {name!r}")
     if name in ("_gts", "_dts"):
-        return grouped_copies(
-            *evaluation._evaluated, evaluation._paramsEval, of_truth=name == "_gts"
-        )
+        truth, results = evaluation._evaluated
+        groups = grouped_copies(truth, results, evaluation._paramsEval, of_truth=name == "_gts")
+        if not is_untouched(evaluation, "_gts", "_dts"):  # this is the second of the two
+            built(evaluation).pop("_evaluated", None)
+        return groups
     return matches.ious() if name == "ious" else matches.records()
 
 
