@@ -1,5 +1,11 @@
 """What every command checks of the files that it is to write."""
 
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
 import pytest
 
 from boxscore.cli import main
@@ -42,3 +48,16 @@ def test_a_missing_folder_is_found_before_anything_is_read(capsys, command):
 def test_two_outputs_cannot_share_a_file(capsys):
     assert main(["eval", "truth.json", "results.json", "--json", "out", "--report", "./out"]) == 2
     assert "is named for two outputs" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/stdout"), reason="needs /dev/stdout")
+def test_a_log_behind_standard_output_is_added_to(tmp_path):
+    np.savez("val.npz", confidence=[0.75], correct=[1])
+    (log := tmp_path / "log").write_text("earlier\n")
+    with log.open("a") as stream:
+        command = sys.executable, "-m", "boxscore", "calibration", "val.npz"
+        subprocess.run([*command, "--json", "/dev/stdout"], stdout=stream, check=True)
+    earlier, _, rest = log.read_text().partition("\n")
+    document, end = json.JSONDecoder().raw_decode(rest)
+    assert (earlier, document["metrics"]["ECE"]) == ("earlier", 0.25)
+    assert "Calibration of 1 predictions" in rest[end:]

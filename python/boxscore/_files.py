@@ -53,11 +53,25 @@ def map_in_threads(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U
         pool.shutdown(cancel_futures=True)
 
 
+def is_stream(path: PathLike) -> bool:
+    """Whether this is a pipe, a device or an open descriptor, none of which can be replaced."""
+    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return is_special or _descriptor(path) is not None
+
+
+def _descriptor(path: PathLike) -> int | None:
+    folder, name = os.path.split(path)
+    if folder in ("/dev/fd", "/proc/self/fd") and name.isdecimal():
+        return int(name)
+    return {"stdout": 1, "stderr": 2}.get(name) if folder == "/dev" else None
+
+
 @contextmanager
 def write_whole(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file that replaces `path` only once it is complete."""
-    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or device cannot be replaced
-        with open(path, "wb") as stream:
+    if is_stream(path) or os.path.isdir(path):
+        descriptor = _descriptor(path)  # Opening it anew would empty a file that the shell gave.
+        with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
             yield stream
         return
     target = Path(path).resolve()

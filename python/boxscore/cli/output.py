@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from boxscore._files import write_whole
+from boxscore._files import is_stream, write_whole
 from boxscore.errors import InputError
 
 
@@ -24,9 +24,11 @@ def check_outputs(
     """Before the work, refuse a `--json` or other file that cannot or must not be written."""
     existing = [path for path in inputs if path and os.path.isfile(path)]
     taken = set()
-    for path in filter(None, [arguments.json != "-" and arguments.json, *others]):
+    for path in (None if arguments.json == "-" else arguments.json), *others:
+        if path is None or is_stream(path):
+            continue
         target = os.path.realpath(path)
-        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+        if os.path.isdir(target) or not os.path.isdir(os.path.dirname(path) or "."):
             raise InputError(f"{path}: cannot be written; name a file in a folder that exists")
         if target in taken:
             raise InputError(f"{path}: is named for two outputs")
