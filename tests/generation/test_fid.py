@@ -132,6 +132,18 @@ def test_statistics_refuse_a_record_that_their_file_could_not_hold(extractor):
         FeatureStatistics([0, 0], np.eye(2), extractor=extractor)
 
 
+def test_statistics_share_no_memory_with_the_caller_or_the_metric():
+    mean, covariance = np.zeros(2), np.eye(2)
+    statistics = FeatureStatistics(mean, covariance)
+    mean += 1
+    covariance *= 2
+    assert float(fid(statistics, FeatureStatistics([0, 0], np.eye(2)))) == 0
+
+    metric = FrechetDistance(reference=statistics)
+    metric.statistics(real=True).mean[:] = 5
+    assert metric.statistics(real=True).mean.tolist() == [0, 0]
+
+
 def test_files_of_format_1_stay_readable(tmp_path):
     extractor = '{"name": "inception-v3-compat", "weights": "0123", "resize": "tensorflow"}'
     arrays = {"mu": [1.0], "sigma": [[4.0]], "count": 7, "extractor": extractor}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from boxscore import InputError
+from boxscore import InputError, InputWarning
 from boxscore.generation import extract_features, feature_statistics, fid
 from generation.samples import channel_means, features
 
@@ -31,6 +31,20 @@ def test_subfolders_count_only_where_a_folder_has_no_images(tmp_path):
     assert extract_features(tmp_path, extractor=channel_means)[:, 0].tolist() == [1, 2]
     Image.new("L", (2, 2), 3).save(tmp_path / "a.png")
     assert extract_features(tmp_path, extractor=channel_means)[:, 0].tolist() == [3]
+
+
+def test_a_folder_beside_floats_draws_a_warning(tmp_path):
+    for level in range(9):
+        Image.new("L", (2, 2), level).save(tmp_path / f"{level}.png")
+    with pytest.warns(InputWarning, match="some images as floats and some as integers"):
+        fid(tmp_path, np.random.default_rng(0).random((9, 3, 2, 2)), extractor=channel_means)
+
+
+def test_too_few_images_for_intervals_are_refused_before_the_work(command, tmp_path):
+    np.savez(tmp_path / "few.npz", feats=features(7, 2))
+    arguments = tmp_path / "few.npz", tmp_path / "few.npz", "--save-real", tmp_path / "out.npz"
+    assert "at least 8 samples, got 7" in command("fid", *arguments, "--intervals")[2]
+    assert not (tmp_path / "out.npz").exists()
 
 
 def test_an_unreadable_image_is_named(tmp_path):

@@ -181,6 +181,15 @@ def test_a_module_gets_tensors(pixels):
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_frozen_and_exported_networks_take_flipped_views():
+    images = np.random.default_rng(0).random((5, 3, 2, 2), np.float32)[:, ::-1]
+    network, example = torch.nn.Sequential(torch.nn.Flatten()).eval(), torch.tensor(images.copy())
+    frozen = torch.jit.freeze(torch.jit.trace(network, example))
+    for extractor in frozen, torch.export.export(network, (example,)).module():
+        assert np.array_equal(extract_features(images, extractor=extractor), images.reshape(5, -1))
+
+
 def test_a_network_in_training_mode_is_refused_before_it_learns_from_the_images():
     network = torch.nn.Sequential(torch.nn.BatchNorm2d(3), torch.nn.Flatten())
     with pytest.raises(InputError, match=r"call its eval\(\) first"):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from boxscore._arrays import Array, ArrayLike
-from boxscore.errors import InputError
+from boxscore.errors import InputError, warn
 from boxscore.generation.statistics import Record, as_features
 
 T = TypeVar("T")
@@ -35,6 +35,7 @@ class CallableExtractor(Extractor):
     """A user's function or network. A pickle leaves it out, with its weights; a copy shares it."""
 
     BATCH_SIZE = 32
+    _had_floats: bool | None = None
 
     def __init__(self, function: ExtractorLike) -> None:
         if not callable(function):
@@ -52,16 +53,10 @@ class CallableExtractor(Extractor):
                 f"pickling left out the extractor {self._name}; "
                 "merge this metric into a new one that has it"
             )
+        self._warn_of_mixed_ranges(images)
         torch = sys.modules.get("torch")
         if torch and isinstance(self._function, torch.nn.Module):
-            if any(part.training for part in self._function.modules()):
-                raise InputError(
-                    f"the extractor {self._name} is in training mode, where dropout and batch "
-                    "norm change its features; call its eval() first"
-                )
-            device = next((weight.device for weight in self._function.parameters()), None)
-            with torch.no_grad():
-                output = self._function(torch.as_tensor(images, device=device))
+            output = self._through_network(torch, self._function, images)
         else:
             output = self._function(images)
         features = as_features(output, "the extractor's output")
@@ -73,6 +68,29 @@ class CallableExtractor(Extractor):
         for _, same_size in groupby(images, np.shape):
             for batch in batched(same_size, self.BATCH_SIZE):
                 yield self(np.stack(batch))
+
+    def _through_network(self, torch: Any, network: Any, images: ArrayLike) -> ArrayLike:
+        # An exported network has its mode built in, and an `eval` of its own that says so.
+        modes = (getattr(part, "training", False) for part in network.modules())
+        if "eval" not in vars(network) and any(modes):
+            raise InputError(
+                f"the extractor {self._name} is in training mode, where dropout and batch "
+                "norm change its features; call its eval() first"
+            )
+        if isinstance(images, np.ndarray):  # A tensor cannot run backwards, as a flipped view does.
+            images = np.ascontiguousarray(images)
+        device = next((weight.device for weight in network.parameters()), None)
+        with torch.no_grad():
+            return network(torch.as_tensor(images, device=device))
+
+    def _warn_of_mixed_ranges(self, images: ArrayLike) -> None:
+        has_floats = "float" in str(images.dtype)
+        if self._had_floats not in (None, has_floats):
+            warn(
+                f"the extractor {self._name} gets some images as floats and some as integers, as a "
+                "folder's are; the result is only right if it brings both to one range"
+            )
+        self._had_floats = has_floats
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_function": None}

@@ -1,5 +1,6 @@
 """FID, in one call and in batches."""
 
+import copy
 import threading
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -175,7 +176,7 @@ class FrechetDistance(StreamingMetric[FrechetResult]):
 
         Like `compute`, this gathers the batches of all ranks.
         """
-        return self._gathered()._side(real).statistics
+        return copy.deepcopy(self._gathered()._side(real).statistics)
 
     def reset(self) -> None:
         self._seen = _Seen(), _Seen()  # real, generated

@@ -70,9 +70,10 @@ class Source:
     def __init__(self, value: SourceLike, name: str, extractor: Extractor, progress: bool) -> None:
         self.name, self._extractor, self._progress = name, extractor, progress
         self._content: Any  # statistics, features, a batch of images, or the paths of images
+        self.is_file = False
         if isinstance(value, str | os.PathLike):
-            self.name = os.fspath(value)
-            self._content = _list_images(value) if os.path.isdir(value) else _read_file(value)
+            self.name, self.is_file = os.fspath(value), not os.path.isdir(value)
+            self._content = _read_file(value) if self.is_file else _list_images(value)
         else:
             self._content = value if isinstance(value, FeatureStatistics) else as_batch(value, name)
 
@@ -132,7 +133,7 @@ def open_pair(
     for source in pair:
         check_count(source.count, source.name)
     for source, other in (pair, pair[::-1]):
-        if source.is_statistics and other.is_images:
+        if (source.is_statistics or source.is_file) and other.is_images:
             warn_if_unrecorded(source.record, other.record, source.name)
     common_record(pair[0].record, pair[1].record)
     return pair

@@ -41,8 +41,8 @@ class FeatureStatistics:
         count: int | None = None,
         extractor: Record | None = None,
     ) -> None:
-        self.mean: Floats = as_floats(mean, "mean").astype(np.float64, copy=False)
-        self.covariance: Floats = as_floats(covariance, "covariance").astype(np.float64, copy=False)
+        self.mean: Floats = as_floats(mean, "mean").astype(np.float64)
+        self.covariance: Floats = as_floats(covariance, "covariance").astype(np.float64)
         self.count = None if count is None else as_count(count, "count", least=2)
         self.extractor = extractor
         if extractor is not None and not _is_record(extractor):

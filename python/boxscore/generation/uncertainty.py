@@ -63,6 +63,11 @@ def frechet_intervals(
     return Intervals(clamped, resampling, METHOD)
 
 
+def check_enough(count: int | None) -> None:
+    if count is not None and count < LEAST_SAMPLES:
+        raise InputError(f"intervals need at least {LEAST_SAMPLES} samples, got {count}")
+
+
 def _check(sides: Sequence[Side]) -> None:
     if any(side.features is None and not side.is_exact for side in sides):
         raise InputError("intervals need the features: use FrechetDistance(keep_features=True)")
@@ -71,10 +76,7 @@ def _check(sides: Sequence[Side]) -> None:
     for statistics, features, _ in sides:
         if features is None:
             continue
-        if len(features) < LEAST_SAMPLES:
-            raise InputError(
-                f"intervals need at least {LEAST_SAMPLES} samples, got {len(features)}"
-            )
+        check_enough(len(features))
         if not np.allclose(features.mean(axis=0, dtype=np.float64), statistics.mean, 1e-9, 1e-12):
             raise InputError("the features have changed since their distance was measured")
 

@@ -16,6 +16,7 @@ from boxscore.generation.frechet import fid_of
 from boxscore.generation.kernel import kid_of
 from boxscore.generation.resizing import RESIZERS
 from boxscore.generation.sources import open_pair
+from boxscore.generation.uncertainty import check_enough
 from boxscore.intervals import Intervals
 
 
@@ -60,9 +61,11 @@ def run(arguments: argparse.Namespace) -> None:
         return
 
     pair = open_pair(arguments.real, arguments.fake, extractor, progress=True)
-    if arguments.kid:
-        for source in pair:
+    for source in pair:  # Scoring images can take an hour, so what would fail then fails now.
+        if arguments.kid:
             source.check_has_features()
+        if arguments.intervals and not source.is_statistics:
+            check_enough(source.count)
     for source, path in zip(pair, (arguments.save_real, arguments.save_fake), strict=True):
         if path:
             source.statistics.save(path)
