@@ -14,6 +14,7 @@ from boxscore.cocoapi._curves import Accumulation, Subset
 from boxscore.cocoapi._hooks import (
     Deferred,
     Deferring,
+    built,
     defer,
     is_replaced,
     is_untouched,
