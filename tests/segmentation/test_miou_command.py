@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from boxscore import mean_iou, mean_iou_from_folders
+from boxscore import InputWarning, mean_iou, mean_iou_from_folders
 
 RNG = np.random.default_rng(0)
 TRUTH, PRED = ([RNG.integers(3, size=(5 + i, 9), dtype="u1") for i in range(4)] for _ in range(2))
@@ -39,6 +39,22 @@ def scored(command):
         return json.loads(out)
 
     return run
+
+
+def test_labels_that_an_optimiser_moved_into_the_palette_draw_a_warning(folders):
+    image = Image.fromarray(2 - PRED[0])
+    image.putpalette([2, 2, 2, 1, 1, 1, 0, 0, 0])
+    save(folders[1] / "0.png", image)
+    with pytest.warns(InputWarning, match="pred: palette indices were taken as the labels"):
+        mean_iou_from_folders(*folders)
+
+
+@pytest.mark.parametrize("levels", [[0, 1, 2], [0, 127, 255], [0, 0, 0]])
+def test_a_grey_palette_for_display_is_passed_over(scored, folders, levels):
+    image = Image.fromarray(PRED[0])
+    image.putpalette(np.repeat(levels, 3).tolist())
+    save(folders[1] / "0.png", image)
+    assert scored(*folders) == EXPECTED.to_dict()
 
 
 def test_folders_score_as_arrays_do(scored, folders, threads):

@@ -123,6 +123,19 @@ def test_figures_equal_verniers(seed):
         assert row["PQ"] == pytest.approx(theirs.per_class()[row["id"]].pq, rel=1e-14)
 
 
+def test_colours_that_an_optimiser_moved_into_a_palette_are_the_ids(tmp_path):
+    paths = files(tmp_path, *scenes(0, images=5))
+    expected = panoptic_quality_from_files(*paths).to_dict()
+    for path in tmp_path.glob("*/*.png"):
+        with Image.open(path) as image:
+            size, pixels = image.size, np.asarray(image.convert("RGB")).reshape(-1, 3)
+        colours, indices = np.unique(pixels, axis=0, return_inverse=True)
+        image = Image.frombytes("P", size, indices.astype(np.uint8).tobytes())
+        image.putpalette(colours.tobytes())
+        image.save(path)
+    assert panoptic_quality_from_files(*paths).to_dict() == expected
+
+
 def test_deeplab_sample(shared):
     sample = shared / "data/panoptic-deeplab"
     result = panoptic_quality_from_files(sample / "coco_gt.json", sample / "coco_pred.json")

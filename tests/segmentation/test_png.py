@@ -87,7 +87,7 @@ def test_colours_become_ids(tmp_path, simd_target, channels):
     for width in [*range(1, 24), 1030]:
         colours = np.random.default_rng(width).integers(256, size=(1, width, channels), dtype="u1")
         Image.fromarray(colours).save(tmp_path / "ids.png")
-        pairs = count_id_pairs(np.arange(width), read_id_map(tmp_path / "ids.png"), False)
+        pairs = count_id_pairs(np.arange(width), read_id_map(tmp_path / "ids.png", ()), False)
         assert np.array_equal(pairs[:, 1], colours[0, :, :3] @ [1, 256, 65536])
 
 

@@ -62,7 +62,7 @@ def panoptic_quality_from_files(
 
     def match(image: object) -> ImageMatches:
         guess, true = predicted[image], truth[image]
-        ids = read_id_map(guess.path), read_id_map(true.path)
+        ids = read_id_map(guess.path, guess.segments), read_id_map(true.path, true.segments)
         names = str(guess.path), str(true.path)
         common_shape(*ids, *names)
         maps = Batch(*ids, 1, *names)

@@ -25,6 +25,7 @@ MAX_EXPANSION = 1032
 
 CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
 """By colour type: grey, RGB, palette, grey with alpha, RGBA."""
+_COLOUR_TYPE_AT, _INDEXED = 25, 3
 
 ONE_PASS = ((0, 0, 1, 1),)
 ADAM7_PASSES = (
@@ -69,6 +70,13 @@ def decode_png(data: bytes) -> Array:
     return image
 
 
+def read_palette(data: bytes) -> bytes:
+    """The red, green and blue of each index, or nothing if a file that decodes has no indices."""
+    if data[_COLOUR_TYPE_AT] != _INDEXED:
+        return b""
+    return next((bytes(body) for kind, body in _chunks(memoryview(data)) if kind == b"PLTE"), b"")
+
+
 def _chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
     """Yield the kind and body of each chunk that pixels depend on."""
     start = len(SIGNATURE)
@@ -76,7 +84,7 @@ def _chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
         end = start + 8 + int.from_bytes(data[start : start + 4], "big")
         if end + 4 > len(data):
             raise InputError("it is cut short")
-        if kind in (b"IHDR", b"IDAT"):
+        if kind in (b"IHDR", b"PLTE", b"IDAT"):
             if zlib.crc32(data[start + 4 : end]) != int.from_bytes(data[end : end + 4], "big"):
                 raise InputError(f"its {kind.decode()} chunk fails its checksum")
             yield kind, data[start + 8 : end]
