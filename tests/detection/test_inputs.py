@@ -262,3 +262,10 @@ def test_objects_of_unlisted_images_are_refused_unless_images_are_named():
 def test_a_faulty_option_is_named(options):
     with pytest.raises(boxscore.InputError, match=next(iter(options))):
         boxscore.evaluate(TRUTH, RESULTS, **options)
+
+
+def test_a_frame_that_began_empty_holds_its_numbers_as_objects():
+    frame = pd.DataFrame(RESULTS)
+    frame[[*"xywh"]] = frame.pop("bbox").tolist()
+    assert_same_result(boxscore.evaluate(TRUTH, frame.astype(object)), EXPECTED)
+    assert boxscore.evaluate(TRUTH, pd.DataFrame(columns=frame.columns)).metrics["AP"] == 0

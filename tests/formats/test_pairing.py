@@ -1,5 +1,9 @@
 """Images pair by stem and classes by name, and what is in doubt is refused."""
 
+import json
+from pathlib import Path
+
+import pandas as pd
 import pytest
 
 import boxscore
@@ -237,3 +241,44 @@ def test_corners_in_place_of_sizes_are_pointed_out(order):
 def test_large_boxes_are_not_taken_for_corners(side):
     truth = squares([10, 10, 92, 92], side)
     assert ap(truth, truth["annotations"]) == pytest.approx(1)
+
+
+def test_a_numbered_class_finds_its_name_with_zeros_in_front(tmp_path):
+    objects = "".join(s.voc_object(f"{k:02}", [20 * k, 0, 10, 10]) for k in range(12))
+    lines = "".join(f"{k:02} 0.9 {20 * k} 0 10 10\n" for k in range(12))
+    s.write(tmp_path, {"truth/a.xml": f"<annotation>{objects}</annotation>", "found/a.txt": lines})
+    found = read_text(tmp_path / "found", box_format="xywh")
+    assert ap(tmp_path / "truth", found) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("form", [list, pd.DataFrame, lambda x: json.dumps(x).encode()])
+def test_the_file_names_of_results_count_in_every_form(form):
+    assert ap(truth_of("2.jpg", "1.jpg"), form([hit(2, file_name="2.jpg")])) == pytest.approx(1)
+    with pytest.warns(boxscore.InputWarning, match="image_id 2 is that of the image 1"):
+        assert ap(truth_of("a.jpg", "b.jpg"), form([hit(2, file_name="a.jpg")])) == 0
+
+
+def test_a_file_name_of_another_type_is_passed_over():
+    results = [hit(1, file_name="a.jpg"), hit(2, file_name=Path("b.jpg"), score=0)]
+    assert ap(truth_of("a.jpg", "b.jpg"), results) == pytest.approx(1)
+
+
+def test_frames_whose_classes_are_off_by_one_are_refused():
+    truth = pd.DataFrame({"image_id": range(9), "category_id": [1, 2, 3] * 3, "bbox": [BOX] * 9})
+    found = truth.assign(score=1, category_id=truth.category_id - 1)
+    with pytest.raises(InputError, match=r"9 would under '\+1'"):
+        evaluate(truth, found)
+    assert ap(truth, found, class_map="+1") == pytest.approx(1)
+
+
+def test_yolo_lines_with_the_score_second_draw_a_warning(tmp_path):
+    s.write(tmp_path, {"a.txt": "0 0.9 0.5 0.5 0.2 0.2\n" * 10})
+    with pytest.warns(boxscore.InputWarning, match="100% of the boxes reach well outside"):
+        read_yolo(tmp_path)
+
+
+def test_classes_that_are_both_places_and_names_draw_a_warning(tmp_path):
+    s.write(tmp_path, {"a.txt": "2 0.9 0 0 10 10\n"})
+    assert read_text(tmp_path, box_format="xywh", names=["0", "1", "2"]).categories
+    with pytest.warns(boxscore.InputWarning, match="all names too: 2 is at 3"):
+        read_text(tmp_path, box_format="xywh", names=["0", "1", "10", "2"])

@@ -30,6 +30,7 @@ KINDS = {
     "difficult": "flag",
     "bbox": "numbers",
     "obb": "numbers",
+    "poly": "numbers",
     "keypoints": "numbers",
     "neg_category_ids": "numbers",
     "not_exhaustive_category_ids": "numbers",

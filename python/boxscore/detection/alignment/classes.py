@@ -38,7 +38,9 @@ def align_classes(truth: Dataset, detections: Dataset, class_map: ClassMap | Non
             translated.append(translator.translate(value, rule))
         except _UnpairedError as error:
             raise detections.annotations.error(ids.first_row(code), str(error)) from None
-    if rule is None and not (translator.are_coco or translator.is_self_described):
+    # Between two of COCO's, `pair` refuses an id that is not listed, provided that there is a list.
+    is_settled = translator.are_coco and (truth.categories or translator.known >= {*translated})
+    if rule is None and not (is_settled or translator.is_self_described):
         _check_numbering(truth, detections, translator, translated)
     if translated == ids.values:
         return detections
@@ -95,11 +97,17 @@ class _Translator:
         if self._has_numbers or self.are_coco:
             return number
         if all(name.isdecimal() for name in self._names.values()):
-            return str(number)
+            return self._padded(number)
         raise _UnpairedError(
             f"the class is a number, {number}, but {self._source} has only names "
             f"({few(self._names.values(), 4)}). Give {option('names')} or {option('class_map')}"
         )
+
+    def _padded(self, number: int) -> Id:
+        """The class whose name is this number, with any zeros in front."""
+        digits = str(number).lstrip("0")
+        found = [value for value, name in self._names.items() if name.lstrip("0") == digits]
+        return self._only(found, str(number))
 
     def _worded(self, word: str) -> Id:
         if word not in self._own and self.are_coco and (word in self.known or word.isdecimal()):
@@ -123,7 +131,9 @@ class _Translator:
         found = self._by_name.get(_loosely(name), [])
         found = [value for value in found if self._names[value] == name] or found
         # Roboflow's exports begin with an unused category, which may share the name of another.
-        found = [value for value in found if value in self._used] or found[:1]
+        return self._only([value for value in found if value in self._used] or found[:1], name)
+
+    def _only(self, found: Sequence[Id], name: str) -> Id:
         if len(found) > 1:
             raise _UnpairedError(
                 f"the class {name!r} may be any of {few(found)} in {self._source}. Choose with "

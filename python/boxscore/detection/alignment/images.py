@@ -33,6 +33,11 @@ def align_images(truth: Dataset, detections: Dataset) -> tuple[Dataset, Dataset]
     found = {value: index.find(name) for value, name in names.items()}
     if are_coco and not (own and detections.images):
         if not _are_stems(own, found):
+            if strays := [value for value in own if found.get(value) and value not in found[value]]:
+                warn(
+                    f"{detections.source}: images were paired by id, but the file_name of image_id "
+                    f"{strays[0]!r} is that of the image {found[strays[0]][0]!r} in {truth.source}"
+                )
             return truth, detections
         detections = replace(detections, format="ultralytics")
 
@@ -66,6 +71,8 @@ def _file_names(dataset: Dataset) -> dict[Id, Id]:
     """By id, from the list of images or else the records. Ids that are stems need none."""
     table, key = (dataset.images, "id") if dataset.images else (dataset.annotations, "image_id")
     if "file_name" not in table.columns or dataset.format not in ("coco", "ultralytics"):
+        return {}
+    if "file_name" in table.faults and not dataset.images:  # a record's is only a hint
         return {}
     ids, names = table.ids(key), table.optional_ids("file_name")
     name_of_id = np.full(len(ids.values), -1)

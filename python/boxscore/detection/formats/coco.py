@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from boxscore._core import reading
 from boxscore.detection.columns import Origin, Table
@@ -16,13 +16,11 @@ from boxscore.detection.formats.fields import (
     annotation_fields,
     assemble,
     lacks_boxes,
+    list_fields,
 )
 from boxscore.detection.formats.memory import load_from_memory
 from boxscore.detection.formats.names import Names, as_categories, read_names
 from boxscore.errors import InputError
-
-if TYPE_CHECKING:
-    from boxscore._core.reading import RawTable
 
 _IN_PIXELS = {"area", *SHAPES} - {"bbox"}
 
@@ -65,10 +63,8 @@ def _read(
     content: bytes | memoryview | tuple[int, int], source: str, shapes: Collection[str]
 ) -> Dataset:
     fields = annotation_fields(shapes)
-    # Ultralytics' results name their image's file, and have a rotated box's corners as `poly`.
-    extras = {"file_name": "id", **({"poly": "numbers"} if "obb" in shapes else {})}
     try:
-        tables = {"": fields | extras, "annotations": fields, "images": IMAGE_FIELDS}
+        tables = {"": list_fields(shapes), "annotations": fields, "images": IMAGE_FIELDS}
         found = reading.read_json(content, tables, {"categories"})
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
@@ -76,8 +72,6 @@ def _read(
         categories = json.loads(found.get("categories", b"null"))
     except ValueError as error:
         raise InputError(f"{source}: categories must be UTF-8 JSON: {error}") from None
-    if "" in found:
-        _take_poly_as_obb(found[""])
 
     def table(key: str) -> Table | None:
         origin = Origin(source, key or "records")
@@ -87,10 +81,3 @@ def _read(
     if lacks_boxes(dataset.annotations, shapes):
         return _read(content, source, [*SHAPES, *shapes])
     return dataset
-
-
-def _take_poly_as_obb(raw: "RawTable") -> None:
-    _, columns, faults = raw
-    faults.pop("poly", None)
-    if (corners := columns.pop("poly", None)) and not columns.keys() & SHAPES:
-        columns["obb"] = corners

@@ -30,6 +30,12 @@ def annotation_fields(shapes: Collection[str]) -> dict[str, str]:
     return {name: KINDS[name] for name in (*_SCALARS, *shapes, *counts)}
 
 
+def list_fields(shapes: Collection[str]) -> dict[str, str]:
+    """Those of a bare list. Ultralytics names each image's file, and calls corners `poly`."""
+    corners = {"poly": KINDS["poly"]} if "obb" in shapes else {}
+    return {**annotation_fields(shapes), "file_name": KINDS["file_name"], **corners}
+
+
 def records_table(records: list[Any], fields: Mapping[str, str], origin: Origin) -> Table:
     """Read a list of dicts."""
     raw = reading.read_records(records, fields, f"{origin.source}: {origin.section}")
@@ -45,6 +51,8 @@ def assemble(
             f"{source}: has no annotations. COCO ground truth is an object with images, "
             "annotations and categories; results are a list of records"
         )
+    if "poly" in annotations.columns and not annotations.columns.keys() & SHAPES:
+        annotations = _with_poly_as_obb(annotations)
     images = images if images and images.size else None
     if categories is None:
         return Dataset(annotations, images)
@@ -55,6 +63,14 @@ def assemble(
         {**category, "id": ids[code]} for category, code in zip(categories, codes, strict=True)
     ]
     return Dataset(annotations, images, listed or None)
+
+
+def _with_poly_as_obb(table: Table) -> Table:
+    def renamed(by_field: Mapping[str, Any]) -> dict[str, Any]:
+        return {"obb" if name == "poly" else name: entry for name, entry in by_field.items()}
+
+    parts = map(renamed, (table.columns, table.missing, table.faults))
+    return Table(table.origin, table.size, *parts)
 
 
 def lacks_boxes(annotations: Table, shapes: Collection[str]) -> bool:

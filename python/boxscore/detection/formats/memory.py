@@ -15,6 +15,7 @@ from boxscore.detection.formats.fields import (
     annotation_fields,
     assemble,
     lacks_boxes,
+    list_fields,
     records_table,
 )
 from boxscore.errors import InputError
@@ -32,9 +33,10 @@ def load_from_memory(source: Any, name: str, shapes: Collection[str]) -> Dataset
         origin = Origin(name, key if is_whole else "records")
         return None if sections.get(key) is None else _table(sections[key], fields, origin)
 
-    annotations = table("annotations", annotation_fields(shapes))
+    fields_for = annotation_fields if is_whole else list_fields
+    annotations = table("annotations", fields_for(shapes))
     if annotations and lacks_boxes(annotations, shapes):
-        annotations = table("annotations", annotation_fields(SHAPES))
+        annotations = table("annotations", fields_for(SHAPES))
     return assemble(name, annotations, table("images", IMAGE_FIELDS), sections.get("categories"))
 
 
@@ -79,7 +81,7 @@ def _columns_table(given: Mapping[str, Any], fields: Mapping[str, str], origin: 
     given = dict(given)
     for names in _BOX_COLUMNS:
         if "bbox" not in given and all(name in given for name in names):
-            sides = [as_array(given[name], f"{origin.source}: {name}") for name in names]
+            sides = [as_array(_unboxed(given[name]), f"{origin.source}: {name}") for name in names]
             _common_length(
                 {name: side.size for name, side in zip(names, sides, strict=True)}, origin
             )
@@ -97,6 +99,11 @@ def _columns_table(given: Mapping[str, Any], fields: Mapping[str, str], origin: 
         {name: rows for part in parts.values() for name, rows in part.missing.items()},
         {name: fault for part in parts.values() for name, fault in part.faults.items()},
     )
+
+
+def _unboxed(column: Any) -> Any:
+    """pandas holds numbers as objects in a frame that is or began empty."""
+    return [*column] if str(getattr(column, "dtype", "")) == "object" else column
 
 
 def _common_length(lengths: Mapping[str, int], origin: Origin) -> int:

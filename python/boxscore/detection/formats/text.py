@@ -1,6 +1,6 @@
 """Plain text, a file for each image: `class [score]` and four numbers on each line."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from boxscore.detection.formats.names import (
     read_names,
 )
 from boxscore.detection.formats.records import Records, Sheet, read_lines
-from boxscore.errors import InputError, check_choice
+from boxscore.errors import InputError, check_choice, warn
 
 
 def read_text(
@@ -69,6 +69,7 @@ def read_text(
         classes = named_classes(records.labels, listed)
     else:
         listed = listed or names_within(path)
+        _warn_if_names(records, listed)
     scores = {"score": rows[:, 0].copy()} if rows.shape[1] == 5 else {}
     return Dataset(
         annotation_table(
@@ -104,6 +105,18 @@ def _rows(records: Records, worded: Collection[str]) -> Floats:
     records.refuse(records.lengths < 4, f"expected {layout}")
     width = int(records.lengths[0]) if len(records.lengths) else 4
     return records.rows(width, f"{'a' if width == 5 else 'no'} score, as on the first line")
+
+
+def _warn_if_names(records: Records, names: Mapping[int, str]) -> None:
+    """Where names are digits, a class that is a number may be either."""
+    places = {name: number for number, name in names.items()}
+    words = [str(label) for label in records.labels.values]
+    if places.keys() >= {*words} and (moved := [w for w in words if places[w] != float(w)]):
+        warn(
+            f"{records.origin.source}: the classes were taken as places in the list of names, but "
+            f"they are all names too: {moved[0]} is at {places[moved[0]]}. If they are the names, "
+            "give no list"
+        )
 
 
 def _check_units(records: Records, rows: Floats, normalized: bool | None) -> None:

@@ -31,11 +31,11 @@ from boxscore.detection.formats.yolo_folders import (
     labels_folder,
     split_layout,
 )
-from boxscore.errors import InputError
+from boxscore.errors import InputError, warn
 
 MAX_KEYPOINTS = 65536
 
-_POSES_TRIED = 1000
+_LINES_TRIED = 1000
 _RECTANGLE = [0, 1, 2, 1, 2, 3, 0, 3]
 """The four corners of a box, from x1, y1, x2 and y2."""
 
@@ -151,6 +151,7 @@ def _boxes_and_polygons(records: Records) -> dict[str, Any]:
     _check_fractions(records)
     starts, is_box = np.cumsum(records.lengths) - records.lengths, records.lengths == 4
     if is_box.all():
+        _warn_if_outside(records)
         return {**columns, "bbox": _from_centres(records.values.reshape(-1, 4))}
 
     boxes = convert_boxes(boxes_around(records.values.reshape(-1, 2), starts // 2), "xyxy", "xywh")
@@ -161,12 +162,24 @@ def _boxes_and_polygons(records: Records) -> dict[str, Any]:
     return {**columns, "bbox": Lists.from_rows(boxes), "segmentation": masks}
 
 
+def _warn_if_outside(records: Records) -> None:
+    """Numbers in another order are fractions too, but many such boxes leave the image."""
+    boxes = records.values.reshape(-1, 4)[:_LINES_TRIED]
+    is_outside = (abs(boxes[:, :2] - 0.5) + boxes[:, 2:] / 2 > 0.6).any(axis=1)
+    if len(boxes) >= 10 and is_outside.mean() > 0.25:
+        warn(
+            f"{records.origin.source}: read as `class cx cy width height [score]`, "
+            f"{is_outside.mean():.0%} of the boxes reach well outside their image. For another "
+            "order, use read_text (--box-format)"
+        )
+
+
 def _are_poses(records: Records) -> bool:
     """Read as a polygon, a pose has its width and height as one corner, far from all the others."""
     length = records.lengths.max(initial=0)
     if length < 12 or np.any(records.lengths != length):
         return False
-    rows = records.values.reshape(-1, length)[:_POSES_TRIED]
+    rows = records.values.reshape(-1, length)[:_LINES_TRIED]
     centres, sizes = rows[:, None, :2], rows[:, None, 2:4]
 
     def are_inside(points: Floats) -> Array:
