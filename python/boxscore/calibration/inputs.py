@@ -47,9 +47,9 @@ def as_labels(value: ArrayLike, scores: Array) -> Array:
 
 
 def as_temperature(value: float) -> float:
-    if not (isinstance(value, (float, Real)) and 1e-100 < float(value) < math.inf):
-        raise InputError(f"temperature must be a positive number, got {value!r}")
-    return float(value)
+    if isinstance(value, (float, Real)) and 1e-100 < (temperature := float(value)) < math.inf:
+        return temperature
+    raise InputError(f"temperature must be a positive number, got {value!r}")
 
 
 def to_logits(probabilities: Array) -> Array:

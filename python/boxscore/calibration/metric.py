@@ -40,7 +40,7 @@ def ece(
     >>> round(float(result), 3), result.metrics["accuracy"]
     (0.1, 0.75)
     """
-    settings = Settings.checked(bins, strategy, closed, logits, temperature)
+    settings = Settings(bins, strategy, closed, logits, temperature)
     return CalibrationResult(count_batch(confidence, correct, settings), settings)
 
 
@@ -64,7 +64,7 @@ class CalibrationError(StreamingMetric[CalibrationResult]):
         temperature: float = 1.0,
         sync_on_compute: bool = True,
     ) -> None:
-        self._options = Settings.checked(bins, strategy, closed, logits, temperature)
+        self._options = Settings(bins, strategy, closed, logits, temperature)
         super().__init__(sync_on_compute)
 
     def update(self, confidence: ArrayLike, correct: ArrayLike) -> None:
@@ -79,7 +79,7 @@ class CalibrationError(StreamingMetric[CalibrationResult]):
             self._tally = self._tally.plus(tally)
 
     def _settings(self) -> dict[str, object]:
-        return self._options._asdict()
+        return vars(self._options)
 
     def _merge(self, other: "CalibrationError") -> None:
         self._add(other._tally)

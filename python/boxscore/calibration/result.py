@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -35,7 +36,7 @@ class CalibrationResult(Result):
         self._edges, self._cells = None, tally.cells
         if tally.samples and tally.cells.any():
             self._edges, self._cells = quantile_bins(tally.samples, settings)
-            tally = tally._replace(samples=())
+            tally = replace(tally, samples=())
         self._tally = tally
 
     def __float__(self) -> float:
@@ -77,7 +78,7 @@ class CalibrationResult(Result):
             "version": __version__,
             "samples": int(self.reliability.samples.sum()),
             "classes": self._tally.classes,
-            **self._settings._asdict(),
+            **vars(self._settings),
         }
 
     def intervals(self, resamples: int = 1000, seed: int = 0, level: float = 0.95) -> Intervals:

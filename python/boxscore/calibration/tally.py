@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,27 +16,24 @@ from boxscore.errors import InputError, as_count, check_choice
 MAX_BINS = 10_000
 
 
-class Settings(NamedTuple):
-    bins: int
-    strategy: str
-    closed: str
-    logits: bool
-    temperature: float
+class Settings:
+    """The checked options of calibration, which `ece` describes."""
 
-    @classmethod
-    def checked(
-        cls, bins: int, strategy: str, closed: str, logits: bool, temperature: float
-    ) -> "Settings":
-        bins = as_count(bins, "bins")
-        if bins > MAX_BINS:
+    def __init__(
+        self, bins: int, strategy: str, closed: str, logits: bool, temperature: float
+    ) -> None:
+        self.bins = as_count(bins, "bins")
+        if self.bins > MAX_BINS:
             raise InputError(f"bins must be at most {MAX_BINS}, got {bins}")
         check_choice(strategy, "strategy", ("uniform", "quantile"))
         check_choice(closed, "closed", ("right", "left"))
-        return cls(bins, strategy, closed, bool(logits), inputs.as_temperature(temperature))
+        self.strategy, self.closed, self.logits = strategy, closed, bool(logits)
+        self.temperature = inputs.as_temperature(temperature)
 
 
-class Tally(NamedTuple):
-    """All that is kept of some predictions."""
+@dataclass
+class Tally:
+    """All that is kept of some predictions. It is never changed, so merges can share it."""
 
     cells: Floats
     """Shaped (bins, 2, 3), in uniform bins: for the misses and then the hits, their number, the

@@ -77,7 +77,7 @@ def run(arguments: argparse.Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("bins", "strategy", "closed")}
     temperature = arguments.temperature
     # Checked here, because an error that comes once a file is open names that file.
-    Settings.checked(**options, logits=False, temperature=1 if temperature is None else temperature)
+    Settings(**options, logits=False, temperature=1 if temperature is None else temperature)
     if held_out is not None:
         with _predictions(held_out, arguments) as predictions:
             temperature = _fit(*predictions)
