@@ -118,7 +118,8 @@ def _read(results: Any) -> tuple[Table, Callable[[], list[Record]], bool]:
     records = results if isinstance(results, list) else [*results]
     table = records_table(records, _FIELDS, Origin("results", "records"))
     tape, objects = snapshots.freeze(records, _detach)
-    return table, partial(snapshots.thaw, tape, objects), bool(objects)
+    is_plain = {str, bytes, int, bool, type(None)}.issuperset(map(type, objects))
+    return table, partial(snapshots.thaw, tape, objects), not is_plain
 
 
 def _precisions(results: Any, kind: Any) -> set[Any]:

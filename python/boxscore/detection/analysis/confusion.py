@@ -38,10 +38,9 @@ class ConfusionMatrix(Tabular):
         # Only the cells that are not zero are kept, since there may be very many classes.
         size, classes = len(self.names), np.arange(len(hits))
         mixed, mixed_counts = np.unique(true * np.int64(size) + predicted, return_counts=True)
-        cells = np.r_[
-            mixed, classes * (size + 1), classes * size + size - 1, (size - 1) * size + classes
-        ]
-        counts = np.r_[mixed_counts, hits, missed, invented]
+        last_column, last_row = classes * size + size - 1, (size - 1) * size + classes
+        cells = np.concatenate([mixed, classes * (size + 1), last_column, last_row])
+        counts = np.concatenate([mixed_counts, hits, missed, invented])
         self._true, self._predicted = np.divmod(cells[counts > 0], size)
         self._counts = counts[counts > 0]
 
