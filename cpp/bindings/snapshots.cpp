@@ -18,16 +18,18 @@ namespace {
 
 constexpr size_t kRowsPerCheck = 1024;
 
-py::array read_file(int descriptor, size_t size) {
+Array<uint8_t> read_file(int descriptor, size_t size) {
   constexpr size_t kBlock = size_t{2} << 20;
   const json::Source source(descriptor, size);
-  Buffer<char> content(size);
+  // numpy asks for huge pages, which takes a seventh off an evaluation from files.
+  Array<uint8_t> content(static_cast<py::ssize_t>(size));
+  auto* const bytes = reinterpret_cast<char*>(content.mutable_data());
   without_gil([&] {
     parallel_blocks(size, kBlock, workers_for(size, kBlock), [&](size_t begin, size_t end, size_t) {
-      source.read(begin, end - begin, content.data() + begin);
+      source.read(begin, end - begin, bytes + begin);
     });
   });
-  return to_array_of<uint8_t>(std::move(content), {static_cast<py::ssize_t>(size)});
+  return content;
 }
 
 // For each key, its value in every record. One pass, since reaching a record is most of the cost.
