@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from sklearn.calibration import _TemperatureScaling
 
 from boxscore import InputError, InputWarning
 from boxscore.calibration import apply_temperature, ece, fit_temperature
@@ -15,6 +14,9 @@ from calibration.predictions import classifier, softmax
 @pytest.mark.parametrize("classes", [2, 10, 37])
 @pytest.mark.parametrize("temperature", [0.01, 0.7, 2.5, 500])
 def test_the_fit_agrees_with_scikit_learn(simd_target, classes, temperature):
+    pytest.importorskip("sklearn", minversion="1.8")  # which Python 3.10 cannot have
+    from sklearn.calibration import _TemperatureScaling
+
     logits, labels = classifier(400, classes, temperature=temperature, dtype=np.float32)
     theirs = 1 / _TemperatureScaling().fit(logits.astype(np.float64), labels).beta_
     # Their search compares losses, which are flat to rounding within about 1e-7 of the optimum.

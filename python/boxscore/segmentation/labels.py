@@ -82,7 +82,10 @@ class LabelRules:
         valid = np.unique(known[table.classes[:-1] <= self.num_classes])
         stretches = np.split(valid, np.flatnonzero(np.diff(valid) != 1) + 1)
         listed = ", ".join(f"{s[0]} to {s[-1]}" if len(s) > 1 else f"{s[0]}" for s in stretches)
-        check_all(np.isin(labels, valid), labels, name, f"the labels {listed}")
+        limits = np.iinfo(labels.dtype)  # numpy 1.26 cannot look uint64 up among int64
+        possible = [label for label in valid.tolist() if limits.min <= label <= limits.max]
+        is_valid = np.isin(labels, np.array(possible, labels.dtype))
+        check_all(is_valid, labels, name, f"the labels {listed}")
 
     def _checked_ignore_index(self, ignore_index: IgnoreIndex) -> int | None:
         in_use = self.num_classes + self.reduce_zero_label
