@@ -20,11 +20,15 @@ namespace py = pybind11;
 template <class T>
 using Array = py::array_t<T, py::array::c_style>;
 
-// As an `Array` parameter would take it, but sooner: for each of those, pybind11 first makes an
-// empty array.
+// The same, but cast from any type.
 template <class T>
-Array<T> contiguous(const py::array& array) {
-  return Array<T>::check_(array) ? py::reinterpret_borrow<Array<T>>(array) : Array<T>(array);
+using Cast = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+// As a parameter of type `Target`, an `Array` or a `Cast`, would take it. This is quicker for an
+// array that fits: for each such parameter, pybind11 first makes an empty array.
+template <class Target>
+Target take_as(const py::object& value) {
+  return Target::check_(value) ? py::reinterpret_borrow<Target>(value) : Target(value);
 }
 
 template <class T>

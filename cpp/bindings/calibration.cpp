@@ -12,8 +12,8 @@ using counting::LabelledRows;
 // Calls `run` with `scores` as a contiguous array of their own precision.
 template <class Run>
 auto in_own_precision(const py::array& scores, const Run& run) {
-  return scores.itemsize() == sizeof(float) ? run(contiguous<float>(scores))
-                                            : run(contiguous<double>(scores));
+  return scores.itemsize() == sizeof(float) ? run(take_as<Array<float>>(scores))
+                                            : run(take_as<Array<double>>(scores));
 }
 
 template <class Run>
@@ -36,7 +36,7 @@ py::tuple to_tuple(counting::TopLabels top) {
 py::tuple bin_confidences(const py::array& confidence, const py::array& outcome, size_t bins,
                           bool right_closed) {
   if (bins == 0) refuse("bins must be positive");
-  const auto flags = contiguous<bool>(outcome);
+  const auto flags = take_as<Array<bool>>(outcome);
   // Read as bytes, since numpy's True may be any but 0.
   const auto* outcomes =
       reinterpret_cast<const uint8_t*>(view(flags, confidence.size(), "outcome").data());
@@ -51,7 +51,7 @@ py::tuple bin_confidences(const py::array& confidence, const py::array& outcome,
 }
 
 double mean_gap(const py::array& cells) {
-  return counting::mean_gap(view_as<counting::Bin>(contiguous<double>(cells)));
+  return counting::mean_gap(view_as<counting::Bin>(take_as<Array<double>>(cells)));
 }
 
 py::tuple top_of_probabilities(const py::array& scores, const Array<int64_t>& labels,

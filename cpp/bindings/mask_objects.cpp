@@ -30,8 +30,7 @@ void append_numbers(py::handle sequence, const char* name, Buffer<double>& numbe
     if (at == numbers.size()) return;
     numbers.resize(first);
   }
-  const auto array =
-      py::array_t<double, py::array::c_style | py::array::forcecast>::ensure(sequence);
+  const auto array = Cast<double>::ensure(sequence);
   if (!array || array.ndim() == 0) {
     refuse(name, " must be a list of numbers only, got ", type_name(sequence));
   }

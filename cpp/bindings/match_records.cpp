@@ -17,9 +17,6 @@ namespace {
 
 using namespace detection;
 
-template <class T>
-using Cast = py::array_t<T, py::array::c_style | py::array::forcecast>;
-
 // For each row of one side, the place of its image and of its category, and its id.
 using SideColumns = std::tuple<Array<int32_t>, Array<int32_t>, py::list>;
 
@@ -174,12 +171,6 @@ py::dict match_group(const std::tuple<py::object, py::object, py::object, py::ob
   return writer.write(group, 0, area_range);
 }
 
-// The same as the constructor, but quick for an array that needs no cast.
-template <class T>
-Cast<T> cast(const py::object& value) {
-  return py::isinstance<Array<T>>(value) ? py::reinterpret_borrow<Cast<T>>(value) : Cast<T>(value);
-}
-
 // The records of one area range, as a ranking whose lanes are the thresholds.
 class RecordReader {
  public:
@@ -187,8 +178,8 @@ class RecordReader {
 
   void add(const py::object& record, int64_t place) {
     const py::list scores(record[keys().scores]);
-    const auto matches = cast<double>(record[keys().detection_matches]);
-    const auto is_ignored = cast<bool>(record[keys().detection_ignored]);
+    const auto matches = take_as<Cast<double>>(record[keys().detection_matches]);
+    const auto is_ignored = take_as<Cast<bool>>(record[keys().detection_ignored]);
     const size_t size = scores.size(), cells = size * lanes_.thresholds;
     if (std::cmp_not_equal(matches.size(), cells) || std::cmp_not_equal(is_ignored.size(), cells)) {
       refuse("evalImgs[", place, "]: dtMatches and dtIgnore must have a row for each of the ",
@@ -203,7 +194,7 @@ class RecordReader {
     }
     const py::object flags = record[keys().object_ignored];
     if (py::len(flags) == 0) return;
-    const auto object_ignored = cast<int64_t>(flags);
+    const auto object_ignored = take_as<Cast<int64_t>>(flags);
     counted_ += std::count(object_ignored.data(), object_ignored.data() + object_ignored.size(), 0);
   }
 

@@ -10,7 +10,7 @@
 namespace boxscore::bindings {
 namespace {
 
-using Integers = py::array_t<int64_t, py::array::c_style | py::array::forcecast>;
+using Integers = Cast<int64_t>;
 
 // What would be slow to make or to look up for each image.
 struct Constants {

@@ -28,14 +28,7 @@ void with_type(Labels labels, const Visit& visit) {
   });
 }
 
-constexpr size_t kCacheLine = 64, kPage = 4096;
-
-// Fetches the line at `offset` bytes from `start`, which need not exist, into that level of cache.
-template <int kLevel>
-[[gnu::always_inline]] inline void prefetch(const void* start, size_t offset) {
-  const uintptr_t address = reinterpret_cast<uintptr_t>(start) + offset;
-  __builtin_prefetch(reinterpret_cast<void*>(address), 0, 4 - kLevel);  // NOLINT(*-no-int-to-ptr)
-}
+constexpr size_t kPage = 4096;
 
 // The processor's own prefetching stops at the end of a page.
 template <class T>

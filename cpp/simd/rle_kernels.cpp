@@ -147,8 +147,8 @@ size_t changes(const uint8_t* pixels, size_t step, size_t begin, size_t end, uin
   scan(begin, first - begin);
   for (; end - first >= kStretch; first += kStretch) {
     // Each change is a wrong guess, which stops the processor from reading ahead by itself.
-    for (size_t line = 0; line < kStretch; line += 64) {
-      __builtin_prefetch(pixels + first + kAhead + line);
+    for (size_t line = 0; line < kStretch; line += kCacheLine) {
+      prefetch<1>(pixels + first, kAhead + line);
     }
     if (!repeats<kStretch>(pixels + first, step)) scan(first, kStretch);
   }

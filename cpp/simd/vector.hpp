@@ -49,6 +49,15 @@ template <class T, class Value>
   }(std::make_index_sequence<kLanes<T>>{});
 }
 
+constexpr size_t kCacheLine = 64;
+
+// Fetches the line at `offset` bytes from `start`, which need not exist, into that level of cache.
+template <int kLevel>
+[[gnu::always_inline]] inline void prefetch(const void* start, size_t offset) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(start) + offset;
+  __builtin_prefetch(reinterpret_cast<void*>(address), 0, 4 - kLevel);  // NOLINT(*-no-int-to-ptr)
+}
+
 // Loads and stores need no alignment.
 template <class T>
 inline Vec<T> load(const T* from) {

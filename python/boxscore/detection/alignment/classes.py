@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -96,18 +97,22 @@ class _Translator:
             )
         if self._has_numbers or self.are_coco:
             return number
-        if all(name.isdecimal() for name in self._names.values()):
-            return self._padded(number)
+        if self._by_digits is not None:
+            return self._only(self._by_digits.get(str(number).lstrip("0"), []), str(number))
         raise _UnpairedError(
             f"the class is a number, {number}, but {self._source} has only names "
             f"({few(self._names.values(), 4)}). Give {option('names')} or {option('class_map')}"
         )
 
-    def _padded(self, number: int) -> Id:
-        """The class whose name is this number, with any zeros in front."""
-        digits = str(number).lstrip("0")
-        found = [value for value, name in self._names.items() if name.lstrip("0") == digits]
-        return self._only(found, str(number))
+    @cached_property
+    def _by_digits(self) -> dict[str, list[Id]] | None:
+        """If every name is a number, the classes by that number without any zeros in front."""
+        if not all(name.isdecimal() for name in self._names.values()):
+            return None
+        classes = defaultdict(list)
+        for value, name in self._names.items():
+            classes[name.lstrip("0")].append(value)
+        return classes
 
     def _worded(self, word: str) -> Id:
         if word not in self._own and self.are_coco and (word in self.known or word.isdecimal()):
