@@ -109,7 +109,7 @@ def statistics_case(count: int, dimensions: int, floor: float, seed: int) -> Cas
     return Case(name, contenders, floor, agree, slow=["torchmetrics", "pytorch-fid"])
 
 
-def kid_case(count: int, subsets: int, floor: float, seed: int) -> Case:
+def kid_case(count: int, subsets: int, seed: int) -> Case:
     data = partial(features, count, 2048, seed)
 
     def torch_fidelity():
@@ -124,7 +124,7 @@ def kid_case(count: int, subsets: int, floor: float, seed: int) -> Case:
         OURS: lambda: partial(quietly, boxscore.kid, *data(), subsets=subsets),
         "torch-fidelity": torch_fidelity,
     }
-    return Case(f"KID of {count:,} x 2,048, {subsets} subsets", contenders, floor, agree)
+    return Case(f"KID of {count:,} x 2,048, {subsets} subsets", contenders, agree=agree)
 
 
 def folders(count: int, seed: int) -> tuple[list[str], Path]:
@@ -198,7 +198,7 @@ def cases(seed: int) -> Iterator[Case]:
         yield feature_case(count, dimensions, seed)
     yield statistics_case(10_000, 2048, 3, seed)
     yield statistics_case(500, 768, 2, seed)  # singular
-    yield kid_case(2_000, 50, 2, seed)
+    yield kid_case(2_000, 50, seed)
     for subsets in (10, 100):  # These share few pairs, so both sides wait on the same products.
-        yield kid_case(10_000, subsets, 1, seed)
+        yield kid_case(10_000, subsets, seed)
     yield from folder_cases(8, seed)

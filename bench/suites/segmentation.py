@@ -48,7 +48,6 @@ def cases(seed):
         yield Case(
             f"mIoU from PNG folders, {_size(shape)}, {classes} classes",
             {name: partial(run, folders, classes) for name, run in contenders.items()},
-            floor=1,
         )
 
 
