@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import boxscore
-from boxscore._files import write_whole
+from boxscore._utils.files import write_whole
 from detection.scenes import make_scene
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"

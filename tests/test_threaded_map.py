@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from boxscore._files import map_in_threads
+from boxscore._utils.files import map_in_threads
 
 
 @pytest.mark.parametrize("count", [0, 1, 7, 500])

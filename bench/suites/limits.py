@@ -12,7 +12,7 @@ import numpy as np
 from bench.coco_data import Workload
 from bench.harness import OURS, Case
 from boxscore import evaluate
-from boxscore._files import map_in_threads
+from boxscore._utils.files import map_in_threads
 from boxscore.detection.formats import load
 
 TITLE = "COCO boxes: stages and growth"

@@ -12,8 +12,8 @@
 #include <string>
 
 #include "bindings/arrays.hpp"
-#include "geometry/boxes.hpp"
-#include "geometry/suppression.hpp"
+#include "boxes/boxes.hpp"
+#include "boxes/suppression.hpp"
 
 namespace boxscore::bindings {
 
@@ -70,7 +70,7 @@ class Floats {
     const std::span<const T> all = values<T>();
     for (size_t at = 4; at < all.size(); at += 5) {
       if (std::abs(all[at]) <= 4 * std::numbers::pi) continue;
-      py::module_::import("boxscore.errors")
+      py::module_::import("boxscore._utils.errors")
           .attr("warn")(describe(name_,
                                  " holds angles beyond two turns, which look like degrees, "
                                  "but were taken as radians"));
@@ -94,7 +94,7 @@ class Floats {
     if (is_readable(value)) return py::reinterpret_borrow<py::array>(value);
     PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> as_floats;
     as_floats.call_once_and_store_result(
-        [] { return py::module_::import("boxscore._arrays").attr("as_floats"); });
+        [] { return py::module_::import("boxscore._utils.arrays").attr("as_floats"); });
     const py::array floats = as_floats.get_stored()(value, name);
     return is_readable(floats) ? floats : py::array(floats.attr("copy")());
   }

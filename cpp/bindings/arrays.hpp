@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "buffer.hpp"
-#include "errors.hpp"
+#include "base/buffer.hpp"
+#include "base/errors.hpp"
 
 namespace boxscore::bindings {
 

@@ -7,8 +7,8 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/topics.hpp"
-#include "folders/lines.hpp"
-#include "folders/xml.hpp"
+#include "io/labels/lines.hpp"
+#include "io/labels/xml.hpp"
 
 namespace boxscore::bindings {
 namespace {

@@ -1,6 +1,6 @@
+#include "base/parallel.hpp"
 #include "bindings/arguments.hpp"
 #include "bindings/topics.hpp"
-#include "parallel.hpp"
 #include "simd/dispatch.hpp"
 #include "simd/feature_kernels.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bindings/arrays.hpp"
-#include "geometry/mask_list.hpp"
+#include "masks/mask_list.hpp"
 
 namespace boxscore::bindings {
 

@@ -5,12 +5,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/parallel.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/record_writer.hpp"
 #include "bindings/topics.hpp"
 #include "detection/geometries.hpp"
 #include "detection/ranking.hpp"
-#include "parallel.hpp"
 
 namespace boxscore::bindings {
 namespace {

@@ -1,9 +1,9 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "base/errors.hpp"
+#include "base/parallel.hpp"
 #include "bindings/topics.hpp"
-#include "errors.hpp"
-#include "parallel.hpp"
 #include "simd/dispatch.hpp"
 
 namespace boxscore::bindings {

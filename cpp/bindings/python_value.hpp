@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "columns/fields.hpp"
+#include "io/columns/fields.hpp"
 
 namespace boxscore::bindings {
 

@@ -1,11 +1,11 @@
 // JSON documents and Python records, as columns.
 #include <pybind11/stl.h>
 
+#include "base/parallel.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/python_value.hpp"
 #include "bindings/topics.hpp"
-#include "json/document.hpp"
-#include "parallel.hpp"
+#include "io/json/document.hpp"
 
 namespace boxscore::bindings {
 namespace {

@@ -4,7 +4,7 @@
 #include "bindings/topics.hpp"
 #include "counting/confusion.hpp"
 #include "counting/id_pairs.hpp"
-#include "counting/png_rows.hpp"
+#include "io/png_rows.hpp"
 
 namespace boxscore::bindings {
 namespace {

@@ -7,11 +7,11 @@
 #include <cstring>
 #include <functional>
 
+#include "base/parallel.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/python_value.hpp"
 #include "bindings/topics.hpp"
-#include "json/source.hpp"
-#include "parallel.hpp"
+#include "io/json/source.hpp"
 
 namespace boxscore::bindings {
 namespace {

@@ -5,7 +5,7 @@
 #include "bindings/arguments.hpp"
 #include "bindings/tensor_view.hpp"
 #include "bindings/topics.hpp"
-#include "streaming/packing.hpp"
+#include "detection/packing.hpp"
 
 namespace boxscore::bindings {
 namespace {
@@ -15,7 +15,7 @@ using Integers = Cast<int64_t>;
 // What would be slow to make or to look up for each image.
 struct Constants {
   py::str boxes{"boxes"}, scores{"scores"}, labels{"labels"}, area{"area"}, iscrowd{"iscrowd"};
-  py::object as_integers = py::module_::import("boxscore._arrays").attr("as_integers");
+  py::object as_integers = py::module_::import("boxscore._utils.arrays").attr("as_integers");
   TensorViewer view_tensor;
 };
 

@@ -1,8 +1,8 @@
-#include "geometry/suppression.hpp"
+#include "boxes/suppression.hpp"
 
 #include "bindings/arguments.hpp"
 #include "bindings/topics.hpp"
-#include "geometry/rotated.hpp"
+#include "boxes/rotated.hpp"
 
 namespace boxscore::bindings {
 namespace {

@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "errors.hpp"
-#include "parallel.hpp"
+#include "base/errors.hpp"
+#include "base/parallel.hpp"
 #include "simd/calibration_kernels.hpp"
 #include "simd/dispatch.hpp"
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <compare>
 
-#include "parallel.hpp"
+#include "base/parallel.hpp"
 #include "simd/dispatch.hpp"
 
 namespace boxscore::counting {

@@ -1,6 +1,6 @@
 #include "counting/pixel_counts.hpp"
 
-#include "errors.hpp"
+#include "base/errors.hpp"
 
 namespace boxscore::counting {
 

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 
 namespace boxscore::counting {
 

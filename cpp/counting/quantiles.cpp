@@ -5,8 +5,8 @@
 #include <numeric>
 #include <vector>
 
-#include "buffer.hpp"
-#include "parallel.hpp"
+#include "base/buffer.hpp"
+#include "base/parallel.hpp"
 
 namespace boxscore::counting {
 namespace {

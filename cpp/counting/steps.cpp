@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "parallel.hpp"
+#include "base/parallel.hpp"
 
 namespace boxscore::counting {
 namespace {

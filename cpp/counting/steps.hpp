@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 
 namespace boxscore::counting {
 

@@ -2,8 +2,8 @@
 #include <array>
 #include <atomic>
 
+#include "base/parallel.hpp"
 #include "detection/geometries.hpp"
-#include "parallel.hpp"
 #include "simd/dispatch.hpp"
 
 namespace boxscore::detection {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include "parallel.hpp"
+#include "base/parallel.hpp"
 
 namespace boxscore::detection {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 #include "detection/ranking.hpp"
 
 namespace boxscore::detection {

@@ -4,10 +4,10 @@
 #include <array>
 #include <span>
 
-#include "buffer.hpp"
-#include "columns/masks.hpp"
+#include "base/buffer.hpp"
 #include "detection/overlaps.hpp"
-#include "geometry/rle.hpp"
+#include "io/columns/masks.hpp"
+#include "masks/rle.hpp"
 
 namespace boxscore::detection {
 

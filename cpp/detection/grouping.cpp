@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "parallel.hpp"
-#include "sorting.hpp"
+#include "base/parallel.hpp"
+#include "base/sorting.hpp"
 
 namespace boxscore::detection {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 #include "detection/scene.hpp"
 
 namespace boxscore::detection {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "base/parallel.hpp"
 #include "detection/geometries.hpp"
-#include "parallel.hpp"
 
 namespace boxscore::detection {
 namespace {

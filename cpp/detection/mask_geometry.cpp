@@ -2,10 +2,10 @@
 // pairs.
 #include <optional>
 
+#include "base/parallel.hpp"
 #include "detection/geometries.hpp"
-#include "geometry/boundary.hpp"
-#include "geometry/polygon.hpp"
-#include "parallel.hpp"
+#include "masks/boundary.hpp"
+#include "masks/polygon.hpp"
 
 namespace boxscore::detection {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "parallel.hpp"
+#include "base/parallel.hpp"
 
 namespace boxscore::detection {
 

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 #include "detection/overlaps.hpp"
 #include "detection/scene.hpp"
 

@@ -1,7 +1,7 @@
 #include "detection/matching.hpp"
 
+#include "base/parallel.hpp"
 #include "detection/grouping.hpp"
-#include "parallel.hpp"
 
 namespace boxscore::detection {
 namespace {

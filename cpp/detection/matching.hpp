@@ -1,7 +1,7 @@
 // Matching a whole scene.
 #pragma once
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 #include "detection/matcher.hpp"
 #include "detection/ranking.hpp"
 #include "detection/scene.hpp"

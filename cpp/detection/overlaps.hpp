@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "buffer.hpp"
-#include "errors.hpp"
+#include "base/buffer.hpp"
+#include "base/errors.hpp"
 #include "simd/candidate_kernels.hpp"
 
 namespace boxscore::detection {

@@ -4,8 +4,8 @@
 #include <array>
 #include <numeric>
 
-#include "parallel.hpp"
-#include "sorting.hpp"
+#include "base/parallel.hpp"
+#include "base/sorting.hpp"
 
 namespace boxscore::detection {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 #include "detection/matcher.hpp"
 
 namespace boxscore::detection {

@@ -1,8 +1,8 @@
 #include <cmath>
 
+#include "base/parallel.hpp"
+#include "boxes/quad.hpp"
 #include "detection/geometries.hpp"
-#include "geometry/quad.hpp"
-#include "parallel.hpp"
 
 namespace boxscore::detection {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <atomic>
 
-#include "errors.hpp"
+#include "base/errors.hpp"
 
 #ifdef __x86_64__
 #include <cpuid.h>

@@ -3,14 +3,15 @@
 from _thread import RLock  # `threading` is slow to import
 from importlib import import_module
 
-from boxscore import _core, runtime  # noqa: F401 (it reads BOXSCORE_SIMD)
+from boxscore import _core
+from boxscore._utils import runtime as _runtime  # noqa: F401 (it reads BOXSCORE_SIMD)
 
 __version__ = _core.__version__
 
 # A module is imported when one of its names is first used, since importing them all takes longer
 # than scoring a thousand images. `__init__.pyi` gives the same names to type checkers.
 _NAMES_BY_MODULE = {
-    "alias": "install_as_pycocotools",
+    "cocoapi._alias": "install_as_pycocotools",
     "boxes": (
         "batched_nms box_convert box_iou corners_to_rotated nms rotated_iou rotated_nms "
         "rotated_to_corners soft_nms"
@@ -22,7 +23,7 @@ _NAMES_BY_MODULE = {
     "detection.analysis.comparison": "Comparison",
     "detection.analysis.confusion": "ConfusionMatrix",
     "detection.analysis.operating_points": "OperatingPoints",
-    "detection.dataset": "Dataset",
+    "detection.data.dataset": "Dataset",
     "detection.evaluation": "evaluate",
     "detection.formats.coco": "read_coco",
     "detection.formats.dota": "read_dota",
@@ -30,16 +31,16 @@ _NAMES_BY_MODULE = {
     "detection.formats.voc": "read_voc",
     "detection.formats.yolo": "read_yolo",
     "detection.result": "DetectionResult compare",
-    "detection.single_image": "MatchResult match",
+    "detection.engine.single_image": "MatchResult match",
     "detection.streaming": "MeanAveragePrecision",
-    "errors": "InputError InputWarning MissingExtraError",
+    "_utils.errors": "InputError InputWarning MissingExtraError",
     "generation": (
         "FeatureStatistics FrechetDistance FrechetResult Inception KernelResult "
         "extract_features feature_statistics fid kid"
     ),
-    "intervals": "Intervals",
+    "resampling.intervals": "Intervals",
     "masks": "mask_iou",
-    "runtime": "build_info set_num_threads",
+    "_utils.runtime": "build_info set_num_threads",
     "segmentation": (
         "MeanIoU MeanIoUResult PanopticResult mean_iou mean_iou_from_folders "
         "panoptic_quality panoptic_quality_from_files"

@@ -2,7 +2,11 @@ from boxscore import cocoapi as cocoapi
 from boxscore import masks as masks
 from boxscore import report as report
 from boxscore._core import __version__ as __version__
-from boxscore.alias import install_as_pycocotools as install_as_pycocotools
+from boxscore._utils.errors import InputError as InputError
+from boxscore._utils.errors import InputWarning as InputWarning
+from boxscore._utils.errors import MissingExtraError as MissingExtraError
+from boxscore._utils.runtime import build_info as build_info
+from boxscore._utils.runtime import set_num_threads as set_num_threads
 from boxscore.boxes import batched_nms as batched_nms
 from boxscore.boxes import box_convert as box_convert
 from boxscore.boxes import box_iou as box_iou
@@ -17,6 +21,7 @@ from boxscore.calibration import CalibrationResult as CalibrationResult
 from boxscore.calibration import apply_temperature as apply_temperature
 from boxscore.calibration import ece as ece
 from boxscore.calibration import fit_temperature as fit_temperature
+from boxscore.cocoapi._alias import install_as_pycocotools as install_as_pycocotools
 from boxscore.curves import average_precision as average_precision
 from boxscore.curves import precision_recall_curve as precision_recall_curve
 from boxscore.detection.analysis.bootstrap import DetectionIntervals as DetectionIntervals
@@ -24,7 +29,9 @@ from boxscore.detection.analysis.breakdown import ErrorBreakdown as ErrorBreakdo
 from boxscore.detection.analysis.comparison import Comparison as Comparison
 from boxscore.detection.analysis.confusion import ConfusionMatrix as ConfusionMatrix
 from boxscore.detection.analysis.operating_points import OperatingPoints as OperatingPoints
-from boxscore.detection.dataset import Dataset as Dataset
+from boxscore.detection.data.dataset import Dataset as Dataset
+from boxscore.detection.engine.single_image import MatchResult as MatchResult
+from boxscore.detection.engine.single_image import match as match
 from boxscore.detection.evaluation import evaluate as evaluate
 from boxscore.detection.formats.coco import read_coco as read_coco
 from boxscore.detection.formats.dota import read_dota as read_dota
@@ -33,12 +40,7 @@ from boxscore.detection.formats.voc import read_voc as read_voc
 from boxscore.detection.formats.yolo import read_yolo as read_yolo
 from boxscore.detection.result import DetectionResult as DetectionResult
 from boxscore.detection.result import compare as compare
-from boxscore.detection.single_image import MatchResult as MatchResult
-from boxscore.detection.single_image import match as match
 from boxscore.detection.streaming import MeanAveragePrecision as MeanAveragePrecision
-from boxscore.errors import InputError as InputError
-from boxscore.errors import InputWarning as InputWarning
-from boxscore.errors import MissingExtraError as MissingExtraError
 from boxscore.generation import FeatureStatistics as FeatureStatistics
 from boxscore.generation import FrechetDistance as FrechetDistance
 from boxscore.generation import FrechetResult as FrechetResult
@@ -48,10 +50,8 @@ from boxscore.generation import extract_features as extract_features
 from boxscore.generation import feature_statistics as feature_statistics
 from boxscore.generation import fid as fid
 from boxscore.generation import kid as kid
-from boxscore.intervals import Intervals as Intervals
 from boxscore.masks import mask_iou as mask_iou
-from boxscore.runtime import build_info as build_info
-from boxscore.runtime import set_num_threads as set_num_threads
+from boxscore.resampling.intervals import Intervals as Intervals
 from boxscore.segmentation import MeanIoU as MeanIoU
 from boxscore.segmentation import MeanIoUResult as MeanIoUResult
 from boxscore.segmentation import PanopticResult as PanopticResult

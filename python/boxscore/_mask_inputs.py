@@ -4,9 +4,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from boxscore._arrays import Array, as_flags
 from boxscore._core.masks import Masks, from_pixels, from_rles
-from boxscore.errors import InputError
+from boxscore._utils.arrays import Array, as_flags
+from boxscore._utils.errors import InputError
 
 Rle: TypeAlias = dict[str, Any]
 """`size` is [height, width]; `counts` is a COCO string, as str or bytes, or a list of runs."""

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, Floats, as_array, check_all, check_finite
 from boxscore._core import matching
 from boxscore._core.curves import sample_steps
-from boxscore.errors import InputError, as_count, check_choice
+from boxscore._utils.arrays import Array, ArrayLike, Floats, as_array, check_all, check_finite
+from boxscore._utils.errors import InputError, as_count, check_choice
 
 _FUNCTIONS_AT_ONCE = 500  # The samples of so many stay in the cache.
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from boxscore._arrays import Array, ArrayLike, Floats, as_array
 from boxscore._core import masks as core
 from boxscore._mask_inputs import MasksLike, Rle, as_masks
-from boxscore.errors import InputError, check_choice
+from boxscore._utils.arrays import Array, ArrayLike, Floats, as_array
+from boxscore._utils.errors import InputError, check_choice
 
 __all__ = ["area", "bbox", "boundary", "decode", "encode", "from_polygons", "mask_iou", "merge"]
 

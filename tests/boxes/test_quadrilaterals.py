@@ -8,7 +8,7 @@ import shapely
 from numpy.testing import assert_allclose, assert_array_equal
 
 from boxscore._core import geometries
-from boxscore.detection.scene import Detections, Objects, Scene
+from boxscore.detection.engine.scene import Detections, Objects, Scene
 
 SQUARE = [0, 0, 4, 0, 4, 4, 0, 4]
 

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "checks.hpp"
-#include "folders/rows.hpp"
-#include "folders/words.hpp"
+#include "io/labels/rows.hpp"
+#include "io/labels/words.hpp"
 
 namespace boxscore::fuzz {
 namespace {

@@ -2,9 +2,9 @@
 // However threads split it, it must give the same columns, or the same error.
 #include <cstdlib>
 
+#include "base/parallel.hpp"
 #include "checks.hpp"
-#include "json/document.hpp"
-#include "parallel.hpp"
+#include "io/json/document.hpp"
 
 namespace boxscore::fuzz {
 namespace {

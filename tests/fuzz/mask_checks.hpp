@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "checks.hpp"
-#include "geometry/boundary.hpp"
-#include "geometry/dense.hpp"
-#include "geometry/merge.hpp"
+#include "masks/boundary.hpp"
+#include "masks/dense.hpp"
+#include "masks/merge.hpp"
 
 namespace boxscore::fuzz {
 

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "errors.hpp"
-#include "geometry/polygon.hpp"
+#include "base/errors.hpp"
 #include "mask_checks.hpp"
+#include "masks/polygon.hpp"
 
 namespace boxscore::fuzz {
 namespace {

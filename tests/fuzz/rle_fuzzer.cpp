@@ -2,7 +2,7 @@
 #include <numeric>
 #include <optional>
 
-#include "errors.hpp"
+#include "base/errors.hpp"
 #include "mask_checks.hpp"
 
 namespace boxscore::fuzz {

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import boxscore
-from boxscore._streaming import StreamingMetric
+from boxscore._utils.streaming import StreamingMetric
 from streaming.batches import SAMPLES, STREAMS, figures
 
 ALL = range(SAMPLES)

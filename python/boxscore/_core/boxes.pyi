@@ -1,4 +1,4 @@
-from boxscore._arrays import Array, ArrayLike, Floats
+from boxscore._utils.arrays import Array, ArrayLike, Floats
 
 def box_iou(
     a: ArrayLike, b: ArrayLike, kind: str, box_format: str, paired: bool, out: Array | None, /

@@ -1,4 +1,4 @@
-from boxscore._arrays import Array, Floats
+from boxscore._utils.arrays import Array, Floats
 
 MOST_LOSS: float
 """The log loss of the least probability that counts."""

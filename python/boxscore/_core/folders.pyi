@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from boxscore._arrays import Array, Floats
+from boxscore._utils.arrays import Array, Floats
 
 RawSheet: TypeAlias = tuple[Array, Array, Floats]
 Selection: TypeAlias = tuple[str, Sequence[str]]

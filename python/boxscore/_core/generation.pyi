@@ -1,4 +1,4 @@
-from boxscore._arrays import Array, Floats
+from boxscore._utils.arrays import Array, Floats
 
 def centre(features: Array, /) -> tuple[Floats, Floats]:
     """The mean of each column, and the features less those means."""

@@ -1,6 +1,6 @@
 from typing import TypeAlias
 
-from boxscore._arrays import Array, Floats
+from boxscore._utils.arrays import Array, Floats
 
 _Masks: TypeAlias = tuple[Array, Array, Array]
 

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from boxscore._arrays import Array, ArrayLike
+from boxscore._utils.arrays import Array, ArrayLike
 
 _Side: TypeAlias = tuple[Array, Array, list[Any]]
 

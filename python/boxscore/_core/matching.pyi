@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from boxscore._arrays import Array, Floats
 from boxscore._core.geometries import Geometry
+from boxscore._utils.arrays import Array, Floats
 
 MAX_RANGES: int
 NO_OUTCOME: int

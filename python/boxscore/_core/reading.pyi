@@ -1,7 +1,7 @@
 from collections.abc import Mapping, Set
 from typing import Any, TypeAlias
 
-from boxscore._arrays import Array
+from boxscore._utils.arrays import Array
 
 RawTable: TypeAlias = tuple[
     int, dict[str, tuple[tuple[Any, ...], Array]], dict[str, tuple[int, str]]

@@ -1,6 +1,6 @@
 from typing import overload
 
-from boxscore._arrays import Array
+from boxscore._utils.arrays import Array
 
 class PixelCounts:
     """Sums over images. Its methods hold the GIL, so threads may share one. It pickles."""

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from boxscore._arrays import Array
+from boxscore._utils.arrays import Array
 
 def read_file(descriptor: int, size: int, /) -> Array: ...
 def read_fields(records: list[Any], keys: tuple[str, ...], /) -> list[tuple[Any, ...]]: ...

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from boxscore._arrays import Array, Floats
+from boxscore._utils.arrays import Array, Floats
 
 def pack(
     preds: Sequence[Any], target: Sequence[Any], box_format: int | None, /

@@ -1,4 +1,4 @@
-from boxscore._arrays import Array, ArrayLike
+from boxscore._utils.arrays import Array, ArrayLike
 
 def nms(
     boxes: ArrayLike,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_floats, check_finite
 from boxscore._core import boxes as _core
-from boxscore.errors import InputError
+from boxscore._utils.arrays import Array, ArrayLike, as_floats, check_finite
+from boxscore._utils.errors import InputError
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 

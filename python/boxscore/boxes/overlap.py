@@ -1,7 +1,7 @@
 """How much boxes overlap. The core checks the arguments, which keeps small calls quick."""
 
-from boxscore._arrays import Array, ArrayLike
 from boxscore._core import boxes as _core
+from boxscore._utils.arrays import Array, ArrayLike
 
 
 def box_iou(

@@ -4,9 +4,9 @@ import sys
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_integers
 from boxscore._core import suppression as _core
-from boxscore.errors import as_count
+from boxscore._utils.arrays import Array, ArrayLike, as_integers
+from boxscore._utils.errors import as_count
 
 
 def nms(

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_array, as_floats, as_integers, check_all
-from boxscore.errors import InputError, warn
+from boxscore._utils.arrays import Array, ArrayLike, as_array, as_floats, as_integers, check_all
+from boxscore._utils.errors import InputError, warn
 
 SUM_TOLERANCE = 0.02
 """How far a row of probabilities may sum from 1. A softmax in bfloat16 is off by up to 0.008."""

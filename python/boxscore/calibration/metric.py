@@ -1,7 +1,7 @@
 """Expected calibration error, in one call and in batches."""
 
-from boxscore._arrays import ArrayLike
-from boxscore._streaming import STATE_LOCK, StreamingMetric
+from boxscore._utils.arrays import ArrayLike
+from boxscore._utils.streaming import STATE_LOCK, StreamingMetric
 from boxscore.calibration.result import CalibrationResult
 from boxscore.calibration.tally import Settings, Tally, count_batch
 

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
 from boxscore._core import __version__
 from boxscore._core.calibration import mean_gap
-from boxscore._results import Result, plain
-from boxscore._tables import Table
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.results import Result, plain
+from boxscore._utils.tables import Table
 from boxscore.calibration.tally import Settings, Tally, quantile_bins
 from boxscore.calibration.uncertainty import calibration_intervals
-from boxscore.intervals import Intervals, Resampling
+from boxscore.resampling.intervals import Intervals, Resampling
 
 
 class Reliability(NamedTuple):

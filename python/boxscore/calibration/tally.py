@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, Floats
 from boxscore._core import calibration as core
+from boxscore._utils.arrays import Array, ArrayLike, Floats
+from boxscore._utils.errors import InputError, as_count, check_choice
 from boxscore.calibration import inputs
 from boxscore.calibration.temperature import sigmoid
-from boxscore.errors import InputError, as_count, check_choice
 
 MAX_BINS = 10_000
 

@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, Floats, check_all
 from boxscore._core import calibration as core
-from boxscore._files import with_progress
+from boxscore._utils.arrays import Array, ArrayLike, Floats, check_all
+from boxscore._utils.errors import InputError, warn
+from boxscore._utils.files import with_progress
 from boxscore.calibration import inputs
-from boxscore.errors import InputError, warn
 
 LOG_BOUND = 10.0
 """The temperature lies between exp(-LOG_BOUND) and exp(LOG_BOUND), as in scikit-learn."""

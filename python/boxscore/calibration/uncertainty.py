@@ -10,8 +10,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from boxscore._arrays import Floats
-from boxscore.intervals import Interval, Intervals, Resampling
+from boxscore._utils.arrays import Floats
+from boxscore.resampling.intervals import Interval, Intervals, Resampling
 
 METHOD = "inverted bootstrap test"
 

@@ -10,9 +10,9 @@ import warnings
 from collections.abc import Sequence
 
 from boxscore import __version__
-from boxscore._tables import printable
+from boxscore._utils.errors import InputError, MissingExtraError
+from boxscore._utils.tables import printable
 from boxscore.cli import commands
-from boxscore.errors import InputError, MissingExtraError
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 

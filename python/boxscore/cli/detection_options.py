@@ -3,14 +3,14 @@
 import argparse
 from collections.abc import Iterable, Sequence
 
+from boxscore._utils.errors import InputError
 from boxscore.cli.format_options import add_format_options, read_side, refuse_unused
-from boxscore.detection.columns import Id
+from boxscore.detection.data.columns import Id
+from boxscore.detection.data.numbering import RENUMBERINGS
+from boxscore.detection.engine.geometries import GEOMETRIES
 from boxscore.detection.evaluation import evaluate
-from boxscore.detection.geometries import GEOMETRIES
-from boxscore.detection.numbering import RENUMBERINGS
 from boxscore.detection.protocols import PROTOCOLS
 from boxscore.detection.result import DetectionResult
-from boxscore.errors import InputError
 
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:

@@ -5,11 +5,11 @@ import inspect
 from collections.abc import Collection
 from typing import Any
 
+from boxscore._utils.errors import InputError
 from boxscore.boxes.formats import BOX_FORMATS
-from boxscore.detection.dataset import Dataset
+from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats import FORMATS, reader, recognize
 from boxscore.detection.formats.coco import load_coco
-from boxscore.errors import InputError
 
 _SIDES = ("truth", "detections")
 

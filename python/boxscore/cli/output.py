@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from boxscore._files import is_stream, write_whole
-from boxscore.errors import InputError
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import is_stream, write_whole
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from boxscore.intervals import Resampling
+from boxscore.resampling.intervals import Resampling
 
 
 def add_resampling_options(parser: argparse.ArgumentParser, resamples: int = 1000) -> None:

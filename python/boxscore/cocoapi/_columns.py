@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array
-from boxscore.detection.columns import Id, Ids, Lists, Masks, Origin, Table
-from boxscore.detection.pairing import Labels
+from boxscore._utils.arrays import Array
+from boxscore.detection.data.columns import Columns, Id, Ids, Lists, Masks, Origin
+from boxscore.detection.data.pairing import Labels
 
 
 @dataclass(frozen=True)
 class Part:
     """The objects or the detections of an evaluation. Every row takes part."""
 
-    table: Table
+    table: Columns
     labels: Labels
     rows: Array | None
     """Where each stood among all, unless these are all."""
@@ -31,9 +31,9 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Columns:
-    annotations: Table
-    images: Table | None = None
+class CocoColumns:
+    annotations: Columns
+    images: Columns | None = None
     ids: Sequence[Any] | None = None
     """Those of the annotations, unless the table holds them."""
     _codes: dict[str, dict[Id, int]] = field(default_factory=dict)
@@ -54,7 +54,7 @@ class Columns:
             rows[self._places(self.images, "id", image_ids)] = np.arange(self.images.size)
         return rows[:-1]
 
-    def _places(self, table: Table, name: str, chosen: Sequence[Id]) -> Array:
+    def _places(self, table: Columns, name: str, chosen: Sequence[Id]) -> Array:
         """For each row, where its id stands in `chosen`, or -1. Quick for a few among many."""
         ids = table.ids(name)
         if name not in self._codes:
@@ -85,7 +85,7 @@ class _PartOrigin(Origin):
         return self.whole.of(int(self.rows[row]))
 
 
-def _take(table: Table, rows: Array) -> Table:
+def _take(table: Columns, rows: Array) -> Columns:
     # A field of the wrong type spoils its whole column, so those rows can still be named.
     named_rows = np.append(rows, [row for row, _ in table.faults.values()])
     return replace(

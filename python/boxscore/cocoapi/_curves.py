@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats, as_integers
 from boxscore._core import match_records, matching
+from boxscore._utils.arrays import Array, Floats, as_integers
+from boxscore._utils.errors import InputError
 from boxscore.cocoapi._params import ids_of, recall_thresholds
 from boxscore.curves import INTERPOLATIONS
+from boxscore.detection.engine.ranking import RANKED, Curves, Ranking
 from boxscore.detection.protocols import NO_CAP
-from boxscore.detection.ranking import RANKED, Curves, Ranking
-from boxscore.errors import InputError
 
 
 class Subset:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array
-from boxscore.errors import InputError, import_extra
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError, import_extra
 
 _CROWD_COLOUR = (0.01, 0.65, 0.4)
 

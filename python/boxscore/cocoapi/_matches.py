@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Floats
 from boxscore._core import match_records
+from boxscore._utils.arrays import Floats
 from boxscore.cocoapi._params import protocol_of
 from boxscore.cocoapi._records import check_categories, current_columns, read_columns
 from boxscore.cocoapi._results import Record
-from boxscore.detection.columns import Table
-from boxscore.detection.geometries import GEOMETRIES, Shapes, Sides
-from boxscore.detection.geometries.shapes import blaming
-from boxscore.detection.groups import Groups
-from boxscore.detection.pairing import Labels, Pairing
-from boxscore.detection.problem import make_scene
+from boxscore.detection.data.columns import Columns
+from boxscore.detection.data.pairing import Labels, Pairing
+from boxscore.detection.engine.geometries import GEOMETRIES, Shapes, Sides
+from boxscore.detection.engine.geometries.shapes import blaming
+from boxscore.detection.engine.groups import Groups
+from boxscore.detection.engine.problem import make_scene
 
 
 class Matches:
@@ -93,7 +93,7 @@ def keypoint_similarities(objects: list[Record], detections: list[Record], param
     return values
 
 
-def _with_stated_areas(shapes: Shapes, detections: Table) -> Shapes:
+def _with_stated_areas(shapes: Shapes, detections: Columns) -> Shapes:
     """pycocotools sizes a detection by its `area` field, whatever its shape."""
     if "area" not in detections:
         return shapes

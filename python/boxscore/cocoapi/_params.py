@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import as_array
 from boxscore._core import snapshots
-from boxscore.detection.columns import Id, Origin, read_ids
+from boxscore._utils.arrays import as_array
+from boxscore._utils.errors import InputError, check_choice
+from boxscore.detection.data.columns import Id, Origin, read_ids
 from boxscore.detection.protocols import (
     THRESHOLD_TOLERANCE,
     Protocol,
     checked_ranges,
     choose_protocol,
 )
-from boxscore.errors import InputError, check_choice
 
 IOU_TYPES = ("segm", "bbox", "keypoints")
 

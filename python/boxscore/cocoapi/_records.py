@@ -7,22 +7,22 @@ from itertools import chain
 from operator import is_, itemgetter
 from typing import Any
 
+from boxscore._utils.errors import InputError, warn
 from boxscore.cocoapi import mask
-from boxscore.cocoapi._columns import Columns, NamedOrigin
+from boxscore.cocoapi._columns import CocoColumns, NamedOrigin
 from boxscore.cocoapi._hooks import is_replaced
 from boxscore.cocoapi._params import ids_of
 from boxscore.cocoapi._results import Record
 from boxscore.cocoapi._sealed import SealedIndex
 from boxscore.cocoapi.coco import known_images, sealed_data
-from boxscore.detection.columns import Id, Table
+from boxscore.detection.data.columns import Columns, Id
 from boxscore.detection.formats.memory import load_from_memory
-from boxscore.errors import InputError, warn
 
 _QUERIES = ("getAnnIds", "loadAnns")
 
 
-def current_columns(coco: Any, name: str, params: Any, shapes: Collection[str]) -> Columns:
-    """Columns that hold at least the annotations of the images in `params`."""
+def current_columns(coco: Any, name: str, params: Any, shapes: Collection[str]) -> CocoColumns:
+    """CocoColumns that hold at least the annotations of the images in `params`."""
     draws_masks = params.iouType == "segm" and is_replaced(coco, "annToRLE")
     sealed = None if draws_masks or is_replaced(coco, *_QUERIES) else sealed_data(coco)
     if sealed and (columns := sealed.columns(params.iouType)):
@@ -44,10 +44,10 @@ def read_columns(
     name: str,
     shapes: Collection[str],
     images: list[Record] | None = None,
-) -> Columns:
+) -> CocoColumns:
     dataset = load_from_memory({"annotations": records, "images": images}, name, shapes)
     table = replace(dataset.annotations, origin=NamedOrigin(name, "annotation", ids))
-    return Columns(table, dataset.images, ids)
+    return CocoColumns(table, dataset.images, ids)
 
 
 def current_records(coco: Any, name: str, params: Any) -> tuple[list[Record], list[Any]]:
@@ -123,7 +123,7 @@ def _complete(record: Record, coco: Any, iou_type: str, *, is_object: bool) -> N
         record["ignore"] = record.setdefault("num_keypoints", labelled) == 0 or record["ignore"]
 
 
-def check_categories(detections: Table, truth: Any, params: Any) -> None:
+def check_categories(detections: Columns, truth: Any, params: Any) -> None:
     """Detections of a category that the ground truth lacks are left out, which may be a mistake."""
     ids = detections.ids("category_id")
     unknown: set[Id] = set(ids.values).difference(params.catIds)

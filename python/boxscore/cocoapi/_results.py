@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, to_numpy
 from boxscore._core import geometries, snapshots
+from boxscore._utils.arrays import Array, to_numpy
+from boxscore._utils.errors import InputError
 from boxscore.cocoapi import mask
-from boxscore.cocoapi._columns import Columns
+from boxscore.cocoapi._columns import CocoColumns
 from boxscore.cocoapi._sealed import MismatchError, Sealed, decode, parse, read_file, with_indexes
-from boxscore.detection.columns import KINDS, Origin, Table
+from boxscore.detection.data.columns import KINDS, Columns, Origin
 from boxscore.detection.formats.coco import load_coco
 from boxscore.detection.formats.fields import records_table
 from boxscore.detection.formats.memory import load_from_memory
-from boxscore.errors import InputError
 
 Record = dict[str, Any]
 _KINDS = ("bbox", "segmentation", "keypoints")
@@ -46,9 +46,9 @@ class SealedResults(Sealed):
         is_computed = holds_arrays and self._kind in ("bbox", "keypoints")
         precisions = _precisions(results, self._kind) if is_computed else {np.float64}
         ready = _with_derived_columns(table, self._kind, precisions)
-        self._ready = Columns(ready, ids=range(1, table.size + 1)) if ready else None
+        self._ready = CocoColumns(ready, ids=range(1, table.size + 1)) if ready else None
 
-    def _columns(self, iou_type: str) -> Columns | None:
+    def _columns(self, iou_type: str) -> CocoColumns | None:
         if (
             self._ready
             and iou_type == "segm"
@@ -100,7 +100,7 @@ def records_of_rows(rows: Array) -> list[Record]:
     ]
 
 
-def _read(results: Any) -> tuple[Table, Callable[[], list[Record]], bool]:
+def _read(results: Any) -> tuple[Columns, Callable[[], list[Record]], bool]:
     """The columns, a way to new dicts of what `results` holds now, and whether it has arrays."""
     if isinstance(results, str | os.PathLike):
         content, name = read_file(results), os.fsdecode(results)
@@ -147,7 +147,7 @@ def _detach(value: Any) -> Any:
     return to_numpy(value).copy()[()] if hasattr(value, "shape") else copy.copy(value)
 
 
-def _check_images(table: Table, known: Collection[Any]) -> None:
+def _check_images(table: Columns, known: Collection[Any]) -> None:
     ids = table.ids("image_id")
     for code, value in enumerate(ids.values):
         if value not in known:
@@ -160,11 +160,11 @@ def _check_images(table: Table, known: Collection[Any]) -> None:
             )
 
 
-def _first_has(table: Table, name: str) -> bool:
+def _first_has(table: Columns, name: str) -> bool:
     return name in table and 0 not in table.lacking(name)[:1]
 
 
-def _with_derived_columns(table: Table, kind: str | None, precisions: set[Any]) -> Table | None:
+def _with_derived_columns(table: Columns, kind: str | None, precisions: set[Any]) -> Columns | None:
     """The columns that the dicts would give, or None for results too irregular to say.
 
     Without an area, a detection is sized by its box, or else its mask, or else its keypoints.

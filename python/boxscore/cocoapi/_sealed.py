@@ -18,12 +18,12 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array
 from boxscore._core import reading, snapshots
-from boxscore.cocoapi._columns import Columns
-from boxscore.detection.dataset import Dataset
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError
+from boxscore.cocoapi._columns import CocoColumns
+from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.coco import load_coco
-from boxscore.errors import InputError
 
 TABLES = ("dataset", "imgs", "cats", "anns", "imgToAnns", "catToImgs")
 
@@ -46,7 +46,7 @@ class Sealed:
                 self.tables = self._open()
             return self.tables
 
-    def columns(self, iou_type: str) -> Columns | None:
+    def columns(self, iou_type: str) -> CocoColumns | None:
         """None if only the dicts can tell."""
         with _lock:
             return self._columns(iou_type) if self.tables is None else None
@@ -54,7 +54,7 @@ class Sealed:
     def _open(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _columns(self, iou_type: str) -> Columns | None:
+    def _columns(self, iou_type: str) -> CocoColumns | None:
         return None
 
 
@@ -99,7 +99,7 @@ class SealedFile(_OpenedBeforeFork):
             raise InputError(f"{name} lists no images or no categories")
         self.image_ids = dict.fromkeys(dataset.images.ids("id").values)
         self.category_ids = [category["id"] for category in dataset.categories]
-        self._by_need_of_masks = {False: Columns(dataset.annotations, dataset.images)}
+        self._by_need_of_masks = {False: CocoColumns(dataset.annotations, dataset.images)}
 
     def sections(self) -> Callable[[], dict[str, Any]] | None:
         """A way to parse what results share with their ground truth, unless this is open."""
@@ -109,11 +109,11 @@ class SealedFile(_OpenedBeforeFork):
     def _read(self, *shapes: str) -> Dataset:
         return load_coco(self.content.data, self.name, (*shapes, "id"))
 
-    def _columns(self, iou_type: str) -> Columns:
+    def _columns(self, iou_type: str) -> CocoColumns:
         needs_masks = iou_type == "segm"
         if needs_masks not in self._by_need_of_masks:
             dataset = self._read("segmentation")
-            self._by_need_of_masks[needs_masks] = Columns(dataset.annotations, dataset.images)
+            self._by_need_of_masks[needs_masks] = CocoColumns(dataset.annotations, dataset.images)
         return self._by_need_of_masks[needs_masks]
 
     def _open(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Floats
+from boxscore._utils.arrays import Floats
 from boxscore.detection.protocols import THRESHOLD_TOLERANCE
 
 Cells = Callable[[str, int, int], Floats]

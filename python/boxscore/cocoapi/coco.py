@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array
-from boxscore._files import write_whole
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import write_whole
 from boxscore.cocoapi import mask as maskUtils
 from boxscore.cocoapi._drawing import draw_annotations
 from boxscore.cocoapi._hooks import (
@@ -43,7 +44,6 @@ from boxscore.cocoapi._sealed import (
     read_file,
 )
 from boxscore.detection.formats.memory import load_from_memory
-from boxscore.errors import InputError
 
 
 def _open(coco: "COCO", name: str) -> Any:

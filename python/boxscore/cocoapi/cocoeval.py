@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Floats
 from boxscore._core import match_records
+from boxscore._utils.arrays import Floats
+from boxscore._utils.errors import InputError, check_choice
 from boxscore.cocoapi import mask as maskUtils
 from boxscore.cocoapi._curves import Accumulation, Subset
 from boxscore.cocoapi._hooks import (
@@ -25,8 +26,7 @@ from boxscore.cocoapi._params import Params, copy_params, ids_of
 from boxscore.cocoapi._records import grouped_copies
 from boxscore.cocoapi._results import Record
 from boxscore.cocoapi._summary import summarize
-from boxscore.detection.pairing import sorted_ids
-from boxscore.errors import InputError, check_choice
+from boxscore.detection.data.pairing import sorted_ids
 
 __all__ = ["COCOeval", "Params"]
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_array, as_flags
 from boxscore._core import masks as core
 from boxscore._mask_inputs import Rle, stack_as_masks
-from boxscore.errors import InputError
+from boxscore._utils.arrays import Array, ArrayLike, as_array, as_flags
+from boxscore._utils.errors import InputError
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
 

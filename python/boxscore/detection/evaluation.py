@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from boxscore._arrays import ArrayLike
-from boxscore.detection.alignment import ClassMap, align
-from boxscore.detection.alignment.units import check_scale
+from boxscore._utils.arrays import ArrayLike
+from boxscore._utils.errors import check_choice
+from boxscore.detection.data.alignment import ClassMap, align
+from boxscore.detection.data.alignment.units import check_scale
+from boxscore.detection.engine.geometries import GEOMETRIES
+from boxscore.detection.engine.problem import Problem
 from boxscore.detection.formats import load
-from boxscore.detection.geometries import GEOMETRIES
-from boxscore.detection.problem import Problem
 from boxscore.detection.protocols import choose_protocol
 from boxscore.detection.result import DetectionResult
-from boxscore.errors import check_choice
 
 
 def evaluate(

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_array, as_integers, check_all
 from boxscore._core.matching import MAX_RANGES
+from boxscore._utils.arrays import Array, ArrayLike, as_array, as_integers, check_all
+from boxscore._utils.errors import InputError, check_choice
 from boxscore.curves import INTERPOLATIONS, Interpolation
-from boxscore.errors import InputError, check_choice
 
 MAX_THRESHOLDS = 1024
 _MOST_CAPS = 64

@@ -11,23 +11,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boxscore._arrays import Floats
 from boxscore._core import __version__
-from boxscore._results import Result
-from boxscore._tables import Table
-from boxscore.detection.columns import Id
-from boxscore.detection.problem import Problem
-from boxscore.detection.protocols import overlap_name
-from boxscore.detection.rows import Rows, class_rows
-from boxscore.detection.summary import (
+from boxscore._utils.arrays import Floats
+from boxscore._utils.errors import InputError, check_choice
+from boxscore._utils.results import Result
+from boxscore._utils.tables import Rows, Table
+from boxscore.detection.data.columns import Id
+from boxscore.detection.engine.problem import Problem
+from boxscore.detection.engine.summary import (
     FREQUENCIES,
     Figure,
     figures,
     summarize,
     summarize_classes,
 )
-from boxscore.errors import InputError, check_choice
-from boxscore.intervals import Resampling
+from boxscore.detection.protocols import overlap_name
+from boxscore.detection.rows import class_rows
+from boxscore.resampling.intervals import Resampling
 
 if TYPE_CHECKING:
     from boxscore.calibration import CalibrationResult

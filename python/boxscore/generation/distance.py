@@ -6,8 +6,8 @@ symmetric: they are real, and far cheaper than a matrix square root. Nothing is 
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
-from boxscore.errors import InputError
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
 from boxscore.generation.statistics import ROUNDING, FeatureStatistics
 
 BLOCK = 256

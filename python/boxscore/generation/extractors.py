@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, to_numpy
-from boxscore.errors import InputError, warn
+from boxscore._utils.arrays import Array, ArrayLike, to_numpy
+from boxscore._utils.errors import InputError, warn
 from boxscore.generation.statistics import Record, as_features
 
 T = TypeVar("T")

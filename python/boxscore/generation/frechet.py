@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike
-from boxscore._results import Result
-from boxscore._streaming import STATE_LOCK, StreamingMetric
-from boxscore._tables import Table
-from boxscore.errors import InputError, warn
+from boxscore._utils.arrays import Array, ArrayLike
+from boxscore._utils.errors import InputError, warn
+from boxscore._utils.results import Result
+from boxscore._utils.streaming import STATE_LOCK, StreamingMetric
+from boxscore._utils.tables import Table
 from boxscore.generation import sources
 from boxscore.generation.distance import frechet_distance
 from boxscore.generation.extractors import ExtractorLike
 from boxscore.generation.sources import Source, SourceLike
 from boxscore.generation.statistics import FeatureStatistics, Record, pool, summarise
 from boxscore.generation.uncertainty import Side, frechet_intervals
-from boxscore.intervals import Intervals, Resampling
+from boxscore.resampling.intervals import Intervals, Resampling
 
 PENDING_ROWS = 2048
 """Batches wait until they have this many rows: a covariance is as slow to add as 500 rows."""

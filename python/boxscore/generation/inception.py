@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_array
-from boxscore._files import PathLike
-from boxscore.errors import InputError, as_count, check_choice, import_extra, warn
+from boxscore._utils.arrays import Array, ArrayLike, as_array
+from boxscore._utils.errors import InputError, as_count, check_choice, import_extra, warn
+from boxscore._utils.files import PathLike
 from boxscore.generation.extractors import Extractor, batched
 from boxscore.generation.resizing import RESIZERS
 from boxscore.generation.statistics import Record, as_features

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
 from boxscore._core.generation import cubic_kernel
-from boxscore._files import with_progress
-from boxscore._results import Result
-from boxscore._tables import Table
-from boxscore.errors import InputError, as_count
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError, as_count
+from boxscore._utils.files import with_progress
+from boxscore._utils.results import Result
+from boxscore._utils.tables import Table
 from boxscore.generation import sources
 from boxscore.generation.extractors import ExtractorLike
 from boxscore.generation.sources import Source, SourceLike

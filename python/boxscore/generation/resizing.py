@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore.errors import import_extra
+from boxscore._utils.errors import import_extra
 
 SIZE = (299, 299)
 

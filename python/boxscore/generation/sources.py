@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_array
 from boxscore._core import __version__
-from boxscore._files import PathLike, list_names, map_in_threads, with_progress
-from boxscore._images import IMAGE_SUFFIXES, PHOTO_SUFFIXES, open_image
-from boxscore._npz import open_npz
-from boxscore.errors import InputError, warn
+from boxscore._utils.arrays import Array, ArrayLike, as_array
+from boxscore._utils.errors import InputError, warn
+from boxscore._utils.files import PathLike, list_names, map_in_threads, with_progress
+from boxscore._utils.images import IMAGE_SUFFIXES, PHOTO_SUFFIXES, open_image
+from boxscore._utils.npz import open_npz
 from boxscore.generation import inception
 from boxscore.generation.extractors import CallableExtractor, Extractor, ExtractorLike
 from boxscore.generation.statistics import (

@@ -8,10 +8,10 @@ from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, Floats, as_floats, check_all
 from boxscore._core.generation import centre
-from boxscore._files import PathLike, write_whole
-from boxscore.errors import InputError, as_count
+from boxscore._utils.arrays import Array, ArrayLike, Floats, as_floats, check_all
+from boxscore._utils.errors import InputError, as_count
+from boxscore._utils.files import PathLike, write_whole
 
 FILE_FORMAT = 1
 """Saved files must open in every later release: add arrays freely, and never redefine one."""

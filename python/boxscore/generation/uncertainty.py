@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Array
-from boxscore._files import with_progress
-from boxscore.errors import InputError
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import with_progress
 from boxscore.generation.distance import frechet_distance
 from boxscore.generation.statistics import FeatureStatistics, pool, summarise
-from boxscore.intervals import Interval, Intervals, Resampling
+from boxscore.resampling.intervals import Interval, Intervals, Resampling
 
 METHOD = "extrapolation from random halves and quarters"
 LEAST_SAMPLES = 8

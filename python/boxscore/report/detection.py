@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from boxscore._utils.errors import as_count, import_extra
 from boxscore.detection.analysis.bootstrap import LEAST_IMAGES, DetectionIntervals
 from boxscore.detection.analysis.breakdown import ErrorBreakdown
 from boxscore.detection.analysis.confusion import ConfusionMatrix
 from boxscore.detection.analysis.diagnosis import KINDS
 from boxscore.detection.analysis.verdicts import conditions
-from boxscore.detection.columns import Id
+from boxscore.detection.data.columns import Id
 from boxscore.detection.protocols import overlap_name
 from boxscore.detection.result import DetectionResult
-from boxscore.errors import as_count, import_extra
 from boxscore.report.style import BLUE, FAINT, GREY, INK, ORANGE, label, new_axes
 
 if TYPE_CHECKING:

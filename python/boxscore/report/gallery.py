@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Floats
+from boxscore._utils.arrays import Floats
+from boxscore._utils.errors import InputError, warn
 from boxscore.detection.analysis.breakdown import ErrorBreakdown
-from boxscore.detection.columns import Id
-from boxscore.detection.problem import Problem
+from boxscore.detection.data.columns import Id
+from boxscore.detection.engine.problem import Problem
 from boxscore.detection.protocols import overlap_name
-from boxscore.errors import InputError, warn
 from boxscore.report.outlines import Outline, tracers
 from boxscore.report.photos import PhotoFolder
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from boxscore import masks
-from boxscore._arrays import Array, Floats
+from boxscore._utils.arrays import Array, Floats
 from boxscore.boxes import rotated_to_corners
-from boxscore.detection.columns import COMPRESSED, POLYGONS, Masks, Table
-from boxscore.detection.geometries import Sides
-from boxscore.detection.geometries.boxes import boxes_and_areas
-from boxscore.detection.geometries.rotated import rotated_rows
+from boxscore.detection.data.columns import COMPRESSED, POLYGONS, Columns, Masks
+from boxscore.detection.engine.geometries import Sides
+from boxscore.detection.engine.geometries.boxes import boxes_and_areas
+from boxscore.detection.engine.geometries.rotated import rotated_rows
 
 MASK_CELLS = 160
 """A mask is traced on a grid of at most this many cells a side."""
@@ -64,7 +64,7 @@ def _rotated(shapes: Floats, row: int) -> Outline:
     return _polygons([corners.reshape(4, 2)])
 
 
-def _pose(boxes: Floats, table: Table, width: int, labelled_only: bool, row: int) -> Outline:
+def _pose(boxes: Floats, table: Columns, width: int, labelled_only: bool, row: int) -> Outline:
     values, lengths = table.columns["keypoints"]
     points = values[lengths[:row].sum() :][:width].reshape(-1, 3)
     dots = "".join(f"M{x:.6g} {y:.6g}h0" for x, y, flag in points if flag > 0 or not labelled_only)

@@ -7,14 +7,13 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from boxscore._files import PathLike, write_whole
-from boxscore._tables import printable
+from boxscore._utils.errors import InputError, import_extra
+from boxscore._utils.files import PathLike, write_whole
+from boxscore._utils.tables import printable
 from boxscore.detection.analysis.bootstrap import LEAST_IMAGES
 from boxscore.detection.analysis.breakdown import MEANINGS
 from boxscore.detection.analysis.verdicts import conditions
 from boxscore.detection.result import DetectionResult
-from boxscore.errors import InputError, import_extra
-from boxscore.intervals import Resampling
 from boxscore.report.detection import (
     plot_class_ap,
     plot_confusion_matrix,
@@ -24,6 +23,7 @@ from boxscore.report.detection import (
 from boxscore.report.gallery import gallery
 from boxscore.report.photos import PhotoFolder, data_url
 from boxscore.report.reliability import plot_reliability
+from boxscore.resampling.intervals import Resampling
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Floats
-from boxscore._files import PathLike
-from boxscore._images import IMAGE_SUFFIXES, open_image
-from boxscore.detection.problem import Problem
-from boxscore.errors import InputError, import_extra
+from boxscore._utils.arrays import Floats
+from boxscore._utils.errors import InputError, import_extra
+from boxscore._utils.files import PathLike
+from boxscore._utils.images import IMAGE_SUFFIXES, open_image
+from boxscore.detection.engine.problem import Problem
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from boxscore._utils.errors import InputError
 from boxscore.calibration import CalibrationResult
-from boxscore.errors import InputError
 from boxscore.report.style import BLUE, GREY, ORANGE, new_figure
 
 if TYPE_CHECKING:

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from boxscore._tables import printable
-from boxscore.errors import import_extra
+from boxscore._utils.errors import import_extra
+from boxscore._utils.tables import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

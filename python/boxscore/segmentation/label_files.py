@@ -5,10 +5,10 @@ from collections.abc import Collection
 
 import numpy as np
 
-from boxscore._arrays import Array, as_array
 from boxscore._core.folders import read_file
-from boxscore._images import open_image
-from boxscore.errors import InputError, warn
+from boxscore._utils.arrays import Array, as_array
+from boxscore._utils.errors import InputError, warn
+from boxscore._utils.images import open_image
 from boxscore.segmentation import png
 from boxscore.segmentation.maps import as_labels
 

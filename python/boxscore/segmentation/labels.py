@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from boxscore._arrays import Array, check_all
-from boxscore.errors import InputError, as_count
+from boxscore._utils.arrays import Array, check_all
+from boxscore._utils.errors import InputError, as_count
 
 MAX_CLASSES = 4096
 """The confusion matrix is dense: at this size it takes 134 MB."""

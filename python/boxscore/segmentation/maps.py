@@ -4,9 +4,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from boxscore._arrays import Array, ArrayLike, as_array, as_integers
 from boxscore._core.segmentation import are_label_maps
-from boxscore.errors import InputError
+from boxscore._utils.arrays import Array, ArrayLike, as_array, as_integers
+from boxscore._utils.errors import InputError
 
 _LISTS = list, tuple
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from boxscore._arrays import ArrayLike
-from boxscore.errors import InputError
+from boxscore._utils.arrays import ArrayLike
+from boxscore._utils.errors import InputError
 from boxscore.segmentation.maps import Batch, as_batches
 from boxscore.segmentation.panoptic_matching import match_segments
 from boxscore.segmentation.panoptic_records import Category, Segment, read_categories, read_segments

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-from boxscore._files import PathLike, map_in_threads, with_progress
-from boxscore.errors import InputError, warn
+from boxscore._utils.errors import InputError, warn
+from boxscore._utils.files import PathLike, map_in_threads, with_progress
 from boxscore.segmentation.label_files import read_id_map
 from boxscore.segmentation.maps import check_shapes
 from boxscore.segmentation.panoptic_matching import ImageMatches, match_segments

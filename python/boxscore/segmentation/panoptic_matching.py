@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from boxscore._core.segmentation import count_id_pairs
-from boxscore.errors import InputError
+from boxscore._utils.errors import InputError
 from boxscore.segmentation.maps import Batch
 from boxscore.segmentation.panoptic_records import Segment
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from boxscore.errors import InputError
+from boxscore._utils.errors import InputError
 from boxscore.segmentation.labels import as_whole
 
 

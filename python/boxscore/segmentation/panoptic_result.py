@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from boxscore._core import __version__
-from boxscore._results import Result
-from boxscore._tables import Table
-from boxscore.errors import warn
+from boxscore._utils.errors import warn
+from boxscore._utils.results import Result
+from boxscore._utils.tables import Table
 from boxscore.segmentation.panoptic_matching import ImageMatches
 from boxscore.segmentation.panoptic_records import Category
 

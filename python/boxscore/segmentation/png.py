@@ -14,9 +14,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from boxscore._arrays import Array
 from boxscore._core.segmentation import unfilter_rows
-from boxscore.errors import InputError, import_extra
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError, import_extra
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 MAX_PIXELS = 1 << 30

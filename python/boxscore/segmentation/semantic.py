@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from boxscore._arrays import ArrayLike
 from boxscore._core.segmentation import PixelCounts
-from boxscore._streaming import StreamingMetric
-from boxscore.errors import InputError, warn
+from boxscore._utils.arrays import ArrayLike
+from boxscore._utils.errors import InputError, warn
+from boxscore._utils.streaming import StreamingMetric
 from boxscore.segmentation.labels import IgnoreIndex, LabelRules, Remap
 from boxscore.segmentation.maps import as_batches
 from boxscore.segmentation.semantic_counts import count_batches

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from boxscore._arrays import Floats
 from boxscore._core.segmentation import PixelCounts
-from boxscore.errors import warn
-from boxscore.intervals import Interval, Resampling
+from boxscore._utils.arrays import Floats
+from boxscore._utils.errors import warn
+from boxscore.resampling.intervals import Interval, Resampling
 
 BATCH_VALUES = 1 << 19
 """Resamples are taken in batches of about this many weights, which stay in the cache."""

@@ -1,7 +1,7 @@
 """The pixel counts of semantic segmentation: all that its metrics need to know."""
 
 from boxscore._core.segmentation import PixelCounts, count_confusion
-from boxscore.errors import InputError
+from boxscore._utils.errors import InputError
 from boxscore.segmentation.labels import LabelRules
 from boxscore.segmentation.maps import Batch
 from boxscore.segmentation.semantic_slips import refuse_one_hot

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from boxscore._core.segmentation import PixelCounts
-from boxscore._files import PathLike, list_names, map_in_threads, with_progress
-from boxscore.errors import InputError
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import PathLike, list_names, map_in_threads, with_progress
 from boxscore.segmentation.label_files import read_class_map
 from boxscore.segmentation.labels import USUAL_IGNORE_INDEX, IgnoreIndex, LabelRules, Remap
 from boxscore.segmentation.maps import as_batch

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
 from boxscore._core import __version__
 from boxscore._core.segmentation import PixelCounts
-from boxscore._results import Result
-from boxscore._tables import Table
-from boxscore.errors import InputError
-from boxscore.intervals import Intervals, Resampling
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
+from boxscore._utils.results import Result
+from boxscore._utils.tables import Table
+from boxscore.resampling.intervals import Intervals, Resampling
 from boxscore.segmentation.labels import LabelRules
 from boxscore.segmentation.semantic_bootstrap import (
     resampled_counts,

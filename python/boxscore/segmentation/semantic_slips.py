@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from boxscore._arrays import Array
 from boxscore._core.segmentation import PixelCounts
-from boxscore.errors import InputError, warn
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError, warn
 from boxscore.segmentation.labels import LabelRules
 
 _FEWEST_PIXELS = 64

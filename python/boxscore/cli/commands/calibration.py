@@ -12,16 +12,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from boxscore._arrays import Array
-from boxscore._files import write_whole
-from boxscore._npz import open_npz
-from boxscore._tables import Table
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import write_whole
+from boxscore._utils.npz import open_npz
+from boxscore._utils.tables import Table
 from boxscore.calibration import CalibrationResult, ece
 from boxscore.calibration.tally import Settings
 from boxscore.calibration.temperature import fit_temperature, fit_to_probabilities
 from boxscore.cli.output import add_json_option, check_outputs, emit
 from boxscore.cli.resampling_options import add_resampling_options, resampling
-from boxscore.errors import InputError
 
 SCORE_NAMES = ("logits", "probabilities", "probs", "confidence", "predictions", "scores")
 LABEL_NAMES = ("labels", "correct", "targets", "ground_truth")

@@ -9,7 +9,7 @@ examples:
 
 import argparse
 
-from boxscore._tables import printable
+from boxscore._utils.tables import printable
 from boxscore.cli.detection_options import add_scoring_options, score
 from boxscore.cli.format_options import files_in_options
 from boxscore.cli.output import add_json_option, check_outputs, emit

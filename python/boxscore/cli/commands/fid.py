@@ -8,16 +8,16 @@ examples:
 
 import argparse
 
+from boxscore._utils.errors import InputError
 from boxscore.cli.output import add_json_option, check_outputs, emit
 from boxscore.cli.resampling_options import add_resampling_options, resampling
-from boxscore.errors import InputError
 from boxscore.generation import Inception, KernelResult, feature_statistics
 from boxscore.generation.frechet import fid_of
 from boxscore.generation.kernel import kid_of
 from boxscore.generation.resizing import RESIZERS
 from boxscore.generation.sources import open_pair
 from boxscore.generation.uncertainty import check_enough
-from boxscore.intervals import Intervals
+from boxscore.resampling.intervals import Intervals
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

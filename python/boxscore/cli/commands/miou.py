@@ -11,9 +11,9 @@ examples:
 import argparse
 from pathlib import Path
 
+from boxscore._utils.errors import InputError
 from boxscore.cli.output import add_json_option, check_outputs, emit
 from boxscore.cli.resampling_options import add_resampling_options, resampling
-from boxscore.errors import InputError
 from boxscore.segmentation import mean_iou_from_folders
 
 

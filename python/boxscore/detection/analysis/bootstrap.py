@@ -10,17 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
 from boxscore._core.matching import RESAMPLES
-from boxscore._files import map_in_threads
-from boxscore._results import plain
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import map_in_threads
+from boxscore._utils.results import plain
+from boxscore._utils.tables import Rows
 from boxscore.detection.analysis.verdicts import classes_of
-from boxscore.detection.problem import Problem
-from boxscore.detection.ranking import Ranking
-from boxscore.detection.rows import Rows, class_rows
-from boxscore.detection.summary import Figure, figures
-from boxscore.errors import InputError
-from boxscore.intervals import Interval, Intervals, Resampling
+from boxscore.detection.engine.problem import Problem
+from boxscore.detection.engine.ranking import Ranking
+from boxscore.detection.engine.summary import Figure, figures
+from boxscore.detection.rows import class_rows
+from boxscore.resampling.intervals import Interval, Intervals, Resampling
 
 METHOD = "bootstrap over images, widened for bias"
 LEAST_IMAGES = 5

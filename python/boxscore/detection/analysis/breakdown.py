@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array
 from boxscore._core import matching
-from boxscore._results import Result
-from boxscore._tables import Table
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError, as_count, check_choice
+from boxscore._utils.results import Result
+from boxscore._utils.tables import Rows, Table
 from boxscore.detection.analysis.costs import FIXES, fixed_aps
 from boxscore.detection.analysis.diagnosis import KINDS, MISSED, Diagnosis, diagnose
 from boxscore.detection.analysis.verdicts import Verdicts, conditions
-from boxscore.detection.columns import Id
-from boxscore.detection.geometries import GEOMETRIES
-from boxscore.detection.ranking import TRUE_POSITIVE
-from boxscore.detection.rows import Rows, class_names, class_rows
-from boxscore.errors import InputError, as_count, check_choice
+from boxscore.detection.data.columns import Id
+from boxscore.detection.engine.geometries import GEOMETRIES
+from boxscore.detection.engine.ranking import TRUE_POSITIVE
+from boxscore.detection.rows import class_names, class_rows
 
 MEANINGS = {
     "class": "well placed, but on an object of another class",

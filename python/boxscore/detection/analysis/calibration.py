@@ -4,7 +4,7 @@ import numpy as np
 
 from boxscore.calibration import CalibrationResult, ece
 from boxscore.detection.analysis.verdicts import Verdicts
-from boxscore.detection.ranking import TRUE_POSITIVE, UNCOUNTED
+from boxscore.detection.engine.ranking import TRUE_POSITIVE, UNCOUNTED
 
 
 def detection_calibration(verdicts: Verdicts, bins: int, strategy: str) -> CalibrationResult:

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
 from boxscore._core import __version__
-from boxscore._results import Tabular, document
-from boxscore._tables import Table
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
+from boxscore._utils.results import document
+from boxscore._utils.tables import Rows, Table, Tabular
 from boxscore.detection.analysis.bootstrap import METHOD, Scored, intervals_around, resample
+from boxscore.detection.engine.geometries import GEOMETRIES
+from boxscore.detection.engine.problem import Problem
 from boxscore.detection.formats.files import option
-from boxscore.detection.geometries import GEOMETRIES
-from boxscore.detection.problem import Problem
-from boxscore.detection.rows import Rows, class_rows
-from boxscore.errors import InputError
-from boxscore.intervals import Resampling
+from boxscore.detection.rows import class_rows
+from boxscore.resampling.intervals import Resampling
 
 CLASSES_SHOWN = 10
 _ROUNDING = 1e-12  # Equal APs may have been summed in different orders.

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array
-from boxscore._results import Tabular, document
-from boxscore._tables import Table
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError, as_count
+from boxscore._utils.results import document
+from boxscore._utils.tables import Rows, Table, Tabular
 from boxscore.detection.analysis.verdicts import Verdicts, conditions
-from boxscore.detection.rows import Rows, class_names
-from boxscore.errors import InputError, as_count
+from boxscore.detection.rows import class_names
 
 BACKGROUND = "background"
 MOST_CLASSES_PRINTED = 12

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from boxscore._arrays import Array
 from boxscore._core import matching
+from boxscore._utils.arrays import Array
 from boxscore.detection.analysis.diagnosis import (
     CLASS,
     KINDS,
@@ -13,8 +13,8 @@ from boxscore.detection.analysis.diagnosis import (
     Diagnosis,
 )
 from boxscore.detection.analysis.verdicts import Verdicts
-from boxscore.detection.ranking import RANKED, TRUE_POSITIVE, Ranking
-from boxscore.detection.summary import Figure
+from boxscore.detection.engine.ranking import RANKED, TRUE_POSITIVE, Ranking
+from boxscore.detection.engine.summary import Figure
 
 FIXES = (*KINDS, "false positives", "false negatives")
 FALSE_POSITIVES, FALSE_NEGATIVES, NOTHING = range(len(KINDS), len(FIXES) + 1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
+from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.analysis.verdicts import Verdicts
 
 KINDS = ("class", "location", "both", "duplicate", "background", "missed")

@@ -5,14 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
 from boxscore._core import matching
-from boxscore._results import Result
-from boxscore._tables import Table
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import check_choice
+from boxscore._utils.results import Result
+from boxscore._utils.tables import Rows, Table
 from boxscore.detection.analysis.verdicts import Verdicts, as_score, conditions
-from boxscore.detection.ranking import FALSE_POSITIVE, TRUE_POSITIVE
-from boxscore.detection.rows import Rows, class_rows
-from boxscore.errors import check_choice
+from boxscore.detection.engine.ranking import FALSE_POSITIVE, TRUE_POSITIVE
+from boxscore.detection.rows import class_rows
 
 
 class OperatingPoints(Result):

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array
 from boxscore._core import __version__
-from boxscore.detection.pairing import Labels
-from boxscore.detection.problem import Problem
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError
+from boxscore.detection.data.pairing import Labels
+from boxscore.detection.engine.problem import Problem
+from boxscore.detection.engine.ranking import FALSE_POSITIVE, TRUE_POSITIVE, Ranking
+from boxscore.detection.engine.scene import NO_LABELS, Scene, Selection
 from boxscore.detection.protocols import overlap_name
-from boxscore.detection.ranking import FALSE_POSITIVE, TRUE_POSITIVE, Ranking
-from boxscore.detection.scene import NO_LABELS, Scene, Selection
-from boxscore.errors import InputError
 
 
 class Verdicts:

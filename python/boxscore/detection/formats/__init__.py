@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from importlib import import_module
 from typing import Any
 
-from boxscore._files import PathLike
-from boxscore.detection.dataset import Dataset
+from boxscore._utils.files import PathLike
+from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.coco import load_coco
 from boxscore.detection.formats.files import suffix_of
 from boxscore.detection.formats.names import YAML_SUFFIXES

@@ -8,8 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from boxscore._core import reading
-from boxscore.detection.columns import Origin, Table
-from boxscore.detection.dataset import Dataset
+from boxscore._utils.errors import InputError
+from boxscore.detection.data.columns import Columns, Origin
+from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.fields import (
     IMAGE_FIELDS,
     SHAPES,
@@ -20,7 +21,6 @@ from boxscore.detection.formats.fields import (
 )
 from boxscore.detection.formats.memory import load_from_memory
 from boxscore.detection.formats.names import Names, as_categories, read_names
-from boxscore.errors import InputError
 
 _IN_PIXELS = {"area", *SHAPES} - {"bbox"}
 
@@ -73,9 +73,9 @@ def _read(
     except ValueError as error:
         raise InputError(f"{source}: categories must be UTF-8 JSON: {error}") from None
 
-    def table(key: str) -> Table | None:
+    def table(key: str) -> Columns | None:
         origin = Origin(source, key or "records")
-        return Table.from_core(found[key], origin) if key in found else None
+        return Columns.from_core(found[key], origin) if key in found else None
 
     dataset = assemble(source, table("") or table("annotations"), table("images"), categories)
     if lacks_boxes(dataset.annotations, shapes):

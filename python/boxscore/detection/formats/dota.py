@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from boxscore._files import PathLike
-from boxscore.detection.dataset import Dataset
+from boxscore._utils.files import PathLike
+from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.files import label_files, require_files, subfolder
 from boxscore.detection.formats.images import describe_images
 from boxscore.detection.formats.labels import annotation_table, quadrilaterals, read_class_files

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from boxscore._core import reading
-from boxscore.detection.columns import KINDS, Origin, Table
-from boxscore.detection.dataset import Dataset
-from boxscore.errors import InputError
+from boxscore._utils.errors import InputError
+from boxscore.detection.data.columns import KINDS, Columns, Origin
+from boxscore.detection.data.dataset import Dataset
 
 SHAPES = ("bbox", "obb", "segmentation", "keypoints")
 """The bulky fields, which are read only where they are needed."""
@@ -36,14 +36,14 @@ def list_fields(shapes: Collection[str]) -> dict[str, str]:
     return {**annotation_fields(shapes), "file_name": KINDS["file_name"], **corners}
 
 
-def records_table(records: list[Any], fields: Mapping[str, str], origin: Origin) -> Table:
+def records_table(records: list[Any], fields: Mapping[str, str], origin: Origin) -> Columns:
     """Read a list of dicts."""
     raw = reading.read_records(records, fields, f"{origin.source}: {origin.section}")
-    return Table.from_core(raw, origin)
+    return Columns.from_core(raw, origin)
 
 
 def assemble(
-    source: str, annotations: Table | None, images: Table | None, categories: Any
+    source: str, annotations: Columns | None, images: Columns | None, categories: Any
 ) -> Dataset:
     """Make a dataset of the three sections. An empty list counts as no list."""
     if annotations is None:
@@ -65,15 +65,15 @@ def assemble(
     return Dataset(annotations, images, listed or None)
 
 
-def _with_poly_as_obb(table: Table) -> Table:
+def _with_poly_as_obb(table: Columns) -> Columns:
     def renamed(by_field: Mapping[str, Any]) -> dict[str, Any]:
         return {"obb" if name == "poly" else name: entry for name, entry in by_field.items()}
 
     parts = map(renamed, (table.columns, table.missing, table.faults))
-    return Table(table.origin, table.size, *parts)
+    return Columns(table.origin, table.size, *parts)
 
 
-def lacks_boxes(annotations: Table, shapes: Collection[str]) -> bool:
+def lacks_boxes(annotations: Columns, shapes: Collection[str]) -> bool:
     """Whether boxes must come from other shapes, which were passed over and so need reading."""
     return (
         "bbox" in shapes and "segmentation" not in shapes and annotations.lacking("bbox").size > 0

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from boxscore._core import folders
-from boxscore._files import PathLike, list_names
-from boxscore.detection.columns import Id, Ids
-from boxscore.errors import InputError
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import PathLike, list_names
+from boxscore.detection.data.columns import Id, Ids
 
 NAMES_FILES = ("classes.txt", "classes.names", "obj.names", "_darknet.labels", "labels.txt")
 """Where labelling tools leave the names of the classes, among the label files."""

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from boxscore._arrays import Floats, as_integers
-from boxscore._files import PathLike, list_names
-from boxscore._images import PHOTO_SUFFIXES, open_images
-from boxscore.detection.columns import Id, Ids, Origin, Table
+from boxscore._utils.arrays import Floats, as_integers
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import PathLike, list_names
+from boxscore._utils.images import PHOTO_SUFFIXES, open_images
+from boxscore.detection.data.columns import Columns, Id, Ids, Origin
 from boxscore.detection.formats.files import by_stem, require_files
-from boxscore.errors import InputError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -28,7 +28,7 @@ _SIDEWAYS = (5, 6, 7, 8)
 
 def image_table(
     source: PathLike, ids: Sequence[Id], sizes: Floats, file_names: Sequence[str] | None = None
-) -> Table:
+) -> Columns:
     """Distinct images, each with a width and a height, which are 0 where they are unknown.
 
     An image that nothing gives an extension for has an empty file name: it is known by its stem.
@@ -42,7 +42,7 @@ def image_table(
         "height": sizes[:, 1],
     }
     missing = {"file_name": np.flatnonzero(~has_name)}
-    return Table(Origin(os.fspath(source), "images"), len(ids), columns, missing)
+    return Columns(Origin(os.fspath(source), "images"), len(ids), columns, missing)
 
 
 def find_images(folder: PathLike | None) -> dict[str, str]:
@@ -55,7 +55,7 @@ def find_images(folder: PathLike | None) -> dict[str, str]:
 
 def describe_images(
     source: PathLike, labelled: Iterable[str], images: Mapping[str, str], size: Size | None
-) -> Table:
+) -> Columns:
     """List the labelled stems and the images, each with `size` or else that of its header."""
     stems = [*dict.fromkeys([*labelled, *images])]
     paths, sizes = [images.get(stem, "") for stem in stems], np.zeros((len(stems), 2))

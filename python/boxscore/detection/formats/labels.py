@@ -7,28 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
-from boxscore._files import PathLike
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import PathLike
 from boxscore.boxes.formats import convert_boxes
-from boxscore.detection.columns import Ids, Lists, Table
-from boxscore.detection.dataset import Dataset
+from boxscore.detection.data.columns import Columns, Ids, Lists
+from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.names import as_categories, named_classes
 from boxscore.detection.formats.records import FileOrigin, read_lines
-from boxscore.errors import InputError
 
 
 def annotation_table(
     origin: FileOrigin, stems: Iterable[str], classes: Ids, columns: Mapping[str, Any]
-) -> Table:
+) -> Columns:
     """The annotations of files that each describe an image. `stems` has one for each file."""
     ids = {"image_id": _by_file(origin, stems), "category_id": classes}
     return _table(origin, {**ids, **columns})
 
 
-def _table(origin: FileOrigin, columns: Mapping[str, Any]) -> Table:
+def _table(origin: FileOrigin, columns: Mapping[str, Any]) -> Columns:
     """Without records there are no fields either, as in an empty list of COCO's."""
     size = len(origin.files)
-    return Table(origin, size, columns if size else {})
+    return Columns(origin, size, columns if size else {})
 
 
 def _by_file(origin: FileOrigin, ids: Iterable[str]) -> Ids:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, as_array, to_numpy
 from boxscore._core import reading
-from boxscore.detection.columns import Ids, Lists, Origin, Table
-from boxscore.detection.dataset import Dataset
+from boxscore._utils.arrays import Array, as_array, to_numpy
+from boxscore._utils.errors import InputError
+from boxscore.detection.data.columns import Columns, Ids, Lists, Origin
+from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.fields import (
     IMAGE_FIELDS,
     SHAPES,
@@ -18,7 +19,6 @@ from boxscore.detection.formats.fields import (
     list_fields,
     records_table,
 )
-from boxscore.errors import InputError
 
 _BOX_COLUMNS = (("x", "y", "w", "h"), ("x", "y", "width", "height"))
 
@@ -29,7 +29,7 @@ def load_from_memory(source: Any, name: str, shapes: Collection[str]) -> Dataset
     is_whole = isinstance(source, Mapping) and "image_id" not in source
     sections = source if is_whole else {"annotations": source}
 
-    def table(key: str, fields: Mapping[str, str]) -> Table | None:
+    def table(key: str, fields: Mapping[str, str]) -> Columns | None:
         origin = Origin(name, key if is_whole else "records")
         return None if sections.get(key) is None else _table(sections[key], fields, origin)
 
@@ -40,7 +40,7 @@ def load_from_memory(source: Any, name: str, shapes: Collection[str]) -> Dataset
     return assemble(name, annotations, table("images", IMAGE_FIELDS), sections.get("categories"))
 
 
-def _table(records: Any, fields: Mapping[str, str], origin: Origin) -> Table:
+def _table(records: Any, fields: Mapping[str, str], origin: Origin) -> Columns:
     if isinstance(records, Mapping):
         return _columns_table(records, fields, origin)
     if hasattr(records, "columns"):  # a data frame, of any library
@@ -77,7 +77,7 @@ def _split_rows(records: Any, origin: Origin) -> dict[str, Array]:
     return {"image_id": image, "bbox": rows[:, 1:5], "score": score, "category_id": category}
 
 
-def _columns_table(given: Mapping[str, Any], fields: Mapping[str, str], origin: Origin) -> Table:
+def _columns_table(given: Mapping[str, Any], fields: Mapping[str, str], origin: Origin) -> Columns:
     given = dict(given)
     for names in _BOX_COLUMNS:
         if "bbox" not in given and all(name in given for name in names):
@@ -92,7 +92,7 @@ def _columns_table(given: Mapping[str, Any], fields: Mapping[str, str], origin: 
     }
     if given and not parts:
         raise InputError(f"{origin.source}: none of the columns {[*given]} is one of {[*fields]}")
-    return Table(
+    return Columns(
         origin,
         _common_length({name: part.size for name, part in parts.items()}, origin),
         {name: column for part in parts.values() for name, column in part.columns.items()},
@@ -112,7 +112,7 @@ def _common_length(lengths: Mapping[str, int], origin: Origin) -> int:
     return max(lengths.values(), default=0)
 
 
-def _column(values: Any, name: str, kind: str, origin: Origin) -> Table:
+def _column(values: Any, name: str, kind: str, origin: Origin) -> Columns:
     """Copy one column into a table: whole where it is numeric, and otherwise value by value."""
     if not isinstance(values, list | tuple):
         given_type, values = getattr(values, "dtype", None), to_numpy(values)
@@ -123,8 +123,8 @@ def _column(values: Any, name: str, kind: str, origin: Origin) -> Table:
         if kind == "id" and values.ndim == 1:
             _refuse_rounded_ids(values, given_type, name, origin)
         if values.size and (column := _numeric_column(values, kind)) is not None:
-            return Table(origin, len(values), {name: column})
-    return Table.from_core(reading.read_values([*values], {name: kind}), origin)
+            return Columns(origin, len(values), {name: column})
+    return Columns.from_core(reading.read_values([*values], {name: kind}), origin)
 
 
 def _refuse_rounded_ids(ids: Array, given_type: object, name: str, origin: Origin) -> None:

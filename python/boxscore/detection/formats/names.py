@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from boxscore._files import PathLike
-from boxscore.detection.columns import Id, Ids
+from boxscore._utils.errors import InputError, import_extra
+from boxscore._utils.files import PathLike
+from boxscore.detection.data.columns import Id, Ids
 from boxscore.detection.formats.files import (
     NAMES_FILES,
     composed,
@@ -18,7 +19,6 @@ from boxscore.detection.formats.files import (
     suffix_of,
 )
 from boxscore.detection.formats.records import Records
-from boxscore.errors import InputError, import_extra
 
 Names: TypeAlias = PathLike | Sequence[str] | Mapping[int, str]
 """A file with a name on each line, a YAML file with `names`, or the names themselves."""

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from boxscore._files import PathLike, list_files
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import PathLike, list_files
 from boxscore.detection.formats import dota, voc
 from boxscore.detection.formats.files import (
     is_number,
@@ -18,7 +19,6 @@ from boxscore.detection.formats.files import (
 )
 from boxscore.detection.formats.labels import are_fractions
 from boxscore.detection.formats.yolo_folders import find_description, labels_folder
-from boxscore.errors import InputError
 
 
 def by_content(path: PathLike, has_box_format: bool) -> str:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
 from boxscore._core import folders
-from boxscore._files import PathLike
-from boxscore.detection.columns import Ids, Origin
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import PathLike
+from boxscore.detection.data.columns import Ids, Origin
 from boxscore.detection.formats.files import NOT_UTF8, decoded
-from boxscore.errors import InputError
 
 if TYPE_CHECKING:
     from boxscore._core.folders import RawSheet

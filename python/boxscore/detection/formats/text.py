@@ -4,11 +4,12 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from boxscore._arrays import Floats
-from boxscore._files import PathLike
+from boxscore._utils.arrays import Floats
+from boxscore._utils.errors import InputError, check_choice, warn
+from boxscore._utils.files import PathLike
 from boxscore.boxes.formats import BOX_FORMATS, convert_boxes
-from boxscore.detection.columns import Lists
-from boxscore.detection.dataset import Dataset
+from boxscore.detection.data.columns import Lists
+from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.files import is_number, label_files, option, require_files
 from boxscore.detection.formats.images import Size, describe_images, find_images
 from boxscore.detection.formats.labels import annotation_table, are_fractions
@@ -21,7 +22,6 @@ from boxscore.detection.formats.names import (
     read_names,
 )
 from boxscore.detection.formats.records import Records, Sheet, read_lines
-from boxscore.errors import InputError, check_choice, warn
 
 
 def read_text(

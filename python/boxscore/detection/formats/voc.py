@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
 from boxscore._core import folders
-from boxscore._files import PathLike
-from boxscore._images import PHOTO_SUFFIXES
-from boxscore.detection.columns import Ids, Table
-from boxscore.detection.dataset import Dataset
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import PathLike
+from boxscore._utils.images import PHOTO_SUFFIXES
+from boxscore.detection.data.columns import Columns, Ids
+from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.files import (
     composed,
     label_files,
@@ -27,7 +28,6 @@ from boxscore.detection.formats.images import image_table
 from boxscore.detection.formats.labels import annotation_table, corner_boxes, read_class_files
 from boxscore.detection.formats.names import Names, as_categories, named_classes, read_names
 from boxscore.detection.formats.records import EMPTY, Sheet
-from boxscore.errors import InputError
 
 RESULT_FILE = r"(?:.*?_)??det_[^_]+_(.+)"
 """Such as comp4_det_test_cat. The group is the class."""
@@ -112,7 +112,7 @@ def _read_annotations(
     )
 
 
-def _images(documents: Sheet, stems: list[str]) -> Table:
+def _images(documents: Sheet, stems: list[str]) -> Columns:
     """Only the extension comes from <filename>, which goes stale when files are renamed."""
     codes, written = documents.labels(0, 1)
     suffixes = ["." + str(written[code]).rpartition(".")[2] for code in codes.tolist()]

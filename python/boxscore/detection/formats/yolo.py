@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array, Floats
-from boxscore._files import PathLike
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError, warn
+from boxscore._utils.files import PathLike
 from boxscore.boxes.formats import convert_boxes
-from boxscore.detection.columns import POLYGONS, Ids, Lists, Masks
-from boxscore.detection.dataset import Dataset
+from boxscore.detection.data.columns import POLYGONS, Ids, Lists, Masks
+from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.coco import read_coco
 from boxscore.detection.formats.files import is_number, option, suffix_of
 from boxscore.detection.formats.images import Size, describe_images
@@ -31,7 +32,6 @@ from boxscore.detection.formats.yolo_folders import (
     labels_folder,
     split_layout,
 )
-from boxscore.errors import InputError, warn
 
 MAX_KEYPOINTS = 65536
 

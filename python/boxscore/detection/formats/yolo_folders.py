@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from boxscore._files import PathLike, list_files, list_names
-from boxscore._images import PHOTO_SUFFIXES
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import PathLike, list_files, list_names
+from boxscore._utils.images import PHOTO_SUFFIXES
 from boxscore.detection.formats.files import (
     by_stem,
     composed,
@@ -20,7 +21,6 @@ from boxscore.detection.formats.files import (
 )
 from boxscore.detection.formats.images import find_images
 from boxscore.detection.formats.names import YAML_SUFFIXES, read_yaml
-from boxscore.errors import InputError
 
 _SPLITS = ("train", "val", "validation", "test", "minival")
 _SPLIT_FOLDER = r"(?i)(train|val|valid|validation|test)\d*"

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from boxscore._arrays import as_flags, to_numpy
 from boxscore._core import streaming as core
 from boxscore._mask_inputs import stack_as_masks
+from boxscore._utils.arrays import as_flags, to_numpy
+from boxscore._utils.errors import InputError
 from boxscore.boxes.formats import BOX_FORMATS
-from boxscore.detection.columns import Id
-from boxscore.errors import InputError
+from boxscore.detection.data.columns import Id
 
 Batch: TypeAlias = Sequence[Any]
 """A dict for each image."""

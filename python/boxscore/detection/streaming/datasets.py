@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import Array
 from boxscore._core import streaming as core
-from boxscore.detection.columns import COMPRESSED, Id, Ids, Lists, Masks, Origin, Table
-from boxscore.detection.dataset import Dataset
-from boxscore.detection.geometries.masks import measure_masks
+from boxscore._utils.arrays import Array
+from boxscore.detection.data.columns import COMPRESSED, Columns, Id, Ids, Lists, Masks, Origin
+from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.engine.geometries.masks import measure_masks
 from boxscore.detection.streaming.batches import Image, Rles
 
 
@@ -39,7 +39,7 @@ def as_datasets(images: Mapping[Id, Image]) -> tuple[Dataset, Dataset]:
     labels = {label for side in (truth, found) for label in side.ids("category_id").values}
     return Dataset(
         _complete_areas(truth),
-        Table(Origin("target", "images"), len(ids), listed),
+        Columns(Origin("target", "images"), len(ids), listed),
         [{"id": label} for label in sorted(labels)],
     ), Dataset(found)
 
@@ -53,7 +53,7 @@ def as_one_class(dataset: Dataset) -> Dataset:
 
 def _table(
     source: str, ids: Sequence[Id], packed: tuple[Any, ...], masks: Sequence[Any], value_name: str
-) -> Table:
+) -> Columns:
     image, label, labels, boxes, values, is_crowd = core.unpack(packed)
     columns: dict[str, Any] = {"image_id": Ids(image, ids), "category_id": Ids(label, labels)}
     if boxes.size:
@@ -64,7 +64,7 @@ def _table(
         columns["iscrowd"] = is_crowd
     if masks and masks[0] is not None:
         columns["segmentation"] = _mask_column(masks, image)
-    return Table(_ImageOrigin(source, "boxes", columns["image_id"]), len(image), columns)
+    return Columns(_ImageOrigin(source, "boxes", columns["image_id"]), len(image), columns)
 
 
 def _mask_column(masks: Sequence[Rles], image: Array) -> Masks:
@@ -75,7 +75,7 @@ def _mask_column(masks: Sequence[Rles], image: Array) -> Masks:
     return Masks(entries, np.empty(0), np.frombuffer(b"".join(counts), np.uint8))
 
 
-def _complete_areas(truth: Table) -> Table:
+def _complete_areas(truth: Columns) -> Columns:
     """An area that is not positive is that of the mask, as in COCO, or else left to the box."""
     areas = truth.optional_numbers("area").copy()
     unknown = np.flatnonzero(areas <= 0)

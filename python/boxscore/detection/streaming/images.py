@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from boxscore._streaming import STATE_LOCK
-from boxscore.detection.columns import Id
+from boxscore._utils.errors import InputError, warn
+from boxscore._utils.streaming import STATE_LOCK
+from boxscore.detection.data.columns import Id
 from boxscore.detection.streaming.batches import Image
-from boxscore.errors import InputError, warn
 
 _OBJECTS = slice(1, None, 2)
 """The ground truth in an `Image`."""

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import ArrayLike, as_array, check_all
-from boxscore._streaming import StreamingMetric
+from boxscore._utils.arrays import ArrayLike, as_array, check_all
+from boxscore._utils.errors import InputError, check_choice
+from boxscore._utils.streaming import StreamingMetric
 from boxscore.boxes.formats import BOX_FORMATS
-from boxscore.detection.dataset import Dataset
-from boxscore.detection.problem import Problem
+from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.engine.problem import Problem
 from boxscore.detection.protocols import MAX_THRESHOLDS, Protocol, checked_caps, choose_protocol
 from boxscore.detection.result import DetectionResult
 from boxscore.detection.streaming import outputs, slips
 from boxscore.detection.streaming.batches import Batch, read_batch
 from boxscore.detection.streaming.datasets import as_datasets, as_one_class
 from boxscore.detection.streaming.images import SeenImages
-from boxscore.errors import InputError, check_choice
 
 
 class MeanAveragePrecision(StreamingMetric[dict[str, Any]]):

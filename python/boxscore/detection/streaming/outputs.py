@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._arrays import ArrayLike, Floats
-from boxscore.detection.columns import Id
-from boxscore.detection.groups import Groups
-from boxscore.detection.problem import Problem
+from boxscore._utils.arrays import ArrayLike, Floats
+from boxscore.detection.data.columns import Id
+from boxscore.detection.engine.groups import Groups
+from boxscore.detection.engine.problem import Problem
 from boxscore.detection.result import DetectionResult
 
 _SIZES = {"s": "small", "m": "medium", "l": "large"}

@@ -3,12 +3,12 @@
 Only the certain one is refused: an early epoch's predictions may look like anything.
 """
 
+from boxscore._utils.errors import warn
 from boxscore.boxes.formats import convert_boxes
-from boxscore.detection.alignment.classes import numbering_doubt
-from boxscore.detection.alignment.units import check_pixels, check_scale, may_be_corners
-from boxscore.detection.dataset import Dataset
+from boxscore.detection.data.alignment.classes import numbering_doubt
+from boxscore.detection.data.alignment.units import check_pixels, check_scale, may_be_corners
+from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.protocols import Protocol
-from boxscore.errors import warn
 
 _FEWEST_BOXES = 50
 """Without the images' sizes, fewer can look like corners by chance."""

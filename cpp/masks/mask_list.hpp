@@ -1,0 +1,59 @@
+// Whole lists of masks at a time, on several threads where that pays: what boxscore.masks runs.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/errors.hpp"
+#include "masks/dense.hpp"
+#include "masks/merge.hpp"
+
+namespace boxscore::geometry {
+
+struct Mask {
+  MaskSize size;
+  MaskExtent extent;
+  Buffer<uint32_t> runs;
+};
+
+using MaskList = std::vector<Mask>;
+
+// An RLE as it arrived. Its counts are `numbers`, or `text` if there are none.
+struct RawRle {
+  MaskSize size;
+  std::string_view text;
+  Buffer<uint32_t> numbers;
+};
+
+// Polygon i has the parts [first_part[i], first_part[i + 1]), which divide `coordinates` alike.
+struct Polygons {
+  Buffer<double> coordinates;
+  Buffer<size_t> first_coordinate{0}, first_part{0};
+};
+
+// Calls `run()`, and has any InputError begin with "name[index]".
+template <class Run>
+void naming_errors(std::string_view name, size_t index, const Run& run) {
+  try {
+    run();
+  } catch (const InputError& error) {
+    refuse(name, "[", index, "]: ", error.what());
+  }
+}
+
+MaskList masks_from_rles(std::span<const RawRle> rles, std::string_view name);
+MaskList masks_from_polygons(const Polygons& polygons, MaskSize size);
+MaskList masks_from_pixels(const uint8_t* pixels, size_t count, MaskSize size, PixelOrder order);
+MaskList mask_boundaries(const MaskList& masks, double dilation_ratio);
+
+// Refuses masks of several sizes. No masks have the size 0 x 0.
+MaskSize common_size(const MaskList& masks);
+
+// These three refuse masks of several sizes too.
+Mask merge_masks(const MaskList& masks, Merge how);
+void paint_masks(const MaskList& masks, PixelOrder order, std::span<uint8_t> pixels);
+// One row for each detection. `is_crowd` has an entry for each object.
+Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects,
+                             std::span<const bool> is_crowd);
+
+}  // namespace boxscore::geometry

@@ -1,0 +1,168 @@
+// pycocotools walks every step of every edge on a fine grid, and the mask changes wherever a step
+// passes the middle of a pixel column. Here only those steps are computed, with the same rounding,
+// so what lies outside the image costs nothing.
+#include "masks/polygon.hpp"
+
+#include <cmath>
+
+#include "base/errors.hpp"
+#include "masks/merge.hpp"
+
+namespace boxscore::geometry {
+namespace {
+
+constexpr int64_t kFine = 5;
+
+// NOLINTNEXTLINE(bugprone-incorrect-roundings): negative values truncate upwards in pycocotools.
+int64_t round_as_coco(double value) { return static_cast<int64_t>(value + 0.5); }
+
+// The number of pixels, up to `most`, whose middles lie before a point of the fine grid. The middle
+// of pixel i lies between the points 5i + 2 and 5i + 3.
+uint32_t pixels_before(int64_t fine, uint32_t most) {
+  return static_cast<uint64_t>(std::clamp<int64_t>(fine + 2, 0, kFine * most)) / kFine;
+}
+
+// Nearly every column has two or four crossings.
+void sort_column(uint32_t* begin, uint32_t* end) {
+  const auto order = [begin](size_t a, size_t b) {
+    const uint32_t first = begin[a], second = begin[b];
+    begin[a] = first < second ? first : second;
+    begin[b] = first < second ? second : first;
+  };
+  if (end - begin == 2) return order(0, 1);
+  if (end - begin != 4) return std::sort(begin, end);
+  order(0, 1);
+  order(2, 3);
+  order(0, 2);
+  order(1, 3);
+  order(1, 2);
+}
+
+// Lists of points and rows of pixels nest as a polygon's parts do, and would cover nothing.
+void refuse_lookalikes(const double* coordinates, std::span<const size_t> offsets) {
+  constexpr size_t kLeastPoints = 3, kLeastRows = 8;
+  const size_t parts = offsets.size() - 1, length = offsets[1] - offsets[0];
+  const auto differs = [=](size_t begin, size_t end) { return end - begin != length; };
+  if (parts < kLeastPoints || length == 0 ||
+      std::adjacent_find(offsets.begin(), offsets.end(), differs) != offsets.end()) {
+    return;
+  }
+  if (length == 2) {
+    refuse("a polygon must be a list of parts, got a list of points: write [[x, y, x, y, ...]]");
+  }
+  const auto is_pixel = [](double value) { return (value >= 0 && value <= 1) || value == 255; };
+  if (parts >= kLeastRows &&
+      std::all_of(coordinates + offsets.front(), coordinates + offsets.back(), is_pixel)) {
+    refuse("a polygon must be a list of parts, got ", parts, " x ", length,
+           " pixels: make an RLE of them with boxscore.masks.encode");
+  }
+}
+
+}  // namespace
+
+void PolygonRasteriser::append_runs(const double* coordinates, std::span<const size_t> offsets,
+                                    MaskSize size, Buffer<uint32_t>& runs) {
+  if (offsets.size() < 2) refuse("segmentation is empty: a polygon needs at least one part");
+  refuse_lookalikes(coordinates, offsets);
+  crossings_ = 0;
+  append_merged(offsets.size() - 1, size, Merge::unite, runs, [&](size_t part) {
+    append_part({coordinates + offsets[part], coordinates + offsets[part + 1]}, size, runs);
+  });
+}
+
+void PolygonRasteriser::append_part(std::span<const double> part, MaskSize size,
+                                    Buffer<uint32_t>& runs) {
+  const size_t first = runs.size();
+  place_vertices(part, size);
+  if (vertices_.size() >= 3) {
+    vertices_.push_back(vertices_.front());
+    runs.resize(first + count_crossings());
+    uint32_t* const crossings = runs.data() + first;
+    for (size_t edge = 1; edge < vertices_.size(); ++edge) {
+      trace_edge(&vertices_[edge - 1], size.height, crossings);
+    }
+    uint32_t begin = 0;
+    for (const uint32_t end : slots_) {
+      sort_column(crossings + begin, crossings + end);
+      begin = end;
+    }
+  }
+  changes_to_runs(runs, first, size);
+}
+
+void PolygonRasteriser::place_vertices(std::span<const double> part, MaskSize size) {
+  const auto to_fine = [](double value) {
+    if (!(std::abs(value) <= kFarthestCoordinate)) {
+      refuse("polygon coordinates must lie within ", kFarthestCoordinate, " of zero, got ", value);
+    }
+    return round_as_coco(kFine * value);
+  };
+  vertices_.resize(part.size() / 2);
+  for (size_t at = 0; at < vertices_.size(); ++at) {
+    const int64_t x = to_fine(part[2 * at]), y = to_fine(part[2 * at + 1]);
+    vertices_[at] = {static_cast<double>(x), static_cast<double>(y), pixels_before(x, size.width)};
+  }
+}
+
+// Also gives each column its slots, so that crossings land sorted by column.
+size_t PolygonRasteriser::count_crossings() {
+  size_t count = 0;
+  uint32_t right = left_ = vertices_.front().column;
+  for (size_t edge = 1; edge < vertices_.size(); ++edge) {
+    const uint32_t from = vertices_[edge - 1].column, to = vertices_[edge].column;
+    count += std::max(from, to) - std::min(from, to);
+    left_ = std::min(left_, to);
+    right = std::max(right, to);
+  }
+  crossings_ += count;
+  if (crossings_ > kMostCrossings) {
+    refuse("the edges of a polygon may cross pixel columns at most ", kMostCrossings, " times");
+  }
+
+  slots_.assign(right - left_ + 1, 0);
+  for (size_t edge = 1; edge < vertices_.size(); ++edge) {
+    const uint32_t from = vertices_[edge - 1].column, to = vertices_[edge].column;
+    ++slots_[std::min(from, to) - left_];
+    --slots_[std::max(from, to) - left_];
+  }
+  uint32_t open_edges = 0, next = 0;
+  for (uint32_t& slot : slots_) {
+    open_edges += slot;
+    slot = next;
+    next += open_edges;
+  }
+  return count;
+}
+
+void PolygonRasteriser::trace_edge(const Vertex* ends, uint32_t height, uint32_t* crossings) {
+  const uint32_t begin = std::min(ends[0].column, ends[1].column);
+  const uint32_t end = std::max(ends[0].column, ends[1].column);
+  if (begin == end) return;
+  // `row_at(x)` is the lesser y of the step between x and x + 1.
+  const auto cross_columns = [&](const auto& row_at) {
+    uint32_t* slot = &slots_[begin - left_];
+    double x = kFine * static_cast<double>(begin) + 2;
+    for (uint32_t column = begin; column < end; ++column, x += kFine) {
+      crossings[(*slot++)++] = column * height + pixels_before(row_at(x), height);
+    }
+  };
+
+  // An edge is walked along its longer axis, from the lower end.
+  const bool is_steep = std::abs(ends[1].x - ends[0].x) < std::abs(ends[1].y - ends[0].y);
+  const bool is_reversed = is_steep ? ends[0].y > ends[1].y : ends[0].x > ends[1].x;
+  const Vertex from = ends[is_reversed ? 1 : 0], to = ends[is_reversed ? 0 : 1];
+  const double dx = to.x - from.x, dy = to.y - from.y;
+  if (!is_steep) {
+    const double slope = dy / dx, origin = from.x - (dy < 0);
+    return cross_columns([=](double x) { return round_as_coco(from.y + slope * (x - origin)); });
+  }
+  // The point nearest to the true crossing is either the step's first or its second.
+  const double slope = dx / dy, inverse = dy / dx;
+  cross_columns([=](double x) {
+    const int64_t nearest = round_as_coco((x + 0.5 - from.x) * inverse);
+    const bool is_right = from.x + slope * static_cast<double>(nearest) + 0.5 >= x + 1;
+    return static_cast<int64_t>(from.y) + nearest - (is_right == (dx > 0));
+  });
+}
+
+}  // namespace boxscore::geometry

@@ -1,0 +1,41 @@
+// Polygons to masks, pixel for pixel as pycocotools draws them.
+#pragma once
+
+#include "masks/rle.hpp"
+
+namespace boxscore::geometry {
+
+// Holds scratch memory: keep one for each thread.
+class PolygonRasteriser {
+ public:
+  static constexpr double kFarthestCoordinate = 1e12;
+  // Of an edge with a pixel column, over all parts. This bounds time and memory.
+  static constexpr size_t kMostCrossings = size_t{1} << 25;
+
+  // Appends the union of the parts. Part i is x, y, x, y, ... in
+  // coordinates[offsets[i], offsets[i + 1]); like pycocotools, this drops an odd last number. Fewer
+  // than three vertices cover nothing. Refuses a polygon without parts or past the limits above,
+  // and parts that are plainly single points or rows of pixels.
+  void append_runs(const double* coordinates, std::span<const size_t> offsets, MaskSize size,
+                   Buffer<uint32_t>& runs);
+
+ private:
+  // On a grid five times finer than the pixels. Edges cross the middles of the columns between the
+  // `column` of one end and that of the other.
+  struct Vertex {
+    double x, y;
+    uint32_t column;
+  };
+
+  void append_part(std::span<const double> part, MaskSize size, Buffer<uint32_t>& runs);
+  void place_vertices(std::span<const double> part, MaskSize size);
+  size_t count_crossings();
+  void trace_edge(const Vertex* ends, uint32_t height, uint32_t* crossings);
+
+  Buffer<Vertex> vertices_;  // The first is repeated at the end.
+  Buffer<uint32_t> slots_;   // Where each column from `left_` on puts its next crossing.
+  uint32_t left_ = 0;
+  size_t crossings_ = 0;
+};
+
+}  // namespace boxscore::geometry

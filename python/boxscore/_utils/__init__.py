@@ -1,0 +1,1 @@
+"""Helpers that every metric uses: arrays, files, tables, errors and results."""

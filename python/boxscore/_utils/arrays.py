@@ -1,0 +1,78 @@
+"""Turning whatever array-like arrives into a numpy array, once."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boxscore._utils.errors import InputError
+
+ArrayLike: TypeAlias = Any
+"""A list, a numpy array in any layout, or a tensor on any device."""
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def to_numpy(value: ArrayLike) -> Array:
+    """View `value` as an array, copying only where it is not in host memory already."""
+    if type(value) is np.ndarray:
+        return value
+    if hasattr(value, "detach"):  # a torch tensor, known without importing torch
+        try:
+            return value.numpy(force=True)
+        except TypeError:  # numpy has no bfloat16 or float8
+            return value.float().numpy(force=True)
+    return np.asarray(value)
+
+
+def as_array(value: ArrayLike, name: str) -> Array:
+    """Return booleans, integers or floats in their own dtype and native byte order."""
+    try:
+        array = to_numpy(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
+    dtype = array.dtype
+    if dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold numbers, got dtype {dtype}")
+    if not (dtype.isnative and array.flags.aligned):
+        return array.astype(dtype.newbyteorder("="))
+    return array
+
+
+def as_floats(value: ArrayLike, name: str) -> Array:
+    """Keep float32 and float64; widen half precision to float32 and the rest to float64."""
+    array = as_array(value, name)
+    code = array.dtype.char
+    return array if code in "fd" else array.astype(np.float32 if code == "e" else np.float64)
+
+
+def as_integers(value: ArrayLike, name: str) -> Array:
+    """Keep integers in their own dtype; take booleans as uint8 and whole floats as int64."""
+    array = as_array(value, name)
+    if array.dtype.kind == "b":
+        return array.astype(np.uint8)  # not a view: in Pillow's arrays, the byte of True is 255
+    if array.dtype.kind != "f":
+        return array
+    with np.errstate(invalid="ignore"):
+        whole = array.astype(np.int64)
+    check_all(whole == array, array, name, "whole numbers")
+    return whole
+
+
+def as_flags(value: ArrayLike, name: str) -> Array:
+    """As `as_integers`, for values that only count as zero or not, so booleans are not copied."""
+    array = as_array(value, name)
+    return array.view(np.uint8) if array.dtype.kind == "b" else as_integers(array, name)
+
+
+def check_finite(array: Array, name: str) -> None:
+    check_all(np.isfinite(array), array, name, "finite numbers")
+
+
+def check_all(is_valid: Array, array: Array, name: str, expectation: str) -> None:
+    """Raise an error that quotes the first element of `array` that is not valid."""
+    if not is_valid.all():
+        index = np.unravel_index(is_valid.argmin(), is_valid.shape)
+        where = f" at {name}[{', '.join(map(str, index))}]" if index else ""
+        raise InputError(f"{name} must hold {expectation}, got {array[index]}{where}")

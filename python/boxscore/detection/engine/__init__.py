@@ -1,0 +1,1 @@
+"""The steps of an evaluation: prepare, match, accumulate and summarize."""

@@ -1,0 +1,32 @@
+"""A geometry supplies areas and overlaps, and nothing else."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from boxscore.detection.engine.geometries.boxes import box_shapes
+from boxscore.detection.engine.geometries.keypoints import keypoint_shapes
+from boxscore.detection.engine.geometries.masks import mask_shapes
+from boxscore.detection.engine.geometries.rotated import rotated_shapes
+from boxscore.detection.engine.geometries.shapes import Shapes, Sides
+
+__all__ = ["GEOMETRIES", "Shapes", "Sides"]
+
+
+class Geometry(NamedTuple):
+    measure: Callable[[Sides], Shapes]
+    object_fields: tuple[str, ...]
+    detection_fields: tuple[str, ...]
+
+
+GEOMETRIES = {
+    "bbox": Geometry(box_shapes, ("bbox",), ("bbox",)),
+    "segm": Geometry(mask_shapes, ("segmentation",), ("segmentation",)),
+    "boundary": Geometry(mask_shapes, ("segmentation",), ("segmentation",)),
+    "keypoints": Geometry(
+        keypoint_shapes, ("keypoints", "bbox"), ("keypoints", "bbox", "segmentation")
+    ),
+    "rotated": Geometry(
+        rotated_shapes, ("obb", "bbox", "segmentation"), ("obb", "bbox", "segmentation")
+    ),
+}
+"""By `iou_type`."""

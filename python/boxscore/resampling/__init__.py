@@ -1,0 +1,1 @@
+"""Confidence intervals and paired comparisons, for every metric."""
