@@ -22,7 +22,7 @@ std::string describe(const Parts&... parts) {
 
 // Throws an InputError. Out of line, so that a check costs a hot loop only its branch.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Parts&... parts) {
+[[noreturn, gnu::cold, gnu::noinline]] void throw_input_error(const Parts&... parts) {
   throw InputError(describe(parts...));
 }
 

@@ -36,13 +36,14 @@ class Floats {
     if (array_.ndim() != 2 || array_.shape(1) != width) refuse_shape(describe("(N, ", width, ")"));
     const auto count = static_cast<size_t>(array_.shape(0));
     if (count > geometry::kMostBoxes) {
-      refuse(name_, " must hold at most ", geometry::kMostBoxes, " boxes, got ", count);
+      throw_input_error(name_, " must hold at most ", geometry::kMostBoxes, " boxes, got ", count);
     }
     return count;
   }
 
   [[noreturn]] void refuse_shape(const std::string& expected) const {
-    refuse(name_, " must have shape ", expected, ", got ", repr_of(array_.attr("shape")));
+    throw_input_error(name_, " must have shape ", expected, ", got ",
+                      repr_of(array_.attr("shape")));
   }
 
   template <class T>
@@ -84,7 +85,8 @@ class Floats {
     for (py::ssize_t axis = array_.ndim(); axis-- > 0; at /= array_.shape(axis)) {
       index.insert(0, describe(axis > 0 ? ", " : "", at % array_.shape(axis)));
     }
-    refuse(name_, " must hold ", expectation, ", got ", value, " at ", name_, "[", index, "]");
+    throw_input_error(name_, " must hold ", expectation, ", got ", value, " at ", name_, "[", index,
+                      "]");
   }
 
   static bool is_readable(py::handle value) { return is_readable_array(value, "fd"); }
@@ -115,7 +117,7 @@ inline double number(py::handle value, const char* name, double lowest, double h
   const double result = PyFloat_AsDouble(value.ptr());
   if (PyErr_Occurred() == nullptr && result >= lowest && result <= highest) return result;
   PyErr_Clear();
-  refuse(name, " must be ", expectation, ", got ", repr_of(value));
+  throw_input_error(name, " must be ", expectation, ", got ", repr_of(value));
 }
 
 // The position of a string among `choices`.
@@ -126,7 +128,7 @@ size_t choice(py::handle value, const char* name, const std::array<const char*, 
   }
   std::string listed;
   for (const char* text : choices) listed += describe(listed.empty() ? "'" : ", '", text, "'");
-  refuse(name, " must be one of ", listed, ", got ", repr_of(value));
+  throw_input_error(name, " must be one of ", listed, ", got ", repr_of(value));
 }
 
 }  // namespace boxscore::bindings

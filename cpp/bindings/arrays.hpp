@@ -59,7 +59,7 @@ std::span<const T> view(const Array<T>& array) {
 template <class T>
 std::span<const T> view(const Array<T>& array, size_t size, const char* name) {
   if (static_cast<size_t>(array.size()) != size) {
-    refuse(name, " must hold ", size, " values, got ", array.size());
+    throw_input_error(name, " must hold ", size, " values, got ", array.size());
   }
   return view(array);
 }

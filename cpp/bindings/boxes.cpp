@@ -1,7 +1,7 @@
 #include "boxes/boxes.hpp"
 
 #include "bindings/arguments.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "boxes/rotated.hpp"
 
 namespace boxscore::bindings {
@@ -19,25 +19,26 @@ template <class T>
 py::array checked_out(py::handle out, const std::vector<py::ssize_t>& shape, std::span<const T> a,
                       std::span<const T> b) {
   if (!py::isinstance<py::array>(out)) {
-    refuse("out must be a numpy array, got ", Py_TYPE(out.ptr())->tp_name);
+    throw_input_error("out must be a numpy array, got ", Py_TYPE(out.ptr())->tp_name);
   }
   auto array = py::reinterpret_borrow<py::array>(out);
   if (!std::equal(shape.begin(), shape.end(), array.shape(), array.shape() + array.ndim())) {
-    refuse("out must have shape (", shape[0], shape.size() == 1 ? "," : describe(", ", shape[1]),
-           "), got ", repr_of(out.attr("shape")));
+    throw_input_error("out must have shape (", shape[0],
+                      shape.size() == 1 ? "," : describe(", ", shape[1]), "), got ",
+                      repr_of(out.attr("shape")));
   }
   if (!array.dtype().equal(py::dtype::of<T>())) {
-    refuse("out must have dtype float", 8 * sizeof(T), ", got ",
-           std::string(py::str(array.dtype())));
+    throw_input_error("out must have dtype float", 8 * sizeof(T), ", got ",
+                      std::string(py::str(array.dtype())));
   }
   if (!Floats::is_readable(out) || !array.writeable()) {
-    refuse("out must be writable, aligned and C-contiguous");
+    throw_input_error("out must be writable, aligned and C-contiguous");
   }
   const auto* first = static_cast<const T*>(array.data());
   for (const std::span<const T> boxes : {a, b}) {
     if (std::max(first, boxes.data(), std::less{}) <
         std::min(first + array.size(), boxes.data() + boxes.size(), std::less{})) {
-      refuse("out must not share memory with a or b");
+      throw_input_error("out must not share memory with a or b");
     }
   }
   return array;
@@ -50,7 +51,8 @@ py::array compare(py::handle first, py::handle second, py::ssize_t width, bool p
   Floats a(first, "a"), b(second, "b");
   const size_t rows = a.rows(width), columns = b.rows(width);
   if (paired && rows != columns) {
-    refuse("with paired=True, a and b must hold equally many boxes, got ", rows, " and ", columns);
+    throw_input_error("with paired=True, a and b must hold equally many boxes, got ", rows, " and ",
+                      columns);
   }
   if (a.is_single() != b.is_single()) {
     a.widen();
@@ -119,14 +121,13 @@ Array<double> rotated_corners(py::handle value) {
                   {static_cast<py::ssize_t>(count), 4, 2});
 }
 
-void bind(py::module_& module) {
+}  // namespace
+
+void bind_boxes(py::module_& module) {
   module.def("box_iou", box_iou);
   module.def("rotated_iou", rotated_iou);
   module.def("convert", convert);
   module.def("rotated_corners", rotated_corners);
 }
 
-const Submodule submodule("boxes", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

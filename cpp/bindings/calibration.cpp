@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "bindings/arrays.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "counting/quantiles.hpp"
 #include "simd/calibration_kernels.hpp"
 
@@ -21,7 +21,8 @@ auto in_own_precision(const py::array& scores, const Run& run) {
 
 template <class Run>
 auto over_rows(const py::array& scores, const Array<int64_t>& labels, const Run& run) {
-  if (scores.ndim() != 2 || scores.shape(1) == 0) refuse("scores must have shape (N, classes)");
+  if (scores.ndim() != 2 || scores.shape(1) == 0)
+    throw_input_error("scores must have shape (N, classes)");
   return in_own_precision(scores, [&]<class T>(const Array<T>& matrix) {
     const LabelledRows<T> rows{matrix.data(), static_cast<size_t>(matrix.shape(1)),
                                view(labels, matrix.shape(0), "labels")};
@@ -47,7 +48,7 @@ py::tuple bin_confidences(const py::object& scores, const py::object& outcome, s
                           bool right_closed) {
   constexpr size_t kBriefWork = 16384;  // Samples and bins: some 20 microseconds.
   const py::array confidence = scores;
-  if (bins == 0) refuse("bins must be positive");
+  if (bins == 0) throw_input_error("bins must be positive");
   const auto flags = take_as<Array<bool>>(outcome);
   // Read as bytes, since numpy's True may be any but 0.
   const auto* outcomes =
@@ -91,7 +92,9 @@ void sort_around(Array<uint64_t>& samples, const Array<int64_t>& ranks) {
   without_gil([&] { counting::sort_around(all, wanted); });
 }
 
-void bind(py::module_& module) {
+}  // namespace
+
+void bind_calibration(py::module_& module) {
   module.attr("MOST_LOSS") = -std::log(simd::kLeastProbability);
   module.def("are_scored_outcomes", are_scored_outcomes);
   module.def("bin_confidences", bin_confidences);
@@ -102,7 +105,4 @@ void bind(py::module_& module) {
   module.def("loss_derivatives", loss_derivatives);
 }
 
-const Submodule submodule("calibration", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

@@ -1,5 +1,5 @@
 #include "bindings/arrays.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "counting/steps.hpp"
 
 namespace boxscore::bindings {
@@ -18,9 +18,8 @@ py::array sample_steps(const Array<int64_t>& starts, const Array<double>& recall
       std::move(shape));
 }
 
-void bind(py::module_& topic) { topic.def("sample_steps", sample_steps); }
-
-const Submodule submodule("curves", bind);
-
 }  // namespace
+
+void bind_curves(py::module_& module) { module.def("sample_steps", sample_steps); }
+
 }  // namespace boxscore::bindings

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "bindings/arrays.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "io/labels/lines.hpp"
 #include "io/labels/xml.hpp"
 
@@ -116,14 +116,13 @@ py::tuple encode_labels(const Array<int64_t>& rows, const Array<uint8_t>& text,
   return py::make_tuple(to_array(std::move(codes)), py::bytes(labels));
 }
 
-void bind(py::module_& topic) {
-  topic.def("read_file", read_file);
-  topic.def("read_lines", read_lines);
-  topic.def("read_xml", read_xml);
-  topic.def("encode_labels", encode_labels);
+}  // namespace
+
+void bind_folders(py::module_& module) {
+  module.def("read_file", read_file);
+  module.def("read_lines", read_lines);
+  module.def("read_xml", read_xml);
+  module.def("encode_labels", encode_labels);
 }
 
-const Submodule submodule("folders", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

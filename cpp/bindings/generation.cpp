@@ -1,6 +1,6 @@
 #include "base/parallel.hpp"
 #include "bindings/arguments.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "simd/dispatch.hpp"
 #include "simd/feature_kernels.hpp"
 
@@ -44,12 +44,11 @@ Array<double> cubic_kernel(py::handle value, double scale) {
   return kernel;
 }
 
-void bind(py::module_& module) {
+}  // namespace
+
+void bind_generation(py::module_& module) {
   module.def("centre", centre);
   module.def("cubic_kernel", cubic_kernel);
 }
 
-const Submodule submodule("generation", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

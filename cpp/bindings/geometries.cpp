@@ -2,7 +2,7 @@
 #include "bindings/geometries.hpp"
 
 #include "bindings/arrays.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "detection/geometries.hpp"
 
 namespace boxscore::bindings {
@@ -18,7 +18,7 @@ MaskColumn to_column(const Masks& masks) {
 
 detection::RotatedShapes to_shapes(const Doubles& shapes) {
   if (shapes.ndim() != 2 || (shapes.shape(1) != 5 && shapes.shape(1) != 8)) {
-    refuse("rotated boxes must have shape (N, 5) or (N, 8)");
+    throw_input_error("rotated boxes must have shape (N, 5) or (N, 8)");
   }
   return {view(shapes), static_cast<size_t>(shapes.shape(1))};
 }
@@ -42,7 +42,7 @@ HeldGeometry masks(const Masks& objects, const Array<bool>& is_crowd, const Mask
 
 HeldGeometry keypoints(const Doubles& objects, const Doubles& boxes, const Doubles& areas,
                        const Doubles& detections, const Doubles& sigmas) {
-  if (sigmas.size() == 0) refuse("sigmas must not be empty");
+  if (sigmas.size() == 0) throw_input_error("sigmas must not be empty");
   const detection::PoseObjects poses{view(objects, 3 * sigmas.size() * areas.size(), "objects"),
                                      view(boxes, 4 * areas.size(), "boxes"), view(areas)};
   return {detection::keypoint_geometry(poses, view(detections), view(sigmas)),
@@ -75,7 +75,8 @@ py::array measure_masks(const Masks& masks, const Array<int64_t>& rows) {
 }
 
 py::array measure_poses(const Doubles& poses, bool labelled_only) {
-  if (poses.ndim() != 2 || poses.shape(1) < 3) refuse("poses must have shape (N, 3 * points)");
+  if (poses.ndim() != 2 || poses.shape(1) < 3)
+    throw_input_error("poses must have shape (N, 3 * points)");
   return to_rows<double>(without_gil(
       [&] { return detection::measure_poses(view(poses), poses.shape(1) / 3, labelled_only); }));
 }
@@ -84,20 +85,22 @@ py::array measure_rotated(const Doubles& shapes) {
   return to_array(without_gil([&] { return detection::measure_rotated(to_shapes(shapes)); }));
 }
 
-void bind(py::module_& topic) {
-  const py::class_<HeldGeometry> held(topic, "Geometry");
-  topic.def("boxes", boxes);
-  topic.def("masks", masks);
-  topic.def("keypoints", keypoints);
-  topic.def("rotated", rotated);
-  topic.def("table", table);
-  topic.def("measure_boxes", measure_boxes);
-  topic.def("measure_masks", measure_masks);
-  topic.def("measure_poses", measure_poses);
-  topic.def("measure_rotated", measure_rotated);
+}  // namespace
+
+void bind_geometries(py::module_& module) {
+  const py::class_<HeldGeometry> held(module, "Geometry");
+  module.def("boxes", boxes);
+  module.def("masks", masks);
+  module.def("keypoints", keypoints);
+  module.def("rotated", rotated);
+  module.def("table", table);
+  module.def("measure_boxes", measure_boxes);
+  module.def("measure_masks", measure_masks);
+  module.def("measure_poses", measure_poses);
+  module.def("measure_rotated", measure_rotated);
 
   static const py::handle record_error =
-      py::exception<detection::RecordError>(topic, "RecordError").release();
+      py::exception<detection::RecordError>(module, "RecordError").release();
   // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature.
   py::register_exception_translator([](std::exception_ptr thrown) {
     try {
@@ -108,7 +111,4 @@ void bind(py::module_& topic) {
   });
 }
 
-const Submodule submodule("geometries", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

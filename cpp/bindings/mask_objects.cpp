@@ -32,12 +32,12 @@ void append_numbers(py::handle sequence, const char* name, Buffer<double>& numbe
   }
   const auto array = Cast<double>::ensure(sequence);
   if (!array || array.ndim() == 0) {
-    refuse(name, " must be a list of numbers only, got ", type_name(sequence));
+    throw_input_error(name, " must be a list of numbers only, got ", type_name(sequence));
   }
   // Points may be rows, as OpenCV gives them. Any other table would be misread once it is flat.
   const py::ssize_t width = array.shape(array.ndim() - 1);
   if (width > 2 && width < array.size()) {
-    refuse(name, " must be flat or have rows of two numbers, got rows of ", width);
+    throw_input_error(name, " must be flat or have rows of two numbers, got rows of ", width);
   }
   numbers.insert(numbers.end(), array.data(), array.data() + array.size());
 }
@@ -47,14 +47,15 @@ void read_whole_numbers(py::handle sequence, const char* name, Buffer<double>& n
   append_numbers(sequence, name, numbers);
   for (const double number : numbers) {
     if (!(number >= 0 && number <= UINT32_MAX) || number != static_cast<uint32_t>(number)) {
-      refuse(name, " must hold whole numbers from 0 to 2^32 - 1, got ", number);
+      throw_input_error(name, " must hold whole numbers from 0 to 2^32 - 1, got ", number);
     }
   }
 }
 
 MaskSize read_size(py::handle size, Buffer<double>& sides) {
   read_whole_numbers(size, "mask size", sides);
-  if (sides.size() != 2) refuse("mask size must be [height, width], got ", sides.size(), " values");
+  if (sides.size() != 2)
+    throw_input_error("mask size must be [height, width], got ", sides.size(), " values");
   return geometry::checked_mask_size(static_cast<int64_t>(sides[0]),
                                      static_cast<int64_t>(sides[1]));
 }
@@ -69,9 +70,9 @@ const RleKeys& rle_keys() {
 }
 
 py::object read_field(py::handle rle, py::handle key) {
-  if (!PyDict_Check(rle.ptr())) refuse("an RLE must be a dict, got ", type_name(rle));
+  if (!PyDict_Check(rle.ptr())) throw_input_error("an RLE must be a dict, got ", type_name(rle));
   PyObject* const value = PyDict_GetItem(rle.ptr(), key.ptr());
-  if (value == nullptr) refuse("an RLE must have \"", key.cast<std::string>(), "\"");
+  if (value == nullptr) throw_input_error("an RLE must have \"", key.cast<std::string>(), "\"");
   return py::reinterpret_borrow<py::object>(value);
 }
 
@@ -82,7 +83,7 @@ RawRle read_rle(py::handle size, py::handle counts, Buffer<double>& scratch) {
     rle.text = {PyBytes_AS_STRING(counts.ptr()),
                 static_cast<size_t>(PyBytes_GET_SIZE(counts.ptr()))};
   } else if (PyUnicode_Check(counts.ptr())) {
-    if (!PyUnicode_IS_ASCII(counts.ptr())) refuse("RLE counts must be ASCII text");
+    if (!PyUnicode_IS_ASCII(counts.ptr())) throw_input_error("RLE counts must be ASCII text");
     rle.text = {static_cast<const char*>(PyUnicode_DATA(counts.ptr())),
                 static_cast<size_t>(PyUnicode_GET_LENGTH(counts.ptr()))};
   } else {
@@ -94,7 +95,7 @@ RawRle read_rle(py::handle size, py::handle counts, Buffer<double>& scratch) {
 
 void append_polygon(py::handle polygon, Polygons& polygons) {
   if (!PySequence_Check(polygon.ptr())) {
-    refuse("a polygon must be a list of parts, got ", type_name(polygon));
+    throw_input_error("a polygon must be a list of parts, got ", type_name(polygon));
   }
   const py::tuple parts(py::reinterpret_borrow<py::object>(polygon));
   for (const py::handle part : parts) {
@@ -115,7 +116,8 @@ Array<bool> read_crowd_flags(py::handle flags, size_t count) {
   Buffer<double> numbers;
   read_whole_numbers(flags, "crowd flags", numbers);
   if (numbers.size() != count) {
-    refuse("crowd flags must be one for each of the ", count, " objects, got ", numbers.size());
+    throw_input_error("crowd flags must be one for each of the ", count, " objects, got ",
+                      numbers.size());
   }
   Array<bool> is_crowd(static_cast<py::ssize_t>(count));
   std::copy(numbers.begin(), numbers.end(), is_crowd.mutable_data());

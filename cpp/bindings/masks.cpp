@@ -1,6 +1,6 @@
 #include "bindings/arguments.hpp"
 #include "bindings/mask_objects.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 
 namespace boxscore::bindings {
 namespace {
@@ -31,7 +31,8 @@ Masks from_polygons(const py::tuple& polygons, py::handle height_and_width) {
 }
 
 Masks from_pixels(const Array<uint8_t>& pixels, bool by_column) {
-  if (pixels.ndim() != 3) refuse("pixels must have three dimensions, got ", pixels.ndim());
+  if (pixels.ndim() != 3)
+    throw_input_error("pixels must have three dimensions, got ", pixels.ndim());
   const MaskSize size =
       geometry::checked_mask_size(pixels.shape(by_column ? 2 : 1), pixels.shape(by_column ? 1 : 2));
   return {without_gil([&] {
@@ -103,7 +104,9 @@ Array<double> box_overlaps(py::handle detections_xywh, py::handle objects_xywh,
   return result;
 }
 
-void bind(py::module_& module) {
+}  // namespace
+
+void bind_masks(py::module_& module) {
   py::class_<Masks>(module, "Masks")
       .def("__len__", count)
       .def("to_rles", to_rles, py::kw_only(), py::arg("as_bytes"))
@@ -119,7 +122,4 @@ void bind(py::module_& module) {
   module.def("box_overlaps", box_overlaps);
 }
 
-const Submodule submodule("masks", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

@@ -8,7 +8,7 @@
 #include "base/parallel.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/record_writer.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "detection/geometries.hpp"
 #include "detection/ranking.hpp"
 
@@ -118,12 +118,12 @@ Buffer<Pair> match(const MatchedGroup& group, const bool* is_crowd, const Cast<d
   if (overlaps.size() == 0 || objects == 0 || detections == 0) return {};
   if (overlaps.ndim() != 2 || std::cmp_less(overlaps.shape(0), detections) ||
       std::cmp_not_equal(overlaps.shape(1), objects)) {
-    refuse("ious must have a row for each of the ", detections,
-           " detections and a column for each of the ", objects, " objects");
+    throw_input_error("ious must have a row for each of the ", detections,
+                      " detections and a column for each of the ", objects, " objects");
   }
   const std::span values(overlaps.data(), detections * objects);
   if (std::any_of(values.begin(), values.end(), [](double v) { return std::isnan(v); })) {
-    refuse("ious must not hold NaN");
+    throw_input_error("ious must not hold NaN");
   }
   std::vector<int64_t> columns(objects), row_starts;
   std::iota(columns.begin(), columns.end(), 0);
@@ -149,7 +149,7 @@ py::dict match_group(const std::tuple<py::object, py::object, py::object, py::ob
                      const std::vector<std::tuple<py::object, double, bool, bool>>& objects,
                      const std::vector<std::tuple<py::object, double, py::object>>& detections,
                      const py::object& overlaps) {
-  if (thresholds.empty()) refuse("there must be at least one threshold");
+  if (thresholds.empty()) throw_input_error("there must be at least one threshold");
   const auto& [image, category, area_range, cap] = labels;
   const auto ends = area_range.cast<std::array<double, 2>>();
   const auto holds = [&](double area) { return ends[0] <= area && area <= ends[1] ? 1U : 0U; };
@@ -182,13 +182,14 @@ class RecordReader {
     const auto is_ignored = take_as<Cast<bool>>(record[keys().detection_ignored]);
     const size_t size = scores.size(), cells = size * lanes_.thresholds;
     if (std::cmp_not_equal(matches.size(), cells) || std::cmp_not_equal(is_ignored.size(), cells)) {
-      refuse("evalImgs[", place, "]: dtMatches and dtIgnore must have a row for each of the ",
-             lanes_.thresholds, " iouThrs and a column for each of the ", size, " dtScores");
+      throw_input_error(
+          "evalImgs[", place, "]: dtMatches and dtIgnore must have a row for each of the ",
+          lanes_.thresholds, " iouThrs and a column for each of the ", size, " dtScores");
     }
     for (uint32_t rank = 0; rank < size; ++rank) {
       const double score = py::float_(scores[rank]);
       if (!std::isfinite(score))
-        refuse("evalImgs[", place, "]: a score must be finite, got ", score);
+        throw_input_error("evalImgs[", place, "]: a score must be finite, got ", score);
       add_detection({score, 0, rank, 1, Matcher::kNoOutcome}, matches.data() + rank,
                     is_ignored.data() + rank, size);
     }
@@ -241,7 +242,7 @@ class RecordReader {
 
 // The area ranges are read side by side, since the records of one group lie together in memory.
 py::list read(const py::list& records, const Array<int64_t>& places, size_t thresholds) {
-  if (thresholds == 0) refuse("there must be at least one threshold");
+  if (thresholds == 0) throw_input_error("there must be at least one threshold");
   const auto place = places.unchecked<3>();
   std::vector readers(place.shape(2), RecordReader(thresholds));
   for (py::ssize_t k = 0; k < place.shape(0); ++k) {
@@ -261,14 +262,13 @@ py::list read(const py::list& records, const Array<int64_t>& places, size_t thre
   return rankings;
 }
 
-void bind(py::module_& topic) {
+}  // namespace
+
+void bind_match_records(py::module_& module) {
   keys();
-  topic.def("write_scene", write_scene);
-  topic.def("match_group", match_group);
-  topic.def("read", read);
+  module.def("write_scene", write_scene);
+  module.def("match_group", match_group);
+  module.def("read", read);
 }
 
-const Submodule submodule("match_records", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

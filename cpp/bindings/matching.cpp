@@ -6,7 +6,7 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/geometries.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "detection/curve_counts.hpp"
 
 namespace boxscore::bindings {
@@ -57,7 +57,8 @@ py::tuple match(const py::object& scene, const py::object& selection, const Held
       {"coco", Rule::coco}, {"voc", Rule::voc}, {"best_iou", Rule::best_iou}};
   const Rules rules{kRules.at(rule), std::move(thresholds), std::move(area_ranges)};
   if (rules.lanes().count() == 0 || rules.lanes().ranges > kMaxRanges) {
-    refuse("matching takes at least one threshold, and 1 to ", kMaxRanges, " area ranges");
+    throw_input_error("matching takes at least one threshold, and 1 to ", kMaxRanges,
+                      " area ranges");
   }
   const Scene columns = to_scene(scene, held.geometry);
   const Selection chosen = to_selection(selection);
@@ -81,7 +82,7 @@ std::span<const int64_t> checked_starts(const Array<int64_t>& array, size_t dete
   const auto starts = view(array);
   if (starts.empty() || starts.front() != 0 || static_cast<size_t>(starts.back()) != detections ||
       !std::is_sorted(starts.begin(), starts.end())) {
-    refuse("starts must rise from 0 to the number of detections");
+    throw_input_error("starts must rise from 0 to the number of detections");
   }
   return starts;
 }
@@ -96,7 +97,8 @@ py::array rank(const Array<uint8_t>& detections, const Array<int64_t>& starts) {
 Ranking to_ranking(const Array<uint8_t>& detections, const Array<int64_t>& starts,
                    const Array<uint64_t>& outcomes, Lanes lanes) {
   if (lanes.count() == 0 || lanes.ranges > kMaxRanges) {
-    refuse("counting takes at least one threshold, and 1 to ", kMaxRanges, " area ranges");
+    throw_input_error("counting takes at least one threshold, and 1 to ", kMaxRanges,
+                      " area ranges");
   }
   const auto ranked = view_as<Ranked>(detections);
   return {ranked, checked_starts(starts, ranked.size()), view(outcomes), lanes};
@@ -108,7 +110,7 @@ Resamples to_resamples(const Array<uint32_t>& images, const Array<uint32_t>& cop
                             view_as<std::array<uint32_t, kResamples>>(copies)};
   if (detections > 0 && *std::max_element(resamples.images.begin(), resamples.images.end()) >=
                             resamples.copies.size()) {
-    refuse("copies must hold ", kResamples, " numbers for each image");
+    throw_input_error("copies must hold ", kResamples, " numbers for each image");
   }
   return resamples;
 }
@@ -118,7 +120,7 @@ py::tuple count(const Array<uint8_t>& detections, const Array<int64_t>& starts,
                 const std::vector<int64_t>& caps, bool with_scores,
                 const std::optional<std::pair<Array<uint32_t>, Array<uint32_t>>>& resamples) {
   const Ranking ranking = to_ranking(detections, starts, outcomes, {ranges, thresholds});
-  if (caps.empty()) refuse("counting takes at least one cap");
+  if (caps.empty()) throw_input_error("counting takes at least one cap");
   Counts counts = without_gil([&] {
     if (!resamples) return count_ranking(ranking, caps, with_scores);
     return count_resamples(
@@ -134,26 +136,26 @@ py::array fates(const Array<uint8_t>& detections, const Array<int64_t>& starts,
                 const Array<uint64_t>& outcomes, size_t ranges, size_t thresholds, size_t threshold,
                 size_t rows) {
   const Ranking ranking = to_ranking(detections, starts, outcomes, {ranges, thresholds});
-  if (threshold >= thresholds) refuse("threshold must be below ", thresholds, ", got ", threshold);
+  if (threshold >= thresholds)
+    throw_input_error("threshold must be below ", thresholds, ", got ", threshold);
   return to_array_of<uint8_t>(without_gil([&] { return find_fates(ranking, threshold, rows); }),
                               {static_cast<py::ssize_t>(rows)});
 }
 
-void bind(py::module_& topic) {
-  topic.attr("MAX_RANGES") = kMaxRanges;
-  topic.attr("NO_OUTCOME") = Matcher::kNoOutcome;
-  topic.attr("RESAMPLES") = kResamples;
-  topic.def("match", match);
-  topic.def("overlaps", overlaps);
-  topic.def("rank", rank);
-  topic.def("count", count);
-  topic.def("fates", fates);
-  topic.def("order_by_score", [](const Array<double>& scores) {
+}  // namespace
+
+void bind_matching(py::module_& module) {
+  module.attr("MAX_RANGES") = kMaxRanges;
+  module.attr("NO_OUTCOME") = Matcher::kNoOutcome;
+  module.attr("RESAMPLES") = kResamples;
+  module.def("match", match);
+  module.def("overlaps", overlaps);
+  module.def("rank", rank);
+  module.def("count", count);
+  module.def("fates", fates);
+  module.def("order_by_score", [](const Array<double>& scores) {
     return to_array(without_gil([&] { return order_by_score(view(scores)); }));
   });
 }
 
-const Submodule submodule("matching", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

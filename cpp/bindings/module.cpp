@@ -3,7 +3,7 @@
 
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "simd/dispatch.hpp"
 
 namespace boxscore::bindings {
@@ -11,19 +11,17 @@ namespace {
 
 namespace py = pybind11;
 
-const Submodule* submodules = nullptr;
-
 void raise_pending_signal() {
   const py::gil_scoped_acquire held;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
-}  // namespace
-
-Submodule::Submodule(const char* topic_name, Topic bind_topic) noexcept
-    : name(topic_name), bind(bind_topic), next(submodules) {
-  submodules = this;
+void add_submodule(py::module_& core, const char* name, void (*bind)(py::module_&)) {
+  py::module_ submodule = core.def_submodule(name);
+  bind(submodule);
 }
+
+}  // namespace
 
 PYBIND11_MODULE(_core, core) {
   core.attr("__version__") = BOXSCORE_VERSION;
@@ -41,10 +39,20 @@ PYBIND11_MODULE(_core, core) {
   core.def("simd_targets", simd::supported_target_names);
   core.def("choose_simd_target", simd::choose_target);
 
-  for (const Submodule* topic = submodules; topic != nullptr; topic = topic->next) {
-    py::module_ submodule = core.def_submodule(topic->name);
-    topic->bind(submodule);
-  }
+  add_submodule(core, "boxes", bind_boxes);
+  add_submodule(core, "calibration", bind_calibration);
+  add_submodule(core, "curves", bind_curves);
+  add_submodule(core, "folders", bind_folders);
+  add_submodule(core, "generation", bind_generation);
+  add_submodule(core, "geometries", bind_geometries);
+  add_submodule(core, "masks", bind_masks);
+  add_submodule(core, "match_records", bind_match_records);
+  add_submodule(core, "matching", bind_matching);
+  add_submodule(core, "reading", bind_reading);
+  add_submodule(core, "segmentation", bind_segmentation);
+  add_submodule(core, "snapshots", bind_snapshots);
+  add_submodule(core, "streaming", bind_streaming);
+  add_submodule(core, "suppression", bind_suppression);
 }
 
 }  // namespace boxscore::bindings

@@ -4,7 +4,7 @@
 #include "base/parallel.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/python_value.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "io/json/document.hpp"
 
 namespace boxscore::bindings {
@@ -99,7 +99,7 @@ py::dict read_json(const py::object& source, const py::dict& tables, std::set<st
 template <class Read>
 py::tuple read_rows(const py::list& items, Table& table, const Read& read) {
   constexpr size_t kSample = 1024;
-  if (items.size() > kMaxRows) refuse("more than ", kMaxRows, " records");
+  if (items.size() > kMaxRows) throw_input_error("more than ", kMaxRows, " records");
   PythonValue(items.ptr()).each_item([&](PythonValue& item) {
     read(item, table.rows);
     if (++table.rows % kSample != 0) return;
@@ -119,7 +119,7 @@ py::tuple read_records(const py::list& records, const py::dict& kinds, const std
   return read_rows(records, table, [&](const PythonValue& record, size_t row) {
     prefetch_records(records, row);
     if (record.type() != ValueType::object) {
-      refuse(name, "[", row, "]: a record must be a dict, got ", name_of(record.type()));
+      throw_input_error(name, "[", row, "]: a record must be a dict, got ", name_of(record.type()));
     }
     PyObject *key = nullptr, *found = nullptr;
     for (Py_ssize_t at = 0; PyDict_Next(record.get(), &at, &key, &found) != 0;) {
@@ -166,16 +166,15 @@ Array<int32_t> look_up(const Array<int32_t>& codes, const Array<int32_t>& table)
   return to_array(std::move(found));
 }
 
-void bind(py::module_& topic) {
-  topic.def("read_json", read_json, py::arg("source"), py::arg("tables"), py::arg("texts"),
-            py::arg("piece_bytes") = json::kPieceBytes);
-  topic.def("read_records", read_records);
-  topic.def("read_values", read_values);
-  topic.def("encode_ids", encode_ids);
-  topic.def("look_up", look_up);
+}  // namespace
+
+void bind_reading(py::module_& module) {
+  module.def("read_json", read_json, py::arg("source"), py::arg("tables"), py::arg("texts"),
+             py::arg("piece_bytes") = json::kPieceBytes);
+  module.def("read_records", read_records);
+  module.def("read_values", read_values);
+  module.def("encode_ids", encode_ids);
+  module.def("look_up", look_up);
 }
 
-const Submodule submodule("reading", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "bindings/arrays.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "counting/confusion.hpp"
 #include "counting/id_pairs.hpp"
 #include "io/png_rows.hpp"
@@ -19,7 +19,7 @@ simd::Labels labels_of(const py::array& map, py::ssize_t size, bool colours = fa
   const bool is_contiguous =
       (static_cast<unsigned>(map.flags()) & unsigned{py::array::c_style}) != 0;
   if (!is_label || !is_contiguous || map.size() != size) {
-    refuse("label maps must be contiguous arrays of integers, of one size");
+    throw_input_error("label maps must be contiguous arrays of integers, of one size");
   }
   return {map.data(), bytes, kind == 'i'};
 }
@@ -40,11 +40,11 @@ counting::IdMap id_map(const py::array& map, py::ssize_t size) {
 // `table` is a LabelTable of boxscore.segmentation.labels.
 counting::ClassMaps class_maps(simd::Labels labels, const py::tuple& table, size_t num_classes) {
   const auto held = py::reinterpret_borrow<py::object>(table[2]);
-  if (!Array<uint16_t>::check_(held)) refuse("a label table must hold uint16 classes");
+  if (!Array<uint16_t>::check_(held)) throw_input_error("a label table must hold uint16 classes");
   const auto classes = view(py::reinterpret_borrow<Array<uint16_t>>(held));
   if (classes.size() < 3 || classes.size() > UINT16_MAX + size_t{1} ||
       *std::max_element(classes.begin(), classes.end()) > num_classes + 1) {
-    refuse("a label table must hold a class for each code");
+    throw_input_error("a label table must hold a class for each code");
   }
   const auto span = static_cast<uint16_t>(classes.size() - 2);
   return {labels, {table[0].cast<int64_t>(), span, table[1].cast<int64_t>()}, classes};
@@ -86,7 +86,7 @@ Array<int64_t> tallies(const PixelCounts& counts) {
 PixelCounts from_arrays(const Array<int64_t>& matrix, const Array<int64_t>& rows, size_t images,
                         size_t pixels) {
   if (matrix.ndim() != 2 || matrix.shape(1) != matrix.shape(0) + 1) {
-    refuse("a confusion matrix must have one column more than it has rows");
+    throw_input_error("a confusion matrix must have one column more than it has rows");
   }
   PixelCounts counts(matrix.shape(0));
   for (size_t label = 0; label < counts.num_classes(); ++label) {
@@ -94,7 +94,7 @@ PixelCounts from_arrays(const Array<int64_t>& matrix, const Array<int64_t>& rows
     if (std::ranges::max(row) > 0) counts.add_to_row(label, row.data());
   }
   const auto listed = view_as<Tally>(rows);
-  if (images == 0 && !listed.empty()) refuse("a tally needs an image");
+  if (images == 0 && !listed.empty()) throw_input_error("a tally needs an image");
   counts.set_images(images, pixels, {listed.begin(), listed.end()});
   return counts;
 }
@@ -125,12 +125,14 @@ void unfilter_rows(Array<uint8_t> stream, size_t height, size_t pixel_bytes) {
   const std::span bytes(stream.mutable_data(), stream.size());
   if (pixel_bytes < 1 || pixel_bytes > 4 || height == 0 || bytes.size() / height < 2 ||
       (bytes.size() / height - 1) % pixel_bytes != 0) {
-    refuse("a PNG stream must hold rows of whole pixels");
+    throw_input_error("a PNG stream must hold rows of whole pixels");
   }
   without_gil([&] { counting::unfilter_rows(bytes, height, pixel_bytes); });
 }
 
-void bind(py::module_& module) {
+}  // namespace
+
+void bind_segmentation(py::module_& module) {
   py::class_<PixelCounts>(module, "PixelCounts")
       .def(py::init<size_t>())
       .def(py::init(&from_arrays))
@@ -149,7 +151,4 @@ void bind(py::module_& module) {
   module.def("unfilter_rows", unfilter_rows, py::arg().noconvert(), py::arg(), py::arg());
 }
 
-const Submodule submodule("segmentation", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

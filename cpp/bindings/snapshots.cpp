@@ -10,7 +10,7 @@
 #include "base/parallel.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/python_value.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "io/json/source.hpp"
 
 namespace boxscore::bindings {
@@ -91,7 +91,8 @@ class Freezer {
 
   [[gnu::always_inline]] void put(Tag tag, size_t number) {
     write<uint8_t>(std::min<size_t>(number, kLarge) << kTagBits | tag);
-    if (number > UINT32_MAX) refuse("the records hold more than ", UINT32_MAX, " values");
+    if (number > UINT32_MAX)
+      throw_input_error("the records hold more than ", UINT32_MAX, " values");
     if (number >= kLarge) write<uint32_t>(number);
   }
 
@@ -104,7 +105,8 @@ class Freezer {
   }
 
   void add_other(PyObject* value, int depth) {
-    if (depth > kMaxDepth) refuse("a record holds itself, or is over ", kMaxDepth, " levels deep");
+    if (depth > kMaxDepth)
+      throw_input_error("a record holds itself, or is over ", kMaxDepth, " levels deep");
     if (PyLong_CheckExact(value)) {
       int overflow = 0;
       const int64_t integer = PyLong_AsLongLongAndOverflow(value, &overflow);
@@ -179,7 +181,7 @@ class Thawer {
  private:
   template <class T>
   T take() {
-    if (position_ + sizeof(T) > tape_.size()) refuse("the frozen records are cut short");
+    if (position_ + sizeof(T) > tape_.size()) throw_input_error("the frozen records are cut short");
     T value;
     std::memcpy(&value, tape_.data() + position_, sizeof(T));
     position_ += sizeof(T);
@@ -206,18 +208,17 @@ class Thawer {
   size_t position_ = 0, values_ = 0;
 };
 
-void bind(py::module_& topic) {
-  topic.def("read_file", read_file);
-  topic.def("read_fields", read_fields);
-  topic.def("freeze", [](const py::list& records, const py::function& detach) {
+}  // namespace
+
+void bind_snapshots(py::module_& module) {
+  module.def("read_file", read_file);
+  module.def("read_fields", read_fields);
+  module.def("freeze", [](const py::list& records, const py::function& detach) {
     return Freezer(detach).freeze(records);
   });
-  topic.def("thaw", [](const Array<uint8_t>& tape, const py::list& objects) {
+  module.def("thaw", [](const Array<uint8_t>& tape, const py::list& objects) {
     return Thawer(view(tape), objects).next();
   });
 }
 
-const Submodule submodule("snapshots", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "bindings/arguments.hpp"
+#include "bindings/submodules.hpp"
 #include "bindings/tensor_view.hpp"
-#include "bindings/topics.hpp"
 #include "detection/packing.hpp"
 
 namespace boxscore::bindings {
@@ -33,7 +33,7 @@ py::object optional(const py::dict& image, const py::str& key) {
 
 py::object required(const py::dict& image, const py::str& key) {
   py::object value = optional(image, key);
-  if (!value) refuse("the key ", repr_of(key), " is missing");
+  if (!value) throw_input_error("the key ", repr_of(key), " is missing");
   return value;
 }
 
@@ -47,17 +47,18 @@ Integers integers(const py::object& value, const char* name) {
 void check_shape(const py::array& array, const char* name, py::ssize_t rows, bool is_boxes) {
   const bool fits = is_boxes ? array.ndim() == 2 && array.shape(1) == 4 : array.ndim() == 1;
   if (rows == 0 ? array.size() != 0 : !fits || array.shape(0) != rows) {
-    refuse(name, " must have shape (", rows, is_boxes ? ", 4)" : ",)", ", one for each label, got ",
-           repr_of(array.attr("shape")));
+    throw_input_error(name, " must have shape (", rows, is_boxes ? ", 4)" : ",)",
+                      ", one for each label, got ", repr_of(array.attr("shape")));
   }
 }
 
 void check_labels(const Integers& labels) {
   if (labels.ndim() != 1 && labels.size() != 0) {
-    refuse("labels must have shape (N,), got ", repr_of(labels.attr("shape")));
+    throw_input_error("labels must have shape (N,), got ", repr_of(labels.attr("shape")));
   }
   for (const int64_t label : std::span(labels.data(), labels.size())) {
-    if (label != static_cast<int32_t>(label)) refuse("labels must fit in int32, got ", label);
+    if (label != static_cast<int32_t>(label))
+      throw_input_error("labels must fit in int32, got ", label);
   }
 }
 
@@ -102,20 +103,21 @@ py::bytes pack_item(const py::tuple& side, size_t index, bool is_truth,
   const py::object image = side[index];
   try {
     if (!PyDict_Check(image.ptr()) && !py::hasattr(image, "keys")) {
-      refuse("an image must be a dict, got ", Py_TYPE(image.ptr())->tp_name);
+      throw_input_error("an image must be a dict, got ", Py_TYPE(image.ptr())->tp_name);
     }
     return pack_image(image, is_truth, format);
   } catch (const InputError& error) {
-    refuse(name, index, "]: ", error.what());
+    throw_input_error(name, index, "]: ", error.what());
   } catch (const py::error_already_set& error) {
     if (!error.matches(PyExc_ValueError)) throw;
-    refuse(name, index, "]: ", std::string(py::str(error.value())));
+    throw_input_error(name, index, "]: ", std::string(py::str(error.value())));
   }
 }
 
 py::tuple images_of(const py::object& side, const char* name) {
   if (!PyList_Check(side.ptr()) && !PyTuple_Check(side.ptr())) {
-    refuse(name, " must be a list with a dict for each image, got ", Py_TYPE(side.ptr())->tp_name);
+    throw_input_error(name, " must be a list with a dict for each image, got ",
+                      Py_TYPE(side.ptr())->tp_name);
   }
   return side;
 }
@@ -123,7 +125,8 @@ py::tuple images_of(const py::object& side, const char* name) {
 py::list pack(const py::object& preds, const py::object& target, py::handle box_format) {
   const py::tuple found = images_of(preds, "preds"), truth = images_of(target, "target");
   if (found.size() != truth.size()) {
-    refuse("preds and target must hold the same images, got ", found.size(), " and ", truth.size());
+    throw_input_error("preds and target must hold the same images, got ", found.size(), " and ",
+                      truth.size());
   }
   std::optional<simd::BoxFormat> format;
   if (!box_format.is_none()) format = static_cast<simd::BoxFormat>(box_format.cast<int>());
@@ -150,12 +153,11 @@ py::tuple unpack(const py::tuple& images) {
                         to_array(std::move(columns.values)), to_array(std::move(columns.is_crowd)));
 }
 
-void bind(py::module_& module) {
+}  // namespace
+
+void bind_streaming(py::module_& module) {
   module.def("pack", pack);
   module.def("unpack", unpack);
 }
 
-const Submodule submodule("streaming", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

@@ -1,7 +1,7 @@
 #include "boxes/suppression.hpp"
 
 #include "bindings/arguments.hpp"
-#include "bindings/topics.hpp"
+#include "bindings/submodules.hpp"
 #include "boxes/rotated.hpp"
 
 namespace boxscore::bindings {
@@ -26,7 +26,8 @@ Buffer<Keyed> run(py::handle box_values, py::ssize_t width, const Floats& scores
   const size_t count = boxes.rows(width);
   const auto check_length = [&](const py::array& array, const char* name) {
     if (array.ndim() != 1 || static_cast<size_t>(array.size()) != count) {
-      refuse(name, " must have shape (", count, ",), got ", repr_of(array.attr("shape")));
+      throw_input_error(name, " must have shape (", count, ",), got ",
+                        repr_of(array.attr("shape")));
     }
     return array.data();
   };
@@ -103,13 +104,12 @@ py::tuple soft_nms(py::handle boxes, py::handle score_values, py::handle idxs, p
   });
 }
 
-void bind(py::module_& module) {
+}  // namespace
+
+void bind_suppression(py::module_& module) {
   module.def("nms", nms);
   module.def("rotated_nms", rotated_nms);
   module.def("soft_nms", soft_nms);
 }
 
-const Submodule submodule("suppression", bind);
-
-}  // namespace
 }  // namespace boxscore::bindings

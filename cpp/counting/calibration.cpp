@@ -54,8 +54,8 @@ Totals sum_rows(LabelledRows<T> rows, std::optional<double> scale, const Measure
       for (size_t i = 0; i < size; ++i) {
         const int64_t label = rows.labels[first + i];
         if (static_cast<size_t>(label) >= classes) {
-          refuse("labels must hold classes from 0 to ", classes - 1, ", got ", label, " at labels[",
-                 first + i, "]");
+          throw_input_error("labels must hold classes from 0 to ", classes - 1, ", got ", label,
+                            " at labels[", first + i, "]");
         }
         add(totals, measure(first + i, sums[i], scores[i * classes + label]));
       }

@@ -25,7 +25,8 @@ void PixelCounts::set_images(size_t images, size_t pixels, Buffer<Tally> tallies
 }
 
 void PixelCounts::add(const PixelCounts& other) {
-  if (other.num_classes() != num_classes()) refuse("pixel counts must have the same classes");
+  if (other.num_classes() != num_classes())
+    throw_input_error("pixel counts must have the same classes");
   if (images_ == 0) {
     log_ = other.log_;
   } else {

@@ -52,7 +52,7 @@ class MaskDecoder {
   static void append_counts(std::span<const double> counts, Buffer<uint32_t>& runs) {
     for (const double count : counts) {
       if (!(count >= 0 && count <= UINT32_MAX) || static_cast<uint32_t>(count) != count) {
-        refuse("counts must be whole numbers of pixels, got ", count);
+        throw_input_error("counts must be whole numbers of pixels, got ", count);
       }
       runs.push_back(static_cast<uint32_t>(count));
     }

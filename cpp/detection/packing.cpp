@@ -36,7 +36,7 @@ Layout layout_of(const Records& records) {
 Layout layout_of(std::string_view packed) {
   Layout layout{};
   if (packed.size() >= sizeof(Layout)) std::memcpy(&layout, packed.data(), sizeof(Layout));
-  if (layout.size() != packed.size()) refuse("the state of the metric is damaged");
+  if (layout.size() != packed.size()) throw_input_error("the state of the metric is damaged");
   return layout;
 }
 

@@ -15,7 +15,7 @@ class TableOverlaps final : public Overlaps {
     size_t found = 0;
     for (uint32_t i = 0; i < objects_.size(); ++i) {
       const auto at = static_cast<size_t>(row_starts_[detection] + columns_[objects_[i]]);
-      if (at >= values_.size()) refuse("the overlaps lack a row or a column");
+      if (at >= values_.size()) throw_input_error("the overlaps lack a row or a column");
       if (values_[at] >= least) out[found++] = {i, values_[at]};
     }
     return found;

@@ -21,7 +21,8 @@ void unfilter_rows(std::span<uint8_t> stream, size_t height, size_t pixel_bytes)
   for (size_t y = 0; y < height; ++y) {
     const uint8_t* const stored = stream.data() + y * (size + 1);
     const auto filter = PngFilter{stored[0]};
-    if (filter > PngFilter::paeth) refuse("a row has the unknown filter ", int{stored[0]});
+    if (filter > PngFilter::paeth)
+      throw_input_error("a row has the unknown filter ", int{stored[0]});
     std::memcpy(filtered, stored + 1, size);
     unfilter(filter, {filtered, above, row, size});
     std::memcpy(stream.data() + y * size, row, size);

@@ -9,13 +9,14 @@ namespace boxscore::geometry {
 
 BoundaryTracer::BoundaryTracer(double dilation_ratio) : dilation_ratio_(dilation_ratio) {
   if (!std::isfinite(dilation_ratio) || dilation_ratio < 0) {
-    refuse("dilation_ratio must be a finite number of at least 0, got ", dilation_ratio);
+    throw_input_error("dilation_ratio must be a finite number of at least 0, got ", dilation_ratio);
   }
 }
 
 void BoundaryTracer::append_runs(Runs mask, MaskSize size, Buffer<uint32_t>& runs) {
   if (size.width > kMostColumns) {
-    refuse("a boundary needs a mask at most ", kMostColumns, " pixels wide, got ", size.width);
+    throw_input_error("a boundary needs a mask at most ", kMostColumns, " pixels wide, got ",
+                      size.width);
   }
   const int64_t height = size.height, band = band_width(size);
   strokes_.clear();

@@ -64,8 +64,8 @@ Mask merge_share(std::span<const Mask> masks, MaskSize size, Merge how) {
 
 void check_same_size(MaskSize a, MaskSize b) {
   if (a == b) return;
-  refuse("masks must have one size, got ", a.height, " x ", a.width, " and ", b.height, " x ",
-         b.width);
+  throw_input_error("masks must have one size, got ", a.height, " x ", a.width, " and ", b.height,
+                    " x ", b.width);
 }
 
 }  // namespace

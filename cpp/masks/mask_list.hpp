@@ -37,7 +37,7 @@ void naming_errors(std::string_view name, size_t index, const Run& run) {
   try {
     run();
   } catch (const InputError& error) {
-    refuse(name, "[", index, "]: ", error.what());
+    throw_input_error(name, "[", index, "]: ", error.what());
   }
 }
 

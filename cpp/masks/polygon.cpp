@@ -48,13 +48,14 @@ void refuse_lookalikes(const double* coordinates, std::span<const size_t> offset
     return;
   }
   if (length == 2) {
-    refuse("a polygon must be a list of parts, got a list of points: write [[x, y, x, y, ...]]");
+    throw_input_error(
+        "a polygon must be a list of parts, got a list of points: write [[x, y, x, y, ...]]");
   }
   const auto is_pixel = [](double value) { return (value >= 0 && value <= 1) || value == 255; };
   if (parts >= kLeastRows &&
       std::all_of(coordinates + offsets.front(), coordinates + offsets.back(), is_pixel)) {
-    refuse("a polygon must be a list of parts, got ", parts, " x ", length,
-           " pixels: make an RLE of them with boxscore.masks.encode");
+    throw_input_error("a polygon must be a list of parts, got ", parts, " x ", length,
+                      " pixels: make an RLE of them with boxscore.masks.encode");
   }
 }
 
@@ -62,7 +63,8 @@ void refuse_lookalikes(const double* coordinates, std::span<const size_t> offset
 
 void PolygonRasteriser::append_runs(const double* coordinates, std::span<const size_t> offsets,
                                     MaskSize size, Buffer<uint32_t>& runs) {
-  if (offsets.size() < 2) refuse("segmentation is empty: a polygon needs at least one part");
+  if (offsets.size() < 2)
+    throw_input_error("segmentation is empty: a polygon needs at least one part");
   refuse_lookalikes(coordinates, offsets);
   crossings_ = 0;
   append_merged(offsets.size() - 1, size, Merge::unite, runs, [&](size_t part) {
@@ -93,7 +95,8 @@ void PolygonRasteriser::append_part(std::span<const double> part, MaskSize size,
 void PolygonRasteriser::place_vertices(std::span<const double> part, MaskSize size) {
   const auto to_fine = [](double value) {
     if (!(std::abs(value) <= kFarthestCoordinate)) {
-      refuse("polygon coordinates must lie within ", kFarthestCoordinate, " of zero, got ", value);
+      throw_input_error("polygon coordinates must lie within ", kFarthestCoordinate,
+                        " of zero, got ", value);
     }
     return round_as_coco(kFine * value);
   };
@@ -116,7 +119,8 @@ size_t PolygonRasteriser::count_crossings() {
   }
   crossings_ += count;
   if (crossings_ > kMostCrossings) {
-    refuse("the edges of a polygon may cross pixel columns at most ", kMostCrossings, " times");
+    throw_input_error("the edges of a polygon may cross pixel columns at most ", kMostCrossings,
+                      " times");
   }
 
   slots_.assign(right - left_ + 1, 0);

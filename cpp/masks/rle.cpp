@@ -11,26 +11,27 @@ using simd::RleKernels;
 
 [[noreturn]] void refuse_string(std::string_view text) {
   if (text.starts_with("b'") || text.starts_with("b\"")) {
-    refuse("RLE counts were saved as the repr of Python bytes (\"b'...'\"): ",
-           "save counts.decode(), not str(counts)");
+    throw_input_error("RLE counts were saved as the repr of Python bytes (\"b'...'\"): ",
+                      "save counts.decode(), not str(counts)");
   }
   const auto is_foreign = [](char letter) { return letter < '0' || letter > 'o'; };
   const auto foreign = std::find_if(text.begin(), text.end(), is_foreign);
   if (foreign != text.end()) {
-    refuse("RLE counts must hold characters from '0' to 'o', got byte ",
-           int{static_cast<uint8_t>(*foreign)}, " at position ", foreign - text.begin());
+    throw_input_error("RLE counts must hold characters from '0' to 'o', got byte ",
+                      int{static_cast<uint8_t>(*foreign)}, " at position ", foreign - text.begin());
   }
-  refuse("RLE counts hold a number that is cut short or longer than ", RleKernels::kMostDigits,
-         " characters");
+  throw_input_error("RLE counts hold a number that is cut short or longer than ",
+                    RleKernels::kMostDigits, " characters");
 }
 
 }  // namespace
 
 MaskSize checked_mask_size(int64_t height, int64_t width) {
   constexpr int64_t kMost = UINT32_MAX;
-  if (height < 0 || width < 0) refuse("mask size must not be negative, got ", height, " x ", width);
+  if (height < 0 || width < 0)
+    throw_input_error("mask size must not be negative, got ", height, " x ", width);
   if (height > kMost || width > kMost || static_cast<uint64_t>(height) * width > kMost) {
-    refuse("mask size must be below 2^32 pixels, got ", height, " x ", width);
+    throw_input_error("mask size must be below 2^32 pixels, got ", height, " x ", width);
   }
   return {static_cast<uint32_t>(height), static_cast<uint32_t>(width)};
 }
@@ -39,8 +40,8 @@ MaskExtent measure_runs(std::span<const uint32_t> counts, MaskSize size) {
   const simd::RunTotals totals =
       simd::kernels<RleKernels>().totals(counts.data(), counts.size(), std::max(size.height, 1U));
   if (totals.pixels != size.pixels()) {
-    refuse("RLE counts must add up to the ", size.pixels(), " pixels of size ", size.height, " x ",
-           size.width, ", got ", totals.pixels);
+    throw_input_error("RLE counts must add up to the ", size.pixels(), " pixels of size ",
+                      size.height, " x ", size.width, ", got ", totals.pixels);
   }
   if (totals.area == 0) return {};
 

@@ -56,7 +56,8 @@ void choose_target(const std::string& name) {
   if (found == names.end()) {
     std::string choices;
     for (const std::string& choice : names) choices += (choices.empty() ? "" : ", ") + choice;
-    refuse("BOXSCORE_SIMD must be a target that this CPU runs (", choices, "), got '", name, "'");
+    throw_input_error("BOXSCORE_SIMD must be a target that this CPU runs (", choices, "), got '",
+                      name, "'");
   }
   active = static_cast<Target>(found - names.begin());
 }

@@ -88,7 +88,7 @@ size_t Table::find(std::string_view name) const {
 }
 
 void Table::append(const Table& other) {
-  if (rows + other.rows > kMaxRows) refuse("more than ", kMaxRows, " records");
+  if (rows + other.rows > kMaxRows) throw_input_error("more than ", kMaxRows, " records");
   for (size_t i = 0; i < columns.size(); ++i) columns[i].append(other.columns[i], rows);
   rows += other.rows;
 }

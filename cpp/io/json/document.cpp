@@ -17,7 +17,7 @@ class DocumentReader {
       scanner.skip_space();
       return scanner.type();
     });
-    if (offset_ == source_.size()) refuse("it is empty, and so not JSON");
+    if (offset_ == source_.size()) throw_input_error("it is empty, and so not JSON");
     if (type == ValueType::list) {
       read_table("");
     } else if (type == ValueType::object) {
@@ -40,11 +40,12 @@ class DocumentReader {
 
   void skip_byte_order_mark() {
     const std::string_view start = window_.load(0, 4);
-    if (start.starts_with("\x1F\x8B")) refuse("it is compressed with gzip; unpack it first");
+    if (start.starts_with("\x1F\x8B"))
+      throw_input_error("it is compressed with gzip; unpack it first");
     if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ||
         (start.size() == 4 && (start[0] == 0) != (start[1] == 0) &&
          (start[2] == 0) != (start[3] == 0))) {
-      refuse("it is encoded as UTF-16 or UTF-32; save it as UTF-8");
+      throw_input_error("it is encoded as UTF-16 or UTF-32; save it as UTF-8");
     }
     if (start.starts_with("\xEF\xBB\xBF")) offset_ = 3;
   }
@@ -75,7 +76,7 @@ class DocumentReader {
       return is_text ? std::string(start, scanner.position()) : std::string();
     });
     if (type == ValueType::null) return;
-    if (is_table) refuse(name, " must be a list of records, got ", name_of(type));
+    if (is_table) throw_input_error(name, " must be a list of records, got ", name_of(type));
     if (is_text) document_.texts.emplace(name, std::move(text));
   }
 
@@ -114,7 +115,7 @@ Document read_document(const Source& source, const Request& request) {
   try {
     return DocumentReader(source, request).read();
   } catch (const SyntaxError& error) {
-    refuse(explain(source, error));
+    throw_input_error(explain(source, error));
   }
 }
 

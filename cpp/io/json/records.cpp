@@ -199,7 +199,8 @@ class ListReader {
       worker.window.scan(list_.end, piece_bytes_ + overhang_,
                          [&](Scanner& scanner) { worker.fill(piece, scanner, stop); });
     } catch (const SyntaxError& error) {
-      refuse(name_, "[", list_.table.rows + piece.table.rows, "]: ", explain(source_, error));
+      throw_input_error(name_, "[", list_.table.rows + piece.table.rows,
+                        "]: ", explain(source_, error));
     }
     if (piece.end > stop) {
       overhang_ = std::max(overhang_.load(), std::min(2 * (piece.end - stop), 4 * piece_bytes_));

@@ -30,12 +30,13 @@ size_t read_some(int descriptor, size_t offset, size_t count, char* to) {
   const auto file = reinterpret_cast<HANDLE>(_get_osfhandle(descriptor));
   if (ReadFile(file, to, static_cast<DWORD>(count), &got, &place)) return got;
   if (GetLastError() == ERROR_HANDLE_EOF) return 0;
-  refuse("cannot read the file: ", std::system_category().message(GetLastError()));
+  throw_input_error("cannot read the file: ", std::system_category().message(GetLastError()));
 #else
   for (;;) {
     const ssize_t got = pread(descriptor, to, count, static_cast<off_t>(offset));
     if (got >= 0) return got;
-    if (errno != EINTR) refuse("cannot read the file: ", std::system_category().message(errno));
+    if (errno != EINTR)
+      throw_input_error("cannot read the file: ", std::system_category().message(errno));
   }
 #endif
 }
@@ -49,7 +50,7 @@ void Source::read(size_t offset, size_t count, char* to) const {
   }
   for (size_t done = 0; done < count;) {
     const size_t got = read_some(descriptor_, offset + done, count - done, to + done);
-    if (got == 0) refuse("the file shrank while it was being read");
+    if (got == 0) throw_input_error("the file shrank while it was being read");
     done += got;
   }
 }
