@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias, TypeVar
 
 from boxscore import _core
+from boxscore._utils.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T")
@@ -20,6 +21,36 @@ U = TypeVar("U")
 
 TASK_SECONDS = 0.004
 """Quick items go to a thread in groups of about this much work, since a hand-over is slow."""
+
+NOT_UTF8 = (
+    "is not UTF-8 text. If the file is UTF-16, in another encoding or compressed, save it as plain "
+    "UTF-8"
+)
+
+
+def suffix_of(path: PathLike) -> str:
+    """Return the extension of a path, with its dot and in lower case."""
+    return os.path.splitext(path)[1].lower()
+
+
+def read_bytes(path: PathLike, *, max_bytes: int | None = None) -> bytes:
+    """Read a whole file or pipe, and raise InputError if it is longer than `max_bytes`."""
+    content = bytearray()
+    with open(path, "rb", buffering=0) as stream:
+        while block := stream.read(1 << 16):
+            content += block
+            if max_bytes is not None and len(content) > max_bytes:
+                raise InputError(f"{path}: is larger than the limit of {max_bytes >> 20} MiB")
+    return bytes(content)
+
+
+def read_utf8(path: PathLike, *, max_bytes: int | None = None) -> str:
+    """Read a UTF-8 text file, with or without a byte order mark."""
+    try:
+        return read_bytes(path, max_bytes=max_bytes).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}: line {line}: {NOT_UTF8}") from None
 
 
 def list_files(folder: PathLike, suffixes: Collection[str], *, nested: bool = False) -> list[Path]:

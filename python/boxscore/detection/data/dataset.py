@@ -22,6 +22,8 @@ class Dataset:
     """Whether coordinates are fractions of the image's size. None is pixels, unconfirmed."""
     omits_backgrounds: bool = False
     """The images were listed from label files, which those without objects need not have."""
+    sigmas: Sequence[float] | None = None
+    """The OKS constant of each keypoint, if the source gives them (`kpt_oks_sigmas` in YOLO)."""
 
     @property
     def source(self) -> str:

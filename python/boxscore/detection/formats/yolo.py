@@ -62,11 +62,13 @@ def read_yolo(
         image_size: The width and height of every image, in place of those in their headers.
         kpt_shape: For poses without a `data.yaml`: the points, and the numbers (2 or 3) of each.
     """
+    sigmas = None
     if found := find_description(path):
         file, description = found
         labels, images = split_layout(file, description, split)
         listed = _own_names(file, description) or read_names(names)
         kpt_shape = description.get("kpt_shape") or kpt_shape
+        sigmas = _read_sigmas(file, description)
     elif split is not None:
         raise InputError(f"{path}: {option('split')} needs a data.yaml")
     elif os.path.isdir(path) or suffix_of(path) == ".txt":
@@ -84,7 +86,17 @@ def read_yolo(
         "yolo",
         normalized=True,
         omits_backgrounds=not images,
+        sigmas=sigmas,
     )
+
+
+def _read_sigmas(file: Path, description: dict[str, Any]) -> tuple[float, ...] | None:
+    sigmas = description.get("kpt_oks_sigmas")
+    if sigmas in (None, "", "null", "~", []):
+        return None
+    if isinstance(sigmas, list) and all(is_number(str(sigma)) for sigma in sigmas):
+        return tuple(map(float, sigmas))
+    raise InputError(f"{file}: kpt_oks_sigmas must be a list of numbers, one for each keypoint")
 
 
 def _own_names(file: Path, description: dict[str, Any]) -> dict[int, str]:

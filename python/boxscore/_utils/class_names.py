@@ -1,0 +1,153 @@
+"""Reading the names of classes, for detection and for segmentation."""
+
+import csv
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import PathLike, read_utf8, suffix_of
+from boxscore._utils.yaml_files import YAML_SUFFIXES, read_yaml
+
+Names: TypeAlias = PathLike | Sequence[str] | Mapping[int, str]
+"""A file of class names, the names of classes 0, 1, ..., or the names by class number."""
+
+_DELIMITERS = ("\t", ",", ";", ":")
+_NAME_HEADING = re.compile(r"((class|label|category) ?)?names?|class(es)?|labels?|categor(y|ies)")
+_NUMBER_HEADING = re.compile(
+    r"((class|label|category|pixel) ?)?(id|idx|index|value|number|no)|class|label|pixel"
+)
+_WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}(\.0*)?")
+
+
+def read_class_names(names: Names) -> dict[int, str]:
+    """Return the names of the classes by class number.
+
+    A file is YAML with the key `names`, a list with one name on each line, or a table. A table has
+    a header row, a column of class numbers, or both, as in Roboflow's `Pixel Value, Class`. Where
+    no numbers are given, the classes count from 0.
+
+    Args:
+        names: The path of such a file, or the names themselves.
+
+    Raises:
+        InputError: If there are no names, or if their numbers are unclear.
+
+    Example:
+        >>> read_class_names(["cat", "dog"])
+        {0: 'cat', 1: 'dog'}
+    """
+    if not isinstance(names, str | os.PathLike):
+        return number_names(names, "names")
+    path = os.fspath(names)
+    if suffix_of(path) in YAML_SUFFIXES:
+        return number_names(read_yaml(path).get("names"), f"{path}: names")
+    lines = read_utf8(path).rstrip().splitlines()
+    for delimiter in _DELIMITERS:
+        if table := _read_table(path, lines, delimiter):
+            return table
+    return _read_list(path, lines)
+
+
+def number_names(names: object, source: str) -> dict[int, str]:
+    """Check a list of names, or a mapping of numbers to names, and return it as a dict."""
+    if isinstance(names, Iterable) and not isinstance(names, Mapping | str | set | frozenset):
+        names = dict(enumerate(names))
+    if not isinstance(names, Mapping) or not names:
+        raise InputError(f"{source} must list the name of each class, by number or in order")
+    for key, name in names.items():
+        if not _is_whole(str(key)) or not isinstance(name, str):
+            raise InputError(f"{source} must give text for each class number, but not for {key!r}")
+    return {_to_whole(str(key)): str(name) for key, name in names.items()}
+
+
+def _read_list(path: str, lines: list[str]) -> dict[int, str]:
+    """Read one name from each line."""
+    names = [line.strip() for line in lines]
+    if "" in names:
+        raise InputError(
+            f"{path}: line {names.index('') + 1} is blank, so the numbers of the classes after "
+            "it are unclear. Remove it, or give it a name"
+        )
+    # A name may begin with a number, as "5 euros" does, but not every name with its own index.
+    numbered = [re.fullmatch(rf"{index}\s+(.+)", name) for index, name in enumerate(names)]
+    if all(numbered):
+        names = [match[1] for match in numbered if match]
+    elif names[0] == "__ignore__":  # labelme gives this line the number -1
+        names = names[1:]
+    return number_names(names, path)
+
+
+def _read_table(path: str, lines: list[str], delimiter: str) -> dict[int, str] | None:
+    """Read the lines as a table with this delimiter. Return None if they are not one."""
+    rows = _split_rows(path, lines, delimiter)
+    if len(rows) == 0:
+        return None
+    headings = [re.sub(r"[#_ -]+", " ", cell).strip().lower() for cell in rows[0]]
+    # In a plain list, the first line may be a class that is called "label" or "name".
+    may_have_header = len(headings) > 1 or suffix_of(path) in (".csv", ".tsv")
+    is_header = any(map(_NAME_HEADING.fullmatch, headings)) and not any(map(_is_whole, rows[0]))
+    if may_have_header and is_header:
+        return _read_by_headings(path, headings, rows[1:])
+    if all(len(row) == 2 for row in rows):
+        for number_column, name_column in (0, 1), (1, 0):
+            body = rows if _is_whole(rows[0][number_column]) else rows[1:]
+            numbers = [row[number_column] for row in body]
+            names = [row[name_column] for row in body]
+            # Lines such as "1,000" and "16:9" are names.
+            if all(map(_is_whole, numbers)) and not all(map(_is_whole, names)):
+                return _pair_columns(path, numbers, names)
+    return None
+
+
+def _split_rows(path: str, lines: list[str], delimiter: str) -> list[list[str]]:
+    """Split lines into cells, leaving out the empty rows and last cells that spreadsheets write."""
+    try:
+        rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"{path}: cannot read the class names: {error}") from None
+    rows = [[cell.strip() for cell in row] for row in rows]
+    for row in rows:
+        while row and not row[-1]:
+            row.pop()
+    return [row for row in rows if row]
+
+
+def _read_by_headings(
+    path: str, headings: list[str], rows: list[list[str]]
+) -> dict[int, str] | None:
+    """Read the column of names, and that of numbers if there is one."""
+    names = numbers = None
+    for index, heading in enumerate(headings):
+        cells = [row[index] if index < len(row) else "" for row in rows]
+        if numbers is None and _NUMBER_HEADING.fullmatch(heading) and all(map(_is_whole, cells)):
+            numbers = cells
+        elif _NAME_HEADING.fullmatch(heading) and (names is None or "name" in heading):
+            names = cells
+        elif numbers is None and _NUMBER_HEADING.fullmatch(heading) and any(map(_is_whole, cells)):
+            cell = next(cell for cell in cells if not _is_whole(cell))
+            raise InputError(
+                f"{path}: the column {heading!r} must hold class numbers, got {cell!r}"
+            )
+    if names is None:
+        return None
+    return _pair_columns(path, numbers or [str(index) for index in range(len(names))], names)
+
+
+def _pair_columns(path: str, numbers: list[str], names: list[str]) -> dict[int, str]:
+    by_number: dict[int, str] = {}
+    for number, name in zip(map(_to_whole, numbers), names, strict=True):
+        if not name:
+            raise InputError(f"{path}: class {number} has no name")
+        if by_number.setdefault(number, name) != name:
+            raise InputError(f"{path}: class {number} is both {by_number[number]!r} and {name!r}")
+    return number_names(by_number, path)
+
+
+def _is_whole(text: str) -> bool:
+    return _WHOLE_NUMBER.fullmatch(text) is not None
+
+
+def _to_whole(text: str) -> int:
+    return int(text.partition(".")[0])

@@ -1,0 +1,67 @@
+"""Files of class names, as labeling tools and spreadsheets write them."""
+
+import pytest
+
+from boxscore import InputError
+from boxscore._utils.class_names import read_class_names
+
+NAMES = {0: "background", 1: "foot path", 2: "bench"}
+
+
+def read(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    return read_class_names(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "background\nfoot path\nbench\n\n"),
+        ("a.txt", "\ufeffbackground \r\nfoot path\r\nbench"),
+        ("a.txt", "0 background\n1 foot path\n2 bench"),
+        ("a.txt", "0: background\n2: bench\n1: foot path"),
+        ("a.txt", "__ignore__\nbackground\nfoot path\nbench"),
+        ("a.txt", "Idx\tRatio\tName\n0\t0.5\tbackground\n1\t0.3\tfoot path\n2\t0.2\tbench"),
+        ("a.txt", "# label:color_rgb:parts\nbackground:0,0,0:\nfoot path:9,0,0:\nbench:0,9,0:"),
+        ("a.csv", "Pixel Value, Class\n0, background\n1, foot path\n2, bench"),
+        ("a.csv", 'Wert;Klasse;\n0;background;\n;;\n1;"foot path";\n2;bench;\n'),
+        ("a.csv", "name,r,g,b\nbackground,0,0,0\nfoot path,1,2,3\nbench,2,0,0"),
+        ("a.csv", "class,name\n2,bench\n1,foot path\n0,background"),
+        ("a.csv", "background,0\nfoot path,1\nbench,2"),
+        ("a.csv", "class_name\nbackground\nfoot path\nbench"),
+        ("a.yaml", "names: [background, foot path, bench]"),
+    ],
+)
+def test_every_layout_gives_the_same_names(tmp_path, name, text):
+    assert read(tmp_path, name, text) == NAMES
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["name", "date of birth"],
+        ["1 euro", "2 euros", "5 euros"],
+        ["tench, Tinca tinca", "goldfish, Carassius auratus"],
+        ["30", "50", "label"],
+        ["1,000", "2,000", "5,000"],
+        ["4:3", "16:9"],
+        ['"', ",", ";", "a"],
+    ],
+)
+def test_a_plain_list_is_not_taken_for_a_table(tmp_path, names):
+    assert read(tmp_path, "a.txt", "\n".join(names)) == dict(enumerate(names))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("cat\n\ndog", "line 2 is blank"),
+        ("id,name\n0,cat\n0,dog", "class 0 is both 'cat' and 'dog'"),
+        ("id,name\n0,cat\n1,", "class 1 has no name"),
+        ("id,name\n0,cat\nx,dog", "the column 'id' must hold class numbers, got 'x'"),
+        ("", "must list the name of each class"),
+    ],
+)
+def test_unclear_numbers_are_an_error(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, "a.txt", text)
