@@ -1,33 +1,31 @@
-"""Turning whatever array-like arrives into a numpy array, once."""
+"""Convert lists, arrays and tensors to numpy arrays, and check their values."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+import numpy.typing as npt
 
 from boxscore._utils.errors import InputError
 
-ArrayLike: TypeAlias = Any
+ArrayLike: TypeAlias = npt.ArrayLike
 """A list, a numpy array in any layout, or a tensor on any device."""
 
-Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.float64]
+Array: TypeAlias = npt.NDArray[Any]
+Floats: TypeAlias = npt.NDArray[np.float64]
 
 
-def to_numpy(value: ArrayLike) -> Array:
-    """View `value` as an array, copying only where it is not in host memory already."""
-    if type(value) is np.ndarray:
-        return value
-    if hasattr(value, "detach"):  # a torch tensor, known without importing torch
+def to_numpy(value: Any) -> Array:
+    """Return `value` as an array, without a copy if it is an array or a CPU tensor."""
+    if hasattr(value, "detach"):  # This recognizes a torch tensor without importing torch.
         try:
             return value.numpy(force=True)
-        except TypeError:  # numpy has no bfloat16 or float8
+        except TypeError:  # numpy has no bfloat16 or float8.
             return value.float().numpy(force=True)
     return np.asarray(value)
 
 
-def as_array(value: ArrayLike, name: str) -> Array:
-    """Return booleans, integers or floats in their own dtype and native byte order."""
+def as_array(value: object, name: str) -> Array:
+    """Return an aligned array of booleans, integers or floats, in native byte order."""
     try:
         array = to_numpy(value)
     except (TypeError, ValueError, RuntimeError) as error:
@@ -40,18 +38,19 @@ def as_array(value: ArrayLike, name: str) -> Array:
     return array
 
 
-def as_floats(value: ArrayLike, name: str) -> Array:
+def as_floats(value: object, name: str) -> Array:
     """Keep float32 and float64; widen half precision to float32 and the rest to float64."""
     array = as_array(value, name)
-    code = array.dtype.char
-    return array if code in "fd" else array.astype(np.float32 if code == "e" else np.float64)
+    if array.dtype in (np.float32, np.float64):
+        return array
+    return array.astype(np.float32 if array.dtype == np.float16 else np.float64)
 
 
-def as_integers(value: ArrayLike, name: str) -> Array:
+def as_integers(value: object, name: str) -> Array:
     """Keep integers in their own dtype; take booleans as uint8 and whole floats as int64."""
     array = as_array(value, name)
     if array.dtype.kind == "b":
-        return array.astype(np.uint8)  # not a view: in Pillow's arrays, the byte of True is 255
+        return array.astype(np.uint8)  # Not a view, because Pillow stores True as the byte 255.
     if array.dtype.kind != "f":
         return array
     with np.errstate(invalid="ignore"):
@@ -60,13 +59,14 @@ def as_integers(value: ArrayLike, name: str) -> Array:
     return whole
 
 
-def as_flags(value: ArrayLike, name: str) -> Array:
-    """As `as_integers`, for values that only count as zero or not, so booleans are not copied."""
+def as_flags(value: object, name: str) -> Array:
+    """Return integers of which only zero or nonzero matters. Booleans are not copied."""
     array = as_array(value, name)
     return array.view(np.uint8) if array.dtype.kind == "b" else as_integers(array, name)
 
 
 def check_finite(array: Array, name: str) -> None:
+    """Raise an error that quotes the first NaN or infinity in `array`."""
     check_all(np.isfinite(array), array, name, "finite numbers")
 
 

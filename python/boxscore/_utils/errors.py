@@ -1,8 +1,8 @@
-"""How boxscore complains: one error, one warning, and checks on options."""
+"""The package's exceptions and its warning, and checks on the values of options."""
 
 import importlib
+import inspect
 import operator
-import sys
 import warnings
 from collections.abc import Collection
 from typing import Any
@@ -13,18 +13,31 @@ __all__ = ["InputError", "InputWarning", "MissingExtraError"]
 
 
 class InputWarning(UserWarning):
-    """Input that was scored, in a way that its author may not expect."""
+    """The input was scored, but it may not mean what its author intended.
+
+    To make such input an error, pass this class to `warnings.simplefilter`.
+
+    >>> import warnings
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", InputWarning)
+    """
 
 
 class MissingExtraError(ImportError):
-    """A feature needs a package from one of boxscore's extras."""
+    """A feature needs a package from one of boxscore's extras. The message says how to install it.
+
+    >>> issubclass(MissingExtraError, ImportError)
+    True
+    """
 
 
 def warn(message: str) -> None:
     """Issue an InputWarning that points at the first caller outside boxscore."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "boxscore":
-        frame, level = frame.f_back, level + 1
+    level = 1
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "boxscore":
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, InputWarning, stacklevel=level)
 
 
@@ -40,6 +53,7 @@ def import_extra(module: str, extra: str) -> Any:
 
 
 def check_choice(value: object, name: str, choices: Collection[str]) -> None:
+    """Raise an error unless an option is one of the strings in `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")
 
