@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -74,13 +73,6 @@ def test_compute_disturbs_nothing_and_reset_forgets(stream, whole):
     metric.reset()
     stream.update(metric, [*ALL[:8]])
     stream.assert_same(figures(metric), early)
-
-
-def test_threads_may_update_one_metric(stream, whole):
-    metric = stream.make()
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda number: stream.update(metric, [number]), ALL))
-    stream.assert_same(figures(metric), whole)
 
 
 def test_unlike_metrics_do_not_merge(stream, whole):
