@@ -57,12 +57,6 @@ HeldGeometry rotated(const Doubles& objects, const Array<bool>& is_crowd,
           py::make_tuple(objects, is_crowd, detections)};
 }
 
-HeldGeometry table(const Doubles& values, const Array<int64_t>& columns,
-                   const Array<int64_t>& row_starts) {
-  return {detection::table_geometry(view(values), view(columns), view(row_starts)),
-          py::make_tuple(values, columns, row_starts)};
-}
-
 py::tuple measure_boxes(const Doubles& boxes) {
   auto sizes = without_gil([&] { return detection::measure_boxes(view(boxes)); });
   return py::make_tuple(to_array(std::move(sizes.areas)), sizes.negative);
@@ -88,12 +82,11 @@ py::array measure_rotated(const Doubles& shapes) {
 }  // namespace
 
 void bind_geometries(py::module_& module) {
-  const py::class_<HeldGeometry> held(module, "Geometry");
+  const py::class_<HeldGeometry> held(module, "OverlapFunction");
   module.def("boxes", boxes);
   module.def("masks", masks);
   module.def("keypoints", keypoints);
   module.def("rotated", rotated);
-  module.def("table", table);
   module.def("measure_boxes", measure_boxes);
   module.def("measure_masks", measure_masks);
   module.def("measure_poses", measure_poses);

@@ -46,19 +46,19 @@ class SceneGroups {
   }
 
   // The objects must have been added.
-  void add_detections(const SideColumns& side, std::span<const Ranked> ranking,
-                      std::span<const Pair> pairs) {
+  void add_detections(const SideColumns& side, std::span<const RankedDetection> ranking,
+                      std::span<const MatchedPair> pairs) {
     const py::list& ids = std::get<2>(side);
     const auto image = view(std::get<0>(side), ids.size(), "images");
     const auto category = view(std::get<1>(side), ids.size(), "categories");
     std::vector<uint32_t> positions(ids.size());
-    for (const Ranked& ranked : ranking) {
+    for (const RankedDetection& ranked : ranking) {
       const uint32_t row = ranked.detection;
       positions.at(row) = ranked.rank;
       group_of(image[row], category[row])
           .detections.push_back({ids[row], ranked.ranges, py::float_(ranked.score)});
     }
-    for (Pair pair : pairs) {
+    for (MatchedPair pair : pairs) {
       const uint32_t row = std::exchange(pair.detection, positions.at(pair.detection));
       pair.object = object_positions_.at(pair.object);
       group_of(image[row], category[row]).pairs.push_back(pair);
@@ -103,17 +103,17 @@ class SceneGroups {
 py::list write_scene(const std::tuple<py::list, py::list, py::list, py::object>& labels,
                      size_t thresholds, const SideColumns& objects,
                      const Array<uint32_t>& object_ranges, const SideColumns& detections,
-                     const Array<uint8_t>& ranking, const Array<uint8_t>& pairs) {
+                     const Array<RankedDetection>& ranking, const Array<MatchedPair>& pairs) {
   const auto& [images, classes, area_ranges, cap] = labels;
   SceneGroups groups(images, classes);
   groups.add_objects(objects, object_ranges);
-  groups.add_detections(detections, view_as<Ranked>(ranking), view_as<Pair>(pairs));
+  groups.add_detections(detections, view(ranking), view(pairs));
   RecordWriter writer(thresholds, cap);
   return groups.write(writer, area_ranges);
 }
 
-Buffer<Pair> match(const MatchedGroup& group, const bool* is_crowd, const Cast<double>& overlaps,
-                   const Rules& rules) {
+Buffer<MatchedPair> match(const MatchedGroup& group, const bool* is_crowd,
+                          const Cast<double>& overlaps, const Rules& rules) {
   const size_t objects = group.objects.size(), detections = group.detections.size();
   if (overlaps.size() == 0 || objects == 0 || detections == 0) return {};
   if (overlaps.ndim() != 2 || std::cmp_less(overlaps.shape(0), detections) ||
@@ -127,21 +127,21 @@ Buffer<Pair> match(const MatchedGroup& group, const bool* is_crowd, const Cast<d
   }
   std::vector<int64_t> columns(objects), row_starts;
   std::iota(columns.begin(), columns.end(), 0);
-  std::vector<Matcher::Entrant> entrants;
+  std::vector<Matcher::Member> members;
   for (uint32_t row = 0; row < detections; ++row) {
     row_starts.push_back(static_cast<int64_t>(row * objects));
-    entrants.push_back({row, Matcher::kNoOutcome});
+    members.push_back({row, Matcher::kNoOutcome});
   }
   const std::vector<uint32_t> rows(columns.begin(), columns.end());
   std::vector<uint32_t> ranges(objects);
   for (const uint32_t row : rows) ranges[row] = group.objects[row].ranges;
 
   const Objects all{{}, {}, ranges, {is_crowd, objects}};
-  const LaneSets sets(rules);
-  Findings findings;
+  const CriterionMasks sets(rules);
+  MatchOutput output;
   Matcher(all, table_geometry(values, columns, row_starts), rules, sets, true)
-      .match(rows, entrants, findings);
-  return std::move(findings.pairs);
+      .match(rows, members, output);
+  return std::move(output.pairs);
 }
 
 py::dict match_group(const std::tuple<py::object, py::object, py::object, py::object>& labels,
@@ -151,8 +151,8 @@ py::dict match_group(const std::tuple<py::object, py::object, py::object, py::ob
                      const py::object& overlaps) {
   if (thresholds.empty()) throw_input_error("there must be at least one threshold");
   const auto& [image, category, area_range, cap] = labels;
-  const auto ends = area_range.cast<std::array<double, 2>>();
-  const auto holds = [&](double area) { return ends[0] <= area && area <= ends[1] ? 1U : 0U; };
+  const auto ends = area_range.cast<AreaRange>();
+  const auto holds = [&](double area) { return ranges_holding(area, {&ends, 1}); };
 
   MatchedGroup group{image, category, {}, {}, {}};
   const auto are_crowds = std::make_unique<bool[]>(objects.size());
@@ -171,20 +171,20 @@ py::dict match_group(const std::tuple<py::object, py::object, py::object, py::ob
   return writer.write(group, 0, area_range);
 }
 
-// The records of one area range, as a ranking whose lanes are the thresholds.
+// The records of one area range, as a ranking whose criteria are the thresholds.
 class RecordReader {
  public:
-  explicit RecordReader(size_t thresholds) : lanes_{1, thresholds} {}
+  explicit RecordReader(size_t thresholds) : criteria_{1, thresholds} {}
 
   void add(const py::object& record, int64_t place) {
     const py::list scores(record[keys().scores]);
     const auto matches = take_as<Cast<double>>(record[keys().detection_matches]);
     const auto is_ignored = take_as<Cast<bool>>(record[keys().detection_ignored]);
-    const size_t size = scores.size(), cells = size * lanes_.thresholds;
+    const size_t size = scores.size(), cells = size * criteria_.thresholds;
     if (std::cmp_not_equal(matches.size(), cells) || std::cmp_not_equal(is_ignored.size(), cells)) {
       throw_input_error(
           "evalImgs[", place, "]: dtMatches and dtIgnore must have a row for each of the ",
-          lanes_.thresholds, " iouThrs and a column for each of the ", size, " dtScores");
+          criteria_.thresholds, " iouThrs and a column for each of the ", size, " dtScores");
     }
     for (uint32_t rank = 0; rank < size; ++rank) {
       const double score = py::float_(scores[rank]);
@@ -205,26 +205,26 @@ class RecordReader {
   }
 
   py::tuple finish() {
-    return py::make_tuple(to_rows<uint8_t>(std::move(detections_)), to_array(std::move(starts_)),
+    return py::make_tuple(to_array(std::move(detections_)), to_array(std::move(starts_)),
                           to_array(std::move(outcomes_)), to_array(std::move(objects_)));
   }
 
  private:
-  void add_detection(Ranked detection, const double* matches, const bool* is_ignored,
+  void add_detection(RankedDetection detection, const double* matches, const bool* is_ignored,
                      size_t stride) {
-    const size_t words = lanes_.words(), first = outcomes_.size();
+    const size_t words = criteria_.words(), first = outcomes_.size();
     outcomes_.resize(first + 2 * words, 0);
     size_t hits = 0, ignored = 0;
-    for (size_t t = 0; t < lanes_.thresholds; ++t) {
-      const uint64_t excused = is_ignored[t * stride] ? 1 : 0;
-      const uint64_t hit = matches[t * stride] != 0 ? 1 - excused : 0;
+    for (size_t t = 0; t < criteria_.thresholds; ++t) {
+      const uint64_t ignored_here = is_ignored[t * stride] ? 1 : 0;
+      const uint64_t hit = matches[t * stride] != 0 ? 1 - ignored_here : 0;
       outcomes_[first + t / 64] |= hit << t % 64;
-      outcomes_[first + words + t / 64] |= excused << t % 64;
+      outcomes_[first + words + t / 64] |= ignored_here << t % 64;
       hits += hit;
-      ignored += excused;
+      ignored += ignored_here;
     }
     // A plain miss needs no outcome, and nor does a detection that is ignored throughout.
-    if (ignored == lanes_.thresholds) detection.ranges = 0;
+    if (ignored == criteria_.thresholds) detection.ranges = 0;
     if (hits + ignored == 0 || detection.ranges == 0) {
       outcomes_.resize(first);
     } else {
@@ -233,8 +233,8 @@ class RecordReader {
     detections_.push_back(detection);
   }
 
-  Lanes lanes_;
-  Buffer<Ranked> detections_;
+  Criteria criteria_;
+  Buffer<RankedDetection> detections_;
   Buffer<uint64_t> outcomes_;
   Buffer<int64_t> starts_{0}, objects_;
   int64_t counted_ = 0;  // The objects of the current class that are not ignored.

@@ -1,5 +1,4 @@
-// Matching, ranking and counting. Arrays of records cross as rows of bytes, and Python gives them
-// their structured dtypes.
+// Matching, ranking and counting, for detection/engine in the Python package.
 #include "detection/matching.hpp"
 
 #include <pybind11/stl.h>
@@ -14,13 +13,23 @@ namespace {
 
 using namespace detection;
 
-static_assert(sizeof(Ranked) == 24 && sizeof(Pair) == 32 && sizeof(Overlap) == 16);
+// Gives numpy the layouts of the core's records. This is not done when the module loads, because
+// it imports numpy, and the command sets numpy's environment only after importing boxscore.
+py::dtype register_record_types() {
+  static const bool is_registered [[maybe_unused]] = [] {
+    PYBIND11_NUMPY_DTYPE(RankedDetection, score, detection, rank, ranges, outcome);
+    PYBIND11_NUMPY_DTYPE(MatchedPair, detection, object, word, criteria, overlap);
+    PYBIND11_NUMPY_DTYPE(Overlap, detection, object, overlap);
+    return true;
+  }();
+  return py::dtype::of<RankedDetection>();
+}
 
-// A column of a Python scene, which must be ready as it is: a converted copy would not outlive
-// this.
+// Views an array attribute. It must have the right type already, since a converted copy would not
+// outlive this call.
 template <class T>
-std::span<const T> column(const py::handle& side, const char* name, size_t size) {
-  const py::object array = side.attr(name);
+std::span<const T> column(const py::handle& records, const char* name, size_t size) {
+  const py::object array = records.attr(name);
   if (!py::isinstance<Array<T>>(array))
     throw py::type_error(describe(name, " has the wrong type or layout"));
   return view(py::reinterpret_borrow<Array<T>>(array), size, name);
@@ -31,114 +40,132 @@ ImageLabels to_labels(const py::handle& labels) {
   return {column<int32_t>(labels, "image", size), column<int32_t>(labels, "category", size)};
 }
 
-Scene to_scene(const py::handle& scene, const Geometry& geometry) {
-  const py::object objects = scene.attr("objects"), detections = scene.attr("detections");
+MatchInputs to_inputs(const py::handle& inputs, const Geometry& geometry) {
+  const py::object objects = inputs.attr("objects"), detections = inputs.attr("detections");
   const size_t n = geometry.objects.size, m = geometry.detections.size;
-  return {scene.attr("images").cast<size_t>(),
-          scene.attr("categories").cast<size_t>(),
+  return {inputs.attr("images").cast<size_t>(),
+          inputs.attr("categories").cast<size_t>(),
           {column<int32_t>(objects, "image", n), column<int32_t>(objects, "category", n),
            column<uint32_t>(objects, "ranges", n), column<bool>(objects, "is_reusable", n)},
           {column<int32_t>(detections, "image", m), column<int32_t>(detections, "category", m),
            column<double>(detections, "score", m), column<double>(detections, "area", m)},
-          to_labels(scene.attr("absent")),
-          to_labels(scene.attr("not_exhaustive"))};
+          to_labels(inputs.attr("absent")),
+          to_labels(inputs.attr("not_exhaustive"))};
 }
 
-Selection to_selection(const py::handle& selection) {
-  const auto [class_agnostic, federated, class_cap, image_cap] =
-      selection.cast<std::tuple<bool, bool, size_t, size_t>>();
-  return {class_agnostic, federated, class_cap, image_cap};
+Selection to_selection(const py::handle& inputs) {
+  const py::object selection = inputs.attr("selection");
+  return {selection.attr("class_agnostic").cast<bool>(), selection.attr("federated").cast<bool>(),
+          selection.attr("max_per_class").cast<size_t>(),
+          selection.attr("max_per_image").cast<size_t>()};
 }
 
-py::tuple match(const py::object& scene, const py::object& selection, const HeldGeometry& held,
-                const std::string& rule, std::vector<double> thresholds,
-                std::vector<std::array<double, 2>> area_ranges, bool keep_pairs) {
-  static const std::map<std::string, Rule> kRules{
-      {"coco", Rule::coco}, {"voc", Rule::voc}, {"best_iou", Rule::best_iou}};
-  const Rules rules{kRules.at(rule), std::move(thresholds), std::move(area_ranges)};
-  if (rules.lanes().count() == 0 || rules.lanes().ranges > kMaxRanges) {
-    throw_input_error("matching takes at least one threshold, and 1 to ", kMaxRanges,
+void check_criteria(Criteria criteria) {
+  if (criteria.count() == 0 || criteria.ranges > kMaxRanges) {
+    throw_input_error("there must be at least one threshold, and 1 to ", kMaxRanges,
                       " area ranges");
   }
-  const Scene columns = to_scene(scene, held.geometry);
-  const Selection chosen = to_selection(selection);
-  Matches found =
-      without_gil([&] { return match_scene(columns, chosen, held.geometry, rules, keep_pairs); });
-  return py::make_tuple(to_rows<uint8_t>(std::move(found.ranked)),
-                        to_array(std::move(found.starts)),
-                        to_array(std::move(found.findings.outcomes)),
-                        to_rows<uint8_t>(std::move(found.findings.pairs)));
 }
 
-py::array overlaps(const py::object& scene, const py::object& selection, const HeldGeometry& held,
-                   double least) {
-  const Scene columns = to_scene(scene, held.geometry);
-  const Selection chosen = to_selection(selection);
-  return to_rows<uint8_t>(
-      without_gil([&] { return find_overlaps(columns, chosen, held.geometry, least); }));
+Rules to_rules(const py::handle& inputs) {
+  static const std::map<std::string, Rule> kRules{
+      {"coco", Rule::coco}, {"voc", Rule::voc}, {"best_iou", Rule::best_iou}};
+  Rules rules{kRules.at(inputs.attr("rule").cast<std::string>()),
+              inputs.attr("iou_thresholds").cast<std::vector<double>>(),
+              inputs.attr("area_ranges").cast<std::vector<AreaRange>>()};
+  check_criteria(rules.criteria());
+  return rules;
 }
 
-std::span<const int64_t> checked_starts(const Array<int64_t>& array, size_t detections) {
-  const auto starts = view(array);
+py::array area_range_sets(const Array<double>& areas, const std::vector<AreaRange>& area_ranges) {
+  check_criteria({area_ranges.size(), 1});
+  Buffer<uint32_t> sets;
+  sets.reserve(areas.size());
+  for (const double area : view(areas)) sets.push_back(ranges_holding(area, area_ranges));
+  return to_array(std::move(sets));
+}
+
+py::tuple match(const py::object& inputs, const HeldGeometry& held, bool keep_pairs) {
+  const MatchInputs columns = to_inputs(inputs, held.geometry);
+  const Selection selection = to_selection(inputs);
+  const Rules rules = to_rules(inputs);
+  Matches matches = without_gil(
+      [&] { return match_detections(columns, selection, held.geometry, rules, keep_pairs); });
+  return py::make_tuple(to_array(std::move(matches.ranked)), to_array(std::move(matches.starts)),
+                        to_array(std::move(matches.output.outcomes)),
+                        to_array(std::move(matches.output.pairs)));
+}
+
+py::array overlaps(const py::object& inputs, const HeldGeometry& held, double threshold) {
+  const MatchInputs columns = to_inputs(inputs, held.geometry);
+  const Selection selection = to_selection(inputs);
+  return to_array(
+      without_gil([&] { return find_overlaps(columns, selection, held.geometry, threshold); }));
+}
+
+void check_starts(std::span<const int64_t> starts, size_t detections) {
   if (starts.empty() || starts.front() != 0 || static_cast<size_t>(starts.back()) != detections ||
       !std::is_sorted(starts.begin(), starts.end())) {
     throw_input_error("starts must rise from 0 to the number of detections");
   }
-  return starts;
 }
 
-py::array rank(const Array<uint8_t>& detections, const Array<int64_t>& starts) {
-  Buffer<Ranked> ranked;
-  extend(ranked, view_as<Ranked>(detections));
-  without_gil([&] { rank_classes(ranked, checked_starts(starts, ranked.size())); });
-  return to_rows<uint8_t>(std::move(ranked));
+py::array rank(const Array<RankedDetection>& detections, const Array<int64_t>& starts) {
+  check_starts(view(starts), detections.size());
+  Buffer<RankedDetection> ranked;
+  extend(ranked, view(detections));
+  without_gil([&] { rank_classes(ranked, view(starts)); });
+  return to_array(std::move(ranked));
 }
 
-Ranking to_ranking(const Array<uint8_t>& detections, const Array<int64_t>& starts,
-                   const Array<uint64_t>& outcomes, Lanes lanes) {
-  if (lanes.count() == 0 || lanes.ranges > kMaxRanges) {
-    throw_input_error("counting takes at least one threshold, and 1 to ", kMaxRanges,
-                      " area ranges");
+Ranking to_ranking(const py::handle& matches) {
+  const auto whole = [&](const char* name) { return py::len(matches.attr(name)); };
+  const Ranking ranking{column<RankedDetection>(matches, "ranked", whole("ranked")),
+                        column<int64_t>(matches, "starts", whole("starts")),
+                        column<uint64_t>(matches, "outcomes", whole("outcomes")),
+                        {whole("object_counts"), matches.attr("threshold_count").cast<size_t>()}};
+  check_starts(ranking.starts, ranking.detections.size());
+  check_criteria(ranking.criteria);
+  return ranking;
+}
+
+py::tuple to_tuple(CurveCounts counts) {
+  return py::make_tuple(
+      to_array(std::move(counts.true_positives)), to_array(std::move(counts.lengths)),
+      to_rows<int32_t>(std::move(counts.corners)), to_array(std::move(counts.scores)));
+}
+
+void check_limits(const std::vector<int64_t>& max_detections) {
+  if (max_detections.empty()) throw_input_error("max_detections must not be empty");
+}
+
+py::tuple count(const py::object& matches, const std::vector<int64_t>& max_detections,
+                bool with_scores) {
+  check_limits(max_detections);
+  const Ranking ranking = to_ranking(matches);
+  return to_tuple(without_gil([&] { return count_curves(ranking, max_detections, with_scores); }));
+}
+
+py::tuple count_resampled(const py::object& matches, const std::vector<int64_t>& max_detections,
+                          const Array<uint32_t>& groups, const Array<uint32_t>& weights) {
+  check_limits(max_detections);
+  const Ranking ranking = to_ranking(matches);
+  const Resamples resamples{view(groups, ranking.detections.size(), "groups"),
+                            view_as<std::array<uint32_t, kResamples>>(weights)};
+  const auto lacks_weights = [&](uint32_t group) { return group >= resamples.weights.size(); };
+  if (std::any_of(resamples.groups.begin(), resamples.groups.end(), lacks_weights)) {
+    throw_input_error("weights must hold ", kResamples, " numbers for each group");
   }
-  const auto ranked = view_as<Ranked>(detections);
-  return {ranked, checked_starts(starts, ranked.size()), view(outcomes), lanes};
+  return to_tuple(
+      without_gil([&] { return count_resampled_curves(ranking, max_detections, resamples); }));
 }
 
-Resamples to_resamples(const Array<uint32_t>& images, const Array<uint32_t>& copies,
-                       size_t detections) {
-  const Resamples resamples{view(images, detections, "images"),
-                            view_as<std::array<uint32_t, kResamples>>(copies)};
-  if (detections > 0 && *std::max_element(resamples.images.begin(), resamples.images.end()) >=
-                            resamples.copies.size()) {
-    throw_input_error("copies must hold ", kResamples, " numbers for each image");
+py::array status(const py::object& matches, size_t threshold, size_t rows) {
+  const Ranking ranking = to_ranking(matches);
+  if (threshold >= ranking.criteria.thresholds) {
+    throw_input_error("threshold must be below ", ranking.criteria.thresholds, ", got ", threshold);
   }
-  return resamples;
-}
-
-py::tuple count(const Array<uint8_t>& detections, const Array<int64_t>& starts,
-                const Array<uint64_t>& outcomes, size_t ranges, size_t thresholds,
-                const std::vector<int64_t>& caps, bool with_scores,
-                const std::optional<std::pair<Array<uint32_t>, Array<uint32_t>>>& resamples) {
-  const Ranking ranking = to_ranking(detections, starts, outcomes, {ranges, thresholds});
-  if (caps.empty()) throw_input_error("counting takes at least one cap");
-  Counts counts = without_gil([&] {
-    if (!resamples) return count_ranking(ranking, caps, with_scores);
-    return count_resamples(
-        ranking, caps,
-        to_resamples(resamples->first, resamples->second, ranking.detections.size()));
-  });
-  return py::make_tuple(to_array(std::move(counts.hits)), to_array(std::move(counts.lengths)),
-                        to_rows<int32_t>(std::move(counts.corners)),
-                        with_scores ? to_array(std::move(counts.scores)) : py::object(py::none()));
-}
-
-py::array fates(const Array<uint8_t>& detections, const Array<int64_t>& starts,
-                const Array<uint64_t>& outcomes, size_t ranges, size_t thresholds, size_t threshold,
-                size_t rows) {
-  const Ranking ranking = to_ranking(detections, starts, outcomes, {ranges, thresholds});
-  if (threshold >= thresholds)
-    throw_input_error("threshold must be below ", thresholds, ", got ", threshold);
-  return to_array_of<uint8_t>(without_gil([&] { return find_fates(ranking, threshold, rows); }),
+  return to_array_of<uint8_t>(without_gil([&] { return match_status(ranking, threshold, rows); }),
                               {static_cast<py::ssize_t>(rows)});
 }
 
@@ -148,14 +175,14 @@ void bind_matching(py::module_& module) {
   module.attr("MAX_RANGES") = kMaxRanges;
   module.attr("NO_OUTCOME") = Matcher::kNoOutcome;
   module.attr("RESAMPLES") = kResamples;
+  module.def("register_record_types", register_record_types);
+  module.def("ranges_holding", area_range_sets);
   module.def("match", match);
   module.def("overlaps", overlaps);
   module.def("rank", rank);
   module.def("count", count);
-  module.def("fates", fates);
-  module.def("order_by_score", [](const Array<double>& scores) {
-    return to_array(without_gil([&] { return order_by_score(view(scores)); }));
-  });
+  module.def("count_resampled", count_resampled);
+  module.def("status", status);
 }
 
 }  // namespace boxscore::bindings

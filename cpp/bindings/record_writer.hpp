@@ -56,7 +56,7 @@ struct MatchedGroup {
 
   py::object image, category;
   std::vector<Member> objects, detections;  // The detections stand best first.
-  Buffer<detection::Pair> pairs;            // Of positions in those two, by detection.
+  Buffer<detection::MatchedPair> pairs;     // Of positions in those two, by detection.
 };
 
 class RecordWriter {
@@ -84,14 +84,14 @@ class RecordWriter {
     const auto [detection_matches, is_excused] = write_detections(group, range, record);
 
     const size_t objects = group.objects.size(), detections = group.detections.size();
-    for (const detection::Pair& pair : group.pairs) {
+    for (const detection::MatchedPair& pair : group.pairs) {
       const MatchedGroup::Member& object = group.objects[pair.object];
       const size_t place = places_[pair.object];
       const double object_mark = mark(object.id, place);
       const double detection_mark = mark(group.detections[pair.detection].id, pair.detection);
-      for (uint64_t lanes = pair.lanes; lanes != 0; lanes &= lanes - 1) {
-        const size_t t = 64 * pair.word + std::countr_zero(lanes) - range * thresholds_;
-        if (t >= thresholds_) continue;  // A lane of another range.
+      for (uint64_t criteria = pair.criteria; criteria != 0; criteria &= criteria - 1) {
+        const size_t t = 64 * pair.word + std::countr_zero(criteria) - range * thresholds_;
+        if (t >= thresholds_) continue;  // A criterion of another range.
         detection_matches[t * detections + pair.detection] = object_mark;
         object_matches[t * objects + place] = detection_mark;
         is_excused[t * detections + pair.detection] = !object.counts_in(range);

@@ -33,9 +33,9 @@ class BoxOverlaps final : public Overlaps {
     }
   }
 
-  size_t find(uint32_t detection, double least, Candidate* out) override {
+  size_t find(uint32_t detection, double threshold, Candidate* out) override {
     const std::array box = corners_and_area(detections_, detection);
-    return kernels_.box_candidates(box.data(), blocks_.data(), count_, least, out);
+    return kernels_.box_candidates(box.data(), blocks_.data(), count_, threshold, out);
   }
 
  private:

@@ -1,43 +1,39 @@
-// The counts along a ranking that precision-recall curves are made of.
+// Counting true and false positives along a ranking, for precision-recall curves.
 #pragma once
 
 #include <array>
 #include <span>
 
 #include "base/buffer.hpp"
+#include "detection/envelope.hpp"
 #include "detection/ranking.hpp"
 
 namespace boxscore::detection {
 
-// A point of a precision-recall curve, just after a true positive.
-struct Point {
-  uint32_t true_positives, false_positives;
+// There is one curve for each class and criterion, taken at the largest limit on detections.
+struct CurveCounts {
+  Buffer<int64_t> true_positives;  // The totals, as [class][limit][criterion].
+  Buffer<int64_t> lengths;         // The number of corners of each curve, as [class][criterion].
+  Buffer<Point> corners;           // The corners of the curves' envelopes, end to end.
+  // If asked for, for each curve: its class's best score (or 0), then its true positives' scores.
+  Buffer<double> scores;
 };
 
-// A curve is taken at the last cap, and has only the corners of its envelope: the points that are
-// more precise than all after them.
-struct Counts {
-  Buffer<int64_t> hits;     // [class][cap][lane]: all true positives.
-  Buffer<int64_t> lengths;  // [class][lane]: the corners of each curve.
-  Buffer<Point> corners;    // The curves end to end.
-  Buffer<double> scores;    // For each curve: its class's best score, or 0, and those of its hits.
-};
+// `max_detections` are rising limits on the detections of a class in an image.
+CurveCounts count_curves(const Ranking& ranking, std::span<const int64_t> max_detections,
+                         bool with_scores);
 
-// `caps` rise, and bound `Ranked::rank`.
-Counts count_ranking(const Ranking& ranking, std::span<const int64_t> caps, bool with_scores);
-
-// So many resamples share one pass over the ranking, and fill its vector registers.
+// This many resamples share one pass over the ranking, and fill its vector registers.
 constexpr size_t kResamples = 16;
 
-// Datasets that hold each image any number of times.
+// Datasets in which each image counts a whole number of times, which may be zero.
 struct Resamples {
-  std::span<const uint32_t> images;                          // Of each ranked detection.
-  std::span<const std::array<uint32_t, kResamples>> copies;  // Of each image.
+  std::span<const uint32_t> groups;  // For each ranked detection, its image's group.
+  std::span<const std::array<uint32_t, kResamples>> weights;  // For each group.
 };
 
-// The same counts, with [resample] after each [lane]. A detection's copies rank together. This runs
-// on one thread, since a bootstrap has many batches to share out.
-Counts count_resamples(const Ranking& ranking, std::span<const int64_t> caps,
-                       const Resamples& resamples);
+// Returns the same counts for each resample, with [resample] after each [criterion].
+CurveCounts count_resampled_curves(const Ranking& ranking, std::span<const int64_t> max_detections,
+                                   const Resamples& resamples);
 
 }  // namespace boxscore::detection

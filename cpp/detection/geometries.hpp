@@ -56,7 +56,8 @@ Geometry rotated_geometry(const RotatedShapes& objects, std::span<const bool> is
                           const RotatedShapes& detections);
 Buffer<double> measure_rotated(const RotatedShapes& shapes);
 
-// Overlaps that the caller has computed: values[row_starts[detection] + columns[object]].
+// Looks up overlaps that the caller has computed, as values[row_starts[detection] +
+// columns[object]].
 Geometry table_geometry(std::span<const double> values, std::span<const int64_t> columns,
                         std::span<const int64_t> row_starts);
 

@@ -5,6 +5,7 @@
 
 #include "base/parallel.hpp"
 #include "base/sorting.hpp"
+#include "detection/ranking.hpp"
 
 namespace boxscore::detection {
 namespace {
@@ -33,23 +34,23 @@ Buckets bucket_by(std::span<const int32_t> keys, size_t buckets) {
   return bucket_rows(keys.size(), [](size_t i) { return static_cast<uint32_t>(i); }, keys, buckets);
 }
 
-template <class Side>
-Buckets by_image_then_category(const Side& side, const Scene& scene) {
-  const Buffer<uint32_t> rows = bucket_by(side.category, scene.categories).rows;
-  return bucket_rows(rows.size(), [&](size_t i) { return rows[i]; }, side.image, scene.images);
+template <class Records>
+Buckets by_image_then_category(const Records& records, const MatchInputs& inputs) {
+  const Buffer<uint32_t> rows = bucket_by(records.category, inputs.categories).rows;
+  return bucket_rows(rows.size(), [&](size_t i) { return rows[i]; }, records.image, inputs.images);
 }
 
 }  // namespace
 
-// Orders an image's detections and moves those that take part to the front.
-class SortedScene::Selector {
+// Sorts an image's detections by score, and moves those to be scored to the front.
+class SortedInputs::Selector {
  public:
-  Selector(SortedScene& sorted, const Selection& selection)
+  Selector(SortedInputs& sorted, const Selection& selection)
       : sorted_(sorted),
-        scene_(sorted.scene_),
+        inputs_(sorted.inputs_),
         selection_(selection),
         seen_(sorted.classes()),
-        known_in_(selection.federated ? scene_.categories : 0, SIZE_MAX) {}
+        known_in_(selection.federated ? inputs_.categories : 0, SIZE_MAX) {}
 
   void select(Block& block) {
     for (size_t image = block.first_image; image < block.end_image; ++image) {
@@ -66,13 +67,13 @@ class SortedScene::Selector {
     order_by_score(rows);
     if (selection_.federated) note_known_categories(image);
 
-    const std::span<const int32_t> categories = scene_.detections.category;
+    const std::span<const int32_t> categories = inputs_.detections.category;
     size_t kept = 0;
-    for (const uint32_t row : rows.first(std::min(rows.size(), selection_.image_cap))) {
+    for (const uint32_t row : rows.first(std::min(rows.size(), selection_.max_per_image))) {
       const int32_t category = categories[row];
       if (category < 0 || (selection_.federated && known_in_[category] != image)) continue;
       const size_t class_index = sorted_.class_of(category);
-      if (seen_[class_index] == selection_.class_cap) continue;
+      if (seen_[class_index] == selection_.max_per_class) continue;
       rows[kept++] = row;
       ++seen_[class_index];
       ++class_sizes[class_index];
@@ -83,30 +84,31 @@ class SortedScene::Selector {
 
   void prefetch(size_t image) const {
     for (const uint32_t row : sorted_.detections_[image]) {
-      __builtin_prefetch(&scene_.detections.score[row]);
-      __builtin_prefetch(&scene_.detections.category[row]);
+      __builtin_prefetch(&inputs_.detections.score[row]);
+      __builtin_prefetch(&inputs_.detections.category[row]);
     }
   }
 
   void order_by_score(std::span<uint32_t> rows) {
-    const std::span<const double> scores = scene_.detections.score;
-    const auto is_better = [&](uint32_t a, uint32_t b) { return scores[a] > scores[b]; };
-    if (std::is_sorted(rows.begin(), rows.end(), is_better)) return;
+    const std::span<const double> scores = inputs_.detections.score;
+    // Most detectors write their results in order. A NaN fails this test, and is sorted below.
+    const auto is_out_of_order = [&](uint32_t a, uint32_t b) { return !(scores[a] >= scores[b]); };
+    if (std::adjacent_find(rows.begin(), rows.end(), is_out_of_order) == rows.end()) return;
     scored_.resize(rows.size());
-    for (size_t i = 0; i < rows.size(); ++i) scored_[i] = {key_of_score(scores[rows[i]]), rows[i]};
+    for (size_t i = 0; i < rows.size(); ++i) scored_[i] = {ranking_key(scores[rows[i]]), rows[i]};
     sorter_.sort(scored_);
     for (size_t i = 0; i < rows.size(); ++i) rows[i] = scored_[i].index;
   }
 
   void note_known_categories(size_t image) {
     for (const uint32_t row : sorted_.objects_[image])
-      known_in_[scene_.objects.category[row]] = image;
+      known_in_[inputs_.objects.category[row]] = image;
     for (const uint32_t row : sorted_.absent_[image])
-      known_in_[scene_.absent.category[row]] = image;
+      known_in_[inputs_.absent.category[row]] = image;
   }
 
-  SortedScene& sorted_;
-  const Scene& scene_;
+  SortedInputs& sorted_;
+  const MatchInputs& inputs_;
   const Selection selection_;
   std::vector<uint32_t> seen_;
   std::vector<size_t> known_in_;  // For each category, the last image in which it was known.
@@ -114,28 +116,29 @@ class SortedScene::Selector {
   Sorter<Keyed> sorter_;
 };
 
-SortedScene::SortedScene(const Scene& scene, const Selection& selection, size_t cost)
-    : scene_(scene), class_mask_(selection.class_agnostic ? 0 : -1), kept_(scene.images) {
+SortedInputs::SortedInputs(const MatchInputs& inputs, const Selection& selection, size_t cost)
+    : inputs_(inputs), class_mask_(selection.class_agnostic ? 0 : -1), kept_(inputs.images) {
   constexpr size_t kNanosecondsPerThread = 150'000, kBlocksPerWorker = 16;
-  const size_t rows = scene.objects.image.size() + scene.detections.image.size();
+  const size_t rows = inputs.objects.image.size() + inputs.detections.image.size();
   workers_ = workers_for(rows * cost, kNanosecondsPerThread);
 
-  parallel_for(2, workers_, [&](size_t side, size_t /*worker*/) {
-    if (side == 0) {
-      // pycocotools lists an image's detections by category before it pools them, which sets ties.
-      detections_ = selection.class_agnostic ? by_image_then_category(scene.detections, scene)
-                                             : bucket_by(scene.detections.image, scene.images);
+  parallel_for(2, workers_, [&](size_t task, size_t /*worker*/) {
+    if (task == 0) {
+      // pycocotools lists an image's detections by category before it pools them, which breaks
+      // ties.
+      detections_ = selection.class_agnostic ? by_image_then_category(inputs.detections, inputs)
+                                             : bucket_by(inputs.detections.image, inputs.images);
     } else {
-      objects_ = by_image_then_category(scene.objects, scene);
-      absent_ = by_image_then_category(scene.absent, scene);
-      not_exhaustive_ = by_image_then_category(scene.not_exhaustive, scene);
+      objects_ = by_image_then_category(inputs.objects, inputs);
+      absent_ = by_image_then_category(inputs.absent, inputs);
+      not_exhaustive_ = by_image_then_category(inputs.not_exhaustive, inputs);
     }
   });
 
   const size_t block_rows =
       workers_ == 1 ? SIZE_MAX : detections_.rows.size() / (kBlocksPerWorker * workers_) + 1;
-  for (size_t first = 0, end = 1; end <= scene.images; ++end) {
-    if (end < scene.images && detections_.starts[end] - detections_.starts[first] < block_rows)
+  for (size_t first = 0, end = 1; end <= inputs.images; ++end) {
+    if (end < inputs.images && detections_.starts[end] - detections_.starts[first] < block_rows)
       continue;
     blocks_.push_back({first, end, std::vector<uint32_t>(classes())});
     first = end;

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "base/buffer.hpp"
-#include "detection/scene.hpp"
+#include "detection/inputs.hpp"
 
 namespace boxscore::detection {
 
-// Row numbers, bucket by bucket.
+// Row numbers, sorted into buckets.
 struct Buckets {
   std::span<const uint32_t> operator[](size_t bucket) const {
     return {rows.data() + starts[bucket], rows.data() + starts[bucket + 1]};
@@ -18,20 +18,20 @@ struct Buckets {
   Buffer<uint32_t> starts, rows;
 };
 
-// The scene image by image, with the detections that take part in order of falling score.
-class SortedScene {
+// The inputs by image, with the detections to be scored in order of falling score.
+class SortedInputs {
  public:
   // Consecutive images, as one task for a thread.
   struct Block {
     size_t first_image, end_image;
-    std::vector<uint32_t> class_sizes;  // Detections that take part.
+    std::vector<uint32_t> class_sizes;  // How many detections of each class are scored.
   };
 
   // `cost` is roughly the nanoseconds that each row will need, which decides the number of threads.
-  SortedScene(const Scene& scene, const Selection& selection, size_t cost);
+  SortedInputs(const MatchInputs& inputs, const Selection& selection, size_t cost);
 
-  const Scene& scene() const { return scene_; }
-  size_t classes() const { return class_mask_ == 0 ? 1 : scene_.categories; }
+  const MatchInputs& inputs() const { return inputs_; }
+  size_t classes() const { return class_mask_ == 0 ? 1 : inputs_.categories; }
   size_t class_of(int32_t category) const { return category & class_mask_; }
   size_t workers() const { return workers_; }
   const std::vector<Block>& blocks() const { return blocks_; }
@@ -41,14 +41,14 @@ class SortedScene {
   std::span<const uint32_t> detections(size_t image) const {
     return detections_[image].first(kept_[image]);
   }
-  // Rows of `scene().not_exhaustive`.
+  // Rows of `inputs().not_exhaustive`.
   std::span<const uint32_t> not_exhaustive(size_t image) const { return not_exhaustive_[image]; }
 
  private:
   class Selector;
 
-  const Scene& scene_;
-  int32_t class_mask_;
+  const MatchInputs& inputs_;
+  int32_t class_mask_;  // 0 maps every category to one class; all ones maps each to itself.
   size_t workers_;
   Buckets objects_, detections_, absent_, not_exhaustive_;
   Buffer<uint32_t> kept_;
@@ -57,13 +57,13 @@ class SortedScene {
 
 struct Group {
   std::span<const uint32_t> objects;
-  std::vector<uint32_t> members;  // What the caller calls its detections, best first.
+  std::vector<uint32_t> members;  // The caller's numbers for its detections, best first.
 };
 
 // Splits one image after another into groups. Keep one for each thread.
 class GroupSplitter {
  public:
-  explicit GroupSplitter(const SortedScene& sorted)
+  explicit GroupSplitter(const SortedInputs& sorted)
       : sorted_(sorted), group_of_class_(sorted.classes(), 0), groups_(1) {}
 
   // Starts on an image, with a group for each class that has objects in it.
@@ -75,12 +75,12 @@ class GroupSplitter {
 
  private:
   size_t class_of_object(uint32_t row) const {
-    return sorted_.class_of(sorted_.scene().objects.category[row]);
+    return sorted_.class_of(sorted_.inputs().objects.category[row]);
   }
 
-  const SortedScene& sorted_;
+  const SortedInputs& sorted_;
   std::vector<uint32_t> group_of_class_;
-  // The first takes, without a branch, the classes that have no object.
+  // The first collects the detections of classes without objects, so `add` needs no branch.
   std::vector<Group> groups_;
   size_t used_ = 1;
 };

@@ -35,22 +35,22 @@ class KeypointOverlaps final : public Overlaps {
     for (const uint32_t row : objects) load_pose(row);
   }
 
-  size_t find(uint32_t detection, double least, Candidate* out) override {
+  size_t find(uint32_t detection, double threshold, Candidate* out) override {
     const double* points = &detections_[3 * sigmas_.size() * detection];
     const std::array corners = corners_of({points, 3 * sigmas_.size()}, false);
-    const double most_exponent = 1e-9 - std::log(least);
+    const double max_exponent = 1e-9 - std::log(threshold);
     size_t found = 0;
     for (uint32_t i = 0; i < poses_.size(); ++i) {
       const Pose& pose = poses_[i];
-      if (pose.least_exponent(corners) > most_exponent) continue;
+      if (pose.min_exponent(corners) > max_exponent) continue;
       const auto targets = std::span(targets_).subspan(pose.first_target, pose.targets);
-      if (measure_and_bound(points, targets) < least) continue;
+      if (measure_and_bound(points, targets) < threshold) continue;
       double sum = 0;
       for (size_t k = 0; k < targets.size(); ++k) {
         sum += std::exp(-(distances_[k] / targets[k].variance / pose.scale / 2));
       }
       const double similarity = sum / static_cast<double>(targets.size());
-      if (similarity >= least) out[found++] = {i, similarity};
+      if (similarity >= threshold) out[found++] = {i, similarity};
     }
     return found;
   }
@@ -66,15 +66,15 @@ class KeypointOverlaps final : public Overlaps {
 
   struct Pose {
     // No point within `corners` has a smaller exponent than this.
-    double least_exponent(const std::array<double, 4>& corners) const {
-      const double dx = std::max({all.x1 - corners[2], corners[0] - all.x2, 0.0});
-      const double dy = std::max({all.y1 - corners[3], corners[1] - all.y2, 0.0});
-      return (dx * dx + dy * dy) * all.falloff;
+    double min_exponent(const std::array<double, 4>& corners) const {
+      const double dx = std::max({bounds.x1 - corners[2], corners[0] - bounds.x2, 0.0});
+      const double dy = std::max({bounds.y1 - corners[3], corners[1] - bounds.y2, 0.0});
+      return (dx * dx + dy * dy) * bounds.falloff;
     }
 
     size_t first_target, targets;
     double scale;
-    Target all;  // Around the targets, with the least falloff.
+    Target bounds;  // The box around all targets, with the smallest falloff.
   };
 
   void load_pose(size_t row) {
@@ -95,15 +95,15 @@ class KeypointOverlaps final : public Overlaps {
         add(k, box[0] - box[2], box[1] - box[3], box[0] + box[2] * 2, box[1] + box[3] * 2);
       }
     }
-    Target all = targets_[first];
+    Target bounds = targets_[first];
     for (const Target& target : std::span(targets_).subspan(first)) {
-      all.x1 = std::min(all.x1, target.x1);
-      all.y1 = std::min(all.y1, target.y1);
-      all.x2 = std::max(all.x2, target.x2);
-      all.y2 = std::max(all.y2, target.y2);
-      all.falloff = std::min(all.falloff, target.falloff);
+      bounds.x1 = std::min(bounds.x1, target.x1);
+      bounds.y1 = std::min(bounds.y1, target.y1);
+      bounds.x2 = std::max(bounds.x2, target.x2);
+      bounds.y2 = std::max(bounds.y2, target.y2);
+      bounds.falloff = std::min(bounds.falloff, target.falloff);
     }
-    poses_.push_back({first, targets_.size() - first, scale, all});
+    poses_.push_back({first, targets_.size() - first, scale, bounds});
   }
 
   // Keeps the squared distances, and returns an upper bound on the similarity. Most pairs that

@@ -78,7 +78,7 @@ class MaskDecoder {
 };
 
 template <class Work>
-auto blaming(size_t row, const Work& work) {
+auto with_row_in_errors(size_t row, const Work& work) {
   try {
     return work();
   } catch (const InputError& error) {
@@ -102,11 +102,11 @@ class MaskOverlaps final : public Overlaps {
     rows_ = objects;
     if (objects_.size() < objects.size()) objects_.resize(objects.size());
     for (size_t i = 0; i < objects.size(); ++i) {
-      blaming(objects[i], [&] { objects_[i].decode(object_decoder_, objects[i]); });
+      with_row_in_errors(objects[i], [&] { objects_[i].decode(object_decoder_, objects[i]); });
     }
   }
 
-  size_t find(uint32_t detection, double least, Candidate* out) override {
+  size_t find(uint32_t detection, double threshold, Candidate* out) override {
     const MaskExtent& extent = detection_extents_[detection];
     detection_.runs.clear();
     size_t found = 0;
@@ -117,16 +117,16 @@ class MaskOverlaps final : public Overlaps {
         return geometry::mask_overlap(shared, extent.area, object.extent.area, is_crowd);
       };
       double overlap = overlap_of(most_shared_area(extent, object.extent));
-      if (overlap >= least && overlap > 0) {
+      if (overlap >= threshold && overlap > 0) {
         if (detection_.runs.empty()) detection_.decode(detection_decoder_, detection);
         overlap = overlap_of(geometry::shared_area(detection_.runs, object.runs));
       }
       // Boundary AP takes the lesser of the two IoUs, except against a crowd.
-      if (tracer_ && overlap >= least && overlap > 0 && !is_crowd) {
-        overlap =
-            std::min(overlap, blaming(rows_[i], [&] { return boundary_iou(*tracer_, object); }));
+      if (tracer_ && overlap >= threshold && overlap > 0 && !is_crowd) {
+        overlap = std::min(
+            overlap, with_row_in_errors(rows_[i], [&] { return boundary_iou(*tracer_, object); }));
       }
-      if (overlap >= least) out[found++] = {i, overlap};
+      if (overlap >= threshold) out[found++] = {i, overlap};
     }
     return found;
   }
@@ -182,12 +182,12 @@ Geometry mask_geometry(const MaskColumn& objects, std::span<const bool> is_crowd
 Buffer<MaskExtent> measure_masks(const MaskColumn& masks, std::span<const int64_t> rows) {
   constexpr size_t kBlock = 512;
   Buffer<MaskExtent> extents(rows.size());
-  parallel_blocks(rows.size(), kBlock, workers_for(rows.size(), kBlock),
-                  [&](size_t begin, size_t end, size_t) {
-                    MaskDecoder decoder(masks);
-                    for (size_t i = begin; i < end; ++i)
-                      extents[i] = blaming(rows[i], [&] { return decoder.measure(rows[i]); });
-                  });
+  parallel_blocks(
+      rows.size(), kBlock, workers_for(rows.size(), kBlock), [&](size_t begin, size_t end, size_t) {
+        MaskDecoder decoder(masks);
+        for (size_t i = begin; i < end; ++i)
+          extents[i] = with_row_in_errors(rows[i], [&] { return decoder.measure(rows[i]); });
+      });
   return extents;
 }
 

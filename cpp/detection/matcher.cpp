@@ -7,61 +7,60 @@
 
 namespace boxscore::detection {
 
-LaneSets::LaneSets(const Rules& rules) : words_(rules.lanes().words()) {
+CriterionMasks::CriterionMasks(const Rules& rules) : words_(rules.criteria().words()) {
   // As in pycocotools, a threshold of 1 leaves room for the rounding of identical boxes.
-  const auto bar = [&](size_t threshold) {
-    return std::min(rules.thresholds[threshold], 1 - 1e-10);
-  };
-  const Lanes lanes = rules.lanes();
-  for (size_t t = 0; t < lanes.thresholds; ++t) bars_.push_back(bar(t));
-  std::sort(bars_.begin(), bars_.end());
+  const auto threshold_at = [&](size_t t) { return std::min(rules.thresholds[t], 1 - 1e-10); };
+  const Criteria criteria = rules.criteria();
+  for (size_t t = 0; t < criteria.thresholds; ++t) thresholds_.push_back(threshold_at(t));
+  std::sort(thresholds_.begin(), thresholds_.end());
 
-  up_to_bar_.resize((lanes.thresholds + 1) * words_);
-  of_range_.resize(lanes.ranges * words_);
-  for (size_t range = 0; range < lanes.ranges; ++range) {
-    for (size_t t = 0; t < lanes.thresholds; ++t) {
-      const size_t word = lanes.index(range, t) / 64;
-      const uint64_t bit = uint64_t{1} << lanes.index(range, t) % 64;
-      of_range_[range * words_ + word] |= bit;
-      for (size_t level = 0; level < bars_.size(); ++level) {
-        if (bar(t) <= bars_[level]) up_to_bar_[(level + 1) * words_ + word] |= bit;
+  by_thresholds_met_.resize((criteria.thresholds + 1) * words_);
+  by_range_.resize(criteria.ranges * words_);
+  for (size_t range = 0; range < criteria.ranges; ++range) {
+    for (size_t t = 0; t < criteria.thresholds; ++t) {
+      const size_t word = criteria.index(range, t) / 64;
+      const uint64_t bit = uint64_t{1} << criteria.index(range, t) % 64;
+      by_range_[range * words_ + word] |= bit;
+      for (size_t met = 1; met <= thresholds_.size(); ++met) {
+        if (threshold_at(t) <= thresholds_[met - 1]) by_thresholds_met_[met * words_ + word] |= bit;
       }
     }
   }
 }
 
-const uint64_t* LaneSets::reached_by(double overlap) const {
-  size_t level = 0;
-  for (const double bar : bars_) level += bar <= overlap ? 1 : 0;
-  return up_to_bar_.data() + level * words_;
+const uint64_t* CriterionMasks::met_by(double overlap) const {
+  size_t met = 0;
+  for (const double threshold : thresholds_) met += threshold <= overlap ? 1 : 0;
+  return by_thresholds_met_.data() + met * words_;
 }
 
-uint64_t LaneSets::of_ranges(uint32_t ranges, size_t word) const {
-  uint64_t lanes = 0;
+uint64_t CriterionMasks::of_ranges(uint32_t ranges, size_t word) const {
+  uint64_t criteria = 0;
   for (; ranges != 0; ranges &= ranges - 1)
-    lanes |= of_range_[std::countr_zero(ranges) * words_ + word];
-  return lanes;
+    criteria |= by_range_[std::countr_zero(ranges) * words_ + word];
+  return criteria;
 }
 
 Matcher::Matcher(const Objects& objects, const Geometry& geometry, const Rules& rules,
-                 const LaneSets& sets, bool keep_pairs)
+                 const CriterionMasks& masks, bool keep_pairs)
     : all_objects_(objects),
-      sets_(sets),
+      masks_(masks),
       rule_(rules.rule),
-      words_(rules.lanes().words()),
+      words_(rules.criteria().words()),
       keep_pairs_(keep_pairs),
       overlaps_(geometry.make_overlaps()) {}
 
-void Matcher::match(std::span<const uint32_t> objects, std::span<Entrant> entrants,
-                    Findings& findings) {
+void Matcher::match(std::span<const uint32_t> objects, std::span<Member> members,
+                    MatchOutput& output) {
   load_objects(objects);
-  for (Entrant& entrant : entrants) {
-    entrant.outcome = kNoOutcome;
-    const size_t found =
-        overlaps_->find(entrant.detection, sets_.least_overlap(), candidates_.data());
-    if (found > 0) {
-      place_bids(entrant, {candidates_.data(), found}, findings);
-      if (rule_ != Rule::best_iou) settle_bids(findings);
+  for (Member& member : members) {
+    member.outcome = kNoOutcome;
+    const size_t count =
+        overlaps_->find(member.detection, masks_.lowest_threshold(), candidates_.data());
+    if (count > 0) {
+      add_candidates(member, {candidates_.data(), count}, output);
+      // Under best_iou, the candidates of the whole group compete at once.
+      if (rule_ != Rule::best_iou) match_candidates(output);
     }
     work_since_check_ += objects.size();
     if (work_since_check_ > size_t{1} << 14) {
@@ -69,7 +68,7 @@ void Matcher::match(std::span<const uint32_t> objects, std::span<Entrant> entran
       check_interrupt();
     }
   }
-  settle_bids(findings);
+  match_candidates(output);
 }
 
 void Matcher::load_objects(std::span<const uint32_t> objects) {
@@ -80,54 +79,54 @@ void Matcher::load_objects(std::span<const uint32_t> objects) {
   taken_in_.clear();
   for (const uint32_t row : objects) {
     for (size_t word = 0; word < words_; ++word) {
-      counts_in_.push_back(sets_.of_ranges(all_objects_.ranges[row], word));
+      counts_in_.push_back(masks_.of_ranges(all_objects_.ranges[row], word));
       taken_in_.push_back(0);
     }
   }
 }
 
-void Matcher::place_bids(Entrant& entrant, std::span<const Candidate> candidates,
-                         Findings& findings) {
-  if (rule_ == Rule::voc) {  // The first of equals, as in the devkit.
+void Matcher::add_candidates(Member& member, std::span<const Candidate> candidates,
+                             MatchOutput& output) {
+  if (rule_ == Rule::voc) {  // Only the best object, and the first of equals, as in the devkit.
     const auto by_overlap = [](const Candidate& a, const Candidate& b) {
       return a.overlap < b.overlap;
     };
     candidates = {std::max_element(candidates.begin(), candidates.end(), by_overlap), 1};
   }
-  entrant.outcome = findings.outcomes.size() / (2 * words_);
-  for (size_t word = 0; word < 2 * words_; ++word) findings.outcomes.push_back(0);
+  member.outcome = output.outcomes.size() / (2 * words_);
+  for (size_t word = 0; word < 2 * words_; ++word) output.outcomes.push_back(0);
   for (const auto& [object, overlap] : candidates) {
-    bids_.push_back(
-        {overlap, sets_.reached_by(overlap), object, entrant.detection, entrant.outcome});
+    pairs_.push_back({overlap, masks_.met_by(overlap), object, member.detection, member.outcome});
   }
 }
 
-void Matcher::settle_bids(Findings& findings) {
-  if (bids_.size() > 1) {
+void Matcher::match_candidates(MatchOutput& output) {
+  if (pairs_.size() > 1) {
     // Among equal overlaps the better score comes first, then, as in pycocotools, the later object.
-    std::sort(bids_.begin(), bids_.end(), [](const Bid& a, const Bid& b) {
+    std::sort(pairs_.begin(), pairs_.end(), [](const CandidatePair& a, const CandidatePair& b) {
       if (a.overlap != b.overlap) return a.overlap > b.overlap;
       return a.outcome != b.outcome ? a.outcome < b.outcome : a.object > b.object;
     });
   }
-  // Any object that counts beats any that is ignored.
-  for (const Bid& bid : bids_) settle(bid, false, findings);
-  for (const Bid& bid : bids_) settle(bid, true, findings);
-  bids_.clear();
+  // An object that is not ignored is preferred, even at a lower overlap.
+  for (const CandidatePair& pair : pairs_) match_pair(pair, false, output);
+  for (const CandidatePair& pair : pairs_) match_pair(pair, true, output);
+  pairs_.clear();
 }
 
-// Makes the match in each lane where the overlap suffices and both sides are still free.
-inline void Matcher::settle(const Bid& bid, bool as_ignored, Findings& findings) {
-  const uint32_t row = objects_[bid.object];
-  uint64_t* hits = findings.outcomes.data() + size_t{bid.outcome} * 2 * words_;
-  uint64_t* ignored = hits + words_;
-  for (size_t word = 0, at = bid.object * words_; word < words_; ++word, ++at) {
-    const uint64_t free = ~(taken_in_[at] | hits[word] | ignored[word]);
-    const uint64_t won = bid.reached[word] & free & (as_ignored ? ~counts_in_[at] : counts_in_[at]);
-    (as_ignored ? ignored : hits)[word] |= won;
-    if (!all_objects_.is_reusable[row]) taken_in_[at] |= won;
-    if (keep_pairs_ && won != 0)
-      findings.pairs.push_back({bid.detection, row, word, won, bid.overlap});
+// Matches a pair under each criterion whose threshold it meets and where both are still free.
+inline void Matcher::match_pair(const CandidatePair& pair, bool as_ignored, MatchOutput& output) {
+  const uint32_t row = objects_[pair.object];
+  uint64_t* true_positive = output.outcomes.data() + size_t{pair.outcome} * 2 * words_;
+  uint64_t* ignored = true_positive + words_;
+  for (size_t word = 0, at = pair.object * words_; word < words_; ++word, ++at) {
+    const uint64_t free = ~(taken_in_[at] | true_positive[word] | ignored[word]);
+    const uint64_t matched =
+        pair.criteria_met[word] & free & (as_ignored ? ~counts_in_[at] : counts_in_[at]);
+    (as_ignored ? ignored : true_positive)[word] |= matched;
+    if (!all_objects_.is_reusable[row]) taken_in_[at] |= matched;
+    if (keep_pairs_ && matched != 0)
+      output.pairs.push_back({pair.detection, row, word, matched, pair.overlap});
   }
 }
 

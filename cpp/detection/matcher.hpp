@@ -1,22 +1,21 @@
-// Greedy matching of one group, for every threshold and size range at once.
+// Greedy matching of one group, for every IoU threshold and area range at once.
 //
-// Each pair of a size range and a threshold is a lane, and a set of lanes is the bits of a few
-// words (one, for COCO's forty). Taking an object "wherever it is still free" is then one AND.
+// A criterion is one area range with one threshold; COCO has forty. A set of criteria is a bit
+// mask of one or more 64-bit words, so "match under every criterion where both are still free" is
+// a few ANDs, and a group is matched once in place of forty times.
 #pragma once
 
-#include <array>
 #include <span>
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "detection/inputs.hpp"
 #include "detection/overlaps.hpp"
-#include "detection/scene.hpp"
 
 namespace boxscore::detection {
 
-constexpr size_t kMaxRanges = 32;
-
-struct Lanes {
+// How criteria are numbered.
+struct Criteria {
   size_t count() const { return ranges * thresholds; }
   size_t words() const { return (count() + 63) / 64; }
   size_t index(size_t range, size_t threshold) const { return range * thresholds + threshold; }
@@ -25,92 +24,95 @@ struct Lanes {
 };
 
 enum class Rule : uint8_t {
-  coco,      // By score, each detection takes its best free object, preferring those that count.
+  coco,      // By score, each detection takes its best free object, preferring those not ignored.
   voc,       // By score, each detection looks only at its best object, and fails if that is taken.
   best_iou,  // Pairs are made in order of overlap, whatever the scores.
 };
 
 struct Rules {
-  Lanes lanes() const { return {area_ranges.size(), thresholds.size()}; }
+  Criteria criteria() const { return {area_ranges.size(), thresholds.size()}; }
 
   Rule rule = Rule::coco;
-  std::vector<double> thresholds;                  // In any order.
-  std::vector<std::array<double, 2>> area_ranges;  // Both ends included.
+  std::vector<double> thresholds;  // In any order.
+  std::vector<AreaRange> area_ranges;
 };
 
-// A detection and an object that are matched in some of the lanes 64 * word + [0, 64).
-struct Pair {
+// A detection and an object that are matched under some of the criteria 64 * word + [0, 64).
+struct MatchedPair {
   uint32_t detection, object;
-  uint64_t word, lanes;
+  uint64_t word, criteria;
   double overlap;
 };
 
-// What matching found, in a stretch of images.
-struct Findings {
-  // For each detection that reaches some object: the words of lanes in which it is a true positive,
-  // then the words of those in which it matched an object that is ignored.
+// What the matcher appends to as it goes from group to group.
+struct MatchOutput {
+  // An outcome for each detection that overlaps some object enough. It is two masks: the criteria
+  // under which the detection is a true positive, and those under which it matched an ignored
+  // object.
   Buffer<uint64_t> outcomes;
-  Buffer<Pair> pairs;  // Only if asked for.
+  Buffer<MatchedPair> pairs;  // Only if asked for.
 };
 
-// The sets of lanes that the rules imply.
-class LaneSets {
+// Precomputed masks of criteria, by overlap and by area range.
+class CriterionMasks {
  public:
-  explicit LaneSets(const Rules& rules);
+  explicit CriterionMasks(const Rules& rules);
 
-  double least_overlap() const { return bars_.front(); }
-  // The lanes whose threshold an overlap meets.
-  const uint64_t* reached_by(double overlap) const;
-  // One word of the lanes of those size ranges whose bits are set.
+  double lowest_threshold() const { return thresholds_.front(); }
+  // Returns the mask of the criteria whose threshold `overlap` meets.
+  const uint64_t* met_by(double overlap) const;
+  // Returns one word of the mask of the criteria whose area range is in the set `ranges`.
   uint64_t of_ranges(uint32_t ranges, size_t word) const;
 
  private:
   size_t words_;
-  std::vector<double> bars_;  // Rising.
-  std::vector<uint64_t> up_to_bar_, of_range_;
+  std::vector<double> thresholds_;  // Sorted.
+  std::vector<uint64_t> by_thresholds_met_, by_range_;
 };
 
-// Keep one for each thread.
+// Holds scratch memory, so keep one for each thread.
 class Matcher {
  public:
   static constexpr uint32_t kNoOutcome = UINT32_MAX;
 
-  struct Entrant {
-    uint32_t detection;
-    uint32_t outcome;  // Set to its place among the findings' outcomes, or kNoOutcome.
+  // A detection of the group.
+  struct Member {
+    uint32_t detection;  // Its row.
+    uint32_t outcome;    // `match` sets this to the index of its outcome, or to kNoOutcome.
   };
 
   Matcher(const Objects& objects, const Geometry& geometry, const Rules& rules,
-          const LaneSets& sets, bool keep_pairs);
+          const CriterionMasks& masks, bool keep_pairs);
 
-  // `entrants` come in order of falling score.
-  void match(std::span<const uint32_t> objects, std::span<Entrant> entrants, Findings& findings);
+  // Matches one group. `objects` are rows, and `members` come in order of falling score.
+  void match(std::span<const uint32_t> objects, std::span<Member> members, MatchOutput& output);
 
  private:
-  // A detection and an object that may yet be matched.
-  struct Bid {
+  // A detection and an object that overlap enough to match under some criterion.
+  struct CandidatePair {
     double overlap;
-    const uint64_t* reached;
-    uint32_t object;  // Its position in the group.
+    const uint64_t* criteria_met;
+    uint32_t object;  // Its index in the group.
     uint32_t detection, outcome;
   };
 
   void load_objects(std::span<const uint32_t> objects);
-  void place_bids(Entrant& entrant, std::span<const Candidate> candidates, Findings& findings);
-  void settle_bids(Findings& findings);
-  void settle(const Bid& bid, bool as_ignored, Findings& findings);
+  void add_candidates(Member& member, std::span<const Candidate> candidates, MatchOutput& output);
+  void match_candidates(MatchOutput& output);
+  void match_pair(const CandidatePair& pair, bool as_ignored, MatchOutput& output);
 
   const Objects& all_objects_;
-  const LaneSets& sets_;
+  const CriterionMasks& masks_;
   const Rule rule_;
   const size_t words_;
   const bool keep_pairs_;
   std::unique_ptr<Overlaps> overlaps_;
 
   std::span<const uint32_t> objects_;
-  Buffer<uint64_t> counts_in_, taken_in_;  // Lanes, for each object of the group.
+  // For each object of the group, the criteria under which it is not ignored, and is matched.
+  Buffer<uint64_t> counts_in_, taken_in_;
   Buffer<Candidate> candidates_;
-  Buffer<Bid> bids_;
+  Buffer<CandidatePair> pairs_;
   size_t work_since_check_ = 0;
 };
 

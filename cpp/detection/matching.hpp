@@ -1,30 +1,32 @@
-// Matching a whole scene.
+// Matching the detections of a whole dataset, on threads.
 #pragma once
 
 #include "base/buffer.hpp"
+#include "detection/inputs.hpp"
 #include "detection/matcher.hpp"
 #include "detection/ranking.hpp"
-#include "detection/scene.hpp"
 
 namespace boxscore::detection {
 
 struct Matches {
-  Buffer<Ranked> ranked;  // Every detection that took part: by class, then score, image and row.
-  Buffer<int64_t> starts;
-  Findings findings;
+  // Every scored detection, by class and then by falling score. Ties go by image, then by row.
+  Buffer<RankedDetection> ranked;
+  Buffer<int64_t> starts;  // Class k is ranked[starts[k]] up to ranked[starts[k + 1]].
+  MatchOutput output;
 };
 
-Matches match_scene(const Scene& scene, const Selection& selection, const Geometry& geometry,
-                    const Rules& rules, bool keep_pairs);
+// Groups by image and class, matches each group, and ranks each class's detections.
+Matches match_detections(const MatchInputs& inputs, const Selection& selection,
+                         const Geometry& geometry, const Rules& rules, bool keep_pairs);
 
 struct Overlap {
-  uint32_t detection, object;
+  uint32_t detection, object;  // Rows of the inputs.
   double overlap;
 };
 
-// Each detection and object of one group that overlap by at least `least`: by image, then class,
-// then falling score, then the object's category and row.
-Buffer<Overlap> find_overlaps(const Scene& scene, const Selection& selection,
-                              const Geometry& geometry, double least);
+// Lists each detection and object of one group whose overlap is at least `threshold`: by image,
+// then class, then falling score, then the object's category and row.
+Buffer<Overlap> find_overlaps(const MatchInputs& inputs, const Selection& selection,
+                              const Geometry& geometry, double threshold);
 
 }  // namespace boxscore::detection

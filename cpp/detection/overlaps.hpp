@@ -1,4 +1,4 @@
-// All that matching asks of a geometry.
+// The interface between the matcher and a geometry, such as boxes or masks.
 #pragma once
 
 #include <functional>
@@ -19,14 +19,14 @@ class Overlaps {
  public:
   virtual ~Overlaps() = default;
 
-  // `objects` are rows, and stay valid until the next call.
+  // Starts on a group. `objects` are rows, and must stay valid until the next call.
   virtual void load(std::span<const uint32_t> objects) = 0;
-  // Writes, in order and by position in the group, the objects that a detection overlaps by at
-  // least `least`, and returns their number.
-  virtual size_t find(uint32_t detection, double least, Candidate* out) = 0;
+  // Writes the loaded objects whose overlap with a detection is at least `threshold`, in order and
+  // by their index in the group. Returns their number.
+  virtual size_t find(uint32_t detection, double threshold, Candidate* out) = 0;
 };
 
-// Views the caller's columns, which must outlive it.
+// Makes an `Overlaps` for each thread. It views the caller's columns, which must outlive it.
 struct Geometry {
   // The column that Overlaps reads first, so that matching can fetch it ahead of time.
   struct Rows {

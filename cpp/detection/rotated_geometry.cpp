@@ -31,15 +31,15 @@ class RotatedOverlaps final : public Overlaps {
     }
   }
 
-  size_t find(uint32_t detection, double least, Candidate* out) override {
+  size_t find(uint32_t detection, double threshold, Candidate* out) override {
     const Quad quad = quad_at(detections_, detection);
     size_t found = 0;
     for (uint32_t i = 0; i < bounds_.size(); ++i) {
       const auto [x1, y1, x2, y2] = bounds_[i];
-      const double reach = std::min(std::min(x2, quad.x2) - std::max(x1, quad.x1),
-                                    std::min(y2, quad.y2) - std::max(y1, quad.y1));
-      const double overlap = reach > 0 ? overlap_with(quad, i) : 0;
-      if (overlap >= least) out[found++] = {i, overlap};
+      const double shorter_side = std::min(std::min(x2, quad.x2) - std::max(x1, quad.x1),
+                                           std::min(y2, quad.y2) - std::max(y1, quad.y1));
+      const double overlap = shorter_side > 0 ? overlap_with(quad, i) : 0;
+      if (overlap >= threshold) out[found++] = {i, overlap};
     }
     return found;
   }

@@ -11,12 +11,12 @@ class TableOverlaps final : public Overlaps {
 
   void load(std::span<const uint32_t> objects) override { objects_ = objects; }
 
-  size_t find(uint32_t detection, double least, Candidate* out) override {
+  size_t find(uint32_t detection, double threshold, Candidate* out) override {
     size_t found = 0;
     for (uint32_t i = 0; i < objects_.size(); ++i) {
       const auto at = static_cast<size_t>(row_starts_[detection] + columns_[objects_[i]]);
       if (at >= values_.size()) throw_input_error("the overlaps lack a row or a column");
-      if (values_[at] >= least) out[found++] = {i, values_[at]};
+      if (values_[at] >= threshold) out[found++] = {i, values_[at]};
     }
     return found;
   }

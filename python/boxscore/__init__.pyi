@@ -30,9 +30,7 @@ from boxscore.detection.analysis.comparison import Comparison as Comparison
 from boxscore.detection.analysis.confusion import ConfusionMatrix as ConfusionMatrix
 from boxscore.detection.analysis.operating_points import OperatingPoints as OperatingPoints
 from boxscore.detection.data.dataset import Dataset as Dataset
-from boxscore.detection.engine.single_image import MatchResult as MatchResult
-from boxscore.detection.engine.single_image import match as match
-from boxscore.detection.evaluation import evaluate as evaluate
+from boxscore.detection.evaluate import evaluate as evaluate
 from boxscore.detection.formats.coco import read_coco as read_coco
 from boxscore.detection.formats.dota import read_dota as read_dota
 from boxscore.detection.formats.text import read_text as read_text
@@ -40,6 +38,8 @@ from boxscore.detection.formats.voc import read_voc as read_voc
 from boxscore.detection.formats.yolo import read_yolo as read_yolo
 from boxscore.detection.result import DetectionResult as DetectionResult
 from boxscore.detection.result import compare as compare
+from boxscore.detection.single_image import MatchResult as MatchResult
+from boxscore.detection.single_image import match as match
 from boxscore.detection.streaming import MeanAveragePrecision as MeanAveragePrecision
 from boxscore.generation import FeatureStatistics as FeatureStatistics
 from boxscore.generation import FrechetDistance as FrechetDistance

@@ -1,4 +1,9 @@
-"""Precision, recall and average precision, from counts along a ranking."""
+"""The definitions of precision, recall and average precision (AP).
+
+`evaluate` and `average_precision` share them. The core counts true and false positives at the
+corners of each curve's envelope, `precision_envelopes` turns the counts into precision by recall,
+and `ap_terms` gives the values whose mean is AP.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,12 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxscore._core import matching
-from boxscore._core.curves import sample_steps
+from boxscore._core import curves as core
 from boxscore._utils.arrays import Array, ArrayLike, Floats, as_array, check_all, check_finite
 from boxscore._utils.errors import InputError, as_count, check_choice
-
-_FUNCTIONS_AT_ONCE = 500  # The samples of so many stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -20,23 +22,20 @@ class Interpolation:
 
     description: str
     recall_thresholds: tuple[float, ...]
-    """Where the envelope of the curve is sampled, rising."""
+    """The rising recalls at which the curve's envelope is sampled."""
     is_exact: bool = False
-    """AP is the area under the envelope, not the mean of those samples."""
+    """Whether AP is the area under the envelope, in place of the mean of those samples."""
     epsilon: float = 0.0
-    """Added to the denominator of precision."""
+    """Added to the denominator of precision, as pycocotools does."""
 
     @cached_property
     def grid(self) -> Floats:
+        """`recall_thresholds` as an array."""
         return np.array(self.recall_thresholds)
 
-    def average(self, envelopes: "Steps") -> Floats:
-        """The AP of each curve."""
-        return envelopes.areas() if self.is_exact else envelopes.means(self.grid)
 
-
-# These grids are the references' own. Some points are not the nearest doubles to i/100 or i/10, and
-# that decides whether a recall such as 7/10 reaches them.
+# These grids are computed as the references compute them. Some points are not the nearest doubles
+# to i/100 or i/10, and that decides whether a recall such as 7/10 reaches them.
 _HUNDREDTHS = tuple(np.linspace(0, 1, 101).tolist())
 INTERPOLATIONS = {
     "all": Interpolation("all-point", _HUNDREDTHS, is_exact=True),
@@ -45,8 +44,8 @@ INTERPOLATIONS = {
 }
 
 
-class Steps(NamedTuple):
-    """Step functions of recall. A step holds its value up to and including its recall."""
+class StepFunctions(NamedTuple):
+    """Step functions of recall, end to end. A step holds up to and including its recall."""
 
     starts: Array
     """Function i has the steps `starts[i]:starts[i + 1]`, by rising recall."""
@@ -55,35 +54,68 @@ class Steps(NamedTuple):
     beyond: Floats
     """Each function's value after its last step: 0, or NaN if there was nothing to recall."""
 
-    def sample(self, chosen: Array, grid: Floats) -> Floats:
-        """The functions `chosen`, of shape (..., N), at each recall of `grid`: (..., grid, N)."""
-        return sample_steps(*self, chosen, grid)
+    @classmethod
+    def from_counts(
+        cls, lengths: Array, true_positives: Array, num_truth: Floats, values: Floats
+    ) -> "StepFunctions":
+        """Build functions with `lengths` steps each, at the recalls that `true_positives` give.
 
-    def means(self, grid: Floats) -> Floats:
-        """The mean of each function over `grid`."""
-        means, with_steps = self.beyond.copy(), np.flatnonzero(np.diff(self.starts))
-        for first in range(0, len(with_steps), _FUNCTIONS_AT_ONCE):
-            block = with_steps[first : first + _FUNCTIONS_AT_ONCE]
-            means[block] = self.sample(block, grid).mean(axis=0)
-        return means
+        `num_truth` is each function's number of objects, or NaN where there are none.
+        """
+        starts = np.concatenate([[0], lengths.cumsum()])
+        recall = true_positives / num_truth.repeat(lengths)
+        return cls(starts, recall, values, beyond=np.where(np.isnan(num_truth), np.nan, 0.0))
+
+    def sample(self, chosen: Array, grid: Floats) -> Floats:
+        """Evaluate the functions `chosen`, of shape (..., N), on `grid`: (..., len(grid), N)."""
+        return core.sample_steps(*self, chosen, grid)
 
     def areas(self) -> Floats:
-        """The area under each function."""
-        areas, with_steps = self.beyond.copy(), np.flatnonzero(np.diff(self.starts))
-        firsts, widths = self.starts[with_steps], np.diff(self.recall, prepend=0)
-        widths[firsts] = self.recall[firsts]
-        areas[with_steps] += np.add.reduceat(widths * self.values, firsts)
+        """Return the area under each function."""
+        with_steps = np.flatnonzero(np.diff(self.starts))
+        first_steps = self.starts[with_steps]
+        widths = np.diff(self.recall, prepend=0)
+        widths[first_steps] = self.recall[first_steps]
+        areas = self.beyond.copy()
+        areas[with_steps] += np.add.reduceat(widths * self.values, first_steps)
         return areas
 
 
-def precision_of(true: Array, false: Array, epsilon: float = 0.0) -> Floats:
-    """From the numbers of true and false positives, in pycocotools' order of operations."""
-    detected = np.add(false, true, dtype=np.float64)
-    detected += epsilon
-    return np.divide(true, detected, out=detected)
+def precision_of(true_positives: Array, false_positives: Array, epsilon: float = 0.0) -> Floats:
+    """Return TP / (FP + TP + epsilon), in pycocotools' order of operations."""
+    detections = np.add(false_positives, true_positives, dtype=np.float64)
+    detections += epsilon
+    return np.divide(true_positives, detections, out=detections)
+
+
+def precision_envelopes(
+    corners: Array, lengths: Array, num_truth: Floats, interpolation: Interpolation
+) -> StepFunctions:
+    """Return, for each curve, the best precision at or beyond each recall.
+
+    `corners` has a row of true and false positives for each point that is more precise than all
+    later points of its curve. `lengths` says how many rows each curve has.
+    """
+    true_positives, false_positives = corners.T
+    precision = precision_of(true_positives, false_positives, interpolation.epsilon)
+    return StepFunctions.from_counts(lengths, true_positives, num_truth, precision)
+
+
+def ap_terms(envelopes: StepFunctions, chosen: Array, interpolation: Interpolation) -> Floats:
+    """Return the values whose mean is the AP of each chosen curve: (..., N) -> (..., terms, N).
+
+    They are the envelope's precision at each recall threshold or, for all-point interpolation,
+    the one area under it. Callers take the mean, because pycocotools takes a single mean over
+    thresholds, recalls and classes, and a mean of means would differ in the last bit.
+    """
+    if interpolation.is_exact:
+        return envelopes.areas()[chosen][..., None, :]
+    return envelopes.sample(chosen, interpolation.grid)
 
 
 class PrecisionRecallCurve(NamedTuple):
+    """Precision and recall after each detection, and its score. Each has shape (N,)."""
+
     precision: Floats
     recall: Floats
     scores: Floats
@@ -92,56 +124,81 @@ class PrecisionRecallCurve(NamedTuple):
 def precision_recall_curve(
     scores: ArrayLike, is_true_positive: ArrayLike, num_truth: int
 ) -> PrecisionRecallCurve:
-    """Precision and recall after each detection, by falling score; ties keep their order.
+    """Compute precision and recall after each detection, by falling score.
 
-    `scores` and `is_true_positive` have shape (N,), and `num_truth` is the number of objects there
-    were to find. Nothing is interpolated. Recall is NaN if `num_truth` is 0.
+    Tied detections keep their order, and nothing is interpolated.
+
+    Args:
+        scores: The detections' scores, of shape (N,).
+        is_true_positive: Whether each detection is right, of shape (N,).
+        num_truth: The number of objects that there were to find.
+
+    Returns:
+        The arrays `precision`, `recall` and `scores`. Recall is NaN if `num_truth` is 0.
+
+    Raises:
+        InputError: The shapes differ, a score is not finite, or there are more true positives
+            than objects.
 
     >>> precision, recall, scores = precision_recall_curve([0.9, 0.7, 0.8], [1, 1, 0], 4)
     >>> precision.round(2).tolist(), recall.tolist()
     ([1.0, 0.5, 0.67], [0.25, 0.25, 0.5])
     """
-    ranked_scores, is_hit = _ranked(scores, is_true_positive, num_truth)
-    true, false = np.cumsum(is_hit), np.cumsum(~is_hit)
-    recall = true / (num_truth or np.nan)
-    return PrecisionRecallCurve(precision_of(true, false), recall, ranked_scores)
+    ranked_scores, is_true = _rank(scores, is_true_positive, num_truth)
+    true_positives, false_positives = np.cumsum(is_true), np.cumsum(~is_true)
+    precision = precision_of(true_positives, false_positives)
+    recall = true_positives / (num_truth or np.nan)
+    return PrecisionRecallCurve(precision, recall, ranked_scores)
 
 
 def average_precision(
     scores: ArrayLike, is_true_positive: ArrayLike, num_truth: int, *, method: str = "all"
 ) -> float:
-    """Average the best precision at or beyond each recall. NaN if `num_truth` is 0.
+    """Compute AP: the best precision at or beyond each recall, averaged over recall.
 
-    The arguments are those of `precision_recall_curve`. `method` is "all" (every recall, as Pascal
-    VOC from 2010), "voc07" (11 recalls) or "coco" (101 recalls, with pycocotools' arithmetic).
+    Args:
+        scores: The detections' scores, of shape (N,). Tied detections keep their order.
+        is_true_positive: Whether each detection is right, of shape (N,).
+        num_truth: The number of objects that there were to find.
+        method: "all" averages over every recall, as Pascal VOC does from 2010. "voc07" averages
+            over 11 recalls, and "coco" over 101, with pycocotools' arithmetic.
+
+    Returns:
+        AP, from 0 to 1, or NaN if `num_truth` is 0.
+
+    Raises:
+        InputError: As in `precision_recall_curve`, or `method` is unknown.
 
     >>> round(average_precision([5, 4, 3, 2, 1], [1, 0, 1, 1, 0], 3), 4)
     0.8333
     """
     check_choice(method, "method", INTERPOLATIONS)
     interpolation = INTERPOLATIONS[method]
-    places = np.flatnonzero(_ranked(scores, is_true_positive, num_truth)[1])
-    if num_truth == 0:
-        return float("nan")
-    true = np.arange(1, places.size + 1)
-    precision = precision_of(true, places + 1 - true, interpolation.epsilon)
-    best_onward = np.maximum.accumulate(precision[::-1])[::-1]
-    envelope = Steps(np.array([0, len(true)]), true / num_truth, best_onward, np.zeros(1))
-    return float(interpolation.average(envelope)[0])
+    _, is_true = _rank(scores, is_true_positive, num_truth)
+    ranks = np.flatnonzero(is_true)
+    false_positives_before = ranks - np.arange(len(ranks))
+    corners = core.envelope_corners(false_positives_before.astype(np.uint32))
+    lengths, objects = np.array([len(corners)]), np.array([num_truth or np.nan], np.float64)
+    envelope = precision_envelopes(corners, lengths, objects, interpolation)
+    return float(ap_terms(envelope, np.array([0]), interpolation).mean())
 
 
-def _ranked(scores: ArrayLike, is_true_positive: ArrayLike, num_truth: int) -> tuple[Floats, Array]:
-    scores = as_array(scores, "scores").astype(np.float64, copy=False)
+def _rank(scores: ArrayLike, is_true_positive: ArrayLike, num_truth: int) -> tuple[Floats, Array]:
+    """Check the arguments, and return the scores and flags by falling score."""
+    values = as_array(scores, "scores").astype(np.float64, copy=False)
     flags = as_array(is_true_positive, "is_true_positive")
-    if scores.ndim != 1 or flags.shape != scores.shape:
+    if values.ndim != 1 or flags.shape != values.shape:
         raise InputError(
             "scores and is_true_positive must both have shape (N,), "
-            f"got {scores.shape} and {flags.shape}"
+            f"got {values.shape} and {flags.shape}"
         )
-    check_finite(scores, "scores")
-    is_hit = flags.astype(bool, copy=False)
-    check_all(is_hit == flags, flags, "is_true_positive", "only 0 and 1")
-    if (hits := np.count_nonzero(is_hit)) > as_count(num_truth, "num_truth", least=0):
-        raise InputError(f"num_truth must be at least the {hits} true positives, got {num_truth}")
-    order = matching.order_by_score(scores)
-    return scores[order], is_hit[order]
+    check_finite(values, "scores")
+    is_true = flags.astype(bool, copy=False)
+    check_all(is_true == flags, flags, "is_true_positive", "only 0 and 1")
+    true_positives = np.count_nonzero(is_true)
+    if true_positives > as_count(num_truth, "num_truth", least=0):
+        raise InputError(
+            f"num_truth must be at least the {true_positives} true positives, got {num_truth}"
+        )
+    order = core.order_by_score(values)
+    return values[order], is_true[order]

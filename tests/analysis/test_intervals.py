@@ -27,7 +27,7 @@ def with_copies(truth, results, copies):
 
 
 def score_copies(result, copies):
-    return Resampler(result._problem, result._ranking).score(np.array(copies, np.uint32))
+    return Resampler(result.evaluation).score(np.array(copies, np.uint32))
 
 
 @every_variant

@@ -8,7 +8,8 @@ import shapely
 from numpy.testing import assert_allclose, assert_array_equal
 
 from boxscore._core import geometries
-from boxscore.detection.engine.scene import Detections, Objects, Scene
+from boxscore.detection.engine.inputs import Detections, MatchInputs, Objects
+from boxscore.detection.engine.matching import overlapping_pairs
 
 SQUARE = [0, 0, 4, 0, 4, 4, 0, 4]
 
@@ -17,15 +18,15 @@ def overlaps(detections, objects, *, is_crowd=False):
     detections, objects = (np.reshape(x, (-1, 8)).astype(float) for x in (detections, objects))
     rows, columns = np.zeros(len(detections), np.int32), np.zeros(len(objects), np.int32)
     crowds = np.full(len(objects), is_crowd)
-    found = Scene(
+    inputs = MatchInputs(
         images=1,
         categories=1,
-        objects=Objects(columns, columns, columns.astype(np.uint32), crowds),
+        objects=Objects(columns, columns, columns.astype(float), columns.astype(np.uint32), crowds),
         detections=Detections(rows, rows, rows.astype(float), rows.astype(float)),
-        geometry=lambda: geometries.rotated(objects, crowds, detections),
-        thresholds=(0,),
-    ).overlaps(0)
-    return found["overlap"].reshape(len(detections), len(objects))
+        make_overlap_function=lambda: geometries.rotated(objects, crowds, detections),
+        iou_thresholds=(0,),
+    )
+    return overlapping_pairs(inputs, 0)["overlap"].reshape(len(detections), len(objects))
 
 
 def regions(corners):

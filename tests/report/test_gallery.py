@@ -18,7 +18,7 @@ Image = pytest.importorskip("PIL.Image")
 def missed_card(folder, **image):
     """The card of one missed object, which lies at the top left of its image."""
     result = evaluate({"images": [{"id": 1, **image}], "annotations": [box(0)]}, [])
-    cards = gallery(result._problem, result.errors(), PhotoFolder(folder, result._problem))
+    cards = gallery(result.evaluation, result.errors(), PhotoFolder(folder, result.evaluation))
     return cards["Largest missed objects"][0]
 
 
@@ -63,7 +63,7 @@ def test_a_photo_is_found_past_backslashes_and_a_stale_extension(tmp_path):
     assert missed_card(tmp_path, file_name="sub\\a.PNG").picture.file_name == "sub/a.PNG"
     cat = voc_object("cat", [0, 0, 9, 9])
     (tmp_path / "a.xml").write_text(f"<annotation><filename>a.jpg</filename>{cat}</annotation>")
-    photos = PhotoFolder(tmp_path / "sub", evaluate(tmp_path / "a.xml", [])._problem)
+    photos = PhotoFolder(tmp_path / "sub", evaluate(tmp_path / "a.xml", []).evaluation)
     assert photos.open(0).name.lower() == "a.png"
 
 
@@ -77,7 +77,7 @@ def test_outlines_pass_over_the_records_that_are_left_out(variant, field, other)
     rows = [row for row, record in enumerate(results) if record["category_id"] == kept]
     mixed = [r if r["category_id"] == kept else {**r, field: other} for r in results]
     whole, part = (
-        tracers(evaluate(truth, found, categories=kept, **options)._problem.sides)[1]
+        tracers(*evaluate(truth, found, categories=kept, **options).evaluation[:2])[1]
         for found in (results, mixed)
     )
     assert rows
@@ -103,7 +103,7 @@ def test_the_close_up_shows_the_object_however_the_photo_is_stored(form, tmp_pat
 def test_a_mask_is_traced_along_the_edges_of_its_pixels():
     rle = masks.encode([[0, 0, 0, 0], [0, 1, 1, 0], [0, 1, 0, 0]])
     truth = [{"image_id": 1, "category_id": 1, "segmentation": rle}]
-    outline = tracers(evaluate(truth, [], iou_type="segm")._problem.sides)[0](0)
+    outline = tracers(*evaluate(truth, [], iou_type="segm").evaluation[:2])[0](0)
     edges = {"M1 1h2", "M2 2h1", "M1 3h1", "M1 1v2", "M2 2v1", "M3 1v1"}
     assert {*re.findall("M[^M]*", outline.path)} == edges
 
@@ -111,7 +111,7 @@ def test_a_mask_is_traced_along_the_edges_of_its_pixels():
 @pytest.mark.parametrize("variant", ["bbox", "segm", "keypoints", "rotated"])
 def test_every_outline_lies_on_its_object(variant):
     truth, results, options = scene(variant)
-    trace_object, trace_detection = tracers(evaluate(truth, results, **options)._problem.sides)
+    trace_object, trace_detection = tracers(*evaluate(truth, results, **options).evaluation[:2])
     for row, record in enumerate(truth["annotations"]):
         x, y, width, height = record["bbox"]
         outline = trace_object(row)

@@ -1,45 +1,40 @@
-from collections.abc import Sequence
+"""The functions of cpp/detection, whose headers describe the arrays that they return."""
 
-from boxscore._core.geometries import Geometry
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from boxscore._core.geometries import OverlapFunction
 from boxscore._utils.arrays import Array, Floats
+from boxscore.detection.engine.inputs import MatchInputs
+from boxscore.detection.engine.matching import Matches
 
 MAX_RANGES: int
 NO_OUTCOME: int
 RESAMPLES: int
 
+_CurveCounts: TypeAlias = tuple[Array, Array, Array, Floats]
+
+def register_record_types() -> np.dtype[np.void]:
+    """Make the core's records known to numpy, and return the dtype of a ranked detection."""
+
+def ranges_holding(areas: Floats, area_ranges: Sequence[tuple[float, float]], /) -> Array:
+    """Return a uint32 for each area, with a bit for each range that holds it."""
+
 def match(
-    scene: object,
-    selection: tuple[bool, bool, int, int],
-    geometry: Geometry,
-    rule: str,
-    thresholds: Sequence[float],
-    area_ranges: Sequence[tuple[float, float]],
-    keep_pairs: bool,
-    /,
-) -> tuple[Array, Array, Array, Array]: ...
+    inputs: MatchInputs, overlap_function: OverlapFunction, keep_pairs: bool, /
+) -> tuple[Array, Array, Array, Array]:
+    """Return the ranked detections, the classes' starts, the outcomes and the matched pairs."""
+
 def overlaps(
-    scene: object, selection: tuple[bool, bool, int, int], geometry: Geometry, least: float, /
+    inputs: MatchInputs, overlap_function: OverlapFunction, threshold: float, /
 ) -> Array: ...
 def rank(detections: Array, starts: Array, /) -> Array: ...
 def count(
-    detections: Array,
-    starts: Array,
-    outcomes: Array,
-    ranges: int,
-    thresholds: int,
-    caps: Sequence[int],
-    with_scores: bool,
-    images_and_copies: tuple[Array, Array] | None,
-    /,
-) -> tuple[Array, Array, Array, Floats | None]: ...
-def fates(
-    detections: Array,
-    starts: Array,
-    outcomes: Array,
-    ranges: int,
-    thresholds: int,
-    threshold: int,
-    rows: int,
-    /,
-) -> Array: ...
-def order_by_score(scores: Floats, /) -> Array: ...
+    matches: Matches, max_detections: Sequence[int], with_scores: bool, /
+) -> _CurveCounts: ...
+def count_resampled(
+    matches: Matches, max_detections: Sequence[int], groups: Array, weights: Array, /
+) -> _CurveCounts: ...
+def status(matches: Matches, threshold: int, rows: int, /) -> Array: ...

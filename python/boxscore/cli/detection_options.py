@@ -8,7 +8,7 @@ from boxscore.cli.format_options import add_format_options, read_side, refuse_un
 from boxscore.detection.data.columns import Id
 from boxscore.detection.data.numbering import RENUMBERINGS
 from boxscore.detection.engine.geometries import GEOMETRIES
-from boxscore.detection.evaluation import evaluate
+from boxscore.detection.evaluate import evaluate
 from boxscore.detection.protocols import PROTOCOLS
 from boxscore.detection.result import DetectionResult
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from boxscore._utils.arrays import Array
 from boxscore.detection.data.columns import Columns, Id, Ids, Lists, Masks, Origin
-from boxscore.detection.data.pairing import Labels
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,8 @@ class Part:
     """The objects or the detections of an evaluation. Every row takes part."""
 
     table: Columns
-    labels: Labels
+    image: Array
+    category: Array
     rows: Array | None
     """Where each stood among all, unless these are all."""
     all_ids: Sequence[Any] | None
@@ -43,9 +43,9 @@ class CocoColumns:
         image = self._places(table, "image_id", image_ids)
         category = self._places(table, "category_id", category_ids)
         if min(image.min(initial=0), category.min(initial=0)) == 0:
-            return Part(table, Labels(image, category), None, self.ids)
+            return Part(table, image, category, None, self.ids)
         rows = np.flatnonzero((image | category) >= 0)
-        return Part(_take(table, rows), Labels(image[rows], category[rows]), rows, self.ids)
+        return Part(_take(table, rows), image[rows], category[rows], rows, self.ids)
 
     def image_rows(self, image_ids: Sequence[Id]) -> Array:
         """For each image, its row in `images`, or -1."""

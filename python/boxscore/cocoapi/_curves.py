@@ -13,8 +13,9 @@ from boxscore._utils.arrays import Array, Floats, as_integers
 from boxscore._utils.errors import InputError
 from boxscore.cocoapi._params import ids_of, recall_thresholds
 from boxscore.curves import INTERPOLATIONS
-from boxscore.detection.engine.ranking import RANKED, Curves, Ranking
-from boxscore.detection.protocols import NO_CAP
+from boxscore.detection.engine.accumulation import Curves, accumulate, coco_arrays
+from boxscore.detection.engine.matching import Matches
+from boxscore.detection.protocols import NO_LIMIT
 
 
 class Subset:
@@ -38,7 +39,7 @@ class Subset:
         self._images = np.arange(len(images)) if self.is_whole else _places(images, all_images)
         self._thresholds = np.size(params.iouThrs)
 
-    def rank(self, records: Any) -> list[Ranking]:
+    def rank(self, records: Any) -> list[Matches]:
         """Rank `evalImgs`: each area range on its own, since a caller may have edited any."""
         records = records if isinstance(records, list) else [*records]
         classes, ranges, images = self.shape
@@ -55,20 +56,20 @@ class Subset:
         for found, starts, outcomes, objects in match_records.read(
             records, places, self._thresholds
         ):
-            ranked = matching.rank(found, starts).view(RANKED)[:, 0]
-            rankings.append(Ranking(ranked, starts, outcomes, objects[None], self._thresholds))
+            ranked = matching.rank(found, starts)
+            rankings.append(Matches(ranked, starts, outcomes, objects[None], self._thresholds))
         return rankings
 
 
 class Accumulation:
     """The summary needs a fraction of `eval`, so each part is computed when it is asked for."""
 
-    def __init__(self, rankings: Sequence[Ranking], params: Any) -> None:
+    def __init__(self, rankings: Sequence[Matches], params: Any) -> None:
         self._rankings = rankings
         self._interpolation = replace(
             INTERPOLATIONS["coco"], recall_thresholds=recall_thresholds(params)
         )
-        self._caps = np.minimum(as_integers(params.maxDets, "maxDets"), NO_CAP).tolist()
+        self._caps = np.minimum(as_integers(params.maxDets, "maxDets"), NO_LIMIT).tolist()
         self._date = time.strftime("%Y-%m-%d %H:%M:%S")
         self._params = params
         if not params.useCats:
@@ -82,32 +83,26 @@ class Accumulation:
         largest = self._caps[cap] if table == "precision" else caps[-1]
         if largest not in self._by_cap:
             up_to = caps[: caps.index(largest) + 1]
-            self._by_cap[largest] = [x.curves(self._interpolation, up_to) for x in self._rankings]
+            self._by_cap[largest] = [
+                accumulate(x, self._interpolation, up_to) for x in self._rankings
+            ]
         at = caps.index(self._caps[cap])
         return [
             values
             for curves in self._by_cap[largest]
-            for values in (curves.precision if table == "precision" else curves.recall[at])
+            for values in (
+                np.moveaxis(curves.precision, 3, 0)
+                if table == "precision"
+                else curves.recall[at].transpose(1, 2, 0)
+            )
         ][area_range]
 
     def to_dict(self) -> dict[str, Any]:
-        is_absent = np.concatenate([ranking.objects for ranking in self._rankings]).T == 0
-        grid = self._rankings[0].thresholds, len(self._interpolation.recall_thresholds)
-        counts = [*grid, *is_absent.shape, len(self._caps)]
-        precision, scores = np.empty(counts), np.empty(counts)
-        recall = np.empty([counts[0], *counts[2:]])
-        tables = {"precision": precision, "recall": recall, "scores": scores}
-        for place, cap in enumerate(self._caps):
-            ranges = slice(0, 0)
-            for ranking in self._rankings:
-                curves = ranking.curves(self._interpolation, [cap], with_scores=True)
-                ranges = slice(ranges.stop, ranges.stop + len(ranking.objects))
-                precision[..., ranges, place] = np.moveaxis(curves.precision, 0, -1)
-                scores[..., ranges, place] = np.moveaxis(curves.scores, 0, -1)
-                recall[..., ranges, place] = np.moveaxis(curves.recall[0], 0, -1)
-                del curves  # so that the next can have their memory
-        for table in tables.values():
-            table[..., is_absent, :] = -1
+        parts = [coco_arrays(each, self._interpolation, self._caps) for each in self._rankings]
+        tables = parts[0]
+        if len(parts) > 1:  # Each has one area range.
+            tables = {name: np.concatenate([part[name] for part in parts], -2) for name in tables}
+        counts = list(tables["precision"].shape)
         return {"params": self._params, "counts": counts, "date": self._date, **tables}
 
 

@@ -10,11 +10,17 @@ from boxscore.cocoapi._params import protocol_of
 from boxscore.cocoapi._records import check_categories, current_columns, read_columns
 from boxscore.cocoapi._results import Record
 from boxscore.detection.data.columns import Columns
-from boxscore.detection.data.pairing import Labels, Pairing
-from boxscore.detection.engine.geometries import GEOMETRIES, Shapes, Sides
-from boxscore.detection.engine.geometries.shapes import blaming
-from boxscore.detection.engine.groups import Groups
-from boxscore.detection.engine.problem import make_scene
+from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.pairing import PairedData, Records
+from boxscore.detection.engine.geometries import GEOMETRIES
+from boxscore.detection.engine.inputs import MatchInputs
+from boxscore.detection.engine.matching import (
+    match_detections,
+    matched_pairs,
+    overlap_matrices,
+    overlapping_pairs,
+)
+from boxscore.detection.engine.preparation import prepare
 
 
 class Matches:
@@ -31,20 +37,16 @@ class Matches:
 
         self._objects = objects.select(images, categories)
         self._detections = detections.select(images, categories)
-        pairing = Pairing(
+        ours, theirs = self._objects, self._detections
+        data = PairedData(
+            Records(Dataset(ours.table, objects.images), ours.image, ours.category, True),
+            Records(Dataset(theirs.table), theirs.image, theirs.category, False),
             images,
             [{"id": category} for category in categories],
-            self._objects.labels,
-            self._detections.labels,
             objects.image_rows(images),
         )
-        sides = Sides(
-            self._objects.table, self._detections.table, objects.images, pairing, protocol
-        )
-        shapes = _with_stated_areas(geometry.measure(sides), sides.detections)
-        self._scene = make_scene(sides, shapes)
-        with blaming(sides.objects):
-            self.ranking = self._scene.rank()
+        self._inputs = _with_stated_areas(prepare(data, protocol), theirs.table)
+        self.ranking = match_detections(self._inputs)
 
         self._images, self._classes = [*images], categories if params.useCats else [-1]
         self._area_ranges, self._cap = [[*ends] for ends in params.areaRng], params.maxDets[-1]
@@ -54,23 +56,20 @@ class Matches:
         found: dict[tuple[Any, Any], Any] = {
             (image, category): [] for image in self._images for category in self._classes
         }
-        with blaming(self._objects.table):
-            groups = Groups(self._scene)
-        for image, category, _, _, overlaps in groups:
-            if overlaps is not None:
-                found[self._images[image], self._classes[category]] = overlaps
+        for image, category, overlaps in overlap_matrices(self._inputs):
+            found[self._images[image], self._classes[category]] = overlaps
         return found
 
     def records(self) -> list[Record | None]:
         """By class, then area range, then image."""
         return match_records.write_scene(
             (self._images, self._classes, self._area_ranges, self._cap),
-            self.ranking.thresholds,
-            (*self._objects.labels, self._objects.ids()),
-            self._scene.objects.ranges,
-            (*self._detections.labels, self._detections.ids()),
-            self.ranking.detections.view(np.uint8),
-            self._scene.pairs().view(np.uint8),
+            self.ranking.threshold_count,
+            (self._objects.image, self._objects.category, self._objects.ids()),
+            self._inputs.objects.ranges,
+            (self._detections.image, self._detections.category, self._detections.ids()),
+            self.ranking.ranked,
+            matched_pairs(self._inputs),
         )
 
 
@@ -84,21 +83,28 @@ def keypoint_similarities(objects: list[Record], detections: list[Record], param
             (detections, "cocoDt", geometry.detection_fields),
         )
     ]
-    labels = [Labels(*np.zeros((2, table.size), np.int32)) for table in tables]
-    pairing = Pairing([detections[0]["image_id"]], [{}], labels[0], labels[1], np.array([-1]))
-    sides = Sides(tables[0], tables[1], None, pairing, protocol_of(params))
-    pairs = make_scene(sides, geometry.measure(sides)).overlaps(0)
+    both = [
+        Records(
+            Dataset(table),
+            np.zeros(table.size, np.int32),
+            np.zeros(table.size, np.int32),
+            is_ground_truth,
+        )
+        for table, is_ground_truth in zip(tables, (True, False), strict=True)
+    ]
+    data = PairedData(both[0], both[1], [detections[0]["image_id"]], [{}], np.array([-1]))
+    pairs = overlapping_pairs(prepare(data, protocol_of(params)), 0)
     values = np.zeros((len(detections), len(objects)))
     values[pairs["detection"], pairs["object"]] = pairs["overlap"]
     return values
 
 
-def _with_stated_areas(shapes: Shapes, detections: Columns) -> Shapes:
+def _with_stated_areas(inputs: MatchInputs, detections: Columns) -> MatchInputs:
     """pycocotools sizes a detection by its `area` field, whatever its shape."""
     if "area" not in detections:
-        return shapes
+        return inputs
     areas, lacking = detections.optional_numbers("area"), detections.lacking("area")
     if lacking.size or (areas < 0).any():
         areas = np.maximum(areas, 0)
-        areas[lacking] = shapes.detection_areas[lacking]
-    return shapes._replace(detection_areas=areas)
+        areas[lacking] = inputs.detections.area[lacking]
+    return inputs._replace(detections=inputs.detections._replace(area=areas))

@@ -14,10 +14,13 @@ from boxscore._utils.errors import InputError, check_choice
 from boxscore.curves import INTERPOLATIONS, Interpolation
 
 MAX_THRESHOLDS = 1024
-_MOST_CAPS = 64
-NO_CAP = 2**31 - 1
+_MOST_LIMITS = 64
+NO_LIMIT = 2**31 - 1
 THRESHOLD_TOLERANCE = 1e-6
 """How far a threshold may be off, in a grid that was summed up or came through float32."""
+
+FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
+"""LVIS's groups of categories, by the value of a category's `frequency`."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,11 @@ class Protocol:
     dilation_ratio: float | None = None
 
     @property
-    def caps(self) -> tuple[int, ...]:
-        return self.max_detections or (NO_CAP,)
+    def detection_limits(self) -> tuple[int, ...]:
+        """`max_detections`, with NO_LIMIT in place of none."""
+        return self.max_detections or (NO_LIMIT,)
 
-    def threshold_rows(self, threshold: float) -> Array:
+    def threshold_indices(self, threshold: float) -> Array:
         """Where a threshold stands among `iou_thresholds`: any number of places."""
         return np.flatnonzero(abs(np.array(self.iou_thresholds) - threshold) < THRESHOLD_TOLERANCE)
 
@@ -61,7 +65,7 @@ class Protocol:
         """The place of a threshold that a caller chose. The default is the first."""
         if iou_threshold is None:
             return 0
-        rows = self.threshold_rows(iou_threshold) if isinstance(iou_threshold, Real) else ()
+        rows = self.threshold_indices(iou_threshold) if isinstance(iou_threshold, Real) else ()
         if len(rows) == 0:
             known = ", ".join(f"{threshold:.6g}" for threshold in self.iou_thresholds)
             raise InputError(
@@ -170,8 +174,8 @@ def choose_protocol(
     if iou_thresholds is not None:
         changes["iou_thresholds"] = _thresholds(iou_thresholds)
     if max_detections is not None:
-        changes["max_detections"] = checked_caps(
-            max_detections, "max_detections", 1 if base.federated else _MOST_CAPS
+        changes["max_detections"] = checked_limits(
+            max_detections, "max_detections", 1 if base.federated else _MOST_LIMITS
         )
     if area_ranges is not None:
         changes["area_ranges"] = _ranges(area_ranges, base)
@@ -199,10 +203,10 @@ def _thresholds(option: ArrayLike) -> tuple[float, ...]:
     return tuple(map(float, values))
 
 
-def checked_caps(option: ArrayLike, name: str, most: int = _MOST_CAPS) -> tuple[int, ...]:
+def checked_limits(option: ArrayLike, name: str, most: int = _MOST_LIMITS) -> tuple[int, ...]:
     values = _vector(as_integers(option, name), name, most)
     check_all(values >= 1, values, name, "numbers of at least 1")
-    return tuple(sorted({min(value, NO_CAP) for value in values.tolist()}))
+    return tuple(sorted({min(value, NO_LIMIT) for value in values.tolist()}))
 
 
 def checked_ranges(pairs: Any, name: str) -> list[tuple[float, float]]:

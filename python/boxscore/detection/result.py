@@ -17,16 +17,9 @@ from boxscore._utils.errors import InputError, check_choice
 from boxscore._utils.results import Result
 from boxscore._utils.tables import Rows, Table
 from boxscore.detection.data.columns import Id
-from boxscore.detection.engine.problem import Problem
-from boxscore.detection.engine.summary import (
-    FREQUENCIES,
-    Figure,
-    figures,
-    summarize,
-    summarize_classes,
-)
-from boxscore.detection.protocols import overlap_name
-from boxscore.detection.rows import class_rows
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.summary import SummaryMetric, summarize_classes, summary_metrics
+from boxscore.detection.protocols import FREQUENCIES, overlap_name
 from boxscore.resampling.intervals import Resampling
 
 if TYPE_CHECKING:
@@ -42,23 +35,23 @@ if TYPE_CHECKING:
 class DetectionResult(Result):
     """Average precision and recall, overall and by class, with the curves behind them."""
 
-    def __init__(self, problem: Problem) -> None:
-        protocol = problem.protocol
-        self._problem = problem
-        self._ranking = problem.rank()
-        self._curves = self._ranking.curves(protocol.interpolation, protocol.caps)
-        self.metrics = summarize(protocol, self._curves, problem.classes)
+    def __init__(self, metrics: dict[str, float], evaluation: Evaluation) -> None:
+        self.metrics = metrics
+        self.evaluation = evaluation
+
+    def __float__(self) -> float:
+        return self.metrics["AP"]
 
     @cached_property
     def protocol(self) -> dict[str, Any]:  # type: ignore[override]
-        pairing = self._problem.pairing
+        data = self.evaluation.data
         return {
             "metric": "average precision",
-            **self._problem.protocol.to_dict(),
-            "images": len(pairing.image_ids),
-            "categories": len(pairing.categories),
-            "objects": int(np.count_nonzero(pairing.objects.is_scored)),
-            "detections": int(np.count_nonzero(pairing.detections.is_scored)),
+            **self.evaluation.protocol.to_dict(),
+            "images": len(data.image_ids),
+            "categories": len(data.categories),
+            "objects": int(np.count_nonzero(data.objects.is_scored)),
+            "detections": int(np.count_nonzero(data.detections.is_scored)),
             "version": __version__,
         }
 
@@ -69,26 +62,26 @@ class DetectionResult(Result):
         `objects` leaves out those that are ignored, and `detections` those beyond the cap.
         """
         columns = {
-            "objects": self._ranking.objects[0],
-            "detections": np.diff(self._ranking.starts),
-            **summarize_classes(self._problem.protocol, self._curves),
+            "objects": self.evaluation.matches.object_counts[0],
+            "detections": np.diff(self.evaluation.matches.starts),
+            **summarize_classes(self.evaluation.curves, self.evaluation.protocol),
         }
-        return class_rows(self._problem, columns)
+        return self.evaluation.class_rows(columns)
 
     @property
     def precision(self) -> Floats:
         """Interpolated precision at the largest cap, by threshold, recall, class and area range."""
-        return _read_only(self._curves.precision.transpose(1, 2, 3, 0))
+        return _read_only(self.evaluation.curves.precision.view())
 
     @property
     def recall(self) -> Floats:
         """The recall reached, by threshold, class, area range and cap."""
-        return _read_only(self._curves.recall.transpose(2, 3, 1, 0))
+        return _read_only(self.evaluation.curves.recall.transpose(3, 1, 2, 0))
 
     @property
     def recall_thresholds(self) -> Floats:
         """The recalls at which `precision` is given."""
-        return np.array(self._problem.protocol.interpolation.recall_thresholds)
+        return np.array(self.evaluation.protocol.interpolation.recall_thresholds)
 
     def precision_recall_curve(
         self,
@@ -101,10 +94,13 @@ class DetectionResult(Result):
 
         The defaults are the mean over classes, and the protocol's first threshold.
         """
-        protocol = self._problem.protocol
+        protocol = self.evaluation.protocol
         check_choice(area_range, "area_range", protocol.area_ranges)
-        place = [*protocol.area_ranges].index(area_range), protocol.threshold_index(iou_threshold)
-        curves = self._curves.precision[place]
+        threshold, size = (
+            protocol.threshold_index(iou_threshold),
+            list(protocol.area_ranges).index(area_range),
+        )
+        curves = self.evaluation.curves.precision[threshold, :, :, size]
         if category is not None:
             return curves[:, self._class_index(category)].copy(), self.recall_thresholds
         defined = curves[:, ~np.isnan(curves[0])]
@@ -187,34 +183,38 @@ class DetectionResult(Result):
     ) -> Verdicts:
         from boxscore.detection.analysis.verdicts import Verdicts
 
-        return Verdicts(self._problem, self._ranking, iou_threshold, score_threshold)
+        return Verdicts(self.evaluation, iou_threshold, score_threshold)
 
     def _scored(self) -> Scored:
         from boxscore.detection.analysis.bootstrap import Scored
 
         class_aps = np.array([row["AP"] for row in self.per_class])
-        return Scored(self._problem, self._ranking, self.metrics, class_aps)
+        return Scored(self.evaluation, self.metrics, class_aps)
 
     def _class_index(self, category: Id) -> int:
         for key in "id", "name":
-            for index, row in enumerate(self._problem.classes):
+            for index, row in enumerate(self.evaluation.classes):
                 if row.get(key) == category:
                     return index
         raise InputError(f"category must be the id or name of a scored class, got {category!r}")
 
     def _tables(self) -> Sequence[Table]:
-        protocol = self._problem.protocol
+        protocol = self.evaluation.protocol
         title = (
             "{name} {iou_type}: {images:,} images, {categories:,} categories, {objects:,} objects, "
             "{detections:,} detections"
         ).format(**self.protocol)
         overlap = overlap_name(protocol.iou_type)
-        rows = [(f.name, self.metrics[f.name], *self._conditions(f)) for f in figures(protocol)]
+        rows = [
+            (f.name, self.metrics[f.name], *self._conditions(f)) for f in summary_metrics(protocol)
+        ]
         return [Table(("metric", "value", overlap, "objects", "max detections"), rows, title)]
 
-    def _conditions(self, figure: Figure) -> tuple[str, str, int | None]:
-        protocol = self._problem.protocol
-        thresholds = protocol.iou_thresholds if figure.threshold is None else (figure.threshold,)
+    def _conditions(self, figure: SummaryMetric) -> tuple[str, str, int | None]:
+        protocol = self.evaluation.protocol
+        thresholds = (
+            protocol.iou_thresholds if figure.iou_threshold is None else (figure.iou_threshold,)
+        )
         overlap = ":".join(f"{end:.2f}" for end in sorted({min(thresholds), max(thresholds)}))
         objects = (
             FREQUENCIES[figure.frequency]
@@ -224,7 +224,7 @@ class DetectionResult(Result):
         return (
             overlap,
             objects,
-            protocol.max_detections[figure.cap] if protocol.max_detections else None,
+            protocol.max_detections[figure.limit] if protocol.max_detections else None,
         )
 
 

@@ -9,7 +9,7 @@ from boxscore._utils.arrays import Floats
 from boxscore._utils.errors import InputError, warn
 from boxscore.detection.analysis.breakdown import ErrorBreakdown
 from boxscore.detection.data.columns import Id
-from boxscore.detection.engine.problem import Problem
+from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.protocols import overlap_name
 from boxscore.report.outlines import Outline, tracers
 from boxscore.report.photos import PhotoFolder
@@ -50,10 +50,10 @@ class Card(NamedTuple):
 
 
 def gallery(
-    problem: Problem, errors: ErrorBreakdown, photos: PhotoFolder | None
+    evaluation: Evaluation, errors: ErrorBreakdown, photos: PhotoFolder | None
 ) -> dict[str, list[Card]]:
     """Cards under their headings."""
-    maker = _CardMaker(problem, errors, photos)
+    maker = _CardMaker(evaluation, errors, photos)
     sections = {
         "Most confident false positives": [
             *map(maker.false_positive, _varied(errors.false_positives(CANDIDATES)))
@@ -69,16 +69,16 @@ def gallery(
 
 class _CardMaker:
     def __init__(
-        self, problem: Problem, errors: ErrorBreakdown, photos: PhotoFolder | None
+        self, evaluation: Evaluation, errors: ErrorBreakdown, photos: PhotoFolder | None
     ) -> None:
-        self._problem, self._errors, self._photos = problem, errors, photos
-        self._tracers = tracers(problem.sides) if photos else []
+        self._evaluation, self._errors, self._photos = evaluation, errors, photos
+        self._tracers = tracers(evaluation.data, evaluation.protocol) if photos else []
         self.faults: dict[Id, str] = {}
 
     def false_positive(self, record: Mapping[str, Any]) -> Card:
         partners = [] if record["object"] is None else [record["object"]]
         picture = self._picture(record["image_id"], partners, [], [record["detection"]])
-        measure = overlap_name(self._problem.protocol.iou_type)
+        measure = overlap_name(self._evaluation.protocol.iou_type)
         detail = _SAYINGS[record["kind"]].format(measure=measure, **record)
         heading = "{name} {score:#.3g}".format(**record)
         return Card(record["image_id"], heading, record["kind"], detail, picture)
@@ -107,7 +107,7 @@ class _CardMaker:
         if self._photos is None:
             return None
         try:
-            photo = self._photos.open(self._problem.pairing.image_ids.index(image_id))
+            photo = self._photos.open(self._evaluation.data.image_ids.index(image_id))
         except InputError as error:
             self.faults[image_id] = str(error)
             return None

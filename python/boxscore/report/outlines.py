@@ -10,9 +10,10 @@ from boxscore import masks
 from boxscore._utils.arrays import Array, Floats
 from boxscore.boxes import rotated_to_corners
 from boxscore.detection.data.columns import COMPRESSED, POLYGONS, Columns, Masks
-from boxscore.detection.engine.geometries import Sides
+from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.geometries.boxes import boxes_and_areas
 from boxscore.detection.engine.geometries.rotated import rotated_rows
+from boxscore.detection.protocols import Protocol
 
 MASK_CELLS = 160
 """A mask is traced on a grid of at most this many cells a side."""
@@ -31,20 +32,20 @@ Tracer = Callable[[int], Outline]
 """Takes a row of the objects or of the detections."""
 
 
-def tracers(sides: Sides) -> list[Tracer]:
+def tracers(data: PairedData, protocol: Protocol) -> list[Tracer]:
     """One for the objects, and one for the detections."""
-    tables, iou_type = (sides.objects, sides.detections), sides.protocol.iou_type
+    tables, iou_type = (data.objects.columns, data.detections.columns), protocol.iou_type
     if iou_type == "rotated":
         return [partial(_rotated, rotated_rows(table)) for table in tables]
     if iou_type in ("segm", "boundary"):
         return [
-            partial(_mask, side.table.masks("segmentation", side.is_scored)) for side in sides.both
+            partial(_mask, side.columns.masks("segmentation", side.is_scored)) for side in data.both
         ]
-    boxes = [side for side, _ in boxes_and_areas(sides)]
+    boxes = [side for side, _ in boxes_and_areas(data)]
     if iou_type == "bbox":
         return [partial(_box, side) for side in boxes]
     return [
-        partial(_pose, side, table, 3 * len(sides.protocol.sigmas or ()), table is sides.objects)
+        partial(_pose, side, table, 3 * len(protocol.sigmas or ()), table is data.objects.columns)
         for side, table in zip(boxes, tables, strict=True)
     ]
 

@@ -54,12 +54,15 @@ def write_report(
     if not isinstance(result, DetectionResult):
         raise InputError(f"result must be a result of evaluate, got {type(result).__name__}")
     resampling = Resampling.checked(resamples, seed, level)
-    template, problem = _template(), result._problem
-    photos = None if image_folder is None else PhotoFolder(image_folder, problem)
+    template, evaluation = _template(), result.evaluation
+    photos = None if image_folder is None else PhotoFolder(image_folder, evaluation)
     with write_whole(path) as stream:
         content = _content(result, resampling, photos)
         # Only the files' own names: the page may be sent to others.
-        truth, detections = (Path(side.source).name for side in (problem.truth, problem.detections))
+        truth, detections = (
+            Path(side.source).name
+            for side in (evaluation.data.objects.dataset, evaluation.data.detections.dataset)
+        )
         page = template.render(title=title or detections, truth=truth, **content)
         stream.write(page.encode())
 
@@ -101,7 +104,7 @@ def _content(
             ),
             "reliability": reliability,
         },
-        "gallery": gallery(result._problem, result.errors(score_threshold=threshold), photos),
+        "gallery": gallery(result.evaluation, result.errors(score_threshold=threshold), photos),
         "has_photos": photos is not None,
     }
 

@@ -11,7 +11,7 @@ from boxscore._utils.arrays import Floats
 from boxscore._utils.errors import InputError, import_extra
 from boxscore._utils.files import PathLike
 from boxscore._utils.images import IMAGE_SUFFIXES, open_image
-from boxscore.detection.engine.problem import Problem
+from boxscore.detection.engine.evaluation import Evaluation
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -41,22 +41,25 @@ class Photo(NamedTuple):
 
 
 class PhotoFolder:
-    def __init__(self, folder: PathLike, problem: Problem) -> None:
+    def __init__(self, folder: PathLike, evaluation: Evaluation) -> None:
         if not Path(folder).is_dir():
             raise InputError(f"{folder}: the image folder is not a folder")
-        self._folder, self._problem = Path(folder).resolve(), problem
+        self._folder, self._evaluation = Path(folder).resolve(), evaluation
 
     def open(self, image: int) -> Photo:
         """The photo of the image at a place among those scored, or an InputError."""
-        images, row = self._problem.truth.images, self._problem.pairing.image_rows[image]
-        stem, size = str(self._problem.pairing.image_ids[image]), np.zeros(2)
+        images, row = (
+            self._evaluation.data.objects.dataset.images,
+            self._evaluation.data.image_rows[image],
+        )
+        stem, size = str(self._evaluation.data.image_ids[image]), np.zeros(2)
         wanted, names = f"{stem}.*", [stem + suffix for suffix in _SUFFIXES]
         if images is not None:
             size = np.array([images.optional_numbers(side)[row] for side in ("width", "height")])
             codes, file_names = images.optional_ids("file_name")
             if codes[row] >= 0:
                 # An XML file may give a stale extension, but its stem is that of the photo.
-                others = [] if self._problem.truth.format == "coco" else names
+                others = [] if self._evaluation.data.objects.dataset.format == "coco" else names
                 wanted = str(file_names[codes[row]])
                 names = [wanted, wanted.replace("\\", "/"), *others]
         name = next(filter(self._holds, names), None)

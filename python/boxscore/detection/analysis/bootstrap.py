@@ -16,11 +16,9 @@ from boxscore._utils.errors import InputError
 from boxscore._utils.files import map_in_threads
 from boxscore._utils.results import plain
 from boxscore._utils.tables import Rows
-from boxscore.detection.analysis.verdicts import classes_of
-from boxscore.detection.engine.problem import Problem
-from boxscore.detection.engine.ranking import Ranking
-from boxscore.detection.engine.summary import Figure, figures
-from boxscore.detection.rows import class_rows
+from boxscore.detection.engine.accumulation import accumulate_resampled
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.summary import SummaryMetric, summary_metrics
 from boxscore.resampling.intervals import Interval, Intervals, Resampling
 
 METHOD = "bootstrap over images, widened for bias"
@@ -37,8 +35,7 @@ A resample acts like a sample of half the size, so a bias that goes as size^(-1/
 class Scored(NamedTuple):
     """An evaluation, with the figures that get intervals."""
 
-    problem: Problem
-    ranking: Ranking
+    evaluation: Evaluation
     metrics: Mapping[str, float]
     class_aps: Floats
 
@@ -73,12 +70,12 @@ class DetectionIntervals(Intervals):
 
 
 def detection_intervals(scored: Scored, resampling: Resampling) -> DetectionIntervals:
-    problem, _, metrics, class_aps = scored
+    evaluation, metrics, class_aps = scored
     samples = resample(scored, resampling)
     summary = intervals_around([*metrics.values()], samples.metrics, resampling, least=0)
     by_class = intervals_around(class_aps.tolist(), samples.classes, resampling, least=0)
     ap, low, high = np.reshape(by_class, (-1, 3)).T
-    per_class = class_rows(problem, {"AP": ap, "low": low, "high": high})
+    per_class = evaluation.class_rows({"AP": ap, "low": low, "high": high})
     return DetectionIntervals(dict(zip(metrics, summary, strict=True)), per_class, resampling)
 
 
@@ -105,12 +102,12 @@ def intervals_around(
 
 def resample(scored: Scored, resampling: Resampling) -> Samples:
     """The draws depend only on the seed and the number of images, which is what pairs them."""
-    images = scored.problem.scene.images
+    images = scored.evaluation.inputs.images
     if images < LEAST_IMAGES:
         raise InputError(
             f"error bars resample images, so they need at least {LEAST_IMAGES}, got {images}"
         )
-    scorer = Resampler(scored.problem, scored.ranking)
+    scorer = Resampler(scored.evaluation)
     batches = map_in_threads(scorer.score, _draw(images, resampling))
     metrics, classes = (
         np.hstack(parts)[:, : resampling.resamples] for parts in zip(*batches, strict=True)
@@ -130,56 +127,67 @@ def _draw(images: int, resampling: Resampling) -> Iterator[Array]:
 class Resampler:
     """Scores datasets that hold each image any number of times."""
 
-    def __init__(self, problem: Problem, ranking: Ranking) -> None:
-        self._problem, self._ranking = problem, ranking
-        self._figures = figures(problem.protocol)
-        scene = problem.scene
-        self._ranked_images = scene.detections.image[ranking.detections["detection"]].view("u4")
+    def __init__(self, evaluation: Evaluation) -> None:
+        ranking = evaluation.matches
+        self._evaluation, self._ranking = evaluation, ranking
+        self._figures = summary_metrics(evaluation.protocol)
+        inputs = evaluation.inputs
+        self._ranked_images = inputs.detections.image[ranking.ranked["detection"]].view("u4")
 
         # The objects of each area range and class, which make a cell, image by image.
-        ranges, classes = ranking.objects.shape
-        area_range, row = np.nonzero(scene.objects.scored_ranges >> np.arange(ranges)[:, None] & 1)
-        cell = area_range * classes + classes_of(problem, problem.pairing.objects)[row]
-        keys, counts = np.unique(cell * scene.images + scene.objects.image[row], return_counts=True)
-        self._cell, self._image = np.divmod(keys, scene.images)
+        ranges, classes = ranking.object_counts.shape
+        area_range, row = np.nonzero(inputs.objects.scored_ranges >> np.arange(ranges)[:, None] & 1)
+        cell = area_range * classes + inputs.classes_of(inputs.objects)[row]
+        keys, counts = np.unique(
+            cell * inputs.images + inputs.objects.image[row], return_counts=True
+        )
+        self._cell, self._image = np.divmod(keys, inputs.images)
         self._objects = counts.astype(np.uint32)
         self._starts = np.flatnonzero(np.diff(self._cell, prepend=-1))
 
     def score(self, copies: Array) -> Samples:
         """`copies` is uint32, of shape (RESAMPLES, images)."""
-        protocol = self._problem.protocol
-        ranges, classes = self._ranking.objects.shape
+        protocol = self._evaluation.protocol
+        ranges, classes = self._ranking.object_counts.shape
         objects = np.zeros((RESAMPLES, ranges * classes), np.int64)
         drawn = copies.take(self._image, axis=1) * self._objects
         objects[:, self._cell[self._starts]] = np.add.reduceat(drawn, self._starts, 1, np.uint32)
-        curves = self._ranking.resampled_curves(
+        curves = accumulate_resampled(
+            self._ranking,
             protocol.interpolation,
-            protocol.caps,
+            protocol.detection_limits,
             self._ranked_images,
             copies.T,
-            objects.reshape(RESAMPLES, ranges, classes).transpose(1, 0, 2),
+            objects.reshape(RESAMPLES, ranges, classes).transpose(2, 1, 0),
         )
-        average_precision = curves.average_precision()
+        average_precision = curves.ap_terms(curves.index).mean(axis=-2)
 
-        def by_class(figure: Figure) -> Floats:
-            table = curves.recall[figure.cap] if figure.is_recall else average_precision
-            cells = table[figure.place(protocol)]
-            return _mean(cells.reshape(len(cells), RESAMPLES, classes), axis=0)
+        def by_class(figure: SummaryMetric) -> Floats:
+            table = curves.recall[figure.limit] if figure.is_recall else average_precision
+            return _mean(table[:, figure.area_range, figure.threshold_indices(protocol)], axis=1).T
 
         metrics = [
-            _mean(by_class(f)[:, f.takes_in(self._problem.classes)], axis=1) for f in self._figures
+            _mean(
+                by_class(f)[:, np.ones(classes, bool) & f.includes(self._evaluation.classes)],
+                axis=1,
+            )
+            for f in self._figures
         ]
-        return Samples(np.array(metrics), by_class(Figure("AP")).T)
+        return Samples(np.array(metrics), by_class(SummaryMetric("AP")).T)
 
     def images_by_class(self) -> Array:
         """How many images hold objects of each."""
-        classes = len(self._problem.classes)
+        classes = len(self._evaluation.classes)
         return np.bincount(self._cell, minlength=classes)[:classes]
 
     def images_by_figure(self) -> Array:
-        area_range, class_index = np.divmod(self._cell, len(self._problem.classes))
+        area_range, class_index = np.divmod(self._cell, len(self._evaluation.classes))
         chosen = (
-            (area_range == figure.area_range) & figure.takes_in(self._problem.classes)[class_index]
+            (area_range == figure.area_range)
+            & (
+                np.ones(len(self._evaluation.classes), bool)
+                & figure.includes(self._evaluation.classes)
+            )[class_index]
             for figure in self._figures
         )
         return np.array([np.count_nonzero(np.bincount(self._image[rows])) for rows in chosen])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._core import matching
+from boxscore._core.curves import order_by_score
 from boxscore._utils.arrays import Array
 from boxscore._utils.errors import InputError, as_count, check_choice
 from boxscore._utils.results import Result
@@ -16,9 +16,9 @@ from boxscore.detection.analysis.costs import FIXES, fixed_aps
 from boxscore.detection.analysis.diagnosis import KINDS, MISSED, Diagnosis, diagnose
 from boxscore.detection.analysis.verdicts import Verdicts, conditions
 from boxscore.detection.data.columns import Id
-from boxscore.detection.engine.geometries import GEOMETRIES
-from boxscore.detection.engine.ranking import TRUE_POSITIVE
-from boxscore.detection.rows import class_names, class_rows
+from boxscore.detection.engine.matching import (
+    TRUE_POSITIVE,
+)
 
 MEANINGS = {
     "class": "well placed, but on an object of another class",
@@ -65,7 +65,7 @@ class ErrorBreakdown(Result):
         classes = [verdicts.detection_classes[diagnosis.kinds == kind] for kind in range(MISSED)]
         classes.append(verdicts.object_classes[diagnosis.missed])
         counts = map(verdicts.count_by_class, classes)
-        return class_rows(verdicts.problem, dict(zip(KINDS, counts, strict=True)))
+        return verdicts.evaluation.class_rows(dict(zip(KINDS, counts, strict=True)))
 
     def false_positives(self, limit: int | None = 20, *, kind: str | None = None) -> Rows:
         """The most confident wrong detections, of all kinds or of one.
@@ -80,11 +80,11 @@ class ErrorBreakdown(Result):
         rows = _foremost(rows, verdicts.scores[rows], limit)
         objects, overlaps = np.full(len(kinds), -1), np.full(len(kinds), np.nan)
         objects[near.detection], overlaps[near.detection] = near.object, near.overlap
-        names = class_names(verdicts.problem)
+        names = verdicts.evaluation.class_names()
         partners = [None if row < 0 else row for row in objects[rows].tolist()]
         columns = {
             "kind": [KINDS[code] for code in kinds[rows]],
-            "image_id": self._image_ids(verdicts.problem.scene.detections.image[rows]),
+            "image_id": self._image_ids(verdicts.evaluation.inputs.detections.image[rows]),
             "name": [names[k] for k in verdicts.detection_classes[rows]],
             "score": verdicts.scores[rows],
             "detection": rows,
@@ -98,12 +98,12 @@ class ErrorBreakdown(Result):
 
     def misses(self, limit: int | None = 20) -> Rows:
         """The objects of the kind "missed", largest first."""
-        verdicts, problem = self._verdicts, self._verdicts.problem
-        areas = GEOMETRIES[problem.protocol.iou_type].measure(problem.sides).object_areas
+        verdicts, evaluation = self._verdicts, self._verdicts.evaluation
+        areas = evaluation.inputs.objects.area
         rows = _foremost(self._diagnosis.missed, areas[self._diagnosis.missed], limit)
-        names = class_names(problem)
+        names = evaluation.class_names()
         columns = {
-            "image_id": self._image_ids(problem.scene.objects.image[rows]),
+            "image_id": self._image_ids(evaluation.inputs.objects.image[rows]),
             "name": [names[k] for k in verdicts.object_classes[rows]],
             "area": areas[rows],
             "object": rows,
@@ -112,13 +112,13 @@ class ErrorBreakdown(Result):
 
     def worst_images(self, limit: int | None = 20) -> Rows:
         """The images with the most false positives and false negatives together."""
-        verdicts, scene = self._verdicts, self._verdicts.problem.scene
+        verdicts, inputs = self._verdicts, self._verdicts.evaluation.inputs
         tp, fp, fn = (
-            np.bincount(images, minlength=scene.images)
+            np.bincount(images, minlength=inputs.images)
             for images in (
-                scene.detections.image[verdicts.fates == TRUE_POSITIVE],
-                scene.detections.image[verdicts.is_false],
-                scene.objects.image[verdicts.is_unfound],
+                inputs.detections.image[verdicts.status == TRUE_POSITIVE],
+                inputs.detections.image[verdicts.is_false],
+                inputs.objects.image[verdicts.is_unfound],
             )
         )
         images = np.flatnonzero(fp + fn)
@@ -128,23 +128,23 @@ class ErrorBreakdown(Result):
 
     def of_image(self, image_id: Id) -> dict[str, list[int]]:
         """The places of its detections ("tp", "fp"), best first, and unfound objects ("fn")."""
-        verdicts, scene = self._verdicts, self._verdicts.problem.scene
-        if image_id not in verdicts.problem.pairing.image_ids:
+        verdicts, inputs = self._verdicts, self._verdicts.evaluation.inputs
+        if image_id not in verdicts.evaluation.data.image_ids:
             raise InputError(f"image_id must be that of a scored image, got {image_id!r}")
-        image = verdicts.problem.pairing.image_ids.index(image_id)
-        rows = np.flatnonzero(scene.detections.image == image)
+        image = verdicts.evaluation.data.image_ids.index(image_id)
+        rows = np.flatnonzero(inputs.detections.image == image)
         rows = _foremost(rows, verdicts.scores[rows], None)
         return {
-            "tp": rows[verdicts.fates[rows] == TRUE_POSITIVE].tolist(),
+            "tp": rows[verdicts.status[rows] == TRUE_POSITIVE].tolist(),
             "fp": rows[verdicts.is_false[rows]].tolist(),
-            "fn": np.flatnonzero(verdicts.is_unfound & (scene.objects.image == image)).tolist(),
+            "fn": np.flatnonzero(verdicts.is_unfound & (inputs.objects.image == image)).tolist(),
         }
 
     def to_dict(self) -> dict[str, Any]:
         return {**super().to_dict(), "counts": dict(self.counts)}
 
     def _image_ids(self, images: Array) -> list[Id]:
-        return [self._verdicts.problem.pairing.image_ids[image] for image in images.tolist()]
+        return [self._verdicts.evaluation.data.image_ids[image] for image in images.tolist()]
 
     def _tables(self) -> Sequence[Table]:
         title = f"Errors at {conditions(self.protocol)}, where AP is {self.metrics['AP']:.3f}"
@@ -155,4 +155,4 @@ class ErrorBreakdown(Result):
 def _foremost(rows: Array, values: Array, limit: int | None) -> Array:
     """At most `limit` of `rows`, by falling value. Ties keep their order."""
     limit = None if limit is None else as_count(limit, "limit", least=0)
-    return rows[matching.order_by_score(values.astype(np.float64))[:limit]]
+    return rows[order_by_score(values.astype(np.float64))[:limit]]

@@ -12,10 +12,9 @@ from boxscore._utils.errors import InputError
 from boxscore._utils.results import document
 from boxscore._utils.tables import Rows, Table, Tabular
 from boxscore.detection.analysis.bootstrap import METHOD, Scored, intervals_around, resample
+from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.geometries import GEOMETRIES
-from boxscore.detection.engine.problem import Problem
 from boxscore.detection.formats.files import option
-from boxscore.detection.rows import class_rows
 from boxscore.resampling.intervals import Resampling
 
 CLASSES_SHOWN = 10
@@ -57,7 +56,7 @@ class Comparison(Tabular):
     protocol: dict[str, Any]
 
     def __init__(self, a: Scored, b: Scored, resampling: Resampling) -> None:
-        _check_comparable(a.problem, b.problem)
+        _check_comparable(a.evaluation, b.evaluation)
         samples_a, samples_b = (resample(side, resampling) for side in (a, b))
         differences = _differences(
             np.array([*a.metrics.values()]),
@@ -68,14 +67,14 @@ class Comparison(Tabular):
         self.metrics = dict(zip(a.metrics, differences, strict=True))
 
         # If the ground truth lists no categories, each model may add some that have no objects.
-        in_a, in_b = (np.flatnonzero(side.ranking.objects[0]) for side in (a, b))
+        in_a, in_b = (np.flatnonzero(side.evaluation.matches.object_counts[0]) for side in (a, b))
         moves = _differences(
             a.class_aps[in_a],
             b.class_aps[in_b],
             samples_b.classes[in_b] - samples_a.classes[in_a],
             resampling,
         )
-        labels = class_rows(a.problem, {})
+        labels = a.evaluation.class_rows({})
         self.per_class = Rows(
             {**labels[k], **m.to_dict()} for k, m in zip(in_a, moves, strict=True)
         )
@@ -84,8 +83,8 @@ class Comparison(Tabular):
             "metric": "comparison",
             "method": f"paired {METHOD}",
             **resampling._asdict(),
-            "images": a.problem.scene.images,
-            "evaluation": a.problem.protocol.to_dict(),
+            "images": a.evaluation.inputs.images,
+            "evaluation": a.evaluation.protocol.to_dict(),
             "version": __version__,
         }
 
@@ -141,14 +140,14 @@ def _differences(a: Floats, b: Floats, samples: Floats, resampling: Resampling) 
     ]
 
 
-def _check_comparable(a: Problem, b: Problem) -> None:
+def _check_comparable(a: Evaluation, b: Evaluation) -> None:
     refusal = "only results on the same data and protocol can be compared, but"
     rules_a, rules_b = a.protocol.to_dict(), b.protocol.to_dict()
     for key, value in rules_a.items():
         other = rules_b[key]
         if value != other or (isinstance(value, dict) and [*value] != [*other]):
             raise InputError(f"{refusal} the protocols differ in {key}: {value!r} and {other!r}")
-    if odd := set(a.pairing.image_ids) ^ set(b.pairing.image_ids):
+    if odd := set(a.data.image_ids) ^ set(b.data.image_ids):
         raise InputError(
             f"{refusal} image {min(odd, key=str)!r} was scored in only one. Where the ground truth "
             f"does not list all images, give {option('images')} or {option('image_folder')}"
@@ -158,21 +157,24 @@ def _check_comparable(a: Problem, b: Problem) -> None:
             raise InputError(f"{refusal} the ground truths differ in {what}")
 
 
-def _ground_truth(problem: Problem, other: Problem) -> Iterator[tuple[str, Array]]:
+def _ground_truth(evaluation: Evaluation, other: Evaluation) -> Iterator[tuple[str, Array]]:
     """What bears on the figures, in forms that are equal if it is."""
-    scene, categories = problem.scene, problem.pairing.categories
+    inputs, categories = evaluation.inputs, evaluation.data.categories
     ids = np.array([*(repr(row["id"]) for row in categories), ""])
-    yield "the number of objects", np.array(len(problem.truth))
-    yield "the images or the order of the objects", scene.objects.image
-    yield "the categories of the objects, or those scored", ids[scene.objects.category]
-    yield "the sizes or flags of the objects", scene.objects.scored_ranges
-    yield "the flags of the objects", scene.objects.is_reusable
-    if problem.protocol.federated:
+    yield "the number of objects", np.array(len(evaluation.data.objects.dataset))
+    yield "the images or the order of the objects", inputs.objects.image
+    yield "the categories of the objects, or those scored", ids[inputs.objects.category]
+    yield "the sizes or flags of the objects", inputs.objects.scored_ranges
+    yield "the flags of the objects", inputs.objects.is_reusable
+    if evaluation.protocol.federated:
         yield "the categories' frequencies", np.array([row["frequency"] for row in categories])
-        yield "the categories checked for in each image", _sorted_labels(*scene.absent)
-        yield "the categories that are not exhaustive", _sorted_labels(*scene.not_exhaustive)
-    ours, theirs = problem.truth.annotations.columns, other.truth.annotations.columns
-    for field in GEOMETRIES[problem.protocol.iou_type].object_fields:
+        yield "the categories checked for in each image", _sorted_labels(*inputs.absent)
+        yield "the categories that are not exhaustive", _sorted_labels(*inputs.not_exhaustive)
+    ours, theirs = (
+        evaluation.data.objects.dataset.annotations.columns,
+        other.data.objects.dataset.annotations.columns,
+    )
+    for field in GEOMETRIES[evaluation.protocol.iou_type].object_fields:
         if field in ours and field in theirs:
             # Bytes, because a field that this geometry did not use may hold NaN.
             yield from ((f"the field {field}", part.ravel().view("u1")) for part in ours[field])

@@ -11,7 +11,10 @@ from boxscore._utils.errors import InputError, as_count
 from boxscore._utils.results import document
 from boxscore._utils.tables import Rows, Table, Tabular
 from boxscore.detection.analysis.verdicts import Verdicts, conditions
-from boxscore.detection.rows import class_names
+from boxscore.detection.engine.matching import (
+    matched_pairs,
+    overlapping_pairs,
+)
 
 BACKGROUND = "background"
 MOST_CLASSES_PRINTED = 12
@@ -26,13 +29,13 @@ class ConfusionMatrix(Tabular):
     protocol: dict[str, Any]
 
     def __init__(self, verdicts: Verdicts) -> None:
-        self.names = [*class_names(verdicts.problem), BACKGROUND]
+        self.names = [*verdicts.evaluation.class_names(), BACKGROUND]
         self.protocol = verdicts.describe("confusion matrix")
         detections, objects = _confused_pairs(verdicts)
         true, predicted = verdicts.object_classes[objects], verdicts.detection_classes[detections]
         count = verdicts.count_by_class
         hits = count(verdicts.object_classes[verdicts.is_found])
-        missed = verdicts.ranking.objects[0] - hits - count(true)
+        missed = verdicts.matches.object_counts[0] - hits - count(true)
         invented = count(verdicts.detection_classes[verdicts.is_false]) - count(predicted)
 
         # Only the cells that are not zero are kept, since there may be very many classes.
@@ -115,12 +118,14 @@ class ConfusionMatrix(Tabular):
 def _confused_pairs(verdicts: Verdicts) -> tuple[Array, Array]:
     """Match false positives to the objects that were not found, whatever their classes."""
     unfound = verdicts.is_unfound
-    close = verdicts.across_classes(unfound, verdicts.is_false).overlaps(verdicts.least_overlap)
+    close = overlapping_pairs(
+        verdicts.across_classes(unfound, verdicts.is_false), verdicts.least_overlap
+    )
     detections, objects = close["detection"], close["object"]
     is_candidate = np.zeros(len(verdicts.scores), bool)
     is_candidate[detections] = True
     # Under VOC's rule, a duplicate can be close to a free object of its own class.
     is_own = verdicts.detection_classes[detections] == verdicts.object_classes[objects]
     is_candidate[detections[is_own]] = False
-    pairs = verdicts.across_classes(unfound, is_candidate).pairs()
+    pairs = matched_pairs(verdicts.across_classes(unfound, is_candidate))
     return pairs["detection"], pairs["object"]

@@ -6,6 +6,9 @@ import numpy as np
 
 from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.analysis.verdicts import Verdicts
+from boxscore.detection.engine.matching import (
+    overlapping_pairs,
+)
 
 KINDS = ("class", "location", "both", "duplicate", "background", "missed")
 CLASS, LOCATION, BOTH, DUPLICATE, BACKGROUND, MISSED = range(len(KINDS))
@@ -46,7 +49,9 @@ def diagnose(verdicts: Verdicts, background_threshold: float) -> Diagnosis:
 
 
 def _near_misses(verdicts: Verdicts, least: float) -> NearMisses:
-    pairs = verdicts.across_classes(verdicts.is_counted, verdicts.is_false).overlaps(least)
+    pairs = overlapping_pairs(
+        verdicts.across_classes(verdicts.is_counted, verdicts.is_false), least
+    )
     detection, objects = pairs["detection"].astype(np.intp), pairs["object"].astype(np.intp)
     is_own = verdicts.detection_classes[detection] == verdicts.object_classes[objects]
     is_close = pairs["overlap"] >= verdicts.least_overlap

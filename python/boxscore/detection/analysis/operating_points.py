@@ -5,14 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from boxscore._core import matching
+from boxscore._core.curves import order_by_score
 from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import check_choice
 from boxscore._utils.results import Result
 from boxscore._utils.tables import Rows, Table
 from boxscore.detection.analysis.verdicts import Verdicts, as_score, conditions
-from boxscore.detection.engine.ranking import FALSE_POSITIVE, TRUE_POSITIVE
-from boxscore.detection.rows import class_rows
+from boxscore.detection.engine.matching import (
+    FALSE_POSITIVE,
+    TRUE_POSITIVE,
+)
 
 
 class OperatingPoints(Result):
@@ -24,17 +26,17 @@ class OperatingPoints(Result):
     per_class: Rows
 
     def __init__(self, verdicts: Verdicts, score_threshold: float | str) -> None:
-        objects = verdicts.ranking.objects[0]
-        rows = verdicts.ranking.detections["detection"]
-        scores, fates = verdicts.ranking.detections["score"].copy(), verdicts.fates[rows]
-        starts = verdicts.ranking.starts
+        objects = verdicts.matches.object_counts[0]
+        rows = verdicts.matches.ranked["detection"]
+        scores, fates = verdicts.matches.ranked["score"].copy(), verdicts.status[rows]
+        starts = verdicts.matches.starts
         if isinstance(score_threshold, str):
             check_choice(score_threshold, "score_threshold", ("best_per_class", "best"))
         else:
             score_threshold = as_score(score_threshold)
 
         if score_threshold == "best":
-            order = matching.order_by_score(scores)
+            order = order_by_score(scores)
             score_threshold = _best_threshold(scores[order], fates[order], objects.sum())
         if score_threshold == "best_per_class":
             spans = (slice(*ends) for ends in pairwise(starts))
@@ -54,7 +56,7 @@ class OperatingPoints(Result):
         by_class = _figures(tp, fp, objects)
         pooled = _figures(tp.sum(), fp.sum(), objects.sum())
         class_f1 = by_class["F1"][objects > 0]
-        self.per_class = class_rows(verdicts.problem, {"score_threshold": thresholds, **by_class})
+        self.per_class = verdicts.evaluation.class_rows({"score_threshold": thresholds, **by_class})
         self.metrics = {name: value.item() for name, value in pooled.items()}
         self.metrics["macro_F1"] = float(class_f1.mean()) if class_f1.size else np.nan
         self.protocol = verdicts.describe("operating points", score_threshold=score_threshold)

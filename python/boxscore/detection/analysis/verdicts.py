@@ -10,10 +10,13 @@ import numpy as np
 from boxscore._core import __version__
 from boxscore._utils.arrays import Array
 from boxscore._utils.errors import InputError
-from boxscore.detection.data.pairing import Labels
-from boxscore.detection.engine.problem import Problem
-from boxscore.detection.engine.ranking import FALSE_POSITIVE, TRUE_POSITIVE, Ranking
-from boxscore.detection.engine.scene import NO_LABELS, Scene, Selection
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.inputs import NO_LABELS, MatchInputs, Selection
+from boxscore.detection.engine.matching import (
+    FALSE_POSITIVE,
+    TRUE_POSITIVE,
+    matched_pairs,
+)
 from boxscore.detection.protocols import overlap_name
 
 
@@ -25,21 +28,20 @@ class Verdicts:
 
     def __init__(
         self,
-        problem: Problem,
-        ranking: Ranking,
+        evaluation: Evaluation,
         iou_threshold: float | None,
         score_threshold: float | None = None,
     ) -> None:
-        index = problem.protocol.threshold_index(iou_threshold)
-        self.problem, self.ranking = problem, ranking
-        self.iou_threshold = problem.protocol.iou_thresholds[index]
+        index = evaluation.protocol.threshold_index(iou_threshold)
+        self.evaluation, self.matches = evaluation, evaluation.matches
+        self.iou_threshold = evaluation.protocol.iou_thresholds[index]
         self.score_threshold = None if score_threshold is None else as_score(score_threshold)
-        self.scores = problem.scene.detections.score
-        self.fates = ranking.fates(index, len(self.scores))
+        self.scores = evaluation.inputs.detections.score
+        self.status = self.matches.status(index, len(self.scores))
         if self.score_threshold is not None:
-            self.fates *= self.scores >= self.score_threshold
-        self.object_classes = classes_of(problem, problem.pairing.objects)
-        self.detection_classes = classes_of(problem, problem.pairing.detections)
+            self.status *= self.scores >= self.score_threshold
+        self.object_classes = evaluation.inputs.classes_of(evaluation.inputs.objects)
+        self.detection_classes = evaluation.inputs.classes_of(evaluation.inputs.detections)
 
     @property
     def least_overlap(self) -> float:
@@ -49,15 +51,15 @@ class Verdicts:
     @cached_property
     def is_counted(self) -> Array:
         """Whether an object is there to be found."""
-        return self.problem.scene.objects.scored_ranges & 1 > 0
+        return self.evaluation.inputs.objects.scored_ranges & 1 > 0
 
     @cached_property
     def is_found(self) -> Array:
         # A ranking does not keep whom each hit found. Matching just the hits again is quick.
-        hits = self._scene(self.is_counted, self.fates == TRUE_POSITIVE)
-        classes = Selection(self.problem.protocol.class_agnostic)
+        hits = self._inputs(self.is_counted, self.status == TRUE_POSITIVE)
+        classes = Selection(self.evaluation.protocol.class_agnostic)
         is_found = np.zeros(len(self.is_counted), bool)
-        is_found[hits._replace(selection=classes).pairs()["object"]] = True
+        is_found[matched_pairs(hits._replace(selection=classes))["object"]] = True
         return is_found
 
     @property
@@ -66,19 +68,19 @@ class Verdicts:
 
     @property
     def is_false(self) -> Array:
-        return self.fates == FALSE_POSITIVE
+        return self.status == FALSE_POSITIVE
 
-    def across_classes(self, objects: Array, detections: Array) -> Scene:
-        """A scene of the flagged rows, in which all have one class."""
-        scene = self._scene(objects, detections)
-        return scene._replace(
+    def across_classes(self, objects: Array, detections: Array) -> MatchInputs:
+        """A inputs of the flagged rows, in which all have one class."""
+        inputs = self._inputs(objects, detections)
+        return inputs._replace(
             categories=1,
-            objects=scene.objects._replace(category=np.zeros(len(objects), np.int32)),
-            detections=scene.detections._replace(category=np.zeros(len(detections), np.int32)),
+            objects=inputs.objects._replace(category=np.zeros(len(objects), np.int32)),
+            detections=inputs.detections._replace(category=np.zeros(len(detections), np.int32)),
         )
 
     def count_by_class(self, classes: Array) -> Array:
-        return np.bincount(classes, minlength=len(self.problem.classes))
+        return np.bincount(classes, minlength=len(self.evaluation.classes))
 
     def describe(self, metric: str, **options: Any) -> dict[str, Any]:
         """The `protocol` of a result that is made from these verdicts."""
@@ -87,28 +89,24 @@ class Verdicts:
             "iou_threshold": self.iou_threshold,
             "score_threshold": self.score_threshold,
             **options,
-            "evaluation": self.problem.protocol.to_dict(),
+            "evaluation": self.evaluation.protocol.to_dict(),
             "version": __version__,
         }
 
-    def _scene(self, objects: Array, detections: Array) -> Scene:
+    def _inputs(self, objects: Array, detections: Array) -> MatchInputs:
         """Caps and the like have had their say in who is flagged, so they are left out."""
-        scene = self.problem.scene
-        return scene._replace(
-            objects=scene.objects._replace(
-                image=_only(objects, scene.objects.image), ranges=scene.objects.ranges & 1
+        inputs = self.evaluation.inputs
+        return inputs._replace(
+            objects=inputs.objects._replace(
+                image=_only(objects, inputs.objects.image), ranges=inputs.objects.ranges & 1
             ),
-            detections=scene.detections._replace(image=_only(detections, scene.detections.image)),
-            thresholds=(self.iou_threshold,),
-            area_ranges=scene.area_ranges[:1],
+            detections=inputs.detections._replace(image=_only(detections, inputs.detections.image)),
+            iou_thresholds=(self.iou_threshold,),
+            area_ranges=inputs.area_ranges[:1],
             selection=Selection(),
             absent=NO_LABELS,
             not_exhaustive=NO_LABELS,
         )
-
-
-def classes_of(problem: Problem, labels: Labels) -> Array:
-    return np.zeros_like(labels.category) if problem.protocol.class_agnostic else labels.category
 
 
 def as_score(value: object) -> float:

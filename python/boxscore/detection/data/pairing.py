@@ -13,31 +13,46 @@ from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.numbering import mapping_advice
 
 
-class Labels(NamedTuple):
-    """For each record, the place of its image and category among those scored, or -1. int32."""
+class Records(NamedTuple):
+    """The annotations of one dataset, each with the index of its image and category."""
 
+    dataset: Dataset
     image: Array
+    """int32 indices into `PairedData.image_ids`, or -1 for an image that is not scored."""
     category: Array
+    """int32 indices into `PairedData.categories`, or -1 for a category that is not scored."""
+    is_ground_truth: bool
+
+    @property
+    def columns(self) -> Columns:
+        return self.dataset.annotations
 
     @property
     def is_scored(self) -> Array:
+        """Whether each record is in a scored image and category. The others need no shape."""
         return (self.image >= 0) & (self.category >= 0)
 
 
-class Pairing(NamedTuple):
+class PairedData(NamedTuple):
+    """Ground truth and detections, with their images and categories numbered alike."""
+
+    objects: Records
+    detections: Records
     image_ids: Sequence[Id]
-    """The images that are scored, sorted. Their order settles ties between scores."""
+    """The images that are scored, sorted. Their order breaks ties between scores."""
     categories: Sequence[Mapping[str, Any]]
     """The categories that are scored, sorted by id."""
-    objects: Labels
-    detections: Labels
     image_rows: Array
     """For each image, its row in the ground truth's list of images, or -1."""
+
+    @property
+    def both(self) -> tuple[Records, Records]:
+        return self.objects, self.detections
 
 
 def pair(
     truth: Dataset, detections: Dataset, images: Any = None, categories: Any = None
-) -> Pairing:
+) -> PairedData:
     """Number the images and categories to score, and refuse ids that the ground truth lacks."""
     sides = truth.annotations, detections.annotations
     listed_images = truth.images.ids("id") if truth.images else None
@@ -51,17 +66,19 @@ def pair(
 
     image_places, category_places = _places(image_ids), _places(category_ids)
     objects, found = (
-        Labels(
-            _look_up(side.ids("image_id"), image_places),
-            _look_up(side.ids("category_id"), category_places),
+        Records(
+            dataset,
+            _look_up(dataset.annotations.ids("image_id"), image_places),
+            _look_up(dataset.annotations.ids("category_id"), category_places),
+            is_ground_truth,
         )
-        for side in sides
+        for dataset, is_ground_truth in ((truth, True), (detections, False))
     )
     image_rows = np.full(len(image_ids) + 1, -1)  # the last takes the images that are not scored
     if listed_images:
         image_rows[_look_up(listed_images, image_places)] = np.arange(len(listed_images.codes))
     scored = [listed_categories.get(value, {"id": value}) for value in category_ids]
-    return Pairing(image_ids, scored, objects, found, image_rows[:-1])
+    return PairedData(objects, found, image_ids, scored, image_rows[:-1])
 
 
 class _Axis(NamedTuple):

@@ -1,98 +1,126 @@
-"""The summary figures: which there are, and the mean that each is."""
+"""The last step of an evaluation: average the curves into AP, AR and the other summary metrics."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore._utils.arrays import Array, Floats
-from boxscore.detection.engine.ranking import Curves
-from boxscore.detection.protocols import Protocol
+from boxscore.detection.engine.accumulation import Curves
+from boxscore.detection.protocols import FREQUENCIES, Protocol
 
-FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
-"""LVIS's groups of categories, by the value of a category's `frequency`."""
-
-_SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
+_SIZE_SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
 
 
-class Figure(NamedTuple):
+class SummaryMetric(NamedTuple):
+    """One row of a summary, such as AP50 or ARs: which curves it averages."""
+
     name: str
     is_recall: bool = False
-    threshold: float | None = None
-    """None for the mean over all."""
+    iou_threshold: float | None = None
+    """None for the mean over all thresholds."""
     area_range: int = 0
-    cap: int = -1
+    """An index into the protocol's area ranges."""
+    limit: int = -1
+    """An index into the protocol's limits on detections. AP is always at the largest."""
     frequency: str | None = None
+    """If given, only the LVIS categories of this frequency are averaged."""
 
-    def place(self, protocol: Protocol) -> tuple[int, Array | slice]:
-        """Where its values stand in a table by area range, threshold and class."""
-        if self.threshold is None:
-            return self.area_range, slice(None)
-        return self.area_range, protocol.threshold_rows(self.threshold)
+    def threshold_indices(self, protocol: Protocol) -> Array:
+        """Return the indices of the IoU thresholds that the metric averages."""
+        if self.iou_threshold is None:
+            return np.arange(len(protocol.iou_thresholds))
+        return protocol.threshold_indices(self.iou_threshold)
 
-    def takes_in(self, classes: Sequence[Mapping[str, Any]]) -> Array:
-        """For each class, whether it belongs to the figure's group."""
+    def includes(self, categories: Sequence[Mapping[str, Any]]) -> Array | bool:
+        """Return whether each category is of the frequency that the metric averages, if any."""
         if self.frequency is None:
-            return np.ones(len(classes), bool)
-        return np.array([row["frequency"] == self.frequency for row in classes], bool)
-
-    def mean(self, protocol: Protocol, curves: Curves, classes: Array) -> float:
-        """One pairwise sum in the order threshold, recall, class gives pycocotools' last bit."""
-        terms = self._terms(curves, lambda table: table[self.place(protocol)].take(classes, axis=1))
-        return float(np.add.reduce(terms.ravel())) / terms.size if terms.size else math.nan
-
-    def means_by_class(self, protocol: Protocol, curves: Curves) -> Floats:
-        terms = self._terms(curves, lambda table: table[self.place(protocol)].T[..., None].copy())
-        if terms.size == 0:
-            return np.full(len(terms), np.nan)
-        return terms.reshape(len(terms), -1).mean(axis=1)
-
-    def _terms(self, curves: Curves, choose: Callable[[Array], Array]) -> Floats:
-        if self.is_recall:
-            return choose(curves.recall[self.cap])
-        return curves.ap_terms(choose(curves.numbers))
-
-
-def figures(protocol: Protocol) -> list[Figure]:
-    """In the order of the reference's summary."""
-
-    def by_threshold(prefix: str) -> Iterator[Figure]:
-        for threshold in protocol.named_thresholds:
-            yield Figure(f"{prefix}{threshold * 100:.0f}", prefix == "AR", threshold)
-
-    def by_size(prefix: str) -> Iterator[Figure]:
-        for index, name in enumerate([*protocol.area_ranges][1:], 1):
-            yield Figure(prefix + _SUFFIXES.get(name, f"_{name}"), prefix == "AR", area_range=index)
-
-    caps = protocol.max_detections
-    if protocol.recall_by_threshold:  # where AR50 is a threshold, a cap needs another mark
-        recalls = [Figure(f"AR@{cap}", True, cap=index) for index, cap in enumerate(caps[:-1])]
-        recalls += [Figure("AR", True), *by_threshold("AR")]
-    else:
-        recalls = [Figure(f"AR{cap}", True, cap=index) for index, cap in enumerate(caps)]
-    groups = FREQUENCIES if protocol.federated and not protocol.class_agnostic else ()
-    return [
-        Figure("AP"),
-        *by_threshold("AP"),
-        *by_size("AP"),
-        *(Figure(f"AP{group}", frequency=group) for group in groups),
-        *(recalls or [Figure("AR", True)]),
-        *by_size("AR"),
-    ]
+            return True
+        return np.array([each["frequency"] == self.frequency for each in categories], bool)
 
 
 def summarize(
-    protocol: Protocol, curves: Curves, classes: Sequence[Mapping[str, Any]]
+    curves: Curves, protocol: Protocol, categories: Sequence[Mapping[str, Any]]
 ) -> dict[str, float]:
-    has_objects, metrics = ~np.isnan(curves.recall[0, :, 0]), {}
-    for figure in figures(protocol):
-        (counted,) = (has_objects[figure.area_range] & figure.takes_in(classes)).nonzero()
-        metrics[figure.name] = figure.mean(protocol, curves, counted)
+    """Compute the protocol's summary metrics, by name. Classes without objects are left out."""
+    has_objects = ~np.isnan(curves.recall[0, :, :, 0])
+    metrics = {}
+    for metric in summary_metrics(protocol):
+        chosen = np.flatnonzero(has_objects[:, metric.area_range] & metric.includes(categories))
+        metrics[metric.name] = mean_over_classes(metric, curves, protocol, chosen)
     return metrics
 
 
-def summarize_classes(protocol: Protocol, curves: Curves) -> dict[str, Floats]:
-    """AP, AP at each named threshold, and AR, for each class."""
-    chosen = [f for f in figures(protocol) if not (f.is_recall or f.area_range or f.frequency)]
-    return {f.name: f.means_by_class(protocol, curves) for f in (*chosen, Figure("AR", True))}
+def summarize_classes(curves: Curves, protocol: Protocol) -> dict[str, Floats]:
+    """Compute AP, AP at each named threshold, and AR, for each class."""
+    metrics = [
+        metric
+        for metric in summary_metrics(protocol)
+        if not (metric.is_recall or metric.area_range or metric.frequency)
+    ]
+    metrics.append(SummaryMetric("AR", is_recall=True))
+    return {metric.name: mean_by_class(metric, curves, protocol) for metric in metrics}
+
+
+def mean_over_classes(
+    metric: SummaryMetric, curves: Curves, protocol: Protocol, classes: Array
+) -> float:
+    """Average a metric over IoU thresholds, recalls and the classes with these indices."""
+    values = _recall_or_index(metric, curves, protocol)[classes].T
+    return mean_of_terms(values if metric.is_recall else curves.ap_terms(values))
+
+
+def mean_by_class(metric: SummaryMetric, curves: Curves, protocol: Protocol) -> Floats:
+    """Average a metric over IoU thresholds and recalls, for each class."""
+    values = _recall_or_index(metric, curves, protocol)
+    if values.size == 0:
+        return np.full(len(values), np.nan)
+    terms = values if metric.is_recall else curves.ap_terms(values[..., None])
+    return np.ascontiguousarray(terms).reshape(len(values), -1).mean(axis=1)
+
+
+def mean_of_terms(terms: Floats) -> float:
+    """Return the mean of terms whose axes are threshold, recall and class, or NaN for none.
+
+    One pairwise sum in that order gives pycocotools' last bit.
+    """
+    return float(np.add.reduce(terms.ravel())) / terms.size if terms.size else math.nan
+
+
+def summary_metrics(protocol: Protocol) -> list[SummaryMetric]:
+    """List a protocol's summary metrics, in the order of the reference's summary."""
+    precisions = [SummaryMetric("AP"), *_by_threshold("AP", protocol), *_by_size("AP", protocol)]
+    if protocol.federated and not protocol.class_agnostic:
+        precisions += [SummaryMetric(f"AP{key}", frequency=key) for key in FREQUENCIES]
+
+    limits = list(enumerate(protocol.max_detections))
+    if protocol.recall_by_threshold:  # AR50 then names a threshold, so a limit gets an "@".
+        recalls = [SummaryMetric(f"AR@{limit}", True, limit=i) for i, limit in limits[:-1]]
+        recalls += [SummaryMetric("AR", True), *_by_threshold("AR", protocol)]
+    elif limits:
+        recalls = [SummaryMetric(f"AR{limit}", True, limit=i) for i, limit in limits]
+    else:
+        recalls = [SummaryMetric("AR", True)]
+    return [*precisions, *recalls, *_by_size("AR", protocol)]
+
+
+def _by_threshold(prefix: str, protocol: Protocol) -> list[SummaryMetric]:
+    return [
+        SummaryMetric(f"{prefix}{threshold * 100:.0f}", prefix == "AR", threshold)
+        for threshold in protocol.named_thresholds
+    ]
+
+
+def _by_size(prefix: str, protocol: Protocol) -> list[SummaryMetric]:
+    sizes = list(protocol.area_ranges)[1:]
+    return [
+        SummaryMetric(prefix + _SIZE_SUFFIXES.get(size, f"_{size}"), prefix == "AR", area_range=i)
+        for i, size in enumerate(sizes, 1)
+    ]
+
+
+def _recall_or_index(metric: SummaryMetric, curves: Curves, protocol: Protocol) -> Array:
+    """Select a metric's recalls or, for AP, the indices of its curves, by class and threshold."""
+    table = curves.recall[metric.limit] if metric.is_recall else curves.index
+    return table[:, metric.area_range].take(metric.threshold_indices(protocol), axis=1)

@@ -11,8 +11,13 @@ from boxscore._utils.errors import InputError, check_choice
 from boxscore._utils.streaming import StreamingMetric
 from boxscore.boxes.formats import BOX_FORMATS
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.engine.problem import Problem
-from boxscore.detection.protocols import MAX_THRESHOLDS, Protocol, checked_caps, choose_protocol
+from boxscore.detection.data.pairing import pair
+from boxscore.detection.engine.accumulation import accumulate
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.matching import match_detections
+from boxscore.detection.engine.preparation import prepare
+from boxscore.detection.engine.summary import summarize
+from boxscore.detection.protocols import MAX_THRESHOLDS, Protocol, checked_limits, choose_protocol
 from boxscore.detection.result import DetectionResult
 from boxscore.detection.streaming import outputs, slips
 from boxscore.detection.streaming.batches import Batch, read_batch
@@ -97,7 +102,7 @@ class MeanAveragePrecision(StreamingMetric[dict[str, Any]]):
             "iou_type": self._iou_types,
             "iou_thresholds": self._protocol.iou_thresholds,
             "rec_thresholds": self._protocol.interpolation.recall_thresholds,
-            "max_detection_thresholds": self._protocol.caps,
+            "max_detection_thresholds": self._protocol.detection_limits,
             "class_metrics": self._class_metrics,
             "extended_summary": self._extended_summary,
             "average": self._average,
@@ -123,7 +128,7 @@ class MeanAveragePrecision(StreamingMetric[dict[str, Any]]):
         return {
             **outputs.summary(result),
             **(outputs.extended_summary(result) if self._extended_summary else {}),
-            **outputs.per_class(by_class, self._protocol.caps[-1]),
+            **outputs.per_class(by_class, self._protocol.detection_limits[-1]),
         }
 
     def _evaluate(
@@ -134,7 +139,12 @@ class MeanAveragePrecision(StreamingMetric[dict[str, Any]]):
         is_pooled = average == "micro"
         truth, found = map(as_one_class, datasets) if is_pooled else datasets
         protocol = replace(self._protocol, iou_type=iou_type, class_agnostic=is_pooled)
-        result = DetectionResult(Problem.pose(truth, found, protocol))
+        data = pair(truth, found)
+        inputs = prepare(data, protocol)
+        matches = match_detections(inputs)
+        curves = accumulate(matches, protocol.interpolation, protocol.detection_limits)
+        metrics = summarize(curves, protocol, data.categories)
+        result = DetectionResult(metrics, Evaluation(data, protocol, inputs, matches, curves))
         slips.check_labels(truth, found, result.metrics["AP"])
         return result
 
@@ -142,7 +152,9 @@ class MeanAveragePrecision(StreamingMetric[dict[str, Any]]):
 def _protocol(iou_thresholds: ArrayLike, rec_thresholds: ArrayLike, caps: ArrayLike) -> Protocol:
     protocol = choose_protocol("coco", "bbox", iou_thresholds=iou_thresholds)
     if caps is not None:
-        protocol = replace(protocol, max_detections=checked_caps(caps, "max_detection_thresholds"))
+        protocol = replace(
+            protocol, max_detections=checked_limits(caps, "max_detection_thresholds")
+        )
     if rec_thresholds is None:
         return protocol
     grid = as_array(rec_thresholds, "rec_thresholds").astype(np.float64)

@@ -7,8 +7,9 @@ import numpy as np
 
 from boxscore._utils.arrays import ArrayLike, Floats
 from boxscore.detection.data.columns import Id
-from boxscore.detection.engine.groups import Groups
-from boxscore.detection.engine.problem import Problem
+from boxscore.detection.engine.accumulation import coco_arrays
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.matching import overlap_matrices
 from boxscore.detection.result import DetectionResult
 
 _SIZES = {"s": "small", "m": "medium", "l": "large"}
@@ -33,31 +34,17 @@ def per_class(result: DetectionResult | None, cap: int) -> dict[str, Any]:
 
 def extended_summary(result: DetectionResult) -> dict[str, Any]:
     """Curves by threshold, recall, class, area range and cap, and all overlaps."""
-    protocol = result._problem.protocol
-    by_cap = [
-        result._ranking.curves(protocol.interpolation, [cap], with_scores=True)
-        for cap in protocol.caps
-    ]
-
-    def stacked(name: str) -> Floats:
-        values = np.stack([getattr(curves, name) for curves in by_cap], axis=-1)
-        return _or_minus_one(values.transpose(1, 2, 3, 0, 4))
-
-    return {
-        "ious": _overlaps(result._problem),
-        "precision": stacked("precision"),
-        "recall": _or_minus_one(result.recall),
-        "scores": stacked("scores"),
-    }
+    evaluation, protocol = result.evaluation, result.evaluation.protocol
+    arrays = coco_arrays(evaluation.matches, protocol.interpolation, protocol.detection_limits)
+    return {"ious": _overlaps(evaluation), **arrays}
 
 
-def _overlaps(problem: Problem) -> dict[tuple[Id, Id], Floats]:
+def _overlaps(evaluation: Evaluation) -> dict[tuple[Id, Id], Floats]:
     """For each image and class, a row for each detection by falling score, up to the cap."""
-    image_ids, labels = problem.pairing.image_ids, [row["id"] for row in problem.pairing.categories]
+    image_ids, labels = evaluation.data.image_ids, [row["id"] for row in evaluation.data.categories]
     matrices = dict.fromkeys(product(image_ids, labels), np.empty(0))
-    for image, label, _, _, overlaps in Groups(problem.scene):
-        if overlaps is not None:
-            matrices[image_ids[image], labels[label]] = overlaps
+    for image, label, overlaps in overlap_matrices(evaluation.inputs):
+        matrices[image_ids[image], labels[label]] = overlaps
     return matrices
 
 

@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.geometries.boxes import box_shapes
 from boxscore.detection.engine.geometries.keypoints import keypoint_shapes
 from boxscore.detection.engine.geometries.masks import mask_shapes
 from boxscore.detection.engine.geometries.rotated import rotated_shapes
-from boxscore.detection.engine.geometries.shapes import Shapes, Sides
+from boxscore.detection.engine.geometries.shapes import Shapes
+from boxscore.detection.protocols import Protocol
 
-__all__ = ["GEOMETRIES", "Shapes", "Sides"]
+__all__ = ["GEOMETRIES", "Shapes"]
 
 
 class Geometry(NamedTuple):
-    measure: Callable[[Sides], Shapes]
+    measure: Callable[[PairedData, Protocol], Shapes]
     object_fields: tuple[str, ...]
     detection_fields: tuple[str, ...]
 

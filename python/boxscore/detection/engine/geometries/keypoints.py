@@ -7,27 +7,32 @@ import numpy as np
 from boxscore._core import geometries
 from boxscore._utils.arrays import Floats
 from boxscore.detection.data.columns import Columns
+from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.geometries.boxes import boxes_and_areas, poses
-from boxscore.detection.engine.geometries.shapes import Shapes, Sides
+from boxscore.detection.engine.geometries.shapes import (
+    Shapes,
+    object_areas,
+)
+from boxscore.detection.protocols import Protocol
 
 
-def keypoint_shapes(sides: Sides) -> Shapes:
-    sigmas = np.array(sides.protocol.sigmas)
+def keypoint_shapes(data: PairedData, protocol: Protocol) -> Shapes:
+    sigmas = np.array(protocol.sigmas)
     expectation = (
         f"{3 * len(sigmas)} numbers: x, y and visibility for each of the {len(sigmas)} sigmas "
         "(for another skeleton, give its sigmas)"
     )
-    truth, found = sides.both
+    truth, found = data.both
     # Where some objects have keypoints, one that has none is unlabelled.
-    has_points = truth.table.has("keypoints") | ("keypoints" not in truth.table)
+    has_points = truth.columns.has("keypoints") | ("keypoints" not in truth.columns)
     objects = poses(truth, 3 * len(sigmas), expectation, truth.is_scored & has_points)
     detections = poses(found, 3 * len(sigmas), expectation, found.is_scored)
-    _check_pixels((truth.table, objects), (found.table, detections))
-    (boxes, box_areas), (_, detection_areas) = boxes_and_areas(sides, (objects, detections))
-    areas = sides.object_areas(box_areas.__getitem__)
+    _check_pixels((truth.columns, objects), (found.columns, detections))
+    (boxes, box_areas), (_, detection_areas) = boxes_and_areas(data, (objects, detections))
+    areas = object_areas(data.objects, protocol, box_areas.__getitem__)
 
-    is_unlabelled = sides.objects.optional_numbers("num_keypoints") == 0
-    uncounted = sides.objects.lacking("num_keypoints")
+    is_unlabelled = data.objects.columns.optional_numbers("num_keypoints") == 0
+    uncounted = data.objects.columns.lacking("num_keypoints")
     is_unlabelled[uncounted] = ~(objects[uncounted, 2::3] > 0).any(axis=1)
     is_unlabelled |= ~has_points
     geometry = partial(geometries.keypoints, objects, boxes, areas, detections, sigmas)

@@ -7,27 +7,38 @@ import numpy as np
 from boxscore._core import geometries
 from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.data.columns import POLYGONS, Columns, Masks
-from boxscore.detection.engine.geometries.shapes import Shapes, Side, Sides, blaming
+from boxscore.detection.data.pairing import PairedData, Records
+from boxscore.detection.engine.geometries.shapes import (
+    Shapes,
+    crowd_flags,
+    error_context,
+    object_areas,
+)
+from boxscore.detection.protocols import Protocol
 
 _FORM, _SIZE = 0, slice(1, 3)
 
 
-def mask_shapes(sides: Sides) -> Shapes:
-    truth, found = sides.both
-    objects, detections = (sized_masks(sides, side, side.is_scored) for side in sides.both)
-    _check_pixels((truth.table, objects), (found.table, detections))
+def mask_shapes(data: PairedData, protocol: Protocol) -> Shapes:
+    truth, found = data.both
+    objects, detections = (sized_masks(data, records, records.is_scored) for records in data.both)
+    _check_pixels((truth.columns, objects), (found.columns, detections))
     # Polygons of the ground truth are drawn only where a detection comes to need them.
-    extents_of(truth.table, objects, truth.is_scored & (objects.entries[:, _FORM] != POLYGONS))
-    object_areas = sides.object_areas(lambda rows: measure_masks(truth.table, objects, rows)[:, 0])
-    extents = extents_of(found.table, detections, found.is_scored)
-    ratio = sides.protocol.dilation_ratio or 0.0
-    geometry = partial(geometries.masks, objects, sides.crowds(), detections, extents, ratio)
-    return Shapes(object_areas, extents[:, 0].astype(np.float64), geometry)
+    extents_of(truth.columns, objects, truth.is_scored & (objects.entries[:, _FORM] != POLYGONS))
+    areas = object_areas(
+        data.objects, protocol, lambda rows: measure_masks(truth.columns, objects, rows)[:, 0]
+    )
+    extents = extents_of(found.columns, detections, found.is_scored)
+    ratio = protocol.dilation_ratio or 0.0
+    geometry = partial(
+        geometries.masks, objects, crowd_flags(data.objects, protocol), detections, extents, ratio
+    )
+    return Shapes(areas, extents[:, 0].astype(np.float64), geometry)
 
 
 def measure_masks(table: Columns, masks: Masks, rows: Array) -> Array:
     """Check the masks of `rows`, and return for each its area and corners x1, y1, x2, y2."""
-    with blaming(table):
+    with error_context(table.origin):
         return geometries.measure_masks(masks, rows)
 
 
@@ -41,18 +52,18 @@ def extents_of(table: Columns, masks: Masks, needed: Array) -> Array:
     return extents
 
 
-def sized_masks(sides: Sides, side: Side, needed: Array) -> Masks:
+def sized_masks(data: PairedData, records: Records, needed: Array) -> Masks:
     """The masks of a side, where each that is `needed` has the size of its image."""
-    table, image, rows = side.table, side.labels.image, np.flatnonzero(needed)
+    table, image, rows = records.columns, records.image, np.flatnonzero(needed)
     masks = table.masks("segmentation", needed)
     own = masks.entries if len(rows) == table.size else masks.entries[rows]
-    sizes = _image_sizes(sides).take(image[rows], axis=0)
+    sizes = _image_sizes(data).take(image[rows], axis=0)
     is_polygon = own[:, _FORM] == POLYGONS
 
     is_wrong = ~is_polygon & ((own[:, 1] != sizes[:, 0]) | (own[:, 2] != sizes[:, 1]))
     if (is_faulty := is_wrong | (sizes[:, 0] < 0)).any():
         at = is_faulty.argmax()
-        name = f"image {sides.pairing.image_ids[image[rows[at]]]!r}"
+        name = f"image {data.image_ids[image[rows[at]]]!r}"
         raise table.error(
             rows[at],
             f"segmentation has size {own[at, _SIZE].tolist()}, but {name} has height and width "
@@ -80,15 +91,20 @@ def _check_pixels(*sides: tuple[Columns, Masks]) -> None:
             raise table.error(rows[0], cause)
 
 
-def _image_sizes(sides: Sides) -> Array:
+def _image_sizes(data: PairedData) -> Array:
     """Each image's height and width: as listed, or else as an RLE in it says, or else -1."""
-    pairing = sides.pairing
-    sizes = np.full((len(pairing.image_ids), 2), -1, np.int64)
-    if sides.images:
-        listed = np.column_stack([_side(sides.images, "height"), _side(sides.images, "width")])
-        is_known = (pairing.image_rows >= 0) & (listed[pairing.image_rows] > 0).all(axis=1)
-        sizes[is_known] = listed[pairing.image_rows[is_known]]
-    for table, (image, _), _ in sides.both:
+    sizes = np.full((len(data.image_ids), 2), -1, np.int64)
+    if data.objects.dataset.images:
+        listed = np.column_stack(
+            [
+                _side(data.objects.dataset.images, "height"),
+                _side(data.objects.dataset.images, "width"),
+            ]
+        )
+        is_known = (data.image_rows >= 0) & (listed[data.image_rows] > 0).all(axis=1)
+        sizes[is_known] = listed[data.image_rows[is_known]]
+    for records in data.both:
+        table, image = records.columns, records.image
         if (sizes[:, 0] < 0).any() and "segmentation" in table.columns:
             entries = table.columns["segmentation"].entries
             tells = (entries[:, _FORM] > POLYGONS) & (image >= 0) & (sizes[image, 0] < 0)

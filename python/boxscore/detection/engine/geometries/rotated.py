@@ -7,26 +7,37 @@ import numpy as np
 from boxscore._core import geometries
 from boxscore._utils.arrays import Floats
 from boxscore.detection.data.columns import POLYGONS, Columns
+from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.geometries.boxes import warn_of_empty_boxes
-from boxscore.detection.engine.geometries.shapes import Shapes, Sides
+from boxscore.detection.engine.geometries.shapes import (
+    Shapes,
+    crowd_flags,
+    object_areas,
+)
+from boxscore.detection.protocols import Protocol
 
 _EXPECTATION = (
     "5 numbers (cx, cy, width, height, radians) or 8 (four corners), alike in all records"
 )
 
 
-def rotated_shapes(sides: Sides) -> Shapes:
-    objects, detections = rotated_rows(sides.objects), rotated_rows(sides.detections)
+def rotated_shapes(data: PairedData, protocol: Protocol) -> Shapes:
+    objects, detections = rotated_rows(data.objects.columns), rotated_rows(data.detections.columns)
     negative = [
         (table, rows)
-        for table, shapes in ((sides.objects, objects), (sides.detections, detections))
+        for table, shapes in (
+            (data.objects.columns, objects),
+            (data.detections.columns, detections),
+        )
         if shapes.shape[1] == 5 and (rows := np.flatnonzero(np.minimum(*shapes.T[2:4]) < 0)).size
     ]
     if negative:
         table, rows = negative[0]
         warn_of_empty_boxes(table.origin.of(rows[0]), sum(rows.size for _, rows in negative))
-    areas = sides.object_areas(lambda rows: geometries.measure_rotated(objects[rows]))
-    geometry = partial(geometries.rotated, objects, sides.crowds(), detections)
+    areas = object_areas(
+        data.objects, protocol, lambda rows: geometries.measure_rotated(objects[rows])
+    )
+    geometry = partial(geometries.rotated, objects, crowd_flags(data.objects, protocol), detections)
     return Shapes(areas, geometries.measure_rotated(detections), geometry)
 
 

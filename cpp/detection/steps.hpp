@@ -6,7 +6,7 @@
 
 #include "base/buffer.hpp"
 
-namespace boxscore::counting {
+namespace boxscore::detection {
 
 // Function i has the steps [starts[i], starts[i + 1]), by rising recall. A step holds its value up
 // to and including its recall, and after the last the function is beyond[i].
@@ -15,9 +15,9 @@ struct Steps {
   std::span<const double> recall, values, beyond;
 };
 
-// The values of the functions `chosen`, which stand in rows of `width`, at each recall of a rising
-// `grid`: as [row][recall][column]. Throws std::out_of_range for a function that is not there.
+// Samples the functions `chosen`, a matrix with rows of `width`, at each recall of a rising `grid`.
+// Returns [row][recall][column]. Throws std::out_of_range for a function that is not there.
 Buffer<double> sample_steps(const Steps& steps, std::span<const int64_t> chosen, size_t width,
                             std::span<const double> grid);
 
-}  // namespace boxscore::counting
+}  // namespace boxscore::detection

@@ -6,8 +6,13 @@ from boxscore._utils.arrays import ArrayLike
 from boxscore._utils.errors import check_choice
 from boxscore.detection.data.alignment import ClassMap, align
 from boxscore.detection.data.alignment.units import check_scale
+from boxscore.detection.data.pairing import pair
+from boxscore.detection.engine.accumulation import accumulate
+from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.geometries import GEOMETRIES
-from boxscore.detection.engine.problem import Problem
+from boxscore.detection.engine.matching import match_detections
+from boxscore.detection.engine.preparation import prepare
+from boxscore.detection.engine.summary import summarize
 from boxscore.detection.formats import load
 from boxscore.detection.protocols import choose_protocol
 from boxscore.detection.result import DetectionResult
@@ -75,4 +80,10 @@ def evaluate(
     found = load(detections, "detections", geometry.detection_fields)
     truth, found = align(truth, found, class_map, are_chosen=categories is not None)
     check_scale(truth, found, rules)
-    return DetectionResult(Problem.pose(truth, found, rules, images, categories))
+    data = pair(truth, found, images, categories)
+
+    inputs = prepare(data, rules)
+    matches = match_detections(inputs)
+    curves = accumulate(matches, rules.interpolation, rules.detection_limits)
+    metrics = summarize(curves, rules, data.categories)
+    return DetectionResult(metrics, Evaluation(data, rules, inputs, matches, curves))

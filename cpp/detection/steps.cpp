@@ -1,10 +1,10 @@
-#include "counting/steps.hpp"
+#include "detection/steps.hpp"
 
 #include <stdexcept>
 
 #include "base/parallel.hpp"
 
-namespace boxscore::counting {
+namespace boxscore::detection {
 namespace {
 
 void sample_one(const Steps& steps, size_t function, std::span<const double> grid, double* out,
@@ -38,4 +38,4 @@ Buffer<double> sample_steps(const Steps& steps, std::span<const int64_t> chosen,
   return samples;
 }
 
-}  // namespace boxscore::counting
+}  // namespace boxscore::detection

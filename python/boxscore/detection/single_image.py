@@ -12,7 +12,8 @@ from boxscore._utils.arrays import Array, ArrayLike, Floats, as_array, as_intege
 from boxscore._utils.errors import InputError, check_choice
 from boxscore._utils.tables import Table, Tabular
 from boxscore.boxes.formats import BOX_FORMATS, convert_boxes
-from boxscore.detection.engine.scene import Detections, Objects, Scene
+from boxscore.detection.engine.inputs import Detections, MatchInputs, Objects
+from boxscore.detection.engine.matching import matched_pairs
 
 RULES = ("coco", "voc", "best_iou")
 
@@ -103,15 +104,22 @@ def match(
     classes, class_count = _classes(labels, truth_labels, count, objects)
 
     image = np.zeros(max(count, objects), np.int32)
-    pairs = Scene(
+    inputs = MatchInputs(
         images=1,
         categories=class_count,
-        objects=Objects(image[:objects], classes[count:], (~is_crowd).astype(np.uint32), is_crowd),
+        objects=Objects(
+            image[:objects],
+            classes[count:],
+            np.zeros(objects),
+            (~is_crowd).astype(np.uint32),
+            is_crowd,
+        ),
         detections=Detections(image[:count], classes[:count], scores, np.zeros(count)),
-        geometry=partial(geometries.boxes, truth, is_crowd, boxes, False),
-        thresholds=(iou_threshold,),
+        make_overlap_function=partial(geometries.boxes, truth, is_crowd, boxes, False),
+        iou_thresholds=(iou_threshold,),
         rule=rule,
-    ).pairs()
+    )
+    pairs = matched_pairs(inputs)
 
     detection, partners = pairs["detection"].astype(np.intp), pairs["object"].astype(np.intp)
     partner, iou, is_ignored = np.full(count, -1), np.zeros(count), np.zeros(count, bool)
