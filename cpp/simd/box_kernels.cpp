@@ -42,8 +42,7 @@ inline V halves(V front, V back) {
     return kHalf == 0 ? front : back;
   } else {
     return [&]<size_t... kLane>(std::index_sequence<kLane...>) {
-      return __builtin_shufflevector(
-          front, back, ((kLane & ~size_t{2}) + 2 * kHalf + (kLane & 2) / 2 * kWidth)...);
+      return shuffle<((kLane & ~size_t{2}) + 2 * kHalf + (kLane & 2) / 2 * kWidth)...>(front, back);
     }(std::make_index_sequence<kWidth>{});
   }
 }

@@ -224,8 +224,8 @@ void colour_ids_of(const uint8_t* pixels, size_t count, uint32_t* ids) {
   for (; i * kChannels + sizeof(Bytes) <= count * kChannels; i += 4) {
     Bytes bytes;
     std::memcpy(&bytes, pixels + i * kChannels, sizeof bytes);
-    bytes = __builtin_shufflevector(bytes, Bytes{}, 0, 1, 2, kZero, kA, kA + 1, kA + 2, kZero, kB,
-                                    kB + 1, kB + 2, kZero, kC, kC + 1, kC + 2, kZero);
+    bytes = shuffle<0, 1, 2, kZero, kA, kA + 1, kA + 2, kZero, kB, kB + 1, kB + 2, kZero, kC,
+                    kC + 1, kC + 2, kZero>(bytes, Bytes{});
     std::memcpy(ids + i, &bytes, sizeof bytes);
   }
   for (const uint8_t* pixel = pixels + i * kChannels; i < count; ++i, pixel += kChannels) {

@@ -22,9 +22,7 @@ inline Bytes copies_of(const uint8_t (&pixel)[kPixel]) {
   for (size_t c = 0; c < 4; ++c) word |= uint32_t{pixel[c % kPixel]} << 8 * c;  // little-endian
   const auto words = (Bytes)splat(word);
   return [&]<size_t... kLane>(std::index_sequence<kLane...>) {
-    return 4 % kPixel == 0
-               ? words
-               : __builtin_shufflevector(words, words, (kLane / 4 * 4 + kLane % kPixel)...);
+    return 4 % kPixel == 0 ? words : shuffle<(kLane / 4 * 4 + kLane % kPixel)...>(words, words);
   }(std::make_index_sequence<kVectorBytes>{});
 }
 

@@ -18,9 +18,10 @@ inline Vec<int32_t> load_widened(const uint8_t* from) {
   int32_t word = 0;
   std::memcpy(&word, from, sizeof word);
   const auto bytes = (Vec<uint8_t>)Vec<int32_t>{word};
-  const auto halves = (Vec<uint16_t>)__builtin_shufflevector(bytes, Vec<uint8_t>{}, 0, 16, 1, 17, 2,
-                                                             18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-  return (Vec<int32_t>)__builtin_shufflevector(halves, Vec<uint16_t>{}, 0, 8, 1, 9, 2, 10, 3, 11);
+  const auto halves =
+      (Vec<uint16_t>)shuffle<0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23>(
+          bytes, Vec<uint8_t>{});
+  return (Vec<int32_t>)shuffle<0, 8, 1, 9, 2, 10, 3, 11>(halves, Vec<uint16_t>{});
 #endif
 }
 
@@ -57,12 +58,12 @@ inline Vec<uint64_t> multiply_low_halves(Vec<uint64_t> a, Vec<uint64_t> b) {
 
 template <size_t kBy, class V, size_t... kLane>
 inline V shift_up(V vector, std::index_sequence<kLane...> /*lanes*/) {
-  return __builtin_shufflevector(V{}, vector, (sizeof...(kLane) + kLane - kBy)...);
+  return shuffle<(sizeof...(kLane) + kLane - kBy)...>(V{}, vector);
 }
 
 template <size_t kGroup, class V, size_t... kLane>
 inline V repeat_last(V vector, std::index_sequence<kLane...> /*lanes*/) {
-  return __builtin_shufflevector(vector, vector, (sizeof...(kLane) - kGroup + kLane % kGroup)...);
+  return shuffle<(sizeof...(kLane) - kGroup + kLane % kGroup)...>(vector, vector);
 }
 
 // Running sums of every kStride-th element of a sequence that arrives a vector at a time.
@@ -72,17 +73,17 @@ struct RunningSum {
 
   Vec<T> add(Vec<T> terms) {
     const Vec<T> within = sum_within<kStride>(terms), sums = carried + within;
-    carried += repeat_last<kStride>(within, Lanes{});
+    carried += repeat_last<kStride>(within, LaneIndices{});
     return sums;
   }
 
  private:
-  using Lanes = std::make_index_sequence<kLanes<T>>;
+  using LaneIndices = std::make_index_sequence<kLanes<T>>;
 
   template <size_t kBy>
   static Vec<T> sum_within(Vec<T> terms) {
     if constexpr (kBy < kLanes<T>) {
-      return sum_within<2 * kBy>(terms + shift_up<kBy>(terms, Lanes{}));
+      return sum_within<2 * kBy>(terms + shift_up<kBy>(terms, LaneIndices{}));
     }
     return terms;
   }

@@ -1,8 +1,10 @@
 // The vector type of the `*_kernels.cpp` files, on the vector extensions of GCC and Clang.
 //
-// Arithmetic, comparison, `?:` and `[]` work lane by lane. Everything here has internal linkage,
-// and kernel files must keep it so by avoiding standard containers and algorithms: the linker keeps
-// one copy of a shared template, and an AVX-512 copy would crash an older CPU.
+// A lane is one element of a vector. Arithmetic, comparison, `?:` and `[]` work lane by lane.
+//
+// Everything here has internal linkage. Kernel files must avoid standard containers and algorithms,
+// which do not: the linker keeps one copy of a shared template, and an AVX-512 copy would crash an
+// older CPU.
 #pragma once
 
 #include <cstddef>
@@ -10,8 +12,10 @@
 #include <cstring>
 #include <utility>
 
-#ifdef __x86_64__
+#if defined(__AVX2__)
 #include <immintrin.h>
+#elif defined(__x86_64__)
+#include <emmintrin.h>  // SSE2 only, which compiles much faster than immintrin.h.
 #endif
 
 namespace boxscore::simd {
@@ -36,12 +40,13 @@ using Vec = typename VectorOf<T>::type;
 template <class T>
 constexpr size_t kLanes = kVectorBytes / sizeof(T);
 
+// Returns a vector with `value` in every lane.
 template <class T>
 inline Vec<T> splat(T value) {
   return value - Vec<T>{};  // Unlike adding zero, this keeps the sign of -0.0 and folds away.
 }
 
-// The vector of `value(0)`, `value(1)` and so on.
+// Returns the vector of `value(0)`, `value(1)` and so on.
 template <class T, class Value>
 [[gnu::always_inline]] inline Vec<T> from_lanes(const Value& value) {
   return [&]<size_t... kLane>(std::index_sequence<kLane...>) {
@@ -51,7 +56,7 @@ template <class T, class Value>
 
 constexpr size_t kCacheLine = 64;
 
-// Fetches the line at `offset` bytes from `start`, which need not exist, into that level of cache.
+// Prefetches the memory `offset` bytes past `start` into cache level `kLevel`. It need not exist.
 template <int kLevel>
 [[gnu::always_inline]] inline void prefetch(const void* start, size_t offset) {
   const uintptr_t address = reinterpret_cast<uintptr_t>(start) + offset;
@@ -71,7 +76,8 @@ inline void store(T* to, Vec<T> vector) {
   std::memcpy(to, &vector, sizeof vector);
 }
 
-// For tails: these touch only the first `count` < kLanes<T> elements. The other lanes load as zero.
+// load_first and store_first handle the end of an array. They touch only the first `count`
+// elements, where `count` < kLanes<T>. The other lanes load as zero.
 template <class T>
 inline Vec<T> load_first(const T* from, size_t count) {
 #ifdef __AVX512F__
@@ -99,7 +105,7 @@ inline void store_first(T* to, Vec<T> vector, size_t count) {
 #endif
 }
 
-// A whole vector, or the first `count` elements if those are fewer.
+// load_some and store_some move a whole vector, or only `count` elements if that is fewer.
 template <class T>
 inline Vec<T> load_some(const T* from, size_t count) {
   return count < kLanes<T> ? load_first(from, count) : load(from);
@@ -110,11 +116,23 @@ inline void store_some(T* to, Vec<T> vector, size_t count) {
   count < kLanes<T> ? store_first(to, vector, count) : store(to, vector);
 }
 
-// Every other lane of `front` and then of `back`, starting with lane `kFirst`.
+// Returns the lanes with the given indices. The lanes of `back` are numbered after those of
+// `front`.
+template <size_t... kIndex, class V>
+[[gnu::always_inline]] inline V shuffle(V front, V back) {
+#ifdef __clang__
+  return __builtin_shufflevector(front, back, kIndex...);
+#else
+  using Indices = decltype(front < back);  // Integers of the width of a lane.
+  return __builtin_shuffle(front, back, Indices{kIndex...});
+#endif
+}
+
+// Returns every other lane of `front` and then of `back`, starting with lane `kFirst`.
 template <size_t kFirst, class V>
 inline V every_other(V front, V back) {
   return [&]<size_t... kLane>(std::index_sequence<kLane...>) {
-    return __builtin_shufflevector(front, back, (2 * kLane + kFirst)...);
+    return shuffle<(2 * kLane + kFirst)...>(front, back);
   }(std::make_index_sequence<sizeof front / sizeof front[0]>{});
 }
 
@@ -134,7 +152,7 @@ inline V abs(V value) {
   return (V)((Bits)value & ~(Bits)(-V{}));
 }
 
-// The result of a comparison as one bit a lane, the first lane lowest.
+// Packs the result of a comparison into one bit per lane. The first lane is the lowest bit.
 template <class Mask>
 inline uint64_t bits(Mask mask) {
   constexpr size_t kLaneBytes = sizeof(mask[0]);
@@ -169,8 +187,8 @@ inline uint64_t bits(Mask mask) {
 #endif
 }
 
-// One bit a byte: whether its value lies from kFirst to kLast. With AVX-512, GCC would take `bits`
-// of a comparison from its mask into a vector and back.
+// Returns one bit per byte, set if the byte lies in [kFirst, kLast]. This is faster than `bits` of
+// a comparison with AVX-512, where GCC would convert the mask register to a vector and back.
 template <uint8_t kFirst, uint8_t kLast = kFirst>
 inline uint64_t bits_within(Vec<uint8_t> bytes) {
 #ifdef __AVX512F__
