@@ -1,3 +1,4 @@
+// Growable arrays that do not spend time on zeroing their elements.
 #pragma once
 
 #include <algorithm>
@@ -12,8 +13,10 @@
 
 namespace boxscore {
 
-// It does not ask for huge pages. They save up to a fifth of an evaluation, but take a fifth more
-// memory, and double its time on virtual machines that hand free memory back to their host.
+// An allocator that leaves new elements uninitialised.
+//
+// It does not ask for huge pages. They make an evaluation up to a fifth faster, but take a fifth
+// more memory, and double its time on virtual machines that return free memory to their host.
 template <class T>
 struct BufferAllocator {
   using value_type = T;
@@ -26,8 +29,8 @@ struct BufferAllocator {
   void deallocate(T* block, size_t count) noexcept { std::allocator<T>().deallocate(block, count); }
 
   template <class U>
-  void construct(U* place) {
-    ::new (static_cast<void*>(place)) U;
+  void construct(U* address) {
+    ::new (static_cast<void*>(address)) U;
   }
 
   bool operator==(const BufferAllocator&) const = default;
@@ -38,6 +41,7 @@ struct BufferAllocator {
 template <class T>
 using Buffer = std::vector<T, BufferAllocator<T>>;
 
+// Appends `more` to `buffer`.
 template <class T>
 void extend(Buffer<T>& buffer, std::type_identity_t<std::span<const T>> more) {
   const size_t size = buffer.size();
@@ -45,13 +49,13 @@ void extend(Buffer<T>& buffer, std::type_identity_t<std::span<const T>> more) {
   std::copy(more.begin(), more.end(), buffer.data() + size);
 }
 
-// Starts to fetch the memory `bytes` past `place`, which need not exist.
-inline void prefetch_after(const void* place, size_t bytes) {
+// Prefetches the memory that lies `bytes` past `address`. That memory need not exist.
+inline void prefetch_after(const void* address, size_t bytes) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave an array.
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(place) + bytes));
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(address) + bytes));
 }
 
-// The buffers `select(part)` of all parts, end to end.
+// Concatenates the buffers `select(part)` of all parts.
 template <class Part, class Select = std::identity>
 auto concatenate(const std::vector<Part>& parts, const Select& select = {}) {
   std::remove_cvref_t<std::invoke_result_t<Select, const Part&>> whole;

@@ -12,7 +12,7 @@ class InputError : public std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
-// Joins words and numbers into a message.
+// Concatenates strings and numbers into a message.
 template <class... Parts>
 std::string describe(const Parts&... parts) {
   std::ostringstream text;
@@ -20,7 +20,8 @@ std::string describe(const Parts&... parts) {
   return text.str();
 }
 
-// Throws an InputError. Out of line, so that a check costs a hot loop only its branch.
+// Throws an InputError whose message is `describe(parts...)`. It is never inlined, so that a check
+// in a hot loop costs only its branch.
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void throw_input_error(const Parts&... parts) {
   throw InputError(describe(parts...));

@@ -1,7 +1,8 @@
-// One stable sort for scores, classes and places, from a handful of items to millions.
+// A stable sort by 64-bit keys, for anything from a handful of items to millions.
 //
-// It is a radix sort from the top. A pass spreads the keys' actual range over about one bucket an
-// item, which leaves each within a step or two of its place; insertion does the rest.
+// It is a most-significant-digit radix sort. Each pass divides the range of the keys into about as
+// many buckets as there are items. That leaves every item close to its final position, and an
+// insertion sort finishes the job.
 #pragma once
 
 #include <algorithm>
@@ -18,13 +19,15 @@ namespace boxscore {
 // values rise. It is its own inverse.
 inline uint64_t flip_if_positive(uint64_t bits) { return bits ^ (((bits >> 63) - 1) >> 1); }
 
-// A key that rises as the score falls. Adding zero makes -0.0 tie with 0.0.
+// Returns a key that sorts scores in descending order. Adding zero makes -0.0 tie with 0.0.
 inline uint64_t key_of_score(double score) {
   return flip_if_positive(std::bit_cast<uint64_t>(score + 0.0));
 }
 
+// The inverse of key_of_score.
 inline double score_of_key(uint64_t key) { return std::bit_cast<double>(flip_if_positive(key)); }
 
+// A sort key, and the index of the item that it belongs to.
 struct Keyed {
   uint64_t key;
   uint32_t index;
@@ -32,22 +35,22 @@ struct Keyed {
 
 inline uint64_t key_of(const Keyed& item) { return item.key; }
 
-// Sorts by rising `key_of(item)`. It holds scratch memory: keep one for each thread.
+// Sorts by ascending `key_of(item)`. It reuses its scratch memory, so each thread needs its own.
 template <class Item>
 class Sorter {
  public:
   void sort(std::span<Item> items) {
-    if (items.size() <= kShortRun) return insert_each(items.data(), items.data(), items.size());
+    if (items.size() <= kShortRun) return insertion_sort(items.data(), items.data(), items.size());
     if (spare_.size() < items.size()) spare_ = Buffer<Item>(items.size());
-    distribute(items, spare_.data());
+    radix_sort(items, spare_.data());
   }
 
  private:
   static constexpr size_t kShortRun = 12;  // Up to this length, insertion beats another pass.
-  static constexpr size_t kMostBuckets = 2048;
+  static constexpr size_t kMaxBuckets = 2048;
 
-  // `from` may be `to`.
-  static void insert_each(const Item* from, Item* to, size_t count) {
+  // Writes the sorted items to `to`, which may equal `from`.
+  static void insertion_sort(const Item* from, Item* to, size_t count) {
     for (size_t next = 0; next < count; ++next) {
       const Item item = from[next];
       const uint64_t key = key_of(item);
@@ -57,41 +60,41 @@ class Sorter {
     }
   }
 
-  static void distribute(std::span<Item> items, Item* spare) {
+  // Sorts in place. `spare` has room for as many items.
+  static void radix_sort(std::span<Item> items, Item* spare) {
     uint64_t lowest = UINT64_MAX, highest = 0;
     for (const Item& item : items) {
       lowest = std::min(lowest, key_of(item));
       highest = std::max(highest, key_of(item));
     }
     if (lowest == highest) return;
-    const auto shift =
-        std::bit_width((highest - lowest) / std::min(2 * items.size(), kMostBuckets));
+    const auto shift = std::bit_width((highest - lowest) / std::min(2 * items.size(), kMaxBuckets));
     const auto bucket_of = [=](uint64_t key) { return (key - lowest) >> shift; };
     const size_t buckets = bucket_of(highest) + 1;
 
-    std::array<uint32_t, kMostBuckets> next;
+    std::array<uint32_t, kMaxBuckets> next;
     std::fill_n(next.begin(), buckets, 0);
     for (const Item& item : items) ++next[bucket_of(key_of(item))];
-    uint32_t total = 0, fullest = 0;
+    uint32_t total = 0, largest_bucket = 0;
     for (size_t bucket = 0; bucket < buckets; ++bucket) {
       const uint32_t size = next[bucket];
       next[bucket] = total;
       total += size;
-      fullest = std::max(fullest, size);
+      largest_bucket = std::max(largest_bucket, size);
     }
     for (const Item& item : items) {
-      Item* place = spare + next[bucket_of(key_of(item))]++;
-      prefetch_after(place, 64);
-      *place = item;
+      Item* slot = spare + next[bucket_of(key_of(item))]++;
+      prefetch_after(slot, 64);
+      *slot = item;
     }
 
-    if (fullest > kShortRun) {
+    if (largest_bucket > kShortRun) {
       for (size_t bucket = 0, begin = 0; bucket < buckets; begin = next[bucket++]) {
         const size_t size = next[bucket] - begin;
-        if (size > kShortRun) distribute({spare + begin, size}, &items[begin]);
+        if (size > kShortRun) radix_sort({spare + begin, size}, &items[begin]);
       }
     }
-    insert_each(spare, items.data(), items.size());
+    insertion_sort(spare, items.data(), items.size());
   }
 
   Buffer<Item> spare_;
@@ -99,8 +102,8 @@ class Sorter {
 
 inline void sort_by_key(std::span<Keyed> items) { Sorter<Keyed>().sort(items); }
 
-// Calls `visit(key, begin, end)` for each stretch of [0, count) over which `key(i)` stays the same.
-// It may change that stretch.
+// Calls `visit(key, begin, end)` for each range of [0, count) in which `key(i)` is constant.
+// `visit` may modify the items of that range.
 template <class Key, class Visit>
 void for_each_run(size_t count, const Key& key, const Visit& visit) {
   for (size_t begin = 0; begin < count;) {
@@ -112,7 +115,7 @@ void for_each_run(size_t count, const Key& key, const Visit& visit) {
   }
 }
 
-// Calls `visit(run)` for each stretch of items with equal keys.
+// Calls `visit(run)` for each run of consecutive items with equal keys.
 template <class Visit>
 void for_each_run(std::span<Keyed> items, const Visit& visit) {
   for_each_run(

@@ -1,4 +1,4 @@
-// Passing arrays across the boundary. Python coerces input; bindings check shapes.
+// Passing arrays between Python and the core. Python coerces input, and bindings check shapes.
 #pragma once
 
 #include <pybind11/numpy.h>
@@ -21,7 +21,7 @@ namespace py = pybind11;
 template <class T>
 using Array = py::array_t<T, py::array::c_style>;
 
-// The same, but cast from any type.
+// A C-contiguous array that pybind11 casts from any dtype.
 template <class T>
 using Cast = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
@@ -46,16 +46,17 @@ inline bool is_readable_array(py::handle value, std::string_view types) {
 
 // The same, and of no subclass: in a masked array, Python would see other values than the core.
 inline bool is_plain_array(py::handle value, std::string_view types) {
-  return Py_TYPE(value.ptr()) == py::detail::npy_api::get().PyArray_Type_ &&
+  return py::type::of(value).is(py::module_::import("numpy").attr("ndarray")) &&
          is_readable_array(value, types);
 }
 
+// Returns the elements of an array, which must outlive the result.
 template <class T>
 std::span<const T> view(const Array<T>& array) {
   return {array.data(), static_cast<size_t>(array.size())};
 }
 
-// The same, for an array that must hold `size` elements.
+// Returns the elements of an array, after checking that there are `size` of them.
 template <class T>
 std::span<const T> view(const Array<T>& array, size_t size, const char* name) {
   if (static_cast<size_t>(array.size()) != size) {
@@ -64,7 +65,7 @@ std::span<const T> view(const Array<T>& array, size_t size, const char* name) {
   return view(array);
 }
 
-// An array of `Element`, seen as records that each take several. Like `view`, it needs no GIL.
+// Views an array as structs that each consist of several `Element`s. Like `view`, it needs no GIL.
 template <class Record, class Element>
 std::span<const Record> view_as(const Array<Element>& array) {
   return {reinterpret_cast<const Record*>(array.data()),
@@ -81,21 +82,21 @@ Array<Element> to_array_of(std::vector<T, Allocator>&& values, std::vector<py::s
                         base);
 }
 
-// The default shape is flat.
+// Hands a vector's memory to numpy without a copy. The default shape is one-dimensional.
 template <class T, class Allocator>
 Array<T> to_array(std::vector<T, Allocator>&& values, std::vector<py::ssize_t> shape = {}) {
   if (shape.empty()) shape.push_back(std::ssize(values));
   return to_array_of<T>(std::move(values), std::move(shape));
 }
 
-// One row of `Element`s for each record.
+// Hands structs to numpy without a copy, as a matrix with one row of `Element`s for each.
 template <class Element, class Record>
 Array<Element> to_rows(Buffer<Record>&& records) {
   std::vector<py::ssize_t> shape{std::ssize(records), sizeof(Record) / sizeof(Element)};
   return to_array_of<Element>(std::move(records), std::move(shape));
 }
 
-// Runs `work()` while other Python threads run too.
+// Runs `work()` with the GIL released.
 template <class Work>
 auto without_gil(const Work& work) {
   const py::gil_scoped_release released;
