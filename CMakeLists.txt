@@ -30,7 +30,7 @@ list(REMOVE_ITEM core_sources ${kernel_sources} ${binding_sources})
 
 # The core knows nothing of Python.
 add_library(core STATIC ${core_sources})
-target_link_libraries(core PUBLIC Threads::Threads)
+target_link_libraries(core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # Each kernel file is compiled once per instruction set; simd/dispatch.hpp chooses at run time.
 function(add_kernels target)

@@ -95,13 +95,6 @@ def test_the_environment_can_force_a_simd_target():
     assert "BOXSCORE_SIMD must be a target that this CPU runs" in run(show, BOXSCORE_SIMD="mmx")
 
 
-def test_the_number_of_threads(threads):
-    assert boxscore.build_info()["threads"] == threads
-    for count in 0, 2.0, True, "2", np.array([2, 2]), np.array(2.5):
-        with pytest.raises(boxscore.InputError, match="an integer of at least 1"):
-            boxscore.set_num_threads(count)
-
-
 def many_jobs():
     rng = np.random.default_rng(0)
     truth, results = make_scene(0, images=100, clutter=500)

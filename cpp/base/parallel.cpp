@@ -3,52 +3,47 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <thread>
 #include <vector>
 
-#ifdef __linux__
-#include <sched.h>
-#endif
+#include "base/affinity.hpp"
 
 namespace boxscore {
 namespace {
 
 std::atomic<size_t> chosen_threads{0};
+std::atomic<size_t> default_thread_limit{SIZE_MAX};
 std::atomic<void (*)()> interrupt_handler{nullptr};
 constexpr std::chrono::milliseconds kInterruptPeriod{50};
 
-// Only a thread of the host's can ask it about interrupts. Its helpers watch what it was told.
+// Only the thread that called into the core can run the interrupt handler, which needs Python. It
+// records the answer in its flag, and the helper threads that it started read that flag.
 thread_local std::atomic<bool> was_interrupted{false};
-thread_local const std::atomic<bool>* host_was_interrupted = nullptr;
+thread_local const std::atomic<bool>* caller_was_interrupted = nullptr;
 
-// Unwinds a helper's task. The host's thread has the exception that counts.
+// Stops a helper's task after an interrupt. The calling thread holds the exception to report.
 struct Abandoned : std::exception {};
-
-size_t usable_cpus() {
-#ifdef __linux__
-  cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CPU_COUNT(&cpus);
-#endif
-  return std::max(1U, std::thread::hardware_concurrency());
-}
 
 }  // namespace
 
 size_t num_threads() {
   const size_t chosen = chosen_threads;
-  return chosen > 0 ? chosen : usable_cpus();
+  return chosen > 0 ? chosen : std::min(count_usable_cpus(), default_thread_limit.load());
 }
 
 void set_num_threads(size_t count) { chosen_threads = count; }
 
+void set_default_thread_limit(size_t limit) { default_thread_limit = limit; }
+
 void set_interrupt_handler(void (*handler)()) { interrupt_handler = handler; }
 
 void check_interrupt() {
-  if (host_was_interrupted != nullptr) {
-    if (*host_was_interrupted) throw Abandoned{};
+  if (caller_was_interrupted != nullptr) {
+    if (*caller_was_interrupted) throw Abandoned{};
     return;
   }
   thread_local std::chrono::steady_clock::time_point next_check;
@@ -67,32 +62,25 @@ void check_interrupt() {
 
 namespace {
 
-// glibc allocates a library's thread-local data at first use, and aborts if it cannot. For the C++
-// runtime that may be the throwing of bad_alloc, so a thread claims it first, or else sits out.
-bool claim_thread_locals() {
+// Allocates the C++ runtime's thread-local data, and returns false if memory is too short for that.
+// glibc otherwise allocates it when the thread first throws, and aborts if it cannot. That would
+// turn a bad_alloc into a crash.
+bool allocate_thread_locals() {
   void* volatile room = std::malloc(size_t{1} << 16);
   if (room == nullptr) return false;
   std::free(room);
   return std::uncaught_exceptions() == 0;
 }
 
+// One call of parallel_for.
 class Job {
  public:
   Job(size_t tasks, const std::function<void(size_t, size_t)>& run) : tasks_(tasks), run_(run) {}
 
   void run(size_t workers) {
     was_interrupted = false;
-    const std::atomic<bool>* watched =
-        host_was_interrupted ? host_was_interrupted : &was_interrupted;
     std::vector<std::thread> helpers;
-    if (workers > 1) helpers.reserve(workers - 1);
-    while (helpers.size() + 1 < workers) {
-      try {
-        helpers.emplace_back(&Job::help, this, helpers.size() + 1, watched);
-      } catch (const std::exception&) {
-        break;  // The system is out of threads; those that started do all the tasks.
-      }
-    }
+    if (workers > 1) helpers = start_helpers(workers - 1);
     work(0);
     wait_for(helpers.size());
     for (std::thread& helper : helpers) helper.join();
@@ -100,6 +88,24 @@ class Job {
   }
 
  private:
+  std::vector<std::thread> start_helpers(size_t count) {
+    const std::atomic<bool>* interrupt_flag =
+        caller_was_interrupted ? caller_was_interrupted : &was_interrupted;
+    std::vector<std::thread> helpers;
+    helpers.reserve(count);
+    // A new thread inherits the CPU affinity of the thread that starts it.
+    run_on_all_usable_cpus([&] {
+      while (helpers.size() < count) {
+        try {
+          helpers.emplace_back(&Job::help, this, helpers.size() + 1, interrupt_flag);
+        } catch (const std::exception&) {
+          break;  // The system is out of threads, so those that started do all the tasks.
+        }
+      }
+    });
+    return helpers;
+  }
+
   void work(size_t worker) {
     for (size_t task = next_task_++; task < tasks_; task = next_task_++) {
       attempt(task, [&] {
@@ -109,9 +115,9 @@ class Job {
     }
   }
 
-  void help(size_t worker, const std::atomic<bool>* watched) {
-    if (claim_thread_locals()) {
-      host_was_interrupted = watched;
+  void help(size_t worker, const std::atomic<bool>* interrupt_flag) {
+    if (allocate_thread_locals()) {
+      caller_was_interrupted = interrupt_flag;
       work(worker);
     }
     const std::scoped_lock guard(lock_);
@@ -119,7 +125,7 @@ class Job {
     progress_.notify_one();
   }
 
-  // The last task may be a long one, so go on listening for interrupts.
+  // Waits for the helpers. Their last tasks may be long, so this keeps checking for interrupts.
   void wait_for(size_t helpers) {
     std::unique_lock guard(lock_);
     while (!progress_.wait_for(guard, kInterruptPeriod, [&] { return finished_ == helpers; })) {
@@ -140,6 +146,7 @@ class Job {
     }
   }
 
+  // Cancels the remaining tasks, and keeps the current exception if its task is the earliest.
   void fail(size_t task) {
     next_task_ = tasks_;
     const std::scoped_lock guard(lock_);

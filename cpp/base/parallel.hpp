@@ -1,5 +1,5 @@
-// Threads are started for a job and joined at its end. That costs about 30 microseconds, and unlike
-// a pool it survives fork.
+// Parallel loops. Threads are started for each loop and joined at its end. That costs about 30
+// microseconds, and unlike a thread pool it still works in a forked process.
 #pragma once
 
 #include <algorithm>
@@ -8,16 +8,23 @@
 
 namespace boxscore {
 
-// By default, the number of CPUs that this process may use. Zero restores the default.
+// Returns the most threads that a loop may use. By default, that is the number of usable CPUs.
 size_t num_threads();
+
+// Overrides the default number of threads. Zero restores it.
 void set_num_threads(size_t count);
 
-// Throws if the user asked to stop. parallel_for calls it between tasks; a long serial loop should
-// call it now and then. It reads a clock, and consults the host at most every 50 ms.
+// Lowers the default number of threads to at most `limit`, which must be positive.
+void set_default_thread_limit(size_t limit);
+
+// Throws if the user pressed Ctrl-C. parallel_for calls it between tasks, and a long serial loop
+// should call it regularly. It only reads a clock, and runs the handler at most every 50 ms.
 void check_interrupt();
+
+// Sets the function that check_interrupt runs. The handler throws to stop the work.
 void set_interrupt_handler(void (*handler)());
 
-// How many workers `work` deserves when a thread is only worth starting for `work_per_thread`.
+// Returns how many workers to use for `work`, so that each gets at least `work_per_thread`.
 inline size_t workers_for(size_t work, size_t work_per_thread) {
   return work < 2 * work_per_thread ? 1 : std::min(num_threads(), work / work_per_thread);
 }

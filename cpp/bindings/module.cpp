@@ -1,6 +1,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "base/affinity.hpp"
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
 #include "bindings/submodules.hpp"
@@ -35,6 +36,8 @@ PYBIND11_MODULE(_core, core) {
   set_interrupt_handler(raise_pending_signal);
   core.def("num_threads", num_threads);
   core.def("set_num_threads", set_num_threads);
+  core.def("set_default_thread_limit", set_default_thread_limit);
+  core.def("allow_all_usable_cpus", allow_all_usable_cpus);
   core.def("simd_target", simd::active_target_name);
   core.def("simd_targets", simd::supported_target_names);
   core.def("choose_simd_target", simd::choose_target);
