@@ -1,162 +1,116 @@
-// A batch of dicts, checked and packed in one call: numpy would take longer to check one image than
-// the evaluation spends on it.
-#include <optional>
+// Checks and packs the arrays of one image for MeanAveragePrecision. An image has so few boxes that
+// the same work in numpy, a call for each step, would take longer than the evaluation itself.
+#include <pybind11/stl.h>
 
-#include "bindings/arguments.hpp"
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "bindings/arrays.hpp"
 #include "bindings/submodules.hpp"
-#include "bindings/tensor_view.hpp"
 #include "detection/packing.hpp"
 
 namespace boxscore::bindings {
 namespace {
 
-using Integers = Cast<int64_t>;
+using RealArray = std::variant<Array<float>, Array<double>>;
 
-// What would be slow to make or to look up for each image.
-struct Constants {
-  py::str boxes{"boxes"}, scores{"scores"}, labels{"labels"}, area{"area"}, iscrowd{"iscrowd"};
-  py::object as_integers = py::module_::import("boxscore._utils.arrays").attr("as_integers");
-  TensorViewer view_tensor;
-};
+std::string shape_of(const py::array& array) { return py::repr(array.attr("shape")); }
 
-const Constants& constants() {
-  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<Constants> stored;
-  return stored.call_once_and_store_result([] { return Constants{}; }).get_stored();
-}
-
-// Null if the key is absent or its value is None.
-py::object optional(const py::dict& image, const py::str& key) {
-  PyObject* value = PyDict_GetItem(image.ptr(), key.ptr());
-  if (value == nullptr || value == Py_None) return {};
-  return constants().view_tensor(py::reinterpret_borrow<py::object>(value));
-}
-
-py::object required(const py::dict& image, const py::str& key) {
-  py::object value = optional(image, key);
-  if (!value) throw_input_error("the key ", repr_of(key), " is missing");
-  return value;
-}
-
-Integers integers(const py::object& value, const char* name) {
-  const bool is_integral = py::isinstance<py::array>(value) &&
-                           py::reinterpret_borrow<py::array>(value).dtype().kind() == 'i';
-  return is_integral ? value : constants().as_integers(value, name);
-}
-
-// Without rows, an empty array of any shape will do.
-void check_shape(const py::array& array, const char* name, py::ssize_t rows, bool is_boxes) {
-  const bool fits = is_boxes ? array.ndim() == 2 && array.shape(1) == 4 : array.ndim() == 1;
-  if (rows == 0 ? array.size() != 0 : !fits || array.shape(0) != rows) {
-    throw_input_error(name, " must have shape (", rows, is_boxes ? ", 4)" : ",)",
-                      ", one for each label, got ", repr_of(array.attr("shape")));
-  }
-}
-
-void check_labels(const Integers& labels) {
+std::span<const int64_t> view_labels(const Cast<int64_t>& labels) {
   if (labels.ndim() != 1 && labels.size() != 0) {
-    throw_input_error("labels must have shape (N,), got ", repr_of(labels.attr("shape")));
+    throw_input_error("labels must have shape (N,), got ", shape_of(labels));
   }
-  for (const int64_t label : std::span(labels.data(), labels.size())) {
-    if (label != static_cast<int32_t>(label))
-      throw_input_error("labels must fit in int32, got ", label);
-  }
+  return {labels.data(), static_cast<size_t>(labels.size())};
 }
 
-py::bytes pack_image(const py::dict& image, bool is_truth, std::optional<simd::BoxFormat> format) {
-  const Constants& keys = constants();
-  const Integers labels = integers(required(image, keys.labels), "labels");
-  check_labels(labels);
-  const py::ssize_t rows = labels.size();
-  streaming::Records records;
-  records.labels = std::span(labels.data(), rows);
-
-  std::optional<Floats> boxes, values;
-  if (format) {
-    boxes.emplace(required(image, keys.boxes), "boxes");
-    check_shape(boxes->array(), "boxes", rows, true);
-    with_type(*boxes, [&]<class T>(T) { records.boxes = boxes->coordinates<T>(); });
+// Views an array of shape (rows, width), or (rows,) if the width is 1. Without rows, an empty array
+// of any shape will do.
+template <class T, int kFlags>
+std::span<const T> view_column(const py::array_t<T, kFlags>& array, const char* name,
+                               py::ssize_t rows, py::ssize_t width) {
+  const bool has_width =
+      width == 1 ? array.ndim() == 1 : array.ndim() == 2 && array.shape(1) == width;
+  if (array.size() != rows * width || (rows > 0 && !has_width)) {
+    const std::string shape = width == 1 ? describe(rows, ",") : describe(rows, ", ", width);
+    throw_input_error(name, " must have shape (", shape, "), one for each label, got ",
+                      shape_of(array));
   }
-  if (const auto given = is_truth ? optional(image, keys.area) : required(image, keys.scores)) {
-    const char* name = is_truth ? "area" : "scores";
-    values.emplace(given, name);
-    check_shape(values->array(), name, rows, false);
-    with_type(*values, [&]<class T>(T) {
-      records.values = values->within<T>(std::numeric_limits<T>::max(), "finite numbers");
-    });
-  }
-  std::optional<Integers> is_crowd;
-  if (const auto given = is_truth ? optional(image, keys.iscrowd) : py::object()) {
-    is_crowd = integers(given, "iscrowd");
-    check_shape(*is_crowd, "iscrowd", rows, false);
-    records.is_crowd = std::span(is_crowd->data(), rows);
-  }
-
-  py::bytes packed(nullptr, streaming::packed_size(records));
-  streaming::pack(records, format.value_or(simd::BoxFormat::xywh), PyBytes_AS_STRING(packed.ptr()));
-  return packed;
+  return {array.data(), static_cast<size_t>(array.size())};
 }
 
-// Has any complaint begin with the image that it is about.
-py::bytes pack_item(const py::tuple& side, size_t index, bool is_truth,
-                    std::optional<simd::BoxFormat> format) {
-  const char* name = is_truth ? "target[" : "preds[";
-  const py::object image = side[index];
-  try {
-    if (!PyDict_Check(image.ptr()) && !py::hasattr(image, "keys")) {
-      throw_input_error("an image must be a dict, got ", Py_TYPE(image.ptr())->tp_name);
+streaming::Reals view_reals(const RealArray& reals, const char* name, py::ssize_t rows,
+                            py::ssize_t width) {
+  const auto view_array = [&](const auto& array) -> streaming::Reals {
+    return view_column(array, name, rows, width);
+  };
+  return std::visit(view_array, reals);
+}
+
+// Throws unless every number has a magnitude of at most `limit`, which a NaN does not.
+void check_within(const streaming::Reals& reals, double limit, const char* name, size_t width,
+                  const char* expectation) {
+  const auto check = [&](auto numbers) {
+    for (size_t index = 0; index < numbers.size(); ++index) {
+      if (std::abs(numbers[index]) <= limit) continue;
+      throw_input_error(name, " must hold ", expectation, ", got ", numbers[index], " at ", name,
+                        "[", index / width, "]");
     }
-    return pack_image(image, is_truth, format);
-  } catch (const InputError& error) {
-    throw_input_error(name, index, "]: ", error.what());
-  } catch (const py::error_already_set& error) {
-    if (!error.matches(PyExc_ValueError)) throw;
-    throw_input_error(name, index, "]: ", std::string(py::str(error.value())));
-  }
+  };
+  std::visit(check, reals);
 }
 
-py::tuple images_of(const py::object& side, const char* name) {
-  if (!PyList_Check(side.ptr()) && !PyTuple_Check(side.ptr())) {
-    throw_input_error(name, " must be a list with a dict for each image, got ",
-                      Py_TYPE(side.ptr())->tp_name);
-  }
-  return side;
+// Any value is accepted here, because a diverged model must not end a training job.
+py::bytes pack_detections(const Cast<int64_t>& labels, const std::optional<RealArray>& boxes,
+                          const RealArray& scores, int box_format) {
+  streaming::ImageColumns columns;
+  columns.labels = view_labels(labels);
+  if (boxes) columns.boxes = view_reals(*boxes, "boxes", labels.size(), 4);
+  columns.values = view_reals(scores, "scores", labels.size(), 1);
+  return streaming::pack(columns, static_cast<simd::BoxFormat>(box_format));
 }
 
-py::list pack(const py::object& preds, const py::object& target, py::handle box_format) {
-  const py::tuple found = images_of(preds, "preds"), truth = images_of(target, "target");
-  if (found.size() != truth.size()) {
-    throw_input_error("preds and target must hold the same images, got ", found.size(), " and ",
-                      truth.size());
-  }
-  std::optional<simd::BoxFormat> format;
-  if (!box_format.is_none()) format = static_cast<simd::BoxFormat>(box_format.cast<int>());
-  py::list packed;
-  for (size_t index = 0; index < found.size(); ++index) {
-    const py::bytes detections = pack_item(found, index, false, format);
-    packed.append(py::make_tuple(detections, pack_item(truth, index, true, format)));
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  }
-  return packed;
+py::bytes pack_objects(const Cast<int64_t>& labels, const std::optional<RealArray>& boxes,
+                       const std::optional<RealArray>& areas,
+                       const std::optional<Cast<bool>>& is_crowd, int box_format) {
+  streaming::ImageColumns columns;
+  columns.labels = view_labels(labels);
+  if (boxes) columns.boxes = view_reals(*boxes, "boxes", labels.size(), 4);
+  if (areas) columns.values = view_reals(*areas, "area", labels.size(), 1);
+  if (is_crowd) columns.is_crowd = view_column(*is_crowd, "iscrowd", labels.size(), 1);
+  check_within(columns.boxes, simd::kLargestCoordinate, "boxes", 4,
+               "finite numbers of magnitude at most 1e18");
+  check_within(columns.values, std::numeric_limits<double>::max(), "area", 1, "finite numbers");
+  return streaming::pack(columns, static_cast<simd::BoxFormat>(box_format));
 }
 
-py::tuple unpack(const py::tuple& images) {
+// A tuple cannot change, so its strings stay alive while the GIL is released.
+py::dict unpack(const py::tuple& images) {
   std::vector<std::string_view> views;
-  views.reserve(images.size());
   for (const py::handle image : images) views.emplace_back(image.cast<py::bytes>());
-  streaming::Columns columns = without_gil([&] { return streaming::unpack(views); });
+  streaming::UnpackedColumns columns = without_gil([&] { return streaming::unpack(views); });
+
   py::list labels;
   for (size_t code = 0; code < columns.labels.size(); ++code) {
     labels.append(columns.labels[code].integer);
   }
-  return py::make_tuple(to_array(std::move(columns.image)), to_array(std::move(columns.label)),
-                        labels, to_array(std::move(columns.boxes_xywh)),
-                        to_array(std::move(columns.values)), to_array(std::move(columns.is_crowd)));
+  py::dict result;
+  result["image_indices"] = to_array(std::move(columns.image_indices));
+  result["label_codes"] = to_array(std::move(columns.label_codes));
+  result["labels"] = labels;
+  result["boxes_xywh"] = to_array(std::move(columns.boxes_xywh));
+  result["values"] = to_array(std::move(columns.values));
+  result["is_crowd"] = to_array(std::move(columns.is_crowd));
+  return result;
 }
 
 }  // namespace
 
 void bind_streaming(py::module_& module) {
-  module.def("pack", pack);
+  module.def("pack_detections", pack_detections);
+  module.def("pack_objects", pack_objects);
   module.def("unpack", unpack);
 }
 

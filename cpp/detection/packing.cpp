@@ -2,144 +2,165 @@
 
 #include <algorithm>
 #include <cstring>
-#include <vector>
+#include <utility>
 
 #include "base/errors.hpp"
-#include "base/parallel.hpp"
 #include "boxes/boxes.hpp"
 
 namespace boxscore::streaming {
 namespace {
 
-// Begins a packed image. The columns follow in an order that keeps each aligned.
-struct alignas(double) Layout {
-  uint32_t rows;
-  uint8_t coordinate_bytes, value_bytes, flag_bytes;  // Of one number; 0 for an absent column.
-  uint8_t padding = 0;                                // Equal records give equal bytes.
+using simd::BoxFormat;
 
-  static size_t boxes() { return sizeof(Layout); }
-  size_t values() const { return boxes() + size_t{rows} * 4 * coordinate_bytes; }
-  size_t labels() const { return values() + size_t{rows} * value_bytes; }
-  size_t flags() const { return labels() + size_t{rows} * sizeof(int32_t); }
-  size_t size() const { return flags() + size_t{rows} * flag_bytes; }
+// A packed image is this header, followed by its labels, boxes, values and crowd flags. Nothing in
+// it is aligned, so it is read with memcpy.
+struct Header {
+  uint32_t rows;
+  // The size of one number in each column, or 0 if the column is absent.
+  uint8_t label_bytes, coordinate_bytes, value_bytes, flag_bytes;
+
+  size_t packed_size() const {
+    const size_t row_bytes = label_bytes + 4 * coordinate_bytes + value_bytes + flag_bytes;
+    return sizeof(Header) + rows * row_bytes;
+  }
 };
 
-uint8_t bytes_of_each(const Reals& reals) {
-  return std::visit([](auto all) -> uint8_t { return all.empty() ? 0 : sizeof(all[0]); }, reals);
-}
-
-Layout layout_of(const Records& records) {
-  return {static_cast<uint32_t>(records.labels.size()), bytes_of_each(records.boxes),
-          bytes_of_each(records.values), static_cast<uint8_t>(records.is_crowd.empty() ? 0 : 1)};
-}
-
-Layout layout_of(std::string_view packed) {
-  Layout layout{};
-  if (packed.size() >= sizeof(Layout)) std::memcpy(&layout, packed.data(), sizeof(Layout));
-  if (layout.size() != packed.size()) throw_input_error("the state of the metric is damaged");
-  return layout;
-}
-
-// torchmetrics takes centres through corners, and that rounding decides matches on a threshold.
 template <class T>
-void write_xywh(std::span<const T> boxes, simd::BoxFormat format, T* out) {
-  using simd::BoxFormat;
-  const auto convert = geometry::box_functions<T>().convert;
-  const size_t count = boxes.size() / 4;
-  Buffer<T> corners;
-  if (format == BoxFormat::cxcywh) {
-    corners.resize(boxes.size());
-    convert(boxes.data(), count, format, BoxFormat::xyxy, corners.data());
-    boxes = corners;
-    format = BoxFormat::xyxy;
+uint8_t element_bytes(std::span<const T> column) {
+  return column.empty() ? 0 : sizeof(T);
+}
+
+uint8_t element_bytes(const Reals& reals) {
+  return std::visit([](auto column) { return element_bytes(column); }, reals);
+}
+
+template <class T>
+void append(std::span<const T> column, std::string& packed) {
+  packed.append(reinterpret_cast<const char*>(column.data()), column.size_bytes());
+}
+
+void append_labels(std::span<const int64_t> labels, std::string& packed) {
+  for (const int64_t label : labels) {
+    if (!std::in_range<int32_t>(label)) throw_input_error("labels must fit in int32, got ", label);
   }
-  convert(boxes.data(), count, format, BoxFormat::xywh, out);
+  const Buffer<int32_t> narrowed(labels.begin(), labels.end());
+  append<int32_t>(narrowed, packed);
 }
 
-// Fills the rows of one image in a column that has `width` numbers a row, unless it is empty.
-void widen(const char* stored, uint8_t bytes, size_t first_row, size_t rows, size_t width,
-           Buffer<double>& column) {
-  if (column.empty()) return;
-  double* const out = column.data() + first_row * width;
-  const auto copy = [&]<class T>(T) {
-    std::copy_n(reinterpret_cast<const T*>(stored), rows * width, out);
-  };
-  if (bytes == sizeof(double)) return copy(double{});
-  if (bytes == sizeof(float)) return copy(float{});
-  if (bytes == sizeof(uint8_t)) return copy(uint8_t{});
-  std::fill_n(out, rows * width, 0.0);
+template <class T>
+Buffer<T> converted(std::span<const T> boxes, BoxFormat from, BoxFormat to) {
+  Buffer<T> result(boxes.size());
+  geometry::convert_boxes(boxes, from, to, result.data());
+  return result;
 }
 
-void encode_labels(std::span<const std::string_view> images, Columns& columns) {
-  int32_t* out = columns.label.data();
+// Centers are converted by way of corners, as in torchmetrics. The rounding of that detour decides
+// the matches whose IoU lies exactly on a threshold.
+template <class T>
+Buffer<T> as_xywh(std::span<const T> boxes, BoxFormat format) {
+  if (format != BoxFormat::cxcywh) return converted(boxes, format, BoxFormat::xywh);
+  const Buffer<T> corners = converted(boxes, format, BoxFormat::xyxy);
+  return converted<T>(corners, BoxFormat::xyxy, BoxFormat::xywh);
+}
+
+Header read_header(std::string_view packed) {
+  Header header{};
+  if (packed.size() >= sizeof(Header)) std::memcpy(&header, packed.data(), sizeof(Header));
+  if (header.label_bytes != sizeof(int32_t) || header.packed_size() != packed.size()) {
+    throw_input_error("the state of the metric is damaged");
+  }
+  return header;
+}
+
+template <class T>
+T read_number(const char* column, size_t index) {
+  T number;
+  std::memcpy(&number, column + index * sizeof(T), sizeof(T));
+  return number;
+}
+
+template <class T>
+void widen(const char* stored, std::span<double> out) {
+  for (size_t index = 0; index < out.size(); ++index) out[index] = read_number<T>(stored, index);
+}
+
+// Reads `count` numbers of `bytes` each into `column`, from index `first`, unless no image has that
+// column. Returns where the next stored column begins.
+const char* read_column(const char* stored, uint8_t bytes, size_t first, size_t count,
+                        Buffer<double>& column) {
+  if (column.empty()) return stored;
+  const std::span<double> out(column.data() + first, count);
+  switch (bytes) {
+    case sizeof(double):
+      widen<double>(stored, out);
+      break;
+    case sizeof(float):
+      widen<float>(stored, out);
+      break;
+    case sizeof(uint8_t):
+      widen<uint8_t>(stored, out);
+      break;
+    default:
+      std::ranges::fill(out, 0.0);
+  }
+  return stored + count * bytes;
+}
+
+UnpackedColumns allocate_columns(std::span<const std::string_view> images) {
+  size_t rows = 0;
+  bool has_boxes = false, has_values = false, has_flags = false;
   for (const std::string_view packed : images) {
-    const Layout layout = layout_of(packed);
-    const auto* labels = reinterpret_cast<const int32_t*>(packed.data() + layout.labels());
-    for (const int32_t label : std::span(labels, layout.rows)) {
-      *out++ = columns.labels.code({Id::Form::integer, label, {}});
-    }
+    const Header header = read_header(packed);
+    rows += header.rows;
+    has_boxes |= header.coordinate_bytes != 0;
+    has_values |= header.value_bytes != 0;
+    has_flags |= header.flag_bytes != 0;
   }
+  UnpackedColumns columns;
+  columns.image_indices.resize(rows);
+  columns.label_codes.resize(rows);
+  if (has_boxes) columns.boxes_xywh.resize(4 * rows);
+  if (has_values) columns.values.resize(rows);
+  if (has_flags) columns.is_crowd.resize(rows);
+  return columns;
 }
 
 }  // namespace
 
-size_t packed_size(const Records& records) { return layout_of(records).size(); }
-
-void pack(const Records& records, simd::BoxFormat format, char* out) {
-  const Layout layout = layout_of(records);
-  std::memcpy(out, &layout, sizeof(Layout));
-  std::visit(
-      [&]<class T>(std::span<const T> boxes) {
-        write_xywh(boxes, format, reinterpret_cast<T*>(out + Layout::boxes()));
-      },
-      records.boxes);
-  std::visit(
-      [&]<class T>(std::span<const T> values) {
-        std::copy(values.begin(), values.end(), reinterpret_cast<T*>(out + layout.values()));
-      },
-      records.values);
-  std::copy(records.labels.begin(), records.labels.end(),
-            reinterpret_cast<int32_t*>(out + layout.labels()));
-  std::transform(records.is_crowd.begin(), records.is_crowd.end(), out + layout.flags(),
-                 [](int64_t flag) { return flag != 0; });
+std::string pack(const ImageColumns& columns, BoxFormat format) {
+  const Header header{.rows = static_cast<uint32_t>(columns.labels.size()),
+                      .label_bytes = sizeof(int32_t),
+                      .coordinate_bytes = element_bytes(columns.boxes),
+                      .value_bytes = element_bytes(columns.values),
+                      .flag_bytes = element_bytes(columns.is_crowd)};
+  std::string packed;
+  packed.reserve(header.packed_size());
+  append(std::span(&header, 1), packed);
+  append_labels(columns.labels, packed);
+  std::visit([&]<class T>(std::span<const T> boxes) { append<T>(as_xywh(boxes, format), packed); },
+             columns.boxes);
+  std::visit([&](auto values) { append(values, packed); }, columns.values);
+  append(columns.is_crowd, packed);
+  return packed;
 }
 
-Columns unpack(std::span<const std::string_view> images) {
-  std::vector<size_t> first_row{0};
-  bool has_boxes = false, has_values = false, has_flags = false;
-  for (const std::string_view packed : images) {
-    const Layout layout = layout_of(packed);
-    first_row.push_back(first_row.back() + layout.rows);
-    has_boxes |= layout.coordinate_bytes != 0;
-    has_values |= layout.value_bytes != 0;
-    has_flags |= layout.flag_bytes != 0;
-  }
-  const size_t rows = first_row.back();
-  Columns columns;
-  columns.image.resize(rows);
-  columns.label.resize(rows);
-  columns.boxes_xywh.resize(has_boxes ? 4 * rows : 0);
-  columns.values.resize(has_values ? rows : 0);
-  columns.is_crowd.resize(has_flags ? rows : 0);
-
-  const auto unpack_image = [&](size_t image) {
-    const Layout layout = layout_of(images[image]);
-    const char* const bytes = images[image].data();
-    const size_t first = first_row[image], count = layout.rows;
-    std::fill_n(columns.image.data() + first, count, static_cast<int32_t>(image));
-    widen(bytes + Layout::boxes(), layout.coordinate_bytes, first, count, 4, columns.boxes_xywh);
-    widen(bytes + layout.values(), layout.value_bytes, first, count, 1, columns.values);
-    widen(bytes + layout.flags(), layout.flag_bytes, first, count, 1, columns.is_crowd);
-  };
-  // Labels share one dictionary, so they are one task; the rest is split by image.
-  constexpr size_t kParts = 8, kRowsPerThread = 32768;
-  parallel_for(1 + kParts, workers_for(rows, kRowsPerThread), [&](size_t task, size_t /*worker*/) {
-    if (task == 0) return encode_labels(images, columns);
-    const size_t end = images.size() * task / kParts;
-    for (size_t image = images.size() * (task - 1) / kParts; image < end; ++image) {
-      unpack_image(image);
+UnpackedColumns unpack(std::span<const std::string_view> images) {
+  UnpackedColumns columns = allocate_columns(images);
+  size_t first = 0;
+  for (size_t image = 0; image < images.size(); ++image) {
+    const Header header = read_header(images[image]);
+    const size_t rows = header.rows;
+    const char* stored = images[image].data() + sizeof(Header);
+    for (size_t row = 0; row < rows; ++row) {
+      columns.image_indices[first + row] = static_cast<int32_t>(image);
+      columns.label_codes[first + row] = columns.labels.code(read_number<int32_t>(stored, row));
     }
-  });
+    stored += rows * header.label_bytes;
+    stored = read_column(stored, header.coordinate_bytes, 4 * first, 4 * rows, columns.boxes_xywh);
+    stored = read_column(stored, header.value_bytes, first, rows, columns.values);
+    read_column(stored, header.flag_bytes, first, rows, columns.is_crowd);
+    first += rows;
+  }
   return columns;
 }
 

@@ -1,9 +1,10 @@
-// The detections or the objects of one image as a string of bytes: what a streaming metric keeps.
-// Numbers stay in the precision they came in, so a float32 detection takes 24 bytes.
+// The state of MeanAveragePrecision: the detections or the objects of one image, packed into a
+// string of bytes. Numbers keep their precision, so a float32 detection takes 24 bytes.
 #pragma once
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <variant>
 
@@ -15,28 +16,28 @@ namespace boxscore::streaming {
 
 using Reals = std::variant<std::span<const float>, std::span<const double>>;
 
-// Each column has a row for each label, or is empty. Labels must fit in 32 bits.
-struct Records {
+// The columns of one image, owned by the caller. Each has a row for each label, or is empty.
+struct ImageColumns {
   std::span<const int64_t> labels;
   Reals boxes;
   Reals values;  // The scores of detections, or the areas of objects.
-  std::span<const int64_t> is_crowd;
+  std::span<const bool> is_crowd;
 };
 
-size_t packed_size(const Records& records);
+// Packs one image, converting its boxes from `format` to xywh. Equal columns give equal bytes.
+// Throws an InputError if a label does not fit in 32 bits.
+std::string pack(const ImageColumns& columns, simd::BoxFormat format);
 
-// Stores boxes as xywh. `out` is aligned for doubles, and holds `packed_size(records)` bytes.
-void pack(const Records& records, simd::BoxFormat format, char* out);
-
-// Many images, end to end. A column that none has is empty; one that some lack has zeros there.
-struct Columns {
-  Buffer<int32_t> image;
-  Buffer<int32_t> label;  // Codes of `labels`.
+// The columns of many images, end to end. A column that no image has is empty, and one that only
+// some images have holds zeros for the others.
+struct UnpackedColumns {
+  Buffer<int32_t> image_indices;
+  Buffer<int32_t> label_codes;  // Indices into `labels`.
   IdDictionary labels;
   Buffer<double> boxes_xywh, values, is_crowd;
 };
 
-// Refuses strings of another length than `pack` would have given them.
-Columns unpack(std::span<const std::string_view> images);
+// Throws an InputError if a string is not as long as its header says.
+UnpackedColumns unpack(std::span<const std::string_view> images);
 
 }  // namespace boxscore::streaming

@@ -1,4 +1,4 @@
-"""The detection tests' COCO scenes as lists of dicts, and a stream of samples for every metric."""
+"""The detection tests' COCO data as lists of dicts, and a stream of samples for every metric."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -15,7 +15,7 @@ def as_images(truth, results, *, with_ids=True):
     """Return preds and target in order of image id, with xywh boxes or with masks."""
     has_masks = any("segmentation" in record for record in results)
 
-    def side(records, image_id, fields):
+    def as_dict(records, image_id, fields):
         own = [record for record in records if record["image_id"] == image_id]
         image = {key: np.array([record[name] for record in own]) for key, name in fields.items()}
         if has_masks:
@@ -24,9 +24,9 @@ def as_images(truth, results, *, with_ids=True):
         return {**image, "boxes": np.array([record["bbox"] for record in own]).reshape(-1, 4)}
 
     ids = sorted(image["id"] for image in truth["images"])
-    preds = [side(results, i, {"labels": "category_id", "scores": "score"}) for i in ids]
+    preds = [as_dict(results, i, {"labels": "category_id", "scores": "score"}) for i in ids]
     fields = {"labels": "category_id", "area": "area", "iscrowd": "iscrowd"}
-    target = [side(truth["annotations"], i, fields) for i in ids]
+    target = [as_dict(truth["annotations"], i, fields) for i in ids]
     if with_ids:
         target = [{**image, "image_id": i} for image, i in zip(target, ids, strict=True)]
     return preds, target
@@ -78,18 +78,19 @@ def figures(metric):
 
 
 @cache
-def _scene(kind):
-    return as_images(*make_scene(3, kind, images=SAMPLES))
+def _images(kind, with_ids):
+    return as_images(*make_scene(3, kind, images=SAMPLES), with_ids=with_ids)
 
 
-def _add_images(kind, metric, numbers):
-    metric.update(*([side[number] for number in numbers] for side in _scene(kind)))
+def _add_images(kind, metric, numbers, with_ids=True):
+    preds, target = _images(kind, with_ids)
+    metric.update([preds[number] for number in numbers], [target[number] for number in numbers])
 
 
 _rng = np.random.default_rng(0)
 _maps = _rng.integers(0, 4, (2, SAMPLES, 9, 7))
-_features = _rng.normal(size=(2, SAMPLES, 6, 3)) * np.reshape([1, 2], (2, 1, 1, 1))
-_logits, _labels = _rng.normal(size=(SAMPLES, 8, 5)), _rng.integers(0, 5, (SAMPLES, 8))
+_features = _rng.normal(size=(2, SAMPLES, 3)) * np.reshape([1, 2], (2, 1, 1))
+_logits, _labels = _rng.normal(size=(SAMPLES, 5)), _rng.integers(0, 5, SAMPLES)
 
 
 def _add_maps(metric, numbers):
@@ -98,11 +99,11 @@ def _add_maps(metric, numbers):
 
 def _add_features(metric, numbers):
     for real, features in zip((True, False), _features, strict=True):
-        metric.update(features[numbers].reshape(-1, 3), real=real)
+        metric.update(features[numbers], real=real)
 
 
 def _add_logits(metric, numbers):
-    metric.update(_logits[numbers].reshape(-1, 5), _labels[numbers].ravel())
+    metric.update(_logits[numbers], _labels[numbers])
 
 
 _detection = partial(boxscore.MeanAveragePrecision, "xywh", class_metrics=True)
@@ -117,5 +118,16 @@ STREAMS = {
     "ECE": Stream(_calibration, _add_logits, {"bins": 5}, 1e-12),
     "adaptive ECE": Stream(
         partial(_calibration, strategy="quantile"), _add_logits, {"closed": "left"}, 1e-12
+    ),
+}
+
+# Without ids, the order of the images decides between tied scores.
+ORDERED_STREAMS = {
+    **STREAMS,
+    "boxes without ids": STREAMS["boxes"]._replace(
+        update=partial(_add_images, "bbox", with_ids=False)
+    ),
+    "masks without ids": STREAMS["masks"]._replace(
+        update=partial(_add_images, "segm", with_ids=False)
     ),
 }

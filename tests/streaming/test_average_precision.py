@@ -17,7 +17,7 @@ from detection.scenes import make_scene
 from streaming.batches import as_images, scored
 
 BOX = [0, 0, 10, 10]
-FOUND = {"boxes": [BOX], "scores": [0.9], "labels": [1], "masks": np.ones((1, 4, 5), bool)}
+PRED = {"boxes": [BOX], "scores": [0.9], "labels": [1], "masks": np.ones((1, 4, 5), bool)}
 TRUTH = {"boxes": [BOX], "labels": [1], "masks": np.ones((1, 4, 5), bool)}
 NOTHING = {"boxes": [], "scores": [], "labels": [], "masks": []}
 BOTH = ("bbox", "segm")
@@ -38,11 +38,11 @@ def test_equals_pycocotools_and_evaluate(seed, iou_type, with_ids):
     for name in "precision", "recall", "scores":
         np.testing.assert_array_equal(figures[name], reference.eval[name])
     assert_same_result(metric.result(), boxscore.evaluate(truth, results, iou_type=iou_type))
-    for (key, ours), (name, theirs) in zip(
+    for (key, matrix), (name, expected) in zip(
         figures["ious"].items(), reference.ious.items(), strict=True
     ):
         assert key == name or not with_ids
-        np.testing.assert_array_equal(ours, theirs)
+        np.testing.assert_array_equal(matrix, expected)
 
 
 def test_many_detections_on_any_number_of_threads(threads):
@@ -52,7 +52,7 @@ def test_many_detections_on_any_number_of_threads(threads):
     preds = [{"boxes": boxes[i], "scores": scores[i], "labels": labels[i]} for i in range(70)]
     target = [{"boxes": image["boxes"][:9], "labels": image["labels"][:9]} for image in preds]
     image = np.repeat(np.arange(70), 1000).reshape(70, -1)
-    truth, found = (
+    truth, detections = (
         {
             "image_id": image[:, :count].ravel(),
             "category_id": labels[:, :count].ravel(),
@@ -62,10 +62,10 @@ def test_many_detections_on_any_number_of_threads(threads):
         for count in (9, 1000)
     )
     del truth["score"]
-    assert_same_result(scored(preds, target).result(), boxscore.evaluate(truth, found))
+    assert_same_result(scored(preds, target).result(), boxscore.evaluate(truth, detections))
 
 
-def test_caps_name_the_keys_and_the_largest_rules():
+def test_detection_limits_name_the_keys_and_the_largest_applies():
     truth, results = make_scene(0)
     figures = scored(*as_images(truth, results), max_detection_thresholds=[300, 1, 2]).compute()
     expected = boxscore.evaluate(truth, results, max_detections=[1, 2, 300]).metrics
@@ -77,10 +77,10 @@ def test_caps_name_the_keys_and_the_largest_rules():
 
 @pytest.mark.parametrize(
     ("preds", "target", "expected"),
-    [([], [], -1), ([NOTHING], [NOTHING], -1), ([FOUND], [NOTHING], -1), ([NOTHING], [TRUTH], 0)],
+    [([], [], -1), ([NOTHING], [NOTHING], -1), ([PRED], [NOTHING], -1), ([NOTHING], [TRUTH], 0)],
 )
 @pytest.mark.parametrize("average", ["macro", "micro"])
-def test_empty_sides(preds, target, expected, average):
+def test_no_detections_or_no_objects(preds, target, expected, average):
     options = {"class_metrics": True, "extended_summary": True, "average": average}
     figures = scored(preds, target, iou_type=BOTH, **options).compute()
     assert figures["bbox_map"] == figures["segm_mar_100"] == expected
@@ -88,7 +88,7 @@ def test_empty_sides(preds, target, expected, average):
 
 
 def test_an_untrained_model_scores_zero():
-    figures = scored([{**FOUND, "labels": [7]}], [TRUTH], class_metrics=True).compute()
+    figures = scored([{**PRED, "labels": [7]}], [TRUTH], class_metrics=True).compute()
     assert (figures["map"], figures["classes"].tolist()) == (0, [1, 7])
     assert figures["map_per_class"].tolist() == [0, -1]
 
@@ -122,15 +122,16 @@ def test_the_batch_is_copied_and_left_alone():
 
 
 @pytest.mark.parametrize(
-    ("found", "truth", "message"),
+    ("detections", "objects", "message"),
     [
         ({"scores": None}, {}, r"preds\[1\]: the key 'scores' is missing"),
         ({}, {"boxes": None}, r"target\[1\]: the key 'boxes' is missing"),
         ({"masks": None}, {}, r"preds\[1\]: the key 'masks' is missing"),
         ({"boxes": [[*BOX, 1]]}, {}, r"boxes must have shape \(1, 4\), .* got \(1, 5\)"),
         ({"boxes": [BOX, BOX[:2]]}, {}, r"preds\[1\]: boxes must be a rectangular array"),
-        ({"boxes": [[0, 0, np.nan, 1]]}, {}, r"preds\[1\]: .* got nan at boxes\[0, 2\]"),
-        ({"scores": [np.inf]}, {}, r"scores must hold finite numbers, got inf"),
+        ({}, {"boxes": [[0, 0, np.nan, 1]]}, r"target\[1\]: .* got nan at boxes\[0\]"),
+        ({}, {"boxes": [[0, 0, 1, np.inf]]}, r"target\[1\]: boxes must hold finite numbers"),
+        ({}, {"masks": np.full((1, 4, 5), np.nan)}, r"target\[1\]: masks must hold whole numbers"),
         ({"scores": [1, 1]}, {}, r"scores must have shape \(1,\), one for each label"),
         ({"labels": []}, {}, r"boxes must have shape \(0, 4\)"),
         ({"labels": [0.5]}, {}, r"preds\[1\]: labels must hold whole numbers"),
@@ -139,7 +140,7 @@ def test_the_batch_is_copied_and_left_alone():
         ({}, {"labels": [2**31]}, r"target\[1\]: labels must fit in int32"),
         ({}, {"iscrowd": 0}, r"iscrowd must have shape \(1,\)"),
         ({}, {"area": [np.nan]}, r"area must hold finite numbers"),
-        ({"masks": np.full((1, 4, 5), 0.7)}, {}, r"preds\[1\]\['masks'\] must hold whole numbers"),
+        ({"masks": np.full((1, 4, 5), 0.7)}, {}, r"preds\[1\]: masks must hold whole numbers"),
         ({"masks": np.ones((2, 4, 5), bool)}, {}, r"masks must have shape \(1, H, W\)"),
         ({"masks": np.ones((1, 5, 4), bool)}, {}, r"\(5, 4\), but those of target\[1\] have"),
         ({}, {"image_id": [1, 2]}, r"target\[1\]: image_id must be one integer or text"),
@@ -147,21 +148,21 @@ def test_the_batch_is_copied_and_left_alone():
         ({}, {"image_id": 3}, r"every target must have an image_id, or none"),
     ],
 )
-def test_a_bad_batch_is_named_and_changes_nothing(found, truth, message):
-    metric = scored([FOUND], [TRUTH], iou_type=BOTH)
+def test_a_bad_batch_is_named_and_changes_nothing(detections, objects, message):
+    metric = scored([PRED], [TRUTH], iou_type=BOTH)
     before = pickle.dumps(metric)
     with pytest.raises(InputError, match=message):
-        metric.update([FOUND, {**FOUND, **found}], [TRUTH, {**TRUTH, **truth}])
+        metric.update([PRED, {**PRED, **detections}], [TRUTH, {**TRUTH, **objects}])
     assert pickle.dumps(metric) == before
 
 
 @pytest.mark.parametrize(
     ("preds", "target", "message"),
     [
-        (FOUND, [TRUTH], "preds must be a list with a dict for each image, got dict"),
-        ([FOUND], [TRUTH, TRUTH], "the same images, got 1 and 2"),
-        ([FOUND], [[BOX]], r"target\[0\]: an image must be a dict, got list"),
-        ([TRUTH], [FOUND], r"preds\[0\]: the key 'scores' is missing"),
+        (PRED, [TRUTH], "preds must be a list with a dict for each image, got dict"),
+        ([PRED], [TRUTH, TRUTH], "the same images, got 1 and 2"),
+        ([PRED], [[BOX]], r"target\[0\]: an image must be a dict, got list"),
+        ([TRUTH], [PRED], r"preds\[0\]: the key 'scores' is missing"),
     ],
 )
 def test_bad_lists(preds, target, message):
@@ -189,7 +190,7 @@ def test_bad_options(option):
 
 
 def test_a_result_needs_one_iou_type():
-    metric = scored([FOUND], [TRUTH], iou_type=BOTH)
+    metric = scored([PRED], [TRUTH], iou_type=BOTH)
     assert metric.result("segm").protocol["iou_type"] == "segm"
     with pytest.raises(InputError, match="iou_type must be one of 'bbox', 'segm', got None"):
         metric.result()
@@ -199,19 +200,19 @@ def test_an_inverted_box_is_traced_to_its_image():
     inverted = {"boxes": [BOX, [9, 9, 1, 1]], "scores": [1, 1], "labels": [1, 1]}
     target = [{**TRUTH, "image_id": name} for name in "ab"]
     with pytest.warns(InputWarning, match=r"preds of image 'b': boxes\[1\]"):
-        scored([FOUND, inverted], target, box_format="xyxy").compute()
+        scored([PRED, inverted], target, box_format="xyxy").compute()
 
 
 @pytest.mark.parametrize("same", [5, 5.0, [5], np.array([5]), np.uint8(5)])
 def test_a_repeated_image_counts_once(same):
-    metric = scored([FOUND, FOUND], [{**TRUTH, "image_id": 5}, {**TRUTH, "image_id": same}])
-    metric.update([FOUND], [{**TRUTH, "image_id": same}])
+    metric = scored([PRED, PRED], [{**TRUTH, "image_id": 5}, {**TRUTH, "image_id": same}])
+    metric.update([PRED], [{**TRUTH, "image_id": same}])
     assert metric.result().protocol["images"] == metric.result().protocol["detections"] == 1
 
 
 def test_a_repeat_with_other_predictions_keeps_the_first():
     target = [{**TRUTH, "image_id": 5}]
-    metric = scored([FOUND], target)
+    metric = scored([PRED], target)
     metric.merge(scored([NOTHING], target))
     with pytest.warns(InputWarning, match=r"call reset\(\) first"):
         metric.update([NOTHING], target)
@@ -219,8 +220,8 @@ def test_a_repeat_with_other_predictions_keeps_the_first():
 
 
 def test_two_images_may_not_share_an_id():
-    metric = scored([FOUND], [{**TRUTH, "image_id": 5}])
-    others = [FOUND, FOUND], [{**TRUTH, "image_id": 4}, {**TRUTH, "labels": [2], "image_id": 5}]
+    metric = scored([PRED], [{**TRUTH, "image_id": 5}])
+    others = [PRED, PRED], [{**TRUTH, "image_id": 4}, {**TRUTH, "labels": [2], "image_id": 5}]
     for add in lambda: metric.update(*others), lambda: metric.merge(scored(*others)):
         with pytest.raises(InputError, match="image_id 5 came twice, with different ground truth"):
             add()
@@ -229,12 +230,16 @@ def test_two_images_may_not_share_an_id():
 
 @pytest.mark.parametrize(("dtype", "most_bytes"), [("f4", 32), ("f8", 56)])
 def test_bytes_of_state_for_a_box(dtype, most_bytes):
-    found = {"boxes": np.ones((100, 4), dtype), "scores": np.ones(100, dtype), "labels": [1] * 100}
+    detections = {
+        "boxes": np.ones((100, 4), dtype),
+        "scores": np.ones(100, dtype),
+        "labels": [1] * 100,
+    }
     truth = {"boxes": np.ones((7, 4), dtype), "labels": [1] * 7, "area": np.ones(7, dtype)}
-    metric = scored([found], [truth])
+    metric = scored([detections], [truth])
     tracemalloc.start()
     for _ in range(500):
-        metric.update([found], [truth])
+        metric.update([detections], [truth])
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert 20 < held / (500 * 100) < most_bytes
@@ -243,7 +248,7 @@ def test_bytes_of_state_for_a_box(dtype, most_bytes):
 def test_masks_are_not_kept_dense():
     masks = np.zeros((1, 1, 1000, 1000), bool)
     masks[..., 10:60, 10:60] = True
-    metric = scored([{**FOUND, "masks": masks}], [{**TRUTH, "masks": masks[0]}], iou_type="segm")
+    metric = scored([{**PRED, "masks": masks}], [{**TRUTH, "masks": masks[0]}], iou_type="segm")
     assert metric.compute()["mar_medium"] == 1
     assert len(pickle.dumps(metric)) < 4000
 
@@ -255,7 +260,7 @@ def test_torch_is_not_imported():
 
 @pytest.mark.parametrize("side", ["preds", "target"])
 def test_fractions_of_the_image_beside_pixels_are_refused(side):
-    batch = {name: [{**FOUND, "boxes": [[32, 64, 320, 480]]}] for name in ("preds", "target")}
+    batch = {name: [{**PRED, "boxes": [[32, 64, 320, 480]]}] for name in ("preds", "target")}
     batch[side][0]["boxes"] = [[0.05, 0.1, 0.5, 0.75]]
     metric = MeanAveragePrecision()
     metric.update(**batch)

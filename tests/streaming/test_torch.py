@@ -60,18 +60,18 @@ def test_equals_torchmetrics(options):
     metrics = [module.MeanAveragePrecision(**GRIDS | options) for module in (boxscore, detection)]
     for metric in metrics:
         metric.update(*batch)
-    ours, theirs = (metric.compute() for metric in metrics)
+    figures, expected = (metric.compute() for metric in metrics)
 
-    assert [*ours] == [*theirs]
-    for key, value in ours.items():
-        pairs = [(value, theirs[key])]
+    assert [*figures] == [*expected]
+    for key, value in figures.items():
+        pairs = [(value, expected[key])]
         if key.endswith("ious"):
-            assert value.keys() == theirs[key].keys()
-            pairs = [(matrix, theirs[key][place]) for place, matrix in value.items()]
-        for mine, reference in pairs:
-            assert mine.squeeze().shape == np.squeeze(reference).shape, key  # they squeeze
-            np.testing.assert_allclose(mine, reference, atol=1e-6, err_msg=key)  # their float32
-    assert ours["classes"].dtype == np.int32
+            assert value.keys() == expected[key].keys()
+            pairs = [(matrix, expected[key][group]) for group, matrix in value.items()]
+        for actual, reference in pairs:
+            assert actual.squeeze().shape == np.squeeze(reference).shape, key  # It squeezes.
+            np.testing.assert_allclose(actual, reference, atol=1e-6, err_msg=key)  # It has float32.
+    assert figures["classes"].dtype == np.int32
 
 
 @pytest.mark.parametrize("device", DEVICES)

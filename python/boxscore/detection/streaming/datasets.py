@@ -1,9 +1,8 @@
-"""Packed images as the two datasets that the evaluator takes."""
+"""Unpack the images that a metric has seen into the two datasets that the engine takes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from operator import itemgetter
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,75 +11,109 @@ from boxscore._utils.arrays import Array
 from boxscore.detection.data.columns import COMPRESSED, Columns, Id, Ids, Lists, Masks, Origin
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.engine.geometries.masks import measure_masks
-from boxscore.detection.streaming.batches import Image, Rles
+from boxscore.detection.streaming.batches import EncodedMasks, PackedImage
+
+
+class Datasets(NamedTuple):
+    """The ground truth, which lists every image and every label, and the detections."""
+
+    ground_truth: Dataset
+    detections: Dataset
+
+    def as_one_class(self) -> "Datasets":
+        """Give all records one label, so that tied detections keep their order, as in torchmetrics.
+
+        Pooling the classes in the protocol alone would order them by label, as pycocotools does.
+        """
+        return Datasets(_with_one_label(self.ground_truth), _with_one_label(self.detections))
 
 
 @dataclass(frozen=True)
 class _ImageOrigin(Origin):
-    """Batches are long gone, so a record is named by its image and its place there."""
+    """Names a record by its image and its index there, since its batch is no longer known."""
 
     images: Ids
 
     def of(self, row: int) -> str:
         code = self.images.codes[row]
-        place = row - self.images.first_row(code)
-        return f"{self.source} of image {self.images.values[code]!r}: {self.section}[{place}]"
+        index = row - self.images.first_row(code)
+        return f"{self.source} of image {self.images.values[code]!r}: {self.section}[{index}]"
 
 
-def as_datasets(images: Mapping[Id, Image]) -> tuple[Dataset, Dataset]:
-    """Return the ground truth, which lists every image and every label, and the detections."""
-    ids = [*images]
-    detections, objects, detection_masks, object_masks = (
-        tuple(map(itemgetter(part), images.values())) for part in range(4)
+def as_datasets(images_by_id: Mapping[Id, PackedImage]) -> Datasets:
+    """Unpack all images."""
+    ids, images = list(images_by_id), list(images_by_id.values())
+    detections = _unpack(
+        "preds",
+        ids,
+        packed=[image.detections for image in images],
+        masks=[image.detection_masks for image in images if image.detection_masks],
+        value_field="score",
     )
-    found = _table("preds", ids, detections, detection_masks, "score")
-    truth = _table("target", ids, objects, object_masks, "area")
-    listed = {"id": Ids(np.arange(len(ids), dtype=np.int32), ids)}
-    labels = {label for side in (truth, found) for label in side.ids("category_id").values}
-    return Dataset(
-        _complete_areas(truth),
-        Columns(Origin("target", "images"), len(ids), listed),
-        [{"id": label} for label in sorted(labels)],
-    ), Dataset(found)
+    objects = _unpack(
+        "target",
+        ids,
+        packed=[image.objects for image in images],
+        masks=[image.object_masks for image in images if image.object_masks],
+        value_field="area",
+    )
+    id_column = Ids(np.arange(len(ids), dtype=np.int32), ids)
+    image_records = Columns(Origin("target", "images"), len(ids), {"id": id_column})
+    labels = {*objects.ids("category_id").values, *detections.ids("category_id").values}
+    categories = [{"id": label} for label in sorted(labels)]
+    return Datasets(Dataset(_with_areas(objects), image_records, categories), Dataset(detections))
 
 
-def as_one_class(dataset: Dataset) -> Dataset:
-    """Without labels to group them by, tied detections keep their order, as in torchmetrics."""
-    table = dataset.annotations
-    columns = {**table.columns, "category_id": Ids(np.zeros(table.size, np.int32), [0])}
-    return Dataset(replace(table, columns=columns), dataset.images, [{"id": 0}])
-
-
-def _table(
-    source: str, ids: Sequence[Id], packed: tuple[Any, ...], masks: Sequence[Any], value_name: str
+def _unpack(
+    source: str,
+    ids: Sequence[Id],
+    packed: Sequence[bytes],
+    masks: Sequence[EncodedMasks],
+    value_field: str,
 ) -> Columns:
-    image, label, labels, boxes, values, is_crowd = core.unpack(packed)
-    columns: dict[str, Any] = {"image_id": Ids(image, ids), "category_id": Ids(label, labels)}
-    if boxes.size:
-        columns["bbox"] = Lists(boxes, np.broadcast_to(np.int32(4), len(image)))
-    if values.size:
-        columns[value_name] = values
-    if is_crowd.size:
-        columns["iscrowd"] = is_crowd
-    if masks and masks[0] is not None:
-        columns["segmentation"] = _mask_column(masks, image)
-    return Columns(_ImageOrigin(source, "boxes", columns["image_id"]), len(image), columns)
+    """Join the detections, or the objects, of all images. `masks` is empty if none are scored."""
+    unpacked = core.unpack(tuple(packed))
+    images = Ids(unpacked["image_indices"], ids)
+    columns: dict[str, object] = {
+        "image_id": images,
+        "category_id": Ids(unpacked["label_codes"], unpacked["labels"]),
+    }
+    if unpacked["boxes_xywh"].size:
+        columns["bbox"] = Lists.from_rows(unpacked["boxes_xywh"].reshape(-1, 4))
+    if unpacked["values"].size:
+        columns[value_field] = unpacked["values"]
+    if unpacked["is_crowd"].size:
+        columns["iscrowd"] = unpacked["is_crowd"]
+    if masks:
+        columns["segmentation"] = _mask_column(masks, images.codes)
+    return Columns(_ImageOrigin(source, "boxes", images), len(images.codes), columns)
 
 
-def _mask_column(masks: Sequence[Rles], image: Array) -> Masks:
-    counts = [text for rles in masks for text in rles.counts]
-    lengths = np.fromiter(map(len, counts), np.int64, len(counts))
-    sizes, ends = np.array([rles.size for rles in masks], np.int64)[image], lengths.cumsum()
-    entries = np.column_stack([np.full(len(counts), COMPRESSED), sizes, ends - lengths, ends])
-    return Masks(entries, np.empty(0), np.frombuffer(b"".join(counts), np.uint8))
+def _mask_column(masks: Sequence[EncodedMasks], image_indices: Array) -> Masks:
+    strings = [string for image in masks for string in image.counts]
+    lengths = np.array([len(string) for string in strings], np.int64)
+    ends = lengths.cumsum()
+    sizes = np.array([image.size for image in masks], np.int64)[image_indices]
+    forms = np.full(len(strings), COMPRESSED, np.int64)
+    entries = np.column_stack([forms, sizes, ends - lengths, ends])
+    return Masks(entries, np.empty(0), np.frombuffer(b"".join(strings), np.uint8))
 
 
-def _complete_areas(truth: Columns) -> Columns:
-    """An area that is not positive is that of the mask, as in COCO, or else left to the box."""
-    areas = truth.optional_numbers("area").copy()
-    unknown = np.flatnonzero(areas <= 0)
-    areas[unknown] = 0
-    if "segmentation" in truth:
-        areas[unknown] = measure_masks(truth, truth.columns["segmentation"], unknown)[:, 0]
-        unknown = unknown[:0]
-    return replace(truth, columns={**truth.columns, "area": areas}, missing={"area": unknown})
+def _with_areas(objects: Columns) -> Columns:
+    """Treat an area that is not positive as missing, as torchmetrics does.
+
+    The engine measures a missing area from the shape that it scores. Where there are masks, their
+    areas must hold for the boxes too, as in COCO, so those are filled in here.
+    """
+    areas = np.maximum(objects.optional_numbers("area"), 0)
+    missing = np.flatnonzero(areas == 0)
+    columns = {**objects.columns, "area": areas}
+    if "segmentation" not in objects:
+        return replace(objects, columns=columns, missing={"area": missing})
+    areas[missing] = measure_masks(objects, objects.masks("segmentation"), missing)[:, 0]
+    return replace(objects, columns=columns)
+
+
+def _with_one_label(dataset: Dataset) -> Dataset:
+    labels = Ids(np.zeros(len(dataset), np.int32), [0])
+    return replace(dataset.with_columns(category_id=labels), categories=[{"id": 0}])

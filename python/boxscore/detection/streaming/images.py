@@ -1,69 +1,92 @@
-"""The images that a metric has seen, each once."""
+"""The images that a metric has seen, each once and in the order of a single process."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import zip_longest
 
+from boxscore._core import streaming as core
 from boxscore._utils.errors import InputError, warn
-from boxscore._utils.streaming import STATE_LOCK
+from boxscore._utils.repeats import Ends, Fingerprint, Share
 from boxscore.detection.data.columns import Id
-from boxscore.detection.streaming.batches import Image
-
-_OBJECTS = slice(1, None, 2)
-"""The ground truth in an `Image`."""
+from boxscore.detection.streaming.batches import PackedImage
 
 
 class SeenImages:
-    """Images by id or, where they have none, by their number in order of arrival."""
+    """Packed images, by id or, where they have none, by their number in order of arrival."""
 
     def __init__(self) -> None:
-        self._images: dict[Id, Image] = {}
+        self.by_id: dict[Id, PackedImage] = {}
         self._has_ids = False
 
-    def add(self, ids: Sequence[Id | None], images: Sequence[Image], *, is_batch: bool) -> None:
-        """Add all images or, after an error, none. Of those that share an id, the first stays."""
-        with STATE_LOCK:
-            has_ids = self._has_ids if self._images or not ids else ids[0] is not None
-            if ids.count(None) != (0 if has_ids else len(ids)):
+    def to_list(self) -> list[PackedImage]:
+        return list(self.by_id.values())
+
+    def add(self, images: Sequence[PackedImage], *, warn_of_changes: bool = False) -> None:
+        """Add all images or, after an error, none. Of those that share an id, the first stays.
+
+        Args:
+            warn_of_changes: Warn if an id comes again with other predictions. Between ranks that
+                is normal, because a repeat ran in another batch and on another device.
+        """
+        if not images:
+            return
+        has_ids = self._has_ids if self.by_id else images[0].id is not None
+        added: dict[Id, PackedImage] = {}
+        for image in images:
+            if (image.id is not None) != has_ids:
                 raise InputError("either every target must have an image_id, or none")
-            self._images.update(
-                self._unseen(ids, images, is_batch)
-                if has_ids
-                else enumerate(images, len(self._images))
-            )
-            self._has_ids = has_ids
+            image_id = len(self.by_id) + len(added) if image.id is None else image.id
+            earlier = self.by_id.get(image_id) or added.get(image_id)
+            if earlier is None:
+                added[image_id] = image
+            else:
+                _check_repeat(earlier, image, warn_of_changes)
+        self.by_id.update(added)
+        self._has_ids = has_ids
 
-    def _unseen(
-        self, ids: Sequence[Any], images: Sequence[Image], is_batch: bool
-    ) -> dict[Id, Image]:
-        unseen: dict[Id, Image] = {}
-        for image_id, image in zip(ids, images, strict=True):
-            first = self._images.get(image_id) or unseen.setdefault(image_id, image)
-            if first is not image:
-                _check_repeat(image_id, first, image, is_batch)
-        return unseen
+    def drop_last(self) -> None:
+        self.by_id.popitem()
 
-    def merge(self, other: "SeenImages") -> None:
-        with STATE_LOCK:
-            ids = [*other._images] if other._has_ids else [None] * len(other._images)
-            self.add(ids, [*other._images.values()], is_batch=False)
-
-    def snapshot(self) -> dict[Id, Image]:
-        with STATE_LOCK:
-            return self._images.copy()
-
-    def __getstate__(self) -> dict[str, Any]:
-        with STATE_LOCK:
-            return {**vars(self), "_images": self.snapshot()}
+    def share(self) -> Share | None:
+        """Describe the images so that repeats on other ranks can be found, unless ids show them."""
+        if self._has_ids or not self.by_id:
+            return None
+        images = self.to_list()
+        ends = Ends(len(images), _fingerprint(images[:1]), _fingerprint(images[-1:]))
+        return Share(ends, _fingerprint(images))
 
 
-def _check_repeat(image_id: Id, first: Image, again: Image, is_batch: bool) -> None:
-    if first[_OBJECTS] != again[_OBJECTS]:
+def in_dataset_order(ranks: Sequence[list[PackedImage]]) -> list[PackedImage]:
+    """Join the images of all ranks. Their order decides between tied scores, if they have no ids.
+
+    `DistributedSampler` deals the images to the ranks in turn, so they are collected in turn if
+    the ranks' counts allow for that. Any other split is taken to be in consecutive parts.
+    """
+    counts = [len(images) for images in ranks if images]
+    is_descending = counts == sorted(counts, reverse=True)
+    if counts and is_descending and counts[0] - counts[-1] <= 1:
+        return [image for turn in zip_longest(*ranks) for image in turn if image is not None]
+    return [image for images in ranks for image in images]
+
+
+def _fingerprint(images: Sequence[PackedImage]) -> Fingerprint:
+    """Identify images by all that they hold, allowing for rounding in boxes and scores."""
+    detections = core.unpack(tuple(image.detections for image in images))
+    exact = (
+        tuple((image.objects, image.object_masks, image.detection_masks) for image in images),
+        detections["image_indices"].tobytes(),
+        detections["label_codes"].tobytes(),
+        tuple(detections["labels"]),
+    )
+    return Fingerprint(exact, (detections["boxes_xywh"], detections["values"]))
+
+
+def _check_repeat(earlier: PackedImage, image: PackedImage, warn_of_changes: bool) -> None:
+    if earlier.objects != image.objects or earlier.object_masks != image.object_masks:
         raise InputError(
-            f"image_id {image_id!r} came twice, with different ground truth. Give each image an id "
+            f"image_id {image.id!r} came twice, with different ground truth. Give each image an id "
             "of its own, or leave image_id out to count every one"
         )
-    # Another rank saw its repeat in another batch and on another device, which changes last digits.
-    if is_batch and first != again:
+    if warn_of_changes and not _fingerprint([earlier]).matches(_fingerprint([image])):
         warn(
             "an image_id came again with other predictions, and only its first ones count. "
             "To score a new epoch, call reset() first"

@@ -1,16 +1,17 @@
 """`MeanAveragePrecision`: `evaluate` over batches, with the interface of torchmetrics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from boxscore._utils.arrays import ArrayLike, as_array, check_all
+from boxscore._utils.distributed import ProcessGroup
 from boxscore._utils.errors import InputError, check_choice
+from boxscore._utils.repeats import Share
 from boxscore._utils.streaming import StreamingMetric
 from boxscore.boxes.formats import BOX_FORMATS
-from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.pairing import pair
 from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation
@@ -20,25 +21,38 @@ from boxscore.detection.engine.summary import summarize
 from boxscore.detection.protocols import MAX_THRESHOLDS, Protocol, checked_limits, choose_protocol
 from boxscore.detection.result import DetectionResult
 from boxscore.detection.streaming import outputs, slips
-from boxscore.detection.streaming.batches import Batch, read_batch
-from boxscore.detection.streaming.datasets import as_datasets, as_one_class
-from boxscore.detection.streaming.images import SeenImages
+from boxscore.detection.streaming.batches import BatchReader, ImageDict
+from boxscore.detection.streaming.datasets import Datasets, as_datasets
+from boxscore.detection.streaming.images import SeenImages, in_dataset_order
+
+Figures: TypeAlias = dict[str, Any]
+"""The keys of torchmetrics. The key decides whether its value is a scalar, an array or a dict."""
 
 
-class MeanAveragePrecision(StreamingMetric[dict[str, Any]]):
+class MeanAveragePrecision(StreamingMetric[Figures]):
     """COCO's average precision and recall over batches, equal to `evaluate` on the same data.
+
+    `compute` returns a dict with the keys of torchmetrics, such as `map`, `map_50` and `mar_100`,
+    in which an undefined figure is -1. `result` returns what `evaluate` would.
 
     Args:
         box_format: "xyxy", "xywh" or "cxcywh", in pixels.
         iou_type: "bbox", "segm", or both in a tuple, which prefixes the keys with their type.
-        iou_thresholds, rec_thresholds: By default COCO's 10 overlaps and 101 recalls.
-        max_detection_thresholds: Caps on the detections of a class in an image; by default 1, 10
+        iou_thresholds: The IoU thresholds that AP is averaged over; by default COCO's ten.
+        rec_thresholds: The rising recalls at which precision is sampled; by default COCO's 101.
+        max_detection_thresholds: Limits on the detections of a class in an image; by default 1, 10
             and 100. Each gets a `mar` figure, and all other figures are taken at the largest.
         class_metrics: Fill `map_per_class` and `mar_100_per_class`, in the order of `classes`.
         extended_summary: Add `ious`, `precision`, `recall` and `scores`.
         average: "macro" averages over classes; "micro" takes all labels for one class.
         backend: Either name that torchmetrics takes. It has no effect.
-        sync_on_compute: Gather the batches of all ranks under `torch.distributed`.
+        sync_on_compute: Score the batches of all ranks under `torch.distributed`.
+        process_group: The ranks to gather; by default all.
+        drop_repeats: Where images have no ids, leave out the padding of `DistributedSampler`, and
+            ranks that hold the same images as another. Images with ids always count once.
+
+    Raises:
+        InputError: If an option is invalid.
 
     >>> metric = MeanAveragePrecision()
     >>> metric.update(
@@ -53,49 +67,80 @@ class MeanAveragePrecision(StreamingMetric[dict[str, Any]]):
         self,
         box_format: str = "xyxy",
         iou_type: str | Sequence[str] = "bbox",
-        iou_thresholds: ArrayLike = None,
-        rec_thresholds: ArrayLike = None,
-        max_detection_thresholds: ArrayLike = None,
+        iou_thresholds: ArrayLike | None = None,
+        rec_thresholds: ArrayLike | None = None,
+        max_detection_thresholds: ArrayLike | None = None,
         class_metrics: bool = False,
         extended_summary: bool = False,
         average: str = "macro",
         backend: str = "pycocotools",
         *,
         sync_on_compute: bool = True,
+        process_group: ProcessGroup | None = None,
+        drop_repeats: bool = True,
     ) -> None:
         check_choice(box_format, "box_format", BOX_FORMATS)
         check_choice(average, "average", ("macro", "micro"))
         check_choice(backend, "backend", ("pycocotools", "faster_coco_eval"))
-        iou_types: Any = iou_type if isinstance(iou_type, list | tuple) and iou_type else [iou_type]
-        for name in iou_types:
-            check_choice(name, "iou_type", ("bbox", "segm"))
-        self._iou_types = tuple(dict.fromkeys(iou_types))
-        self._box_format = box_format if "bbox" in self._iou_types else None
+        self._box_format = box_format
+        self._iou_types = _checked_iou_types(iou_type)
         self._protocol = _protocol(iou_thresholds, rec_thresholds, max_detection_thresholds)
-        self._class_metrics, self._extended_summary = bool(class_metrics), bool(extended_summary)
+        self._class_metrics = bool(class_metrics)
+        self._extended_summary = bool(extended_summary)
         self._average = average
-        super().__init__(sync_on_compute)
+        self._reader = BatchReader(box_format, self._iou_types)
+        super().__init__(sync_on_compute, process_group, drop_repeats)
 
-    def update(self, preds: Batch, target: Batch) -> None:
+    def update(self, preds: Sequence[ImageDict], target: Sequence[ImageDict]) -> None:
         """Add a batch: two lists with a dict for each image, of arrays or tensors on any device.
 
-        Predictions hold `boxes` (N, 4) or `masks` (N, H, W), `scores` (N,) and `labels` (N,).
-        Targets hold the same without `scores`, and may hold `iscrowd` (N,), `area` (N,) and
-        `image_id`. An image whose id comes again counts once.
+        Args:
+            preds: Each holds `boxes` (N, 4) or `masks` (N, H, W), `scores` (N,) and `labels` (N,).
+                NaN and infinite values are scored, and `compute` warns of them.
+            target: Each holds the same without `scores`, and may hold `iscrowd` (N,), `area` (N,)
+                and `image_id`. An image whose id comes again counts once.
+
+        Raises:
+            InputError: If a key is missing, a shape is wrong or a target is not finite. The metric
+                is then unchanged.
+
+        >>> metric = MeanAveragePrecision()
+        >>> nothing = {"boxes": [], "scores": [], "labels": []}
+        >>> metric.update([nothing], [{"boxes": [[0, 0, 10, 10]], "labels": [1], "image_id": 7}])
+        >>> float(metric.compute()["map"])
+        0.0
         """
-        ids, images = read_batch(preds, target, self._box_format, "segm" in self._iou_types)
-        self._seen.add(ids, images, is_batch=True)
+        self._images.add(self._reader.read(preds, target), warn_of_changes=True)
 
     def reset(self) -> None:
-        self._seen = SeenImages()
+        """Forget all batches."""
+        self._images = SeenImages()
 
     def result(self, iou_type: str | None = None) -> DetectionResult:
-        """Return what `evaluate` would, for one IoU type. Gathers ranks as `compute` does."""
+        """Score all batches so far as `evaluate` would. As with `compute`, all ranks must call it.
+
+        Args:
+            iou_type: One of the metric's IoU types. It may be left out if there is only one.
+
+        Returns:
+            The figures, with those of each class, the curves and the protocol.
+
+        Raises:
+            InputError: If `iou_type` is not one of the metric's.
+
+        >>> metric = MeanAveragePrecision()
+        >>> image = {"boxes": [[0, 0, 10, 10]], "scores": [0.9], "labels": [1]}
+        >>> metric.update([image], [image])
+        >>> metric.result().protocol["images"]
+        1
+        """
         if iou_type is None and len(self._iou_types) == 1:
             iou_type = self._iou_types[0]
         check_choice(iou_type, "iou_type", self._iou_types)
         whole = self._gathered()
-        return whole._evaluate(as_datasets(whole._seen.snapshot()), str(iou_type), self._average)
+        result = whole._evaluate(as_datasets(whole._images.by_id), str(iou_type), self._average)
+        whole._record_repeats(result)
+        return result
 
     def _settings(self) -> dict[str, object]:
         return {
@@ -109,64 +154,98 @@ class MeanAveragePrecision(StreamingMetric[dict[str, Any]]):
         }
 
     def _merge(self, other: "MeanAveragePrecision") -> None:
-        self._seen.merge(other._seen)
+        self._images.add(other._images.to_list())
 
-    def _compute(self) -> dict[str, Any]:
-        datasets = as_datasets(self._seen.snapshot())
-        figures: dict[str, Any] = {}
+    def _shares(self) -> dict[str, Share]:
+        share = self._images.share()
+        return {} if share is None else {"images": share}
+
+    def _drop_last(self, name: str) -> None:
+        self._images.drop_last()
+
+    def _merge_ranks(self, later_ranks: Iterable["MeanAveragePrecision"]) -> None:
+        ranks = [metric._images.to_list() for metric in (self, *later_ranks)]
+        self.reset()
+        self._images.add(in_dataset_order(ranks))
+
+    def _compute(self) -> Figures:
+        datasets = as_datasets(self._images.by_id)
+        figures: Figures = {}
         for iou_type in self._iou_types:
             prefix = f"{iou_type}_" if len(self._iou_types) > 1 else ""
-            figures |= {prefix + key: v for key, v in self._figures(datasets, iou_type).items()}
-        labels = [category["id"] for category in datasets[0].categories or ()]
-        return {**figures, "classes": np.array(labels, np.int32)}
+            for key, value in self._figures(datasets, iou_type).items():
+                figures[prefix + key] = value
+        labels = [category["id"] for category in datasets.ground_truth.categories or ()]
+        figures["classes"] = np.array(labels, np.int32)
+        return figures
 
-    def _figures(self, datasets: tuple[Dataset, Dataset], iou_type: str) -> dict[str, Any]:
-        result, by_class = self._evaluate(datasets, iou_type, self._average), None
-        if self._class_metrics:
-            is_macro = self._average == "macro"
-            by_class = result if is_macro else self._evaluate(datasets, iou_type, "macro")
-        return {
-            **outputs.summary(result),
-            **(outputs.extended_summary(result) if self._extended_summary else {}),
-            **outputs.per_class(by_class, self._protocol.detection_limits[-1]),
-        }
+    def _figures(self, datasets: Datasets, iou_type: str) -> Figures:
+        """Compute all figures of one IoU type."""
+        result = self._evaluate(datasets, iou_type, self._average)
+        figures: Figures = outputs.summary(result.metrics)
+        if self._extended_summary:
+            figures |= outputs.extended_summary(result.evaluation)
 
-    def _evaluate(
-        self, datasets: tuple[Dataset, Dataset], iou_type: str, average: str
-    ) -> DetectionResult:
+        if not self._class_metrics:
+            by_class = None
+        elif self._average == "macro":
+            by_class = result.evaluation
+        else:
+            by_class = self._evaluate(datasets, iou_type, "macro").evaluation
+        return figures | outputs.per_class(by_class, self._protocol.detection_limits[-1])
+
+    def _evaluate(self, datasets: Datasets, iou_type: str, average: str) -> DetectionResult:
+        """Run the steps of `evaluate`."""
         if iou_type == "bbox":
-            slips.check_boxes(*datasets, self._protocol, str(self._box_format))
+            slips.check_boxes(*datasets, self._protocol, self._box_format)
         is_pooled = average == "micro"
-        truth, found = map(as_one_class, datasets) if is_pooled else datasets
+        if is_pooled:
+            datasets = datasets.as_one_class()
         protocol = replace(self._protocol, iou_type=iou_type, class_agnostic=is_pooled)
-        data = pair(truth, found)
+        data = pair(datasets.ground_truth, datasets.detections)
+
         inputs = prepare(data, protocol)
         matches = match_detections(inputs)
         curves = accumulate(matches, protocol.interpolation, protocol.detection_limits)
         metrics = summarize(curves, protocol, data.categories)
-        result = DetectionResult(metrics, Evaluation(data, protocol, inputs, matches, curves))
-        slips.check_labels(truth, found, result.metrics["AP"])
-        return result
+        slips.check_labels(*datasets, metrics["AP"])
+        return DetectionResult(metrics, Evaluation(data, protocol, inputs, matches, curves))
 
 
-def _protocol(iou_thresholds: ArrayLike, rec_thresholds: ArrayLike, caps: ArrayLike) -> Protocol:
+def _checked_iou_types(iou_type: str | Sequence[str]) -> tuple[str, ...]:
+    """Return the one or two IoU types that were given, each once."""
+    is_several = isinstance(iou_type, list | tuple) and len(iou_type) > 0
+    names = list(iou_type) if is_several else [iou_type]
+    for name in names:
+        check_choice(name, "iou_type", ("bbox", "segm"))
+    return tuple(dict.fromkeys(map(str, names)))
+
+
+def _protocol(
+    iou_thresholds: ArrayLike | None,
+    rec_thresholds: ArrayLike | None,
+    max_detection_thresholds: ArrayLike | None,
+) -> Protocol:
+    """Return COCO's protocol, with those of the options that were given."""
     protocol = choose_protocol("coco", "bbox", iou_thresholds=iou_thresholds)
-    if caps is not None:
-        protocol = replace(
-            protocol, max_detections=checked_limits(caps, "max_detection_thresholds")
+    if max_detection_thresholds is not None:
+        limits = checked_limits(max_detection_thresholds, "max_detection_thresholds")
+        protocol = replace(protocol, max_detections=limits)
+    if rec_thresholds is not None:
+        recalls = _checked_recalls(rec_thresholds)
+        interpolation = replace(
+            protocol.interpolation, description=f"{len(recalls)}-point", recall_thresholds=recalls
         )
-    if rec_thresholds is None:
-        return protocol
-    grid = as_array(rec_thresholds, "rec_thresholds").astype(np.float64)
-    if grid.ndim != 1 or not 1 <= grid.size <= MAX_THRESHOLDS:
+        protocol = replace(protocol, interpolation=interpolation)
+    return protocol
+
+
+def _checked_recalls(rec_thresholds: ArrayLike) -> tuple[float, ...]:
+    recalls = as_array(rec_thresholds, "rec_thresholds").astype(np.float64)
+    if recalls.ndim != 1 or not 1 <= recalls.size <= MAX_THRESHOLDS:
         raise InputError(
-            f"rec_thresholds must hold 1 to {MAX_THRESHOLDS} numbers, got shape {grid.shape}"
+            f"rec_thresholds must hold 1 to {MAX_THRESHOLDS} numbers, got shape {recalls.shape}"
         )
-    is_valid = (np.diff(grid, prepend=0) >= 0) & (grid <= 1)
-    check_all(is_valid, grid, "rec_thresholds", "rising numbers from 0 to 1")
-    interpolation = replace(
-        protocol.interpolation,
-        description=f"{grid.size}-point",
-        recall_thresholds=tuple(grid.tolist()),
-    )
-    return replace(protocol, interpolation=interpolation)
+    is_valid = (np.diff(recalls, prepend=0) >= 0) & (recalls <= 1)
+    check_all(is_valid, recalls, "rec_thresholds", "rising numbers from 0 to 1")
+    return tuple(recalls.tolist())
