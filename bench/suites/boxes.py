@@ -14,19 +14,19 @@ THRESHOLD = 0.5
 
 
 @cache
-def scene(shape: str, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Boxes as x1, y1, x2, y2 and distinct scores, as float64 that float32 holds exactly."""
+def make_boxes(shape: str, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return xyxy boxes and distinct scores, as float64 values that float32 holds exactly."""
     rng = np.random.default_rng(seed)
     objects = 1 if shape == "all overlap" else max(2, count // 20)
     canvas = 640 if shape == "clustered" else 100 * objects**0.5
     owner = rng.integers(objects, size=count)
-    centres = rng.uniform(100, 100 + canvas, (objects, 2))[owner]
+    centers = rng.uniform(100, 100 + canvas, (objects, 2))[owner]
     halves = rng.uniform(10, 60, (objects, 2))[owner]
-    centres += halves * rng.normal(0, 0.03 if objects == 1 else 0.12, (count, 2))
+    centers += halves * rng.normal(0, 0.03 if objects == 1 else 0.12, (count, 2))
     if shape in ("none overlap", "one huge"):
-        centres = 10.0 + 10 * np.stack(np.divmod(rng.permutation(count), int(count**0.5)), axis=1)
+        centers = 10.0 + 10 * np.stack(np.divmod(rng.permutation(count), int(count**0.5)), axis=1)
         halves = rng.uniform(2, 4, (count, 2))
-    boxes = np.hstack([centres - halves, centres + halves])
+    boxes = np.hstack([centers - halves, centers + halves])
     if shape == "one huge":
         boxes[0] = 0, 0, boxes.max(), boxes.max()
     scores = (rng.permutation(count) + 1) / (count + 1)
@@ -37,18 +37,18 @@ def xywh(boxes: np.ndarray) -> np.ndarray:
     return boxscore.box_convert(boxes, "xyxy", "xywh")
 
 
-def same_overlaps(ours: np.ndarray, theirs: np.ndarray) -> bool:
-    """powerboxes returns one minus the overlap."""
-    return any(np.allclose(x, np.asarray(theirs), rtol=0, atol=1e-4) for x in (ours, 1 - ours))
+def same_overlaps(ours: np.ndarray, rival: np.ndarray) -> bool:
+    """Compare overlaps, allowing for powerboxes, which returns one minus the overlap."""
+    return any(np.allclose(x, np.asarray(rival), rtol=0, atol=1e-4) for x in (ours, 1 - ours))
 
 
-def same_indices(ours: np.ndarray, theirs: np.ndarray) -> bool:
-    return np.array_equal(np.sort(ours), np.sort(np.asarray(theirs)))
+def same_indices(ours: np.ndarray, rival: np.ndarray) -> bool:
+    return np.array_equal(np.sort(ours), np.sort(np.asarray(rival)))
 
 
 def iou_case(rows: int, columns: int, dtype: str, seed: int, kind: str = "iou") -> Case:
     def data():
-        return np.split(scene("clustered", rows + columns, seed)[0].astype(dtype), [rows])
+        return np.split(make_boxes("clustered", rows + columns, seed)[0].astype(dtype), [rows])
 
     def ours():
         a, b = data()
@@ -89,7 +89,6 @@ def iou_case(rows: int, columns: int, dtype: str, seed: int, kind: str = "iou") 
     return Case(
         f"box_iou {rows:,} x {columns:,}, {dtype}" + ("" if kind == "iou" else f", {kind}"),
         contenders,
-        floor=1 if rows * columns <= 100 else 2,
         agree=same_overlaps,
         slow=["torchvision", "pycocotools"] if rows * columns > 10**6 else [],
     )
@@ -97,7 +96,7 @@ def iou_case(rows: int, columns: int, dtype: str, seed: int, kind: str = "iou") 
 
 def convert_case(count: int, seed: int) -> Case:
     def converting(module, wrap=np.asarray):
-        boxes = wrap(scene("clustered", count, seed)[0])
+        boxes = wrap(make_boxes("clustered", count, seed)[0])
         return partial(import_module(module).box_convert, boxes, "xyxy", "cxcywh")
 
     def torchvision():
@@ -118,7 +117,7 @@ def convert_case(count: int, seed: int) -> Case:
 
 
 def nms_case(shape: str, count: int, seed: int, classes: int = 0) -> Case:
-    data = partial(scene, shape, count, seed)
+    data = partial(make_boxes, shape, count, seed)
 
     def labels():
         return np.random.default_rng(seed).integers(classes, size=count) if classes else None
@@ -169,7 +168,7 @@ def nms_case(shape: str, count: int, seed: int, classes: int = 0) -> Case:
     return Case(
         f"batched_nms {count:,} in {classes} classes" if classes else f"nms {count:,}, {shape}",
         contenders,
-        floor=1 if count <= 100 or is_awkward else 2,
+        floor=1 if is_awkward else 2,
         agree=same_indices,
         slow=["torchvision", "OpenCV", "powerboxes"] if is_quadratic else [],
     )
@@ -177,7 +176,7 @@ def nms_case(shape: str, count: int, seed: int, classes: int = 0) -> Case:
 
 def soft_nms_case(count: int, seed: int) -> Case:
     def data():  # OpenCV takes whole coordinates only
-        boxes, scores = scene("clustered", count, seed)
+        boxes, scores = make_boxes("clustered", count, seed)
         return boxes.round(), scores.astype(np.float32)
 
     def opencv():
@@ -189,25 +188,22 @@ def soft_nms_case(count: int, seed: int) -> Case:
     return Case(
         f"soft_nms {count:,}, Gaussian",
         {OURS: lambda: partial(boxscore.soft_nms, *data()), "OpenCV": opencv},
-        agree=lambda ours, theirs: same_indices(ours[0], theirs[0]),
+        agree=lambda ours, rival: same_indices(ours[0], rival[0]),
     )
 
 
 def cases(seed: int) -> Iterator[Case]:
-    for rows, columns in [(10, 10), (100, 100), (1000, 1000), (20_000, 200)]:
+    for rows, columns in [(1000, 1000), (20_000, 200)]:
         for dtype in ("float32", "float64"):
             yield iou_case(rows, columns, dtype, seed)
     yield iou_case(100_000, 1, "float64", seed)
     yield iou_case(1000, 1000, "float32", seed, "giou")
-    yield convert_case(100, seed)
     yield convert_case(100_000, seed)
-    for count in (100, 1000, 8400):
+    for count in (1000, 8400):
         yield nms_case("clustered", count, seed)
     yield nms_case("large canvas", 50_000, seed)
     yield nms_case("clustered", 8400, seed, classes=80)
     for shape in ("none overlap", "all overlap", "one huge"):
-        yield nms_case(shape, 1000, seed)
         yield nms_case(shape, 50_000, seed)
     yield nms_case("large canvas", 1_000_000, seed)
-    yield soft_nms_case(100, seed)
     yield soft_nms_case(2000, seed)

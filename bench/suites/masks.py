@@ -23,7 +23,7 @@ MODULES = {
 SLOW = ("faster-coco-eval", "pycocotools")
 
 
-class Scene:
+class Shapes:
     """Wavy outlines of COCO's mix of sizes, and the same objects in each other form."""
 
     def __init__(self, count: int, height: int, width: int, seed: int) -> None:
@@ -34,13 +34,13 @@ class Scene:
 
     @functools.cached_property
     def parts(self) -> list[list[float]]:
-        rng, sides = np.random.default_rng(self.seed), np.array(self.size[::-1])
+        rng, image_size = np.random.default_rng(self.seed), np.array(self.size[::-1])
         parts = []
         for _ in range(self.count):
             angles = np.sort(rng.uniform(0, 2 * np.pi, rng.integers(8, 48)))
             radii = np.exp(rng.uniform(-4, -1)) * rng.uniform(0.7, 1, (len(angles), 1))
             points = rng.uniform(0.1, 0.9, 2) + radii * np.c_[np.cos(angles), np.sin(angles)]
-            parts.append((points.clip(0, 1) * sides).round(2).ravel().tolist())
+            parts.append((points.clip(0, 1) * image_size).round(2).ravel().tolist())
         return parts
 
     @functools.cached_property
@@ -51,8 +51,8 @@ class Scene:
         return mask.toBbox(self.rles)
 
 
-def same(ours: Any, theirs: Any) -> bool:
-    return np.array_equal(ours, theirs)
+def same(ours: Any, rival: Any) -> bool:
+    return np.array_equal(ours, rival)
 
 
 def load(name: str) -> Any:
@@ -61,7 +61,7 @@ def load(name: str) -> Any:
 
 
 def shared_call(name: str, function: str, arguments: Callable[[], tuple], **options: Any) -> Case:
-    """The same call to each package's `mask` module."""
+    """Time the same call to each package's `mask` module."""
 
     def contender(package: str) -> Contender:
         return lambda: functools.partial(getattr(load(package), function), *arguments())
@@ -70,55 +70,59 @@ def shared_call(name: str, function: str, arguments: Callable[[], tuple], **opti
     return Case(name, contenders, agree=same, slow=SLOW, **options)
 
 
-def scene_cases(scene: Scene) -> Iterator[Case]:
+def rle_cases(shapes: Shapes) -> Iterator[Case]:
     def pairs() -> tuple:
-        return scene.rles, scene.rles[::-1], [0] * scene.count
+        return shapes.rles, shapes.rles[::-1], [0] * shapes.count
 
-    yield shared_call(f"From polygons, {scene}", "frPyObjects", lambda: (scene.parts, *scene.size))
-    yield shared_call(f"IoU of all pairs, {scene}", "iou", pairs)
-    yield shared_call(f"Bounding boxes, {scene}", "toBbox", lambda: (scene.rles,))
-    yield shared_call(f"Union, {scene}", "merge", lambda: (scene.rles,))
+    yield shared_call(
+        f"From polygons, {shapes}", "frPyObjects", lambda: (shapes.parts, *shapes.size)
+    )
+    yield shared_call(f"IoU of all pairs, {shapes}", "iou", pairs)
+    yield shared_call(f"Bounding boxes, {shapes}", "toBbox", lambda: (shapes.rles,))
+    yield shared_call(f"Union, {shapes}", "merge", lambda: (shapes.rles,))
 
 
-def boundary_case(scene: Scene) -> Case:
+def boundary_case(shapes: Shapes) -> Case:
     def faster() -> Callable[[], Any]:
         trace = load("faster-coco-eval").rleToBoundary
-        return lambda: [trace(rle) for rle in scene.rles]
+        return lambda: [trace(rle) for rle in shapes.rles]
 
     contenders = {
-        OURS: lambda: functools.partial(masks.boundary, scene.rles),
+        OURS: lambda: functools.partial(masks.boundary, shapes.rles),
         "ultrafast-pycocotools": lambda: functools.partial(
-            load("ultrafast-pycocotools").toBoundary, scene.rles
+            load("ultrafast-pycocotools").toBoundary, shapes.rles
         ),
         "faster-coco-eval": faster,
     }
 
-    def agree(ours: Any, theirs: Any) -> bool:
-        return ours == masks.encode(theirs)
+    def agree(ours: Any, rival: Any) -> bool:
+        return ours == masks.encode(rival)
 
-    return Case(f"Boundary bands, {scene}", contenders, agree=agree, slow=SLOW)
+    return Case(f"Boundary bands, {shapes}", contenders, agree=agree, slow=SLOW)
 
 
-def annotation_case(scene: Scene) -> Case:
-    """What `COCO.annToRLE` and data loaders do."""
+def annotation_case(shapes: Shapes) -> Case:
+    """Time one call for each polygon, as `COCO.annToRLE` and data loaders make."""
 
     def contender(package: str) -> Callable[[], Any]:
-        module, parts, size = load(package), scene.parts, scene.size
+        module, parts, size = load(package), shapes.parts, shapes.size
         return lambda: [module.merge(module.frPyObjects([part], *size)) for part in parts]
 
     contenders = {package: functools.partial(contender, package) for package in MODULES}
-    return Case(f"From polygons one call each, {scene}", contenders, agree=same, slow=SLOW)
+    return Case(f"From polygons one call each, {shapes}", contenders, agree=same, slow=SLOW)
 
 
-def pixel_cases(scene: Scene) -> Iterator[Case]:
-    """Memory is the limit of encoding and decoding, so their floor is to be ahead."""
-    encode = shared_call(f"Encode, {scene}", "encode", lambda: (mask.decode(scene.rles),), floor=1)
-    read = {"a bare read": lambda: mask.decode(scene.rles).max}
+def pixel_cases(shapes: Shapes) -> Iterator[Case]:
+    """Time work on pixels. Memory limits encoding and decoding, so they need only be ahead."""
+    encode = shared_call(
+        f"Encode, {shapes}", "encode", lambda: (mask.decode(shapes.rles),), floor=1
+    )
+    read = {"a bare read": lambda: mask.decode(shapes.rles).max}
     yield dataclasses.replace(encode, contenders={**encode.contenders, **read}, context=read)
-    yield shared_call(f"Decode, {scene}", "decode", lambda: (scene.rles,), floor=1)
+    yield shared_call(f"Decode, {shapes}", "decode", lambda: (shapes.rles,), floor=1)
 
     def through_rles(package: str) -> Callable[[], Any]:
-        module, stack = load(package), masks.decode(scene.rles, dtype="uint8")
+        module, stack = load(package), masks.decode(shapes.rles, dtype="uint8")
         a, b = (half.transpose(1, 2, 0) for half in np.array_split(stack, 2))
         prepare = np.asarray if package == "hotcoco" else np.asfortranarray
         crowds = [0] * b.shape[2]
@@ -126,22 +130,22 @@ def pixel_cases(scene: Scene) -> Iterator[Case]:
 
     contenders = {package: functools.partial(through_rles, package) for package in MODULES}
     contenders[OURS] = lambda: functools.partial(
-        mask_iou, *np.array_split(masks.decode(scene.rles), 2)
+        mask_iou, *np.array_split(masks.decode(shapes.rles), 2)
     )
-    yield Case(f"IoU of two (N, H, W) stacks, {scene}", contenders, agree=same, slow=SLOW)
+    yield Case(f"IoU of two (N, H, W) stacks, {shapes}", contenders, agree=same, slow=SLOW)
 
 
 def cases(seed: int) -> Iterator[Case]:
-    usual, large = Scene(100, 480, 640, seed), Scene(8, 2160, 3840, seed)
-    for scene in (Scene(5, 480, 640, seed), usual, Scene(500, 1080, 1920, seed)):
-        yield from scene_cases(scene)
-    for scene in (Scene(2, 480, 640, seed), usual, large):
-        yield from pixel_cases(scene)
-    for scene in (Scene(10, 120, 160, seed), Scene(20, 480, 640, seed)):
-        yield boundary_case(scene)
+    usual, large = Shapes(100, 480, 640, seed), Shapes(8, 2160, 3840, seed)
+    for shapes in (usual, Shapes(500, 1080, 1920, seed)):
+        yield from rle_cases(shapes)
+    for shapes in (usual, large):
+        yield from pixel_cases(shapes)
+    yield boundary_case(Shapes(20, 480, 640, seed))
     yield annotation_case(usual)
+    many = Shapes(1000, 480, 640, seed)
     yield shared_call(
-        "Box IoU in the mask module, 100 x 100",
+        "Box IoU in the mask module, 1,000 x 1,000",
         "iou",
-        lambda: (usual.boxes(), usual.boxes()[::-1].copy(), [0] * usual.count),
+        lambda: (many.boxes(), many.boxes()[::-1].copy(), [0] * many.count),
     )

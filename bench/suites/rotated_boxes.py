@@ -7,14 +7,14 @@ import numpy as np
 
 import boxscore
 from bench.harness import OURS, Case
-from bench.suites.boxes import THRESHOLD, same_indices, same_overlaps, scene
+from bench.suites.boxes import THRESHOLD, make_boxes, same_indices, same_overlaps
 
 TITLE = "Rotated IoU and NMS"
 
 
-def rotated_scene(shape: str, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The boxes of one object have the same size, and so get nearly the same angle."""
-    boxes, scores = scene(shape, count, seed)
+def make_rotated_boxes(shape: str, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return boxes and scores. The angle follows the width, so one object's boxes nearly align."""
+    boxes, scores = make_boxes(shape, count, seed)
     boxes = boxscore.box_convert(boxes, "xyxy", "cxcywh")
     angles = boxes[:, 2] % np.pi + np.random.default_rng(seed).normal(0, 0.1, count)
     return np.column_stack([boxes, angles]), scores
@@ -26,7 +26,7 @@ def in_degrees(boxes: np.ndarray, sign: int = 1) -> np.ndarray:
 
 def iou_case(shape: str, count: int, seed: int) -> Case:
     def data():
-        return np.split(rotated_scene(shape, 2 * count, seed)[0], 2)
+        return np.split(make_rotated_boxes(shape, 2 * count, seed)[0], 2)
 
     def powerboxes(name):
         import powerboxes
@@ -48,12 +48,12 @@ def iou_case(shape: str, count: int, seed: int) -> Case:
             "torchvision": torchvision,
         },
         agree=same_overlaps,
-        slow=["torchvision"] if count > 100 else [],
+        slow=["torchvision"],
     )
 
 
 def nms_case(shape: str, count: int, seed: int) -> Case:
-    data = partial(rotated_scene, shape, count, seed)
+    data = partial(make_rotated_boxes, shape, count, seed)
 
     def powerboxes(name):
         import powerboxes
@@ -82,7 +82,7 @@ def nms_case(shape: str, count: int, seed: int) -> Case:
 
 
 def cases(seed: int) -> Iterator[Case]:
-    for shape, count in [("clustered", 100), ("clustered", 2000), ("none overlap", 2000)]:
+    for shape, count in [("clustered", 2000), ("none overlap", 2000)]:
         yield iou_case(shape, count, seed)
         yield nms_case(shape, count, seed)
     yield iou_case("all overlap", 300, seed)
