@@ -158,3 +158,30 @@ def test_an_affinity_that_the_user_chose_is_respected(steps):
     steps = steps.format(confine=f"os.sched_setaffinity(0, [{CPUS[1]}])", load=LOAD_OPENMP)
     code = f"import os, boxscore; {steps}; print(boxscore.build_info()['threads'])"
     assert run_with_bound_openmp(code) == "1"
+
+
+def peak_memory(job, threads):
+    """Return the peak resident kilobytes of a new interpreter that runs `job`."""
+    code = f"""
+    import numpy as np, boxscore
+    from boxscore import masks
+    boxscore.set_num_threads({threads})
+    rng = np.random.default_rng(0)
+    {job}
+    print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+    """
+    return int(subprocess.check_output([sys.executable, "-c", textwrap.dedent(code)], timeout=120))
+
+
+MEMORY_JOBS = {
+    "box_iou": "boxscore.box_iou(np.ones((200, 4)), np.ones((50_000, 4)))",
+    "rotated_iou": "boxscore.rotated_iou(*[np.ones((n, 5), 'f4') for n in (96, 40_000)])",
+    "masks": "masks.merge(masks.boundary(rng.integers(2, size=(96, 400, 400), dtype='u1')))",
+}
+
+
+@pytest.mark.limits_memory
+@pytest.mark.skipif(sys.platform != "linux", reason="reads its peak memory from /proc")
+@pytest.mark.parametrize("job", MEMORY_JOBS.values(), ids=MEMORY_JOBS)
+def test_memory_does_not_grow_with_threads(job):
+    assert peak_memory(job, threads=96) < 2 * peak_memory(job, threads=2)

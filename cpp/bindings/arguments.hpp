@@ -35,8 +35,8 @@ class Floats {
     if (array_.ndim() == 1 && array_.size() == 0) return 0;
     if (array_.ndim() != 2 || array_.shape(1) != width) refuse_shape(describe("(N, ", width, ")"));
     const auto count = static_cast<size_t>(array_.shape(0));
-    if (count > geometry::kMostBoxes) {
-      throw_input_error(name_, " must hold at most ", geometry::kMostBoxes, " boxes, got ", count);
+    if (count > geometry::kMaxBoxes) {
+      throw_input_error(name_, " must hold at most ", geometry::kMaxBoxes, " boxes, got ", count);
     }
     return count;
   }
@@ -63,20 +63,6 @@ class Floats {
   template <class T>
   std::span<const T> coordinates() const {
     return within<T>(geometry::kLargestCoordinate, "finite numbers of magnitude at most 1e18");
-  }
-
-  // For rows of five. The limit is that of `evaluate`, which refuses such angles.
-  template <class T>
-  void warn_of_degrees() const {
-    const std::span<const T> all = values<T>();
-    for (size_t at = 4; at < all.size(); at += 5) {
-      if (std::abs(all[at]) <= 4 * std::numbers::pi) continue;
-      py::module_::import("boxscore._utils.errors")
-          .attr("warn")(describe(name_,
-                                 " holds angles beyond two turns, which look like degrees, "
-                                 "but were taken as radians"));
-      return;
-    }
   }
 
   [[noreturn]] void refuse_value(size_t at, const char* expectation) const {
@@ -109,26 +95,6 @@ class Floats {
 template <class Run>
 auto with_type(const Floats& floats, const Run& run) {
   return floats.is_single() ? run(float{}) : run(double{});
-}
-
-// A real number in [lowest, highest].
-inline double number(py::handle value, const char* name, double lowest, double highest,
-                     const char* expectation) {
-  const double result = PyFloat_AsDouble(value.ptr());
-  if (PyErr_Occurred() == nullptr && result >= lowest && result <= highest) return result;
-  PyErr_Clear();
-  throw_input_error(name, " must be ", expectation, ", got ", repr_of(value));
-}
-
-// The position of a string among `choices`.
-template <size_t kCount>
-size_t choice(py::handle value, const char* name, const std::array<const char*, kCount>& choices) {
-  for (size_t at = 0; at < kCount && py::isinstance<py::str>(value); ++at) {
-    if (PyUnicode_CompareWithASCIIString(value.ptr(), choices[at]) == 0) return at;
-  }
-  std::string listed;
-  for (const char* text : choices) listed += describe(listed.empty() ? "'" : ", '", text, "'");
-  throw_input_error(name, " must be one of ", listed, ", got ", repr_of(value));
 }
 
 }  // namespace boxscore::bindings

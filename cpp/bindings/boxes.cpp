@@ -1,6 +1,8 @@
+// The arguments have passed python/boxscore/boxes/checks.py. Each function is bound for float32
+// and for float64, and writes its result to `out`.
 #include "boxes/boxes.hpp"
 
-#include "bindings/arguments.hpp"
+#include "bindings/arrays.hpp"
 #include "bindings/submodules.hpp"
 #include "boxes/rotated.hpp"
 
@@ -10,123 +12,100 @@ namespace {
 using geometry::BoxFormat;
 using geometry::OverlapKind;
 
-BoxFormat format_of(py::handle value, const char* name) {
-  return static_cast<BoxFormat>(choice(value, name, std::array{"xyxy", "xywh", "cxcywh"}));
+BoxFormat box_format_named(std::string_view name) {
+  if (name == "xyxy") return BoxFormat::xyxy;
+  if (name == "xywh") return BoxFormat::xywh;
+  if (name == "cxcywh") return BoxFormat::cxcywh;
+  throw_input_error("there is no box format '", name, "'");
 }
 
-// The caller's array for the result, once it is known to fit.
+OverlapKind overlap_kind_named(std::string_view name) {
+  if (name == "iou") return OverlapKind::iou;
+  if (name == "giou") return OverlapKind::giou;
+  if (name == "diou") return OverlapKind::diou;
+  if (name == "ciou") return OverlapKind::ciou;
+  if (name == "ioa") return OverlapKind::ioa;
+  throw_input_error("there is no kind of overlap '", name, "'");
+}
+
+// Returns the memory of `out`, after checking that it holds `size` elements.
 template <class T>
-py::array checked_out(py::handle out, const std::vector<py::ssize_t>& shape, std::span<const T> a,
-                      std::span<const T> b) {
-  if (!py::isinstance<py::array>(out)) {
-    throw_input_error("out must be a numpy array, got ", Py_TYPE(out.ptr())->tp_name);
-  }
-  auto array = py::reinterpret_borrow<py::array>(out);
-  if (!std::equal(shape.begin(), shape.end(), array.shape(), array.shape() + array.ndim())) {
-    throw_input_error("out must have shape (", shape[0],
-                      shape.size() == 1 ? "," : describe(", ", shape[1]), "), got ",
-                      repr_of(out.attr("shape")));
-  }
-  if (!array.dtype().equal(py::dtype::of<T>())) {
-    throw_input_error("out must have dtype float", 8 * sizeof(T), ", got ",
-                      std::string(py::str(array.dtype())));
-  }
-  if (!Floats::is_readable(out) || !array.writeable()) {
-    throw_input_error("out must be writable, aligned and C-contiguous");
-  }
-  const auto* first = static_cast<const T*>(array.data());
-  for (const std::span<const T> boxes : {a, b}) {
-    if (std::max(first, boxes.data(), std::less{}) <
-        std::min(first + array.size(), boxes.data() + boxes.size(), std::less{})) {
-      throw_input_error("out must not share memory with a or b");
-    }
-  }
-  return array;
+T* output_of_size(Array<T>& out, size_t size) {
+  view(out, size, "out");
+  return out.mutable_data();
 }
 
-// Checks two sets of boxes of `width` numbers each, and calls `fill(a, b, result)`.
-template <class Fill>
-py::array compare(py::handle first, py::handle second, py::ssize_t width, bool paired,
-                  py::handle out, const Fill& fill) {
-  Floats a(first, "a"), b(second, "b");
-  const size_t rows = a.rows(width), columns = b.rows(width);
-  if (paired && rows != columns) {
-    throw_input_error("with paired=True, a and b must hold equally many boxes, got ", rows, " and ",
-                      columns);
+// Returns the memory for the overlaps of two sets of boxes that have `width` numbers each.
+template <class T>
+T* output_for_overlaps(Array<T>& out, const Array<T>& a, const Array<T>& b, size_t width,
+                       bool paired) {
+  if (paired) view(b, a.size(), "b");
+  const size_t rows = a.size() / width;
+  const size_t columns = b.size() / width;
+  return output_of_size(out, paired ? rows : rows * columns);
+}
+
+template <class T>
+py::tuple find_box_faults(const Array<T>& boxes, std::string_view box_format) {
+  const simd::BoxFaults faults = geometry::box_functions<T>().find_faults(
+      boxes.data(), boxes.size() / 4, box_format_named(box_format));
+  return py::make_tuple(faults.has_invalid_coordinate, faults.has_negative_side);
+}
+
+template <class T>
+bool convert_box_format(const Array<T>& boxes, std::string_view in_fmt, std::string_view out_fmt,
+                        Array<T>& out) {
+  const BoxFormat from = box_format_named(in_fmt);
+  const BoxFormat to = box_format_named(out_fmt);
+  T* const converted = output_of_size(out, boxes.size());
+  const py::gil_scoped_release released;
+  return geometry::convert_boxes(view(boxes), from, to, converted);
+}
+
+template <class T>
+void box_iou(const Array<T>& a, const Array<T>& b, std::string_view kind_name,
+             std::string_view box_format, bool paired, Array<T>& out) {
+  const OverlapKind kind = overlap_kind_named(kind_name);
+  const BoxFormat format = box_format_named(box_format);
+  T* const overlaps = output_for_overlaps(out, a, b, 4, paired);
+  const py::gil_scoped_release released;
+  if (paired) {
+    geometry::overlap_pairs(kind, format, view(a), view(b), overlaps);
+  } else {
+    geometry::overlap_matrix(kind, format, view(a), view(b), overlaps);
   }
-  if (a.is_single() != b.is_single()) {
-    a.widen();
-    b.widen();
+}
+
+template <class T>
+void rotated_iou(const Array<T>& a, const Array<T>& b, bool paired, Array<T>& out) {
+  T* const overlaps = output_for_overlaps(out, a, b, 5, paired);
+  const py::gil_scoped_release released;
+  if (paired) {
+    geometry::rotated_iou_pairs(view(a), view(b), overlaps);
+  } else {
+    geometry::rotated_iou_matrix(view(a), view(b), overlaps);
   }
-  return with_type(a, [&]<class T>(T) {
-    const std::span<const T> a_values = a.coordinates<T>(), b_values = b.coordinates<T>();
-    if (width == 5) {
-      a.warn_of_degrees<T>();
-      b.warn_of_degrees<T>();
-    }
-    std::vector<py::ssize_t> shape(paired ? 1 : 2, static_cast<py::ssize_t>(columns));
-    shape[0] = static_cast<py::ssize_t>(rows);
-    py::array result = out.is_none() ? py::array(py::dtype::of<T>(), std::move(shape))
-                                     : checked_out(out, shape, a_values, b_values);
-    auto* overlaps = static_cast<T*>(result.mutable_data());
-    without_gil_if(result.size() > 4096, [&] { fill(a_values, b_values, overlaps); });
-    return result;
-  });
 }
 
-py::array box_iou(py::handle a, py::handle b, py::handle kind_name, py::handle format_name,
-                  bool paired, py::handle out) {
-  const auto kind = static_cast<OverlapKind>(
-      choice(kind_name, "kind", std::array{"iou", "giou", "diou", "ciou", "ioa"}));
-  const BoxFormat format = format_of(format_name, "box_format");
-  return compare(a, b, 4, paired, out, [=](auto first, auto second, auto* result) {
-    paired ? geometry::overlap_pairs(kind, format, first, second, result)
-           : geometry::overlap_matrix(kind, format, first, second, result);
-  });
+Array<double> rotated_corners(const Array<double>& boxes) {
+  return to_array(without_gil([&] { return geometry::corners_of_rows(view(boxes)); }),
+                  {boxes.size() / 5, 4, 2});
 }
 
-py::array rotated_iou(py::handle a, py::handle b, bool paired, py::handle out) {
-  return compare(a, b, 5, paired, out, [=](auto first, auto second, auto* result) {
-    paired ? geometry::rotated_iou_pairs(first, second, result)
-           : geometry::rotated_iou_matrix(first, second, result);
-  });
-}
-
-py::array convert(py::handle value, py::handle in_fmt, py::handle out_fmt, bool check_values) {
-  const BoxFormat from = format_of(in_fmt, "in_fmt"), to = format_of(out_fmt, "out_fmt");
-  const Floats boxes(value, "boxes");
-  const py::array& array = boxes.array();
-  std::vector<py::ssize_t> shape(array.shape(), array.shape() + array.ndim());
-  if (shape.size() == 1 && shape[0] == 0) shape.push_back(4);
-  if (shape.empty() || shape.back() != 4) boxes.refuse_shape("(..., 4)");
-  return with_type(boxes, [&]<class T>(T) {
-    const std::span<const T> values = boxes.values<T>();
-    py::array result(py::dtype::of<T>(), std::move(shape));
-    auto* converted = static_cast<T*>(result.mutable_data());
-    const bool are_valid = without_gil_if(values.size() > 65536, [&] {
-      return geometry::convert_boxes(values, from, to, converted);
-    });
-    if (check_values && !are_valid) boxes.coordinates<T>();  // Names the first that is not.
-    return result;
-  });
-}
-
-Array<double> rotated_corners(py::handle value) {
-  Floats boxes(value, "boxes");
-  const size_t count = boxes.rows(5);
-  boxes.widen();
-  const std::span<const double> rows = boxes.coordinates<double>();
-  boxes.warn_of_degrees<double>();
-  return to_array(without_gil([&] { return geometry::corners_of_rows(rows); }),
-                  {static_cast<py::ssize_t>(count), 4, 2});
+template <class T>
+void bind_boxes_of_type(py::module_& module) {
+  module.def("find_faults", find_box_faults<T>);
+  module.def("convert", convert_box_format<T>);
+  module.def("box_iou", box_iou<T>);
+  module.def("rotated_iou", rotated_iou<T>);
 }
 
 }  // namespace
 
 void bind_boxes(py::module_& module) {
-  module.def("box_iou", box_iou);
-  module.def("rotated_iou", rotated_iou);
-  module.def("convert", convert);
+  module.attr("LARGEST_COORDINATE") = geometry::kLargestCoordinate;
+  bind_boxes_of_type<float>(module);
+  bind_boxes_of_type<double>(module);
   module.def("rotated_corners", rotated_corners);
 }
 

@@ -8,33 +8,43 @@ using geometry::MaskSize;
 using geometry::Polygons;
 using geometry::RawRle;
 
-const char* type_name(py::handle value) { return Py_TYPE(value.ptr())->tp_name; }
+const char* type_name_of(py::handle value) { return Py_TYPE(value.ptr())->tp_name; }
 
-// Lists and tuples of Python's own numbers are read in place, which runs no Python code that could
-// change them. Anything else is left to numpy.
-void append_numbers(py::handle sequence, const char* name, Buffer<double>& numbers) {
+// Appends a list or tuple of plain floats and ints, which is several times faster than numpy does
+// it. Returns false, and appends nothing, for any other object. This runs no Python code, so the
+// list cannot change meanwhile.
+bool append_plain_numbers(py::handle sequence, Buffer<double>& numbers) {
+  if (!PyList_Check(sequence.ptr()) && !PyTuple_Check(sequence.ptr())) return false;
+  PyObject* const* items = PySequence_Fast_ITEMS(sequence.ptr());
+  const size_t count = PySequence_Fast_GET_SIZE(sequence.ptr());
   const size_t first = numbers.size();
-  if (PyList_Check(sequence.ptr()) || PyTuple_Check(sequence.ptr())) {
-    PyObject* const* item = PySequence_Fast_ITEMS(sequence.ptr());
-    numbers.resize(first + PySequence_Fast_GET_SIZE(sequence.ptr()));
-    size_t at = first;
-    for (int overflow = 0; at < numbers.size(); ++at, ++item) {
-      if (PyFloat_CheckExact(*item)) {
-        numbers[at] = PyFloat_AS_DOUBLE(*item);
-        continue;
-      }
-      if (!PyLong_Check(*item)) break;
-      numbers[at] = static_cast<double>(PyLong_AsLongLongAndOverflow(*item, &overflow));
-      if (overflow != 0) break;
+  numbers.resize(first + count);
+  for (size_t at = 0; at < count; ++at) {
+    if (PyFloat_CheckExact(items[at])) {
+      numbers[first + at] = PyFloat_AS_DOUBLE(items[at]);
+      continue;
     }
-    if (at == numbers.size()) return;
-    numbers.resize(first);
+    int overflow = 0;
+    const bool is_integer = PyLong_Check(items[at]);
+    if (is_integer) {
+      numbers[first + at] = static_cast<double>(PyLong_AsLongLongAndOverflow(items[at], &overflow));
+    }
+    if (!is_integer || overflow != 0) {
+      numbers.resize(first);
+      return false;
+    }
   }
+  return true;
+}
+
+// Appends the numbers of a sequence or an array.
+void append_numbers(py::handle sequence, const char* name, Buffer<double>& numbers) {
+  if (append_plain_numbers(sequence, numbers)) return;
   const auto array = Cast<double>::ensure(sequence);
   if (!array || array.ndim() == 0) {
-    throw_input_error(name, " must be a list of numbers only, got ", type_name(sequence));
+    throw_input_error(name, " must be a list of numbers only, got ", type_name_of(sequence));
   }
-  // Points may be rows, as OpenCV gives them. Any other table would be misread once it is flat.
+  // Points may be rows, as OpenCV gives them. Wider rows would be misread once flattened.
   const py::ssize_t width = array.shape(array.ndim() - 1);
   if (width > 2 && width < array.size()) {
     throw_input_error(name, " must be flat or have rows of two numbers, got rows of ", width);
@@ -52,14 +62,15 @@ void read_whole_numbers(py::handle sequence, const char* name, Buffer<double>& n
   }
 }
 
-MaskSize read_size(py::handle size, Buffer<double>& sides) {
-  read_whole_numbers(size, "mask size", sides);
-  if (sides.size() != 2)
-    throw_input_error("mask size must be [height, width], got ", sides.size(), " values");
-  return geometry::checked_mask_size(static_cast<int64_t>(sides[0]),
-                                     static_cast<int64_t>(sides[1]));
+MaskSize read_height_and_width(py::handle size, Buffer<double>& scratch) {
+  read_whole_numbers(size, "mask size", scratch);
+  if (scratch.size() != 2)
+    throw_input_error("mask size must be [height, width], got ", scratch.size(), " values");
+  return geometry::checked_mask_size(static_cast<int64_t>(scratch[0]),
+                                     static_cast<int64_t>(scratch[1]));
 }
 
+// The keys of an RLE dict, created once.
 struct RleKeys {
   py::handle size, counts;
 };
@@ -69,16 +80,16 @@ const RleKeys& rle_keys() {
   return keys;
 }
 
-py::object read_field(py::handle rle, py::handle key) {
-  if (!PyDict_Check(rle.ptr())) throw_input_error("an RLE must be a dict, got ", type_name(rle));
+py::object read_rle_field(py::handle rle, py::handle key) {
+  if (!PyDict_Check(rle.ptr())) throw_input_error("an RLE must be a dict, got ", type_name_of(rle));
   PyObject* const value = PyDict_GetItem(rle.ptr(), key.ptr());
   if (value == nullptr) throw_input_error("an RLE must have \"", key.cast<std::string>(), "\"");
   return py::reinterpret_borrow<py::object>(value);
 }
 
-// The text of the result lies in `counts`.
+// The text of the result points into `counts`, which must outlive it.
 RawRle read_rle(py::handle size, py::handle counts, Buffer<double>& scratch) {
-  RawRle rle{read_size(size, scratch), {}, {}};
+  RawRle rle{read_height_and_width(size, scratch), {}, {}};
   if (PyBytes_Check(counts.ptr())) {
     rle.text = {PyBytes_AS_STRING(counts.ptr()),
                 static_cast<size_t>(PyBytes_GET_SIZE(counts.ptr()))};
@@ -95,7 +106,7 @@ RawRle read_rle(py::handle size, py::handle counts, Buffer<double>& scratch) {
 
 void append_polygon(py::handle polygon, Polygons& polygons) {
   if (!PySequence_Check(polygon.ptr())) {
-    throw_input_error("a polygon must be a list of parts, got ", type_name(polygon));
+    throw_input_error("a polygon must be a list of parts, got ", type_name_of(polygon));
   }
   const py::tuple parts(py::reinterpret_borrow<py::object>(polygon));
   for (const py::handle part : parts) {
@@ -108,8 +119,8 @@ void append_polygon(py::handle polygon, Polygons& polygons) {
 }  // namespace
 
 MaskSize read_mask_size(py::handle size) {
-  Buffer<double> sides;
-  return read_size(size, sides);
+  Buffer<double> scratch;
+  return read_height_and_width(size, scratch);
 }
 
 Array<bool> read_crowd_flags(py::handle flags, size_t count) {
@@ -127,13 +138,13 @@ Array<bool> read_crowd_flags(py::handle flags, size_t count) {
 MaskList read_rles(const py::tuple& rles, std::string_view name) {
   const RleKeys& keys = rle_keys();
   std::vector<RawRle> raw(rles.size());
-  std::vector<py::object> counts(raw.size());  // Kept alive while other threads run.
+  std::vector<py::object> counts(raw.size());  // Keeps the text alive without the GIL.
   Buffer<double> scratch;
   for (size_t index = 0; index < raw.size(); ++index) {
-    geometry::naming_errors(name, index, [&] {
+    geometry::with_error_context(name, index, [&] {
       const py::handle rle = PyTuple_GET_ITEM(rles.ptr(), index);
-      counts[index] = read_field(rle, keys.counts);
-      raw[index] = read_rle(read_field(rle, keys.size), counts[index], scratch);
+      counts[index] = read_rle_field(rle, keys.counts);
+      raw[index] = read_rle(read_rle_field(rle, keys.size), counts[index], scratch);
     });
   }
   return without_gil([&] { return masks_from_rles(raw, name); });
@@ -142,7 +153,7 @@ MaskList read_rles(const py::tuple& rles, std::string_view name) {
 Polygons read_polygons(const py::tuple& polygons) {
   Polygons read;
   for (size_t index = 0; index < polygons.size(); ++index) {
-    geometry::naming_errors("polygons", index, [&] { append_polygon(polygons[index], read); });
+    geometry::with_error_context("polygons", index, [&] { append_polygon(polygons[index], read); });
   }
   return read;
 }

@@ -1,6 +1,6 @@
-#include "bindings/arguments.hpp"
 #include "bindings/mask_objects.hpp"
 #include "bindings/submodules.hpp"
+#include "boxes/boxes.hpp"
 
 namespace boxscore::bindings {
 namespace {
@@ -11,12 +11,12 @@ using geometry::Merge;
 using geometry::PixelOrder;
 using geometry::Polygons;
 
-// A class of its own, so that no other file can make pybind11 take it for a Python list.
+// MaskList is a std::vector. Wrapping it keeps pybind11 from converting it to a Python list.
 struct Masks {
   geometry::MaskList list;
 };
 
-py::ssize_t count(const Masks& masks) { return static_cast<py::ssize_t>(masks.list.size()); }
+py::ssize_t mask_count(const Masks& masks) { return static_cast<py::ssize_t>(masks.list.size()); }
 
 PixelOrder pixel_order(bool by_column) {
   return by_column ? PixelOrder::by_column : PixelOrder::by_row;
@@ -45,22 +45,22 @@ py::list to_rles(const Masks& masks, bool as_bytes) { return write_rles(masks.li
 Array<uint8_t> to_pixels(const Masks& masks, bool by_column) {
   auto [outer, inner] = common_size(masks.list);
   if (by_column) std::swap(outer, inner);
-  // numpy asks for huge pages, which suit a result this large.
-  Array<uint8_t> pixels({count(masks), py::ssize_t{outer}, py::ssize_t{inner}});
+  // numpy allocates the result, because it uses huge pages for large arrays, which is faster here.
+  Array<uint8_t> pixels({mask_count(masks), py::ssize_t{outer}, py::ssize_t{inner}});
   const std::span<uint8_t> all(pixels.mutable_data(), pixels.size());
   without_gil([&] { paint_masks(masks.list, pixel_order(by_column), all); });
   return pixels;
 }
 
-Array<uint32_t> areas(const Masks& masks) {
-  Array<uint32_t> values(count(masks));
+Array<uint32_t> mask_areas(const Masks& masks) {
+  Array<uint32_t> values(mask_count(masks));
   uint32_t* out = values.mutable_data();
   for (const Mask& mask : masks.list) *out++ = mask.extent.area;
   return values;
 }
 
-Array<double> boxes_xywh(const Masks& masks) {
-  Array<double> values({count(masks), py::ssize_t{4}});
+Array<double> mask_boxes_xywh(const Masks& masks) {
+  Array<double> values({mask_count(masks), py::ssize_t{4}});
   double* out = values.mutable_data();
   for (const Mask& mask : masks.list) {
     const geometry::MaskExtent& box = mask.extent;
@@ -80,27 +80,23 @@ Masks boundaries(const Masks& masks, double dilation_ratio) {
   return {without_gil([&] { return mask_boundaries(masks.list, dilation_ratio); })};
 }
 
-Array<double> overlaps(const Masks& detections, const Masks& objects, py::handle is_crowd) {
+Array<double> mask_ious(const Masks& detections, const Masks& objects, py::handle is_crowd) {
   const auto flags = read_crowd_flags(is_crowd, objects.list.size());
   const auto crowds = view(flags);
   return to_array(without_gil([&] { return mask_overlaps(detections.list, objects.list, crowds); }),
-                  {count(detections), count(objects)});
+                  {mask_count(detections), mask_count(objects)});
 }
 
-// One row for each object.
-Array<double> box_overlaps(py::handle detections_xywh, py::handle objects_xywh,
+// Returns one row for each object.
+Array<double> box_overlaps(const Array<double>& detections_xywh, const Array<double>& objects_xywh,
                            py::handle is_crowd) {
-  Floats dt(detections_xywh, "dt"), gt(objects_xywh, "gt");
-  const size_t columns = dt.rows(4), rows = gt.rows(4);
-  dt.widen();
-  gt.widen();
-  const auto detections = dt.coordinates<double>(), objects = gt.coordinates<double>();
+  const py::ssize_t rows = objects_xywh.size() / 4;
   const auto flags = read_crowd_flags(is_crowd, rows);
-  const auto crowds = view(flags);
-  Array<double> result({rows, columns});
+  Array<double> result({rows, detections_xywh.size() / 4});
   double* const out = result.mutable_data();
-  without_gil_if(result.size() > 4096,
-                 [&] { geometry::coco_overlap_matrix(objects, crowds, detections, out); });
+  without_gil([&] {
+    geometry::coco_overlap_matrix(view(objects_xywh), view(flags), view(detections_xywh), out);
+  });
   return result;
 }
 
@@ -108,14 +104,14 @@ Array<double> box_overlaps(py::handle detections_xywh, py::handle objects_xywh,
 
 void bind_masks(py::module_& module) {
   py::class_<Masks>(module, "Masks")
-      .def("__len__", count)
+      .def("__len__", mask_count)
       .def("to_rles", to_rles, py::kw_only(), py::arg("as_bytes"))
       .def("to_pixels", to_pixels, py::kw_only(), py::arg("by_column"))
-      .def("areas", areas)
-      .def("boxes_xywh", boxes_xywh)
+      .def("areas", mask_areas)
+      .def("boxes_xywh", mask_boxes_xywh)
       .def("merged", merged, py::kw_only(), py::arg("intersect"))
       .def("boundaries", boundaries)
-      .def("overlaps", overlaps);
+      .def("overlaps", mask_ious);
   module.def("from_rles", from_rles);
   module.def("from_polygons", from_polygons);
   module.def("from_pixels", from_pixels, py::arg("pixels"), py::kw_only(), py::arg("by_column"));

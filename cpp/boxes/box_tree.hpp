@@ -14,18 +14,18 @@ namespace boxscore::geometry {
 
 using simd::Bounds;
 using simd::kFanOut;
-using simd::Lanes;
+using simd::NodeEntries;
 
 template <class T>
 class BoxTree {
  public:
-  // Holds `bounds_of(0)` to `bounds_of(count - 1)` at those positions. Any order gives the same
-  // answers, and sort_spatially gives them soonest.
+  // Fills the tree with `bounds_of(0)` to `bounds_of(count - 1)`, at those positions. Searches give
+  // the same results for any order, but are fastest for the order of sort_spatially.
   template <class BoundsOf>
   void assign(size_t count, const BoundsOf& bounds_of) {
     size_t first_node = 0;
     depth_ = 0;
-    for (size_t room = kFanOut; room < count; room *= kFanOut, ++depth_) {
+    for (size_t capacity = kFanOut; capacity < count; capacity *= kFanOut, ++depth_) {
       first_node = first_node * kFanOut + 1;
     }
     first_slot_ = first_node * kFanOut;
@@ -35,46 +35,52 @@ class BoxTree {
 
     fill_level(first_node, count, bounds_of);
     for (; first_node > 0; first_node /= kFanOut) {
-      const size_t lanes = count;
+      const size_t entries = count;
       count = (count + kFanOut - 1) / kFanOut;
       fill_level(first_node / kFanOut, count, [&](size_t child) {
-        return around(nodes_[first_node + child], std::min(kFanOut, lanes - child * kFanOut));
+        return enclosing_bounds(nodes_[first_node + child],
+                                std::min(kFanOut, entries - child * kFanOut));
       });
     }
   }
 
   Bounds<T> bounds(size_t position) const {
     const size_t slot = first_slot_ + position;
-    return lane_of(nodes_[slot / kFanOut], slot % kFanOut);
+    return entry_bounds(nodes_[slot / kFanOut], slot % kFanOut);
   }
 
   bool is_empty() const { return occupied_[0] == 0; }
 
-  bool holds(size_t position) const {
+  bool contains(size_t position) const {
     const size_t slot = first_slot_ + position;
     return ((occupied_[slot / kFanOut] >> (slot % kFanOut)) & 1) != 0;
   }
 
-  void remove(Lanes lanes) {
-    while ((occupied_[lanes.node] &= ~lanes.mask) == 0 && lanes.node != 0) {
-      lanes = lanes_of_slot(lanes.node - 1);
+  // Removes entries. A node that becomes empty is removed from its parent.
+  void remove(NodeEntries entries) {
+    while (true) {
+      occupied_[entries.node] &= ~entries.mask;
+      if (occupied_[entries.node] != 0 || entries.node == 0) return;
+      entries = entry_at(entries.node - 1);
     }
   }
 
-  void remove(size_t position) { remove(lanes_of_slot(first_slot_ + position)); }
+  void remove(size_t position) { remove(entry_at(first_slot_ + position)); }
 
-  // The shapes whose IoU with `query` can exceed `limit` >= 0; of upright boxes, exactly those
-  // whose IoU does. The result lies in `scratch`, of which each thread brings its own.
-  std::span<const Lanes> neighbours(const Bounds<T>& query, T limit, Buffer<Lanes>& scratch) const {
+  // Returns the shapes whose IoU with `query` can exceed `threshold` >= 0. For upright boxes, these
+  // are exactly those whose IoU does. The result lies in `scratch`, so each thread needs its own.
+  std::span<const NodeEntries> neighbors(const Bounds<T>& query, T threshold,
+                                         Buffer<NodeEntries>& scratch) const {
     scratch.resize(nodes_.size());
     const simd::TreeFunctions<T>& functions = simd::kernels<simd::TreeKernels>();
-    return {scratch.data(), functions.search(nodes_.data(), occupied_.data(), depth_, query, limit,
-                                             scratch.data())};
+    return {scratch.data(), functions.search(nodes_.data(), occupied_.data(), depth_, query,
+                                             threshold, scratch.data())};
   }
 
+  // Calls `visit(position)` for each shape in a result of `neighbors`.
   template <class Visit>
-  void for_each_position(std::span<const Lanes> leaves, const Visit& visit) const {
-    for (const Lanes& leaf : leaves) {
+  void for_each_position(std::span<const NodeEntries> leaves, const Visit& visit) const {
+    for (const NodeEntries& leaf : leaves) {
       for (uint32_t mask = leaf.mask; mask != 0; mask &= mask - 1) {
         visit(leaf.node * kFanOut + std::countr_zero(mask) - first_slot_);
       }
@@ -84,44 +90,45 @@ class BoxTree {
  private:
   using Node = simd::TreeNode<T>;
 
-  static Lanes lanes_of_slot(size_t slot) {
+  static NodeEntries entry_at(size_t slot) {
     return {static_cast<uint32_t>(slot / kFanOut), 1U << (slot % kFanOut)};
   }
 
-  static Bounds<T> lane_of(const Node& node, size_t lane) {
-    return {node.x1[lane], node.y1[lane], node.x2[lane], node.y2[lane], node.area[lane]};
+  static Bounds<T> entry_bounds(const Node& node, size_t entry) {
+    return {node.x1[entry], node.y1[entry], node.x2[entry], node.y2[entry], node.area[entry]};
   }
 
-  static Bounds<T> around(const Node& node, size_t lanes) {
-    Bounds<T> all = lane_of(node, 0);
-    for (size_t lane = 1; lane < lanes; ++lane) {
-      all = {std::min(all.x1, node.x1[lane]), std::min(all.y1, node.y1[lane]),
-             std::max(all.x2, node.x2[lane]), std::max(all.y2, node.y2[lane]),
-             std::min(all.area, node.area[lane])};
+  static Bounds<T> enclosing_bounds(const Node& node, size_t entries) {
+    Bounds<T> all = entry_bounds(node, 0);
+    for (size_t entry = 1; entry < entries; ++entry) {
+      all = {std::min(all.x1, node.x1[entry]), std::min(all.y1, node.y1[entry]),
+             std::max(all.x2, node.x2[entry]), std::max(all.y2, node.y2[entry]),
+             std::min(all.area, node.area[entry])};
     }
     return all;
   }
 
+  // Writes `count` entries to the nodes from `index` on. The unused ones of the last are zeroed.
   template <class BoundsOf>
   void fill_level(size_t index, size_t count, const BoundsOf& bounds_of) {
     if (count % kFanOut != 0 || count == 0) nodes_[index + count / kFanOut] = {};
     for (size_t first = 0; first < count; first += kFanOut, ++index) {
-      const size_t lanes = std::min(kFanOut, count - first);
+      const size_t entries = std::min(kFanOut, count - first);
       Node& node = nodes_[index];
-      for (size_t lane = 0; lane < lanes; ++lane) {
-        const Bounds<T> shape = bounds_of(first + lane);
-        node.x1[lane] = shape.x1;
-        node.y1[lane] = shape.y1;
-        node.x2[lane] = shape.x2;
-        node.y2[lane] = shape.y2;
-        node.area[lane] = shape.area;
+      for (size_t entry = 0; entry < entries; ++entry) {
+        const Bounds<T> shape = bounds_of(first + entry);
+        node.x1[entry] = shape.x1;
+        node.y1[entry] = shape.y1;
+        node.x2[entry] = shape.x2;
+        node.y2[entry] = shape.y2;
+        node.area[entry] = shape.area;
       }
-      occupied_[index] = (1U << lanes) - 1;
+      occupied_[index] = (1U << entries) - 1;
     }
   }
 
   Buffer<Node> nodes_;
-  Buffer<uint16_t> occupied_;  // For each node, a bit for each lane that still holds something.
+  Buffer<uint16_t> occupied_;  // For each node, a bit for each entry that is still in use.
   size_t depth_ = 0, first_slot_ = 0;
 };
 

@@ -20,20 +20,20 @@ const simd::BoxFunctions<T>& box_functions() {
   return simd::kernels<simd::BoxKernels>();
 }
 
-// Returns whether all coordinates lay within kLargestCoordinate.
+// Writes the boxes in another format. Returns whether all coordinates were valid.
 template <class T>
 bool convert_boxes(std::span<const T> boxes, BoxFormat from, BoxFormat to, T* out) {
   constexpr size_t kBlock = (size_t{1} << 19U) / sizeof(T);
-  std::atomic<bool> are_within = true;
+  std::atomic<bool> are_valid = true;
   // While the boxes fit the cache, handing half of them to another core costs more than it saves.
   parallel_blocks(boxes.size(), kBlock, workers_for(boxes.size(), 8 * kBlock),
                   [&](size_t begin, size_t end, size_t /*worker*/) {
                     if (!box_functions<T>().convert(boxes.data() + begin, (end - begin) / 4, from,
                                                     to, out + begin)) {
-                      are_within = false;
+                      are_valid = false;
                     }
                   });
-  return are_within;
+  return are_valid;
 }
 
 // Fills a matrix with a row for each box of `a` and a column for each box of `b`.
@@ -44,22 +44,25 @@ void overlap_matrix(OverlapKind kind, BoxFormat format, std::span<const T> a, st
   constexpr size_t kColumns = simd::BoxFunctions<T>::kTileColumns;
   constexpr size_t kBytesPerThread = size_t{1} << 20U;
   const size_t rows = a.size() / 4, columns = b.size() / 4;
-  const size_t down = (rows + kRows - 1) / kRows, across = (columns + kColumns - 1) / kColumns;
+  const size_t tiles_down = (rows + kRows - 1) / kRows;
+  const size_t tiles_across = (columns + kColumns - 1) / kColumns;
   const auto fill = [&](size_t first_tile, size_t last_tile, size_t /*worker*/) {
     for (size_t tile = first_tile; tile < last_tile; ++tile) {
-      const size_t row = tile / across * kRows, column = tile % across * kColumns;
+      const size_t row = tile / tiles_across * kRows, column = tile % tiles_across * kColumns;
       box_functions<T>().overlap_tile(kind, format, &a[4 * row], std::min(kRows, rows - row),
                                       &b[4 * column], std::min(kColumns, columns - column),
                                       out + row * columns + column, columns);
     }
   };
-  const size_t block = 2 * kColumns / std::clamp<size_t>(columns, 1, kColumns);  // Two full tiles.
+  // A task has the work of two full tiles, however narrow the matrix is.
+  const size_t block = 2 * kColumns / std::clamp<size_t>(columns, 1, kColumns);
   const size_t bytes = a.size_bytes() + b.size_bytes() + rows * columns * sizeof(T);
-  parallel_blocks(down * across, block, workers_for(bytes, kBytesPerThread), fill);
+  parallel_blocks(tiles_down * tiles_across, block, workers_for(bytes, kBytesPerThread), fill);
 }
 
-// The IoUs of pycocotools, in one row for each object. A crowd's row is filled again with the other
-// case of `simd::box_overlap`, which keeps the test for crowds out of the kernel.
+// Fills a matrix with pycocotools' overlaps, one row for each object. The row of a crowd is then
+// overwritten with the fraction of each detection inside it, so the kernel need not test for
+// crowds.
 inline void coco_overlap_matrix(std::span<const double> objects_xywh,
                                 std::span<const bool> is_crowd,
                                 std::span<const double> detections_xywh, double* out) {

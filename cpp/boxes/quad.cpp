@@ -12,32 +12,34 @@ struct Point {
   double x, y;
 };
 
-// Twice the signed area of a triangle.
-double turn(Point a, Point b, Point c) {
+// Returns twice the signed area of a triangle.
+double cross_product(Point a, Point b, Point c) {
   return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
 }
 
 bool have_opposite_signs(double a, double b) { return (a < 0 && b > 0) || (a > 0 && b < 0); }
 
-// The points are measured from the corner of the bounds, and the sides must not cross.
+// Adds an outline whose edges do not cross. The points are relative to the corner of the bounds.
 void add_outline(Quad& quad, Point a, Point b, Point c, Point d) {
-  const double area = (turn(a, b, c) + turn(a, c, d)) / 2;
+  const double area = (cross_product(a, b, c) + cross_product(a, c, d)) / 2;
   if (area < 0) std::swap(b, d);
   quad.outlines[quad.outline_count++] = {
       {a.x, b.x, c.x, d.x}, {a.y, b.y, c.y, d.y}, quad.x1, quad.y1};
   quad.area += std::abs(area);
 }
 
-// If the side from a to b crosses that from c to d, adds the triangles that meet there.
+// If the edge from a to b crosses that from c to d, adds the two triangles that meet there.
+// Returns whether they cross.
 bool add_bow_tie(Quad& quad, Point a, Point b, Point c, Point d) {
-  const double from = turn(c, d, a), to = turn(c, d, b);
-  if (!have_opposite_signs(from, to) || !have_opposite_signs(turn(a, b, c), turn(a, b, d))) {
+  const double from = cross_product(c, d, a), to = cross_product(c, d, b);
+  if (!have_opposite_signs(from, to) ||
+      !have_opposite_signs(cross_product(a, b, c), cross_product(a, b, d))) {
     return false;
   }
   const double along = from / (from - to);
-  const Point knot{a.x + along * (b.x - a.x), a.y + along * (b.y - a.y)};
-  add_outline(quad, knot, b, c, c);
-  add_outline(quad, knot, d, a, a);
+  const Point crossing{a.x + along * (b.x - a.x), a.y + along * (b.y - a.y)};
+  add_outline(quad, crossing, b, c, c);
+  add_outline(quad, crossing, d, a, a);
   return true;
 }
 
@@ -61,16 +63,17 @@ Quad Quad::from_corners(const double* corners) {
 
 Quad Quad::from_rotated(double cx, double cy, double width, double height, double radians) {
   const double cos = std::cos(radians), sin = std::sin(radians);
+  // u and v lead from the center along half of the width and half of the height.
   const Point u{width / 2 * cos, width / 2 * sin}, v{-height / 2 * sin, height / 2 * cos};
-  const Point reach{std::abs(u.x) + std::abs(v.x), std::abs(u.y) + std::abs(v.y)};
+  const Point half_bounds{std::abs(u.x) + std::abs(v.x), std::abs(u.y) + std::abs(v.y)};
   const Outline outline{{-u.x - v.x, u.x - v.x, u.x + v.x, v.x - u.x},
                         {-u.y - v.y, u.y - v.y, u.y + v.y, v.y - u.y},
                         cx,
                         cy};
-  return {.x1 = cx - reach.x,
-          .y1 = cy - reach.y,
-          .x2 = cx + reach.x,
-          .y2 = cy + reach.y,
+  return {.x1 = cx - half_bounds.x,
+          .y1 = cy - half_bounds.y,
+          .x2 = cx + half_bounds.x,
+          .y2 = cy + half_bounds.y,
           .area = std::max(width, 0.0) * std::max(height, 0.0),
           .outlines = {outline},
           .outline_count = 1};

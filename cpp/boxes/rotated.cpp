@@ -1,12 +1,53 @@
 #include "boxes/rotated.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/parallel.hpp"
 #include "boxes/box_tree.hpp"
 #include "boxes/spatial_sort.hpp"
 
 namespace boxscore::geometry {
+namespace {
+
+// Writes the IoUs of one box with chosen others into its row of a matrix. It hands them to the
+// kernel in batches, so that the processor can work on several pairs at once.
+template <class T>
+class RowFiller {
+ public:
+  RowFiller(const Quad& quad, std::span<const Quad> others, T* row)
+      : quad_(quad), others_(others), row_(row) {}
+
+  void add(uint32_t column) {
+    columns_[count_] = column;
+    outlines_[count_] = others_[column].outlines.data();
+    if (++count_ == kBatchSize) flush();
+  }
+
+  void flush() {
+    std::array<double, kBatchSize> areas;
+    simd::kernels<simd::QuadKernels>().shared_areas(quad_.outlines[0], outlines_.data(), count_,
+                                                    areas.data());
+    for (size_t at = 0; at < count_; ++at) {
+      const Quad& other = others_[columns_[at]];
+      const double shared = without_noise(areas[at], quad_, other);
+      row_[columns_[at]] = static_cast<T>(iou_given(shared, quad_, other));
+    }
+    count_ = 0;
+  }
+
+ private:
+  static constexpr size_t kBatchSize = 256;
+
+  const Quad& quad_;
+  std::span<const Quad> others_;
+  T* row_;
+  std::array<uint32_t, kBatchSize> columns_;
+  std::array<const Outline*, kBatchSize> outlines_;
+  size_t count_ = 0;
+};
+
+}  // namespace
 
 Buffer<double> corners_of_rows(std::span<const double> rows) {
   Buffer<double> corners;
@@ -21,7 +62,8 @@ Buffer<double> corners_of_rows(std::span<const double> rows) {
   return corners;
 }
 
-// Most pairs are apart, so a row starts as zeros and a tree of `b` supplies the few others.
+// Most pairs do not overlap, so each row starts as zeros, and a tree of `b` finds the pairs that
+// may.
 template <class T>
 void rotated_iou_matrix(std::span<const T> a, std::span<const T> b, T* out) {
   constexpr size_t kPairsPerTask = 32768;
@@ -36,27 +78,15 @@ void rotated_iou_matrix(std::span<const T> a, std::span<const T> b, T* out) {
   tree.assign(columns, [&](size_t position) { return bounds_of(quads[order[position].index]); });
 
   const auto fill = [&](size_t begin, size_t end, size_t /*worker*/) {
-    Buffer<Lanes> scratch;
-    Buffer<uint32_t> near(columns);
-    std::vector<const Outline*> outlines(columns);
-    Buffer<double> shared(columns);
+    Buffer<NodeEntries> scratch;
     for (size_t row = begin; row < end; ++row) {
       const Quad quad = quad_of_row(&a[5 * row]);
-      size_t count = 0;
-      tree.for_each_position(tree.neighbours(bounds_of(quad), 0, scratch), [&](size_t position) {
-        near[count] = order[position].index;
-        outlines[count++] = quads[order[position].index].outlines.data();
-      });
-      // One call for the row lets the long chains of arithmetic of its pairs overlap.
-      simd::kernels<simd::QuadKernels>().shared_areas(quad.outlines[0], outlines.data(), count,
-                                                      shared.data());
       T* ious = out + row * columns;
       std::fill_n(ious, columns, T{0});
-      for (size_t at = 0; at < count; ++at) {
-        const Quad& other = quads[near[at]];
-        ious[near[at]] =
-            static_cast<T>(iou_given(without_noise(shared[at], quad, other), quad, other));
-      }
+      RowFiller<T> filler(quad, quads, ious);
+      tree.for_each_position(tree.neighbors(bounds_of(quad), 0, scratch),
+                             [&](size_t position) { filler.add(order[position].index); });
+      filler.flush();
     }
   };
   parallel_blocks(rows, kPairsPerTask / columns + 1, workers_for(rows * columns, 2 * kPairsPerTask),

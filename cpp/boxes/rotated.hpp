@@ -25,7 +25,7 @@ inline simd::Bounds<double> bounds_of(const Quad& quad) {
   return {quad.x1, quad.y1, quad.x2, quad.y2, quad.area};
 }
 
-// x1, y1, ..., x4, y4 for each box, starting along its width.
+// Returns x1, y1, ..., x4, y4 for each box. The first edge runs along its width.
 Buffer<double> corners_of_rows(std::span<const double> rows);
 
 // Fills a matrix with a row for each box of `a` and a column for each box of `b`.

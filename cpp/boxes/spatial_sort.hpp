@@ -1,4 +1,4 @@
-// The order in which shapes make a tight BoxTree.
+// Sorts shapes so that nearby ones are adjacent, which keeps the nodes of a BoxTree small.
 #pragma once
 
 #include <algorithm>
@@ -11,8 +11,9 @@
 
 namespace boxscore::geometry {
 
-// The centres and sizes of some shapes along one axis.
-class AxisSurvey {
+// The range of the centers and the typical size of some shapes along one axis. Centers are kept
+// doubled, as `low + high`.
+class AxisStatistics {
  public:
   void add(double low, double high) {
     first_ = std::min(first_, low + high);
@@ -22,22 +23,24 @@ class AxisSurvey {
 
   void finish(size_t count) { log_size_ /= static_cast<int64_t>(count); }
 
-  // The geometric mean of the sizes, and how many of it the centres span.
+  // Returns the approximate geometric mean of the sizes.
   double typical_size() const { return std::bit_cast<float>(static_cast<int32_t>(log_size_)); }
+
+  // Returns the distance from the first center to the last, in typical sizes.
   double span() const { return (last_ - first_) / typical_size(); }
 
-  // How far a centre lies beyond the first, in units that make the last `span() * typical_size()`.
+  // Returns the distance from the first center, which is at most `span() * typical_size()`.
   double offset(double low, double high) const { return (low + high) - first_; }
 
-  // 1 or 2 for a size over eight times smaller or larger than the typical one, else 0.
-  unsigned oddity(double low, double high) const {
+  // Returns 1 for a size under an eighth of the typical one, 2 for over eight times it, and else 0.
+  unsigned size_group(double low, double high) const {
     constexpr int64_t kEightfold = 3 << 23;
     const int64_t excess = rough_log(high - low) - log_size_;
     return (excess < -kEightfold ? 1 : 0) + (excess > kEightfold ? 2 : 0);
   }
 
  private:
-  // The bits of a positive float rise by 2^23 each time it doubles.
+  // Approximates a logarithm: the bits of a positive float rise by 2^23 each time it doubles.
   static int64_t rough_log(double size) {
     return std::bit_cast<int32_t>(std::max(static_cast<float>(size), 1e-30F));
   }
@@ -46,7 +49,7 @@ class AxisSurvey {
   int64_t log_size_ = 0;
 };
 
-// The place of a cell on the Z-order curve: the bits of two 16-bit numbers, interleaved.
+// Returns the index of a grid cell on the Z-order curve, by interleaving two 16-bit numbers.
 inline uint32_t z_order(uint64_t x, uint64_t y) {
   uint64_t both = x | y << 32;
   both = (both | both << 8) & 0x00ff00ff00ff00ff;
@@ -56,13 +59,13 @@ inline uint32_t z_order(uint64_t x, uint64_t y) {
   return static_cast<uint32_t>(both | both >> 31);
 }
 
-// Orders items along a Z-order curve through the centres of `bounds_of(item.index)`, and overwrites
-// their keys. Shapes of odd size are set apart, since one would stretch the node of fifteen others.
-// Each such group, and each crowded cell, is then ordered again on its own scale.
+// Orders items along a Z-order curve through the centers of `bounds_of(item.index)`, and overwrites
+// their keys. Shapes of unusual size go into groups of their own, since a large one would stretch
+// the node of fifteen others. Each such group, and each crowded cell, is then sorted again.
 template <class BoundsOf>
 void sort_spatially(std::span<Keyed> items, const BoundsOf& bounds_of) {
   if (items.size() <= simd::kFanOut) return;
-  AxisSurvey x, y;
+  AxisStatistics x, y;
   for (const Keyed& item : items) {
     const auto shape = bounds_of(item.index);
     x.add(shape.x1, shape.x2);
@@ -76,10 +79,10 @@ void sort_spatially(std::span<Keyed> items, const BoundsOf& bounds_of) {
   const double y_scale = cells_per_size / y.typical_size();
   for (Keyed& item : items) {
     const auto shape = bounds_of(item.index);
-    const unsigned oddity = 3 * x.oddity(shape.x1, shape.x2) + y.oddity(shape.y1, shape.y2);
-    item.key = oddity != 0 ? uint64_t{UINT32_MAX} + oddity
-                           : z_order(static_cast<uint16_t>(x.offset(shape.x1, shape.x2) * x_scale),
-                                     static_cast<uint16_t>(y.offset(shape.y1, shape.y2) * y_scale));
+    const unsigned group = 3 * x.size_group(shape.x1, shape.x2) + y.size_group(shape.y1, shape.y2);
+    item.key = group != 0 ? uint64_t{UINT32_MAX} + group
+                          : z_order(static_cast<uint16_t>(x.offset(shape.x1, shape.x2) * x_scale),
+                                    static_cast<uint16_t>(y.offset(shape.y1, shape.y2) * y_scale));
   }
   sort_by_key(items);
   for_each_run(items, [&](std::span<Keyed> run) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <compare>
 #include <queue>
-#include <tuple>
 
 #include "base/parallel.hpp"
 #include "boxes/box_tree.hpp"
@@ -19,9 +19,9 @@ constexpr size_t kKeptPerInterruptCheck = 64;
 template <class T>
 struct UprightBoxes {
   using Real = T;
-  static constexpr bool kFillBounds = true;
+  static constexpr bool kEqualsBounds = true;  // So the tree's test of the IoU is exact.
 
-  // With one size negative a box meets nothing, and its area must not be negative.
+  // A box with a negative side intersects nothing, but the tree needs an area of at least zero.
   Bounds<T> bounds(size_t index) const {
     const T* box = boxes + 4 * index;
     return {box[0], box[1], box[2], box[3], std::abs((box[2] - box[0]) * (box[3] - box[1]))};
@@ -38,7 +38,7 @@ struct UprightBoxes {
 
 struct Quads {
   using Real = double;
-  static constexpr bool kFillBounds = false;
+  static constexpr bool kEqualsBounds = false;
 
   Bounds<double> bounds(size_t index) const { return bounds_of(quads[index]); }
   double iou(size_t first, size_t second) const {
@@ -48,21 +48,24 @@ struct Quads {
   std::span<const Quad> quads;
 };
 
-// The value that an IoU of type T must exceed. As in torchvision, a float32 IoU is held against the
-// unrounded threshold. An inclusive threshold is rounded, so that an IoU exactly on it meets it.
+// Returns the value that an IoU of type T must exceed to suppress a box. As in torchvision, the
+// result is that of comparing a float32 IoU with the float64 threshold. An inclusive threshold is
+// first rounded to T, so that an IoU of 3/10 reaches 0.3.
 template <class T>
-T limit_of(Threshold threshold) {
+T limit_of(NmsThreshold threshold) {
   const auto rounded = static_cast<T>(threshold.iou);
-  return threshold.inclusive || rounded > threshold.iou ? std::nextafter(rounded, T{-1}) : rounded;
+  const bool equality_suppresses = threshold.inclusive || rounded > threshold.iou;
+  return equality_suppresses ? std::nextafter(rounded, T{-1}) : rounded;
 }
 
-// The boxes of one class that are neither kept nor suppressed yet, known by their rank in score.
+// The boxes of one class that are neither kept nor suppressed yet. A box is identified by its rank,
+// which is its index in the order of descending score.
 template <class Shapes>
-class Field {
+class RemainingBoxes {
  public:
   using T = typename Shapes::Real;
 
-  explicit Field(const Shapes& shapes) : shapes_(shapes) {}
+  explicit RemainingBoxes(const Shapes& shapes) : shapes_(shapes) {}
 
   void assign(std::span<const Keyed> ranked) {
     ranked_ = ranked;
@@ -73,34 +76,35 @@ class Field {
 
   bool is_empty() const { return tree_.is_empty(); }
 
-  bool holds(size_t rank) const {
-    return position_of(rank) != kGone && tree_.holds(position_of(rank));
+  bool contains(size_t rank) const {
+    return position_of(rank) != kRemoved && tree_.contains(position_of(rank));
   }
 
   // Removes a box, and each whose IoU with it exceeds `limit`.
-  void take(size_t rank, T limit) {
-    if constexpr (Shapes::kFillBounds) {
-      for (const Lanes& leaf : pop(rank, limit)) tree_.remove(leaf);
+  void keep(size_t rank, T limit) {
+    if constexpr (Shapes::kEqualsBounds) {
+      for (const NodeEntries& leaf : pop(rank, limit)) tree_.remove(leaf);
     } else {
-      take(rank, limit, [](size_t /*other*/, T /*iou*/) { return true; });
+      keep(rank, limit, [](size_t /*other*/, T /*iou*/) { return true; });
     }
   }
 
-  // The same, but spares those for which `loses(their rank, IoU)` is false.
-  template <class Loses>
-  void take(size_t rank, T limit, const Loses& loses) {
+  // Removes a box, and calls `should_drop(rank, iou)` for each whose IoU with it exceeds `limit`.
+  template <class ShouldDrop>
+  void keep(size_t rank, T limit, const ShouldDrop& should_drop) {
     tree_.for_each_position(pop(rank, limit), [&](size_t position) {
       const size_t other = rank_at(position);
       const T iou = shapes_.iou(ranked_[rank].index, ranked_[other].index);
-      if (iou > limit && loses(other, iou)) tree_.remove(position);
+      if (iou > limit && should_drop(other, iou)) tree_.remove(position);
     });
   }
 
  private:
-  // Sorting by place costs about as much as this many searches of an unsorted tree. Putting it off
-  // saves it in a scene of few objects, and at worst doubles the cost in one of many.
+  // Sorting the tree spatially costs about as much as this many searches of an unsorted one.
+  // Delaying it saves the sort in an image with few objects, and at worst doubles its cost in one
+  // with many.
   static constexpr size_t kSearchesBeforeSorting = 64, kFewBoxes = 256;
-  static constexpr uint32_t kGone = UINT32_MAX;
+  static constexpr uint32_t kRemoved = UINT32_MAX;
 
   Bounds<T> bounds(size_t rank) const { return shapes_.bounds(ranked_[rank].index); }
   size_t position_of(size_t rank) const { return rank_at_.empty() ? rank : position_of_[rank]; }
@@ -108,26 +112,27 @@ class Field {
     return rank_at_.empty() ? position : rank_at_[position].index;
   }
 
-  // Removes a box and returns its neighbours.
-  std::span<const Lanes> pop(size_t rank, T limit) {
-    if (++searches_ == kSearchesBeforeSorting && ranked_.size() > kFewBoxes) sort_survivors();
+  // Removes a box and returns the boxes whose IoU with it can exceed `limit`.
+  std::span<const NodeEntries> pop(size_t rank, T limit) {
+    if (++searches_ == kSearchesBeforeSorting && ranked_.size() > kFewBoxes) sort_tree();
     if (searches_ % kKeptPerInterruptCheck == 0) check_interrupt();
     tree_.remove(position_of(rank));
     if (limit >= 1) return {};
-    if constexpr (!Shapes::kFillBounds) limit *= simd::kBoundSlack;
-    return tree_.neighbours(tree_.bounds(position_of(rank)), limit, scratch_);
+    if constexpr (!Shapes::kEqualsBounds) limit *= simd::kBoundSlack;
+    return tree_.neighbors(tree_.bounds(position_of(rank)), limit, scratch_);
   }
 
-  void sort_survivors() {
+  // Rebuilds the tree from the remaining boxes, in spatial order.
+  void sort_tree() {
     rank_at_.resize(ranked_.size());
     size_t count = 0;
     for (uint32_t rank = 0; rank < ranked_.size(); ++rank) {
       rank_at_[count].index = rank;
-      count += tree_.holds(rank) ? 1 : 0;
+      count += tree_.contains(rank) ? 1 : 0;
     }
     rank_at_.resize(count);
     sort_spatially(rank_at_, [&](size_t rank) { return tree_.bounds(rank); });
-    position_of_.assign(ranked_.size(), kGone);
+    position_of_.assign(ranked_.size(), kRemoved);
     for (uint32_t at = 0; at < count; ++at) position_of_[rank_at_[at].index] = at;
     BoxTree<T> sorted;
     sorted.assign(count, [&](size_t position) { return tree_.bounds(rank_at_[position].index); });
@@ -138,58 +143,81 @@ class Field {
   std::span<const Keyed> ranked_;
   BoxTree<T> tree_;
   size_t searches_ = 0;
-  Buffer<Keyed> rank_at_;  // Empty until the tree is sorted by place: a position is then a rank.
+  // These map between ranks and positions in the tree. Until it is sorted, the two are equal.
+  Buffer<Keyed> rank_at_;
   Buffer<uint32_t> position_of_;
-  Buffer<Lanes> scratch_;
+  Buffer<NodeEntries> scratch_;
 };
 
-// Calls `select(ranked, kept)` with each class's entrants by falling score, and merges what it
-// appends to `kept`.
+// Returns the boxes that score at least `min_score`, in input order, keyed by score.
+Buffer<Keyed> boxes_above_min_score(const NmsInputs& inputs) {
+  Buffer<Keyed> candidates(inputs.scores.size());
+  size_t count = 0;
+  for (uint32_t index = 0; index < inputs.scores.size(); ++index) {
+    const double score = inputs.scores[index];
+    if (score >= inputs.min_score) candidates[count++] = {key_of_score(score), index};
+  }
+  candidates.resize(count);
+  return candidates;
+}
+
+// Calls `select(ranked, kept)` with the boxes of each class by descending score. `select` appends
+// those that it keeps to `kept`. Returns the kept boxes of all classes by descending score.
 template <class Select>
-Buffer<Keyed> select_by_class(Contest& contest, const Select& select) {
+Buffer<Keyed> select_by_class(const NmsInputs& inputs, const Select& select) {
+  Buffer<Keyed> candidates = boxes_above_min_score(inputs);
   Buffer<Keyed> kept;
-  kept.reserve(contest.entrants.size());
-  if (contest.classes == nullptr) {
-    sort_by_key(contest.entrants);
-    select(contest.entrants, kept);
+  kept.reserve(candidates.size());
+  if (inputs.classes.empty()) {
+    sort_by_key(candidates);
+    select(candidates, kept);
     return kept;
   }
 
-  // The positions in `items`, by `key_of(item)`.
+  // Returns the positions in `items`, sorted by `key_of(item)`.
   const auto order_by = [](const Buffer<Keyed>& items, const auto& key_of) {
     Buffer<Keyed> order(items.size());
     for (uint32_t at = 0; at < items.size(); ++at) order[at] = {key_of(items[at]), at};
     sort_by_key(order);
     return order;
   };
-  Buffer<Keyed> by_class = order_by(contest.entrants, [&](const Keyed& entrant) {
-    return static_cast<uint64_t>(contest.classes[entrant.index]);
+  Buffer<Keyed> by_class = order_by(candidates, [&](const Keyed& box) {
+    return static_cast<uint64_t>(inputs.classes[box.index]);
   });
   for_each_run(by_class, [&](std::span<Keyed> group) {
-    for (Keyed& item : group) item = contest.entrants[item.index];
+    for (Keyed& item : group) item = candidates[item.index];
     sort_by_key(group);
     select(group, kept);
   });
 
+  // Restore the input order first, so that the stable sort by score leaves ties in that order.
   Buffer<Keyed> merged = order_by(kept, [](const Keyed& item) { return uint64_t{item.index}; });
   for (Keyed& item : merged) item = kept[item.index];
   sort_by_key(merged);
-  merged.resize(std::min(merged.size(), contest.max_output));
+  merged.resize(std::min(merged.size(), inputs.max_output));
   return merged;
 }
 
+// A box in soft_nms's queue. Entries compare by score, and then by input order.
+struct QueueEntry {
+  uint64_t key;
+  uint32_t index, rank;
+
+  auto operator<=>(const QueueEntry&) const = default;
+};
+
 template <class Shapes>
-Buffer<Keyed> suppress(const Shapes& shapes, Contest& contest, Threshold threshold) {
+Buffer<Keyed> suppress(const Shapes& shapes, const NmsInputs& inputs, NmsThreshold threshold) {
   const auto limit = limit_of<typename Shapes::Real>(threshold);
-  // Every IoU exceeds a negative limit, even that of boxes which no search would bring together.
-  const size_t most = std::min(contest.max_output, limit < 0 ? 1 : SIZE_MAX);
-  Field<Shapes> field(shapes);
-  return select_by_class(contest, [&](std::span<const Keyed> ranked, Buffer<Keyed>& kept) {
-    field.assign(ranked);
-    for (size_t rank = 0, count = 0; count < most && !field.is_empty(); ++count) {
-      while (!field.holds(rank)) ++rank;
+  // Every IoU exceeds a negative limit, even an IoU of 0, which the tree would not report.
+  const size_t max_kept = std::min(inputs.max_output, limit < 0 ? 1 : SIZE_MAX);
+  RemainingBoxes<Shapes> remaining(shapes);
+  return select_by_class(inputs, [&](std::span<const Keyed> ranked, Buffer<Keyed>& kept) {
+    remaining.assign(ranked);
+    for (size_t rank = 0, count = 0; count < max_kept && !remaining.is_empty(); ++count) {
+      while (!remaining.contains(rank)) ++rank;
       kept.push_back(ranked[rank]);
-      field.take(rank, limit);
+      remaining.keep(rank, limit);
     }
   });
 }
@@ -197,53 +225,53 @@ Buffer<Keyed> suppress(const Shapes& shapes, Contest& contest, Threshold thresho
 }  // namespace
 
 template <class T>
-Buffer<Keyed> nms(const T* boxes_xyxy, Contest contest, Threshold threshold) {
-  return suppress(UprightBoxes<T>{boxes_xyxy}, contest, threshold);
+Buffer<Keyed> nms(const T* boxes_xyxy, const NmsInputs& inputs, NmsThreshold threshold) {
+  return suppress(UprightBoxes<T>{boxes_xyxy}, inputs, threshold);
 }
 
-Buffer<Keyed> rotated_nms(std::span<const Quad> quads, Contest contest, Threshold threshold) {
-  return suppress(Quads{quads}, contest, threshold);
+Buffer<Keyed> rotated_nms(std::span<const Quad> quads, const NmsInputs& inputs,
+                          NmsThreshold threshold) {
+  return suppress(Quads{quads}, inputs, threshold);
 }
 
-// Scores only fall, so the queue is not told when one does: an entry that surfaces with an outdated
-// score goes back in with its current one.
+// The queue is not updated when a score is lowered. Instead, an entry that reaches the top with an
+// outdated score is pushed again with its current one. That is correct because scores only fall.
 template <class T>
-Buffer<Keyed> soft_nms(const T* boxes_xyxy, Contest contest, Decay decay) {
-  using Entry = std::tuple<uint64_t, uint32_t, uint32_t>;  // The score's key, the index, the rank.
+Buffer<Keyed> soft_nms(const T* boxes_xyxy, const NmsInputs& inputs, ScoreDecay decay) {
   const T limit = decay.is_gaussian ? 0 : limit_of<T>({decay.iou_threshold, false});
-  Field<UprightBoxes<T>> field({boxes_xyxy});
-  return select_by_class(contest, [&](std::span<const Keyed> ranked, Buffer<Keyed>& kept) {
-    field.assign(ranked);
+  RemainingBoxes<UprightBoxes<T>> remaining({boxes_xyxy});
+  return select_by_class(inputs, [&](std::span<const Keyed> ranked, Buffer<Keyed>& kept) {
+    remaining.assign(ranked);
     Buffer<double> scores(ranked.size());
-    std::vector<Entry> entries(ranked.size());
+    std::vector<QueueEntry> entries(ranked.size());
     for (uint32_t rank = 0; rank < ranked.size(); ++rank) {
       scores[rank] = score_of_key(ranked[rank].key);
       entries[rank] = {ranked[rank].key, ranked[rank].index, rank};
     }
     std::priority_queue queue(std::greater<>{}, std::move(entries));
 
-    for (size_t count = 0; !queue.empty() && count < contest.max_output;) {
+    for (size_t count = 0; !queue.empty() && count < inputs.max_output;) {
       const auto [key, index, rank] = queue.top();
       queue.pop();
-      if (!field.holds(rank)) continue;
+      if (!remaining.contains(rank)) continue;
       if (key != key_of_score(scores[rank])) {
-        queue.emplace(key_of_score(scores[rank]), index, rank);
+        queue.push({key_of_score(scores[rank]), index, rank});
         continue;
       }
       kept.push_back({key, index});
       ++count;
-      field.take(rank, limit, [&](size_t other, double overlap) {
+      remaining.keep(rank, limit, [&](size_t other, double overlap) {
         scores[other] *=
             decay.is_gaussian ? std::exp(-overlap * overlap / decay.sigma) : 1 - overlap;
-        return scores[other] < contest.least_score;
+        return scores[other] < inputs.min_score;
       });
     }
   });
 }
 
-template Buffer<Keyed> nms(const float*, Contest, Threshold);
-template Buffer<Keyed> nms(const double*, Contest, Threshold);
-template Buffer<Keyed> soft_nms(const float*, Contest, Decay);
-template Buffer<Keyed> soft_nms(const double*, Contest, Decay);
+template Buffer<Keyed> nms(const float*, const NmsInputs&, NmsThreshold);
+template Buffer<Keyed> nms(const double*, const NmsInputs&, NmsThreshold);
+template Buffer<Keyed> soft_nms(const float*, const NmsInputs&, ScoreDecay);
+template Buffer<Keyed> soft_nms(const double*, const NmsInputs&, ScoreDecay);
 
 }  // namespace boxscore::geometry

@@ -14,32 +14,32 @@ BoundaryTracer::BoundaryTracer(double dilation_ratio) : dilation_ratio_(dilation
 }
 
 void BoundaryTracer::append_runs(Runs mask, MaskSize size, Buffer<uint32_t>& runs) {
-  if (size.width > kMostColumns) {
-    throw_input_error("a boundary needs a mask at most ", kMostColumns, " pixels wide, got ",
+  if (size.width > kMaxColumns) {
+    throw_input_error("a boundary needs a mask at most ", kMaxColumns, " pixels wide, got ",
                       size.width);
   }
   const int64_t height = size.height, band = band_width(size);
-  strokes_.clear();
-  for_each_stroke(mask, size.height, [&](uint32_t column, uint32_t top, uint32_t bottom) {
+  segments_.clear();
+  for_each_column_run(mask, size.height, [&](uint32_t column, uint32_t top, uint32_t bottom) {
     const int64_t start = column * height + top;
-    const bool goes_on = top > 0 && !strokes_.empty() && strokes_.back().end == start;
-    if (!goes_on) strokes_.emplace_back().start = start;
-    strokes_.back().end = column * height + bottom;
+    const bool continues_last = top > 0 && !segments_.empty() && segments_.back().end == start;
+    if (!continues_last) segments_.emplace_back().start = start;
+    segments_.back().end = column * height + bottom;
   });
   erode(band, height);
 
-  // Each stroke of the core is a hole in one stroke of the mask.
+  // The band is the mask minus its erosion. Each eroded segment is a hole in one of the mask's.
   const size_t first = runs.size();
-  runs.resize(first + 2 * (strokes_.size() + core_.size()));
+  runs.resize(first + 2 * (segments_.size() + eroded_.size()));
   uint32_t* change = runs.data() + first;
-  auto hole = core_.begin();
-  for (const Stroke& stroke : strokes_) {
-    *change++ = stroke.start;
-    for (; hole != core_.end() && hole->start < stroke.end; ++hole) {
+  auto hole = eroded_.begin();
+  for (const Segment& segment : segments_) {
+    *change++ = segment.start;
+    for (; hole != eroded_.end() && hole->start < segment.end; ++hole) {
       *change++ = hole->start;
       *change++ = hole->end;
     }
-    *change++ = stroke.end;
+    *change++ = segment.end;
   }
   changes_to_runs(runs, first, size);
 }
@@ -52,40 +52,41 @@ int64_t BoundaryTracer::band_width(MaskSize size) const {
   return static_cast<int64_t>(std::max(1.0, std::min({band, height, width})));
 }
 
-// Leaves in `core_` the middles of the squares of side 2 * band + 1 that lie wholly in the mask.
-// Each pass keeps what is also set further left, and so doubles the columns that a stroke answers
-// for.
+// Sets `eroded_` to the centers of the squares of side 2 * band + 1 that lie wholly in the mask.
+// Shortening the segments erodes vertically. To erode horizontally, each pass intersects the result
+// with a copy shifted to the right, which doubles the width that has been tested.
 void BoundaryTracer::erode(int64_t band, int64_t height) {
-  core_.resize(strokes_.size());
+  eroded_.resize(segments_.size());
   size_t count = 0;
-  for (const Stroke& stroke : strokes_) {
-    core_[count] = {stroke.start + band, stroke.end - band};
-    count += stroke.end - stroke.start > 2 * band;
+  for (const Segment& segment : segments_) {
+    eroded_[count] = {segment.start + band, segment.end - band};
+    count += segment.end - segment.start > 2 * band;
   }
-  core_.resize(count);
+  eroded_.resize(count);
 
   const int64_t side = 2 * band + 1;
   for (int64_t columns = 1; columns < side; columns *= 2) {
     intersect_with_shifted(std::min(columns, side - columns) * height);
   }
-  for (Stroke& stroke : core_) stroke = {stroke.start - band * height, stroke.end - band * height};
+  for (Segment& segment : eroded_)
+    segment = {segment.start - band * height, segment.end - band * height};
 }
 
 void BoundaryTracer::intersect_with_shifted(int64_t shift) {
-  next_core_.resize(2 * core_.size());
+  next_eroded_.resize(2 * eroded_.size());
   size_t count = 0;
-  const Stroke* left = core_.data();
-  for (const Stroke stroke : core_) {
-    // The shift is at least a column, so both searches stop at `stroke` itself at the latest.
-    const int64_t start = stroke.start - shift, end = stroke.end - shift;
+  const Segment* left = eroded_.data();
+  for (const Segment segment : eroded_) {
+    // The shift is at least a column, so both searches stop at `segment` itself at the latest.
+    const int64_t start = segment.start - shift, end = segment.end - shift;
     while (left->end <= start) ++left;
-    for (const Stroke* other = left; other->start < end; ++other) {
-      next_core_[count++] = {std::max(start, other->start) + shift,
-                             std::min(end, other->end) + shift};
+    for (const Segment* other = left; other->start < end; ++other) {
+      next_eroded_[count++] = {std::max(start, other->start) + shift,
+                               std::min(end, other->end) + shift};
     }
   }
-  next_core_.resize(count);
-  core_.swap(next_core_);
+  next_eroded_.resize(count);
+  eroded_.swap(next_eroded_);
 }
 
 }  // namespace boxscore::geometry

@@ -5,14 +5,14 @@
 
 namespace boxscore::geometry {
 
-// Holds scratch memory: keep one for each thread.
+// It reuses its scratch memory, so each thread needs its own.
 class BoundaryTracer {
  public:
-  // One run can stand for any number of columns, and each of those takes memory here.
-  static constexpr uint32_t kMostColumns = 1U << 24;
+  // One run can span any number of columns, and each of those takes memory here.
+  static constexpr uint32_t kMaxColumns = 1U << 24;
 
   // The band is `dilation_ratio` of the image's diagonal wide, rounded, and at least one pixel.
-  // Refuses a ratio that is negative or not finite.
+  // Throws for a ratio that is negative or not finite.
   explicit BoundaryTracer(double dilation_ratio);
 
   // Appends the pixels of `mask` that have background or the outside of the image within the band's
@@ -20,8 +20,8 @@ class BoundaryTracer {
   void append_runs(Runs mask, MaskSize size, Buffer<uint32_t>& runs);
 
  private:
-  // Positions in the order of runs, within one column.
-  struct Stroke {
+  // A foreground run within one column. Its ends are column-major pixel indices.
+  struct Segment {
     int64_t start, end;
   };
 
@@ -30,7 +30,7 @@ class BoundaryTracer {
   void intersect_with_shifted(int64_t shift);
 
   double dilation_ratio_;
-  Buffer<Stroke> strokes_, core_, next_core_;
+  Buffer<Segment> segments_, eroded_, next_eroded_;
 };
 
 }  // namespace boxscore::geometry

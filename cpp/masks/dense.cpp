@@ -13,19 +13,20 @@ namespace {
 // Appends the indices of the pixels that differ from the one `step` before them.
 void append_changes(const uint8_t* pixels, size_t count, size_t step, Buffer<uint32_t>& out) {
   constexpr size_t kBlock = 8192;
-  uint32_t found[kBlock];
+  uint32_t indices[kBlock];
   const auto changes = simd::kernels<simd::RleKernels>().changes;
   for (size_t begin = step, end = 0; begin < count; begin = end) {
-    // Blocks meet at round addresses, so that only the first and the last take part of a vector.
+    // Blocks end at aligned addresses, so that only the first and the last load partial vectors.
     end = std::min(count, begin + kBlock - reinterpret_cast<uintptr_t>(pixels + begin) % kBlock);
-    out.insert(out.end(), found, found + changes(pixels, step, begin, end, found));
+    out.insert(out.end(), indices, indices + changes(pixels, step, begin, end, indices));
   }
 }
 
-// Marks where each column changes, then carries the marks down the rows of the mask's box.
+// Paints a zeroed image. It marks the pixels at which a column changes, and then XORs each row of
+// the mask's bounding box with the row above.
 void paint_by_row(Runs mask, MaskSize size, uint8_t* pixels) {
   const size_t width = size.width;
-  for_each_stroke(mask, size.height, [=](uint32_t column, uint32_t top, uint32_t bottom) {
+  for_each_column_run(mask, size.height, [=](uint32_t column, uint32_t top, uint32_t bottom) {
     pixels[top * width + column] ^= 1;
     if (bottom < size.height) pixels[bottom * width + column] ^= 1;
   });
@@ -52,7 +53,7 @@ void DenseEncoder::append_runs(const uint8_t* pixels, MaskSize size, PixelOrder 
   changes_to_runs(runs, first, size);
 }
 
-// Reads the pixels in the order they lie, and sorts only the changes by column.
+// Finds the changes in memory order, which is fast, and then counting-sorts them by column.
 void DenseEncoder::append_changes_by_row(const uint8_t* pixels, MaskSize size,
                                          Buffer<uint32_t>& runs) {
   // The top of a column follows the bottom of the one before.

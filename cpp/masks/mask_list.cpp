@@ -7,7 +7,7 @@
 namespace boxscore::geometry {
 namespace {
 
-// About 100 microseconds of each kind of work, which is what a thread must be given to pay.
+// Each of these is about 100 microseconds of work, the least that is worth starting a thread for.
 constexpr size_t kPixelsPerThread = size_t{1} << 22;
 constexpr size_t kCharactersPerThread = size_t{1} << 17;
 constexpr size_t kCoordinatesPerThread = size_t{1} << 13;
@@ -23,36 +23,46 @@ size_t total_runs(const MaskList& masks) {
   return total;
 }
 
-// Calls `run(begin, end)` over [0, count), in blocks of about half a thread's least work.
+// Returns how many threads may build masks from `count` inputs. A thread's scratch memory is
+// several times the size of its mask, so this keeps the scratch of all threads near the size of all
+// masks.
+size_t max_building_threads(size_t count) {
+  constexpr size_t kMasksPerThread = 8, kAlwaysAllowed = 4;
+  return std::max(kAlwaysAllowed, count / kMasksPerThread);
+}
+
+// Calls `run(begin, end)` over [0, count), in blocks of about half of `work_per_thread`.
 template <class Run>
-void share_out(size_t count, size_t work, size_t work_per_thread, const Run& run) {
+void for_each_block(size_t count, size_t work, size_t work_per_thread, const Run& run,
+                    size_t max_threads = SIZE_MAX) {
   const size_t block = count / (2 * work / work_per_thread + 1) + 1;
-  parallel_blocks(count, block, workers_for(work, work_per_thread),
+  parallel_blocks(count, block, std::min(max_threads, workers_for(work, work_per_thread)),
                   [&](size_t begin, size_t end, size_t /*worker*/) { run(begin, end); });
 }
 
-// `make(index, runs)` appends a mask's runs and returns its size; the two are checked here. Each
-// block of masks is made by a copy of it, so it may hold scratch memory.
+// Builds and checks `count` masks. `make(index, runs)` appends the runs of one, and returns its
+// size. Each block of masks uses its own copy of `make`, which may therefore hold scratch memory.
 template <class Make>
 MaskList make_masks(size_t count, size_t work, size_t work_per_thread, std::string_view name,
                     const Make& make) {
   MaskList masks(count);
-  share_out(count, work, work_per_thread, [&](size_t begin, size_t end) {
+  const auto make_block = [&](size_t begin, size_t end) {
     Make own = make;
     Buffer<uint32_t> runs;
     runs.reserve(kUsualRuns);
     for (size_t index = begin; index < end; ++index) {
-      naming_errors(name, index, [&] {
+      with_error_context(name, index, [&] {
         runs.clear();
         const MaskSize size = own(index, runs);
         masks[index] = {size, measure_runs(runs, size), runs};
       });
     }
-  });
+  };
+  for_each_block(count, work, work_per_thread, make_block, max_building_threads(count));
   return masks;
 }
 
-Mask merge_share(std::span<const Mask> masks, MaskSize size, Merge how) {
+Mask merge_on_one_thread(std::span<const Mask> masks, MaskSize size, Merge how) {
   Buffer<uint32_t> runs;
   runs.reserve(kUsualRuns);
   append_merged(masks.size(), size, how, runs, [&](size_t index) {
@@ -119,18 +129,20 @@ Mask merge_masks(const MaskList& masks, Merge how) {
   const MaskSize size = common_size(masks);
   if (masks.empty()) return {};
   const size_t count = masks.size();
-  MaskList shares(std::min(count, workers_for(total_runs(masks), kMergedRunsPerThread)));
-  if (shares.size() == 1) return merge_share(masks, size, how);
-  parallel_for(shares.size(), shares.size(), [&](size_t share, size_t /*worker*/) {
-    const size_t begin = count * share / shares.size(), end = count * (share + 1) / shares.size();
-    shares[share] = merge_share(std::span(masks).subspan(begin, end - begin), size, how);
+  const size_t workers = workers_for(total_runs(masks), kMergedRunsPerThread);
+  // Each thread merges a slice of the list, and their results are then merged.
+  MaskList slices(std::min({count, workers, max_building_threads(count)}));
+  if (slices.size() == 1) return merge_on_one_thread(masks, size, how);
+  parallel_for(slices.size(), slices.size(), [&](size_t slice, size_t /*worker*/) {
+    const size_t begin = count * slice / slices.size(), end = count * (slice + 1) / slices.size();
+    slices[slice] = merge_on_one_thread(std::span(masks).subspan(begin, end - begin), size, how);
   });
-  return merge_share(shares, size, how);
+  return merge_on_one_thread(slices, size, how);
 }
 
 void paint_masks(const MaskList& masks, PixelOrder order, std::span<uint8_t> pixels) {
   const MaskSize size = common_size(masks);
-  share_out(masks.size(), pixels.size(), kPixelsPerThread, [&](size_t begin, size_t end) {
+  for_each_block(masks.size(), pixels.size(), kPixelsPerThread, [&](size_t begin, size_t end) {
     for (size_t index = begin; index < end; ++index) {
       paint(masks[index].runs, size, order, pixels.data() + index * size.pixels());
     }
@@ -144,13 +156,13 @@ Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects
   check_same_size(common_size(detections), common_size(objects));
   const size_t work =
       total_runs(detections) * objects.size() + total_runs(objects) * detections.size();
-  share_out(detections.size(), work, kPairedRunsPerThread, [&](size_t begin, size_t end) {
+  for_each_block(detections.size(), work, kPairedRunsPerThread, [&](size_t begin, size_t end) {
     double* out = &overlaps[begin * objects.size()];
     for (const Mask& detection : std::span(detections).subspan(begin, end - begin)) {
       for (size_t column = 0; column < objects.size(); ++column) {
         const Mask& object = objects[column];
-        const bool may_meet = most_shared_area(detection.extent, object.extent) > 0;
-        const uint32_t shared = may_meet ? shared_area(detection.runs, object.runs) : 0;
+        const bool may_overlap = most_shared_area(detection.extent, object.extent) > 0;
+        const uint32_t shared = may_overlap ? shared_area(detection.runs, object.runs) : 0;
         *out++ = mask_overlap(shared, detection.extent.area, object.extent.area, is_crowd[column]);
       }
     }

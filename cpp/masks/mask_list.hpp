@@ -1,4 +1,4 @@
-// Whole lists of masks at a time, on several threads where that pays: what boxscore.masks runs.
+// The operations of boxscore.masks, on whole lists of masks. Large lists use several threads.
 #pragma once
 
 #include <string_view>
@@ -25,15 +25,16 @@ struct RawRle {
   Buffer<uint32_t> numbers;
 };
 
-// Polygon i has the parts [first_part[i], first_part[i + 1]), which divide `coordinates` alike.
+// Polygon i consists of the parts [first_part[i], first_part[i + 1]), and part j of the coordinates
+// [first_coordinate[j], first_coordinate[j + 1]).
 struct Polygons {
   Buffer<double> coordinates;
   Buffer<size_t> first_coordinate{0}, first_part{0};
 };
 
-// Calls `run()`, and has any InputError begin with "name[index]".
+// Calls `run()`, and puts "name[index]" before the message of any InputError.
 template <class Run>
-void naming_errors(std::string_view name, size_t index, const Run& run) {
+void with_error_context(std::string_view name, size_t index, const Run& run) {
   try {
     run();
   } catch (const InputError& error) {
@@ -46,13 +47,14 @@ MaskList masks_from_polygons(const Polygons& polygons, MaskSize size);
 MaskList masks_from_pixels(const uint8_t* pixels, size_t count, MaskSize size, PixelOrder order);
 MaskList mask_boundaries(const MaskList& masks, double dilation_ratio);
 
-// Refuses masks of several sizes. No masks have the size 0 x 0.
+// Returns the size that all masks have, or 0 x 0 for no masks. Throws if their sizes differ.
 MaskSize common_size(const MaskList& masks);
 
-// These three refuse masks of several sizes too.
+// The following functions also throw if sizes differ.
 Mask merge_masks(const MaskList& masks, Merge how);
 void paint_masks(const MaskList& masks, PixelOrder order, std::span<uint8_t> pixels);
-// One row for each detection. `is_crowd` has an entry for each object.
+
+// Returns a matrix with one row for each detection. `is_crowd` has an entry for each object.
 Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects,
                              std::span<const bool> is_crowd);
 

@@ -5,10 +5,10 @@
 namespace boxscore::geometry {
 namespace {
 
-// One kind of run decides a merge by itself: foreground for a union, and background for an
-// intersection. The result has it wherever any mask does. So while masks are merged, each is a list
-// of those stretches, as start, end, start, end and so on, closed by kDone.
-constexpr uint32_t kDone = UINT32_MAX;  // Only an empty stretch could start there.
+// A union of masks is the union of their foregrounds, and an intersection is the complement of the
+// union of their backgrounds. So both unite intervals. During a merge, each mask is a list of its
+// intervals, as start, end, start, end and so on, terminated by kDone.
+constexpr uint32_t kDone = UINT32_MAX;  // Only an empty interval could start there.
 
 // Replaces the last two lists, which begin at `first` and `second`, by their union.
 void unite_last_two(Buffer<uint32_t>& lists, size_t first, size_t second) {
@@ -16,30 +16,31 @@ void unite_last_two(Buffer<uint32_t>& lists, size_t first, size_t second) {
   lists.resize(end + (end - first) + 1);
   const uint32_t *a = &lists[first], *b = &lists[second];
   uint32_t* out = &lists[end];
-  uint32_t reach = 0;
+  uint32_t covered_to = 0;
   *out++ = 0;
-  // Gaps come irregularly, so each is written in case it is one, without a branch.
-  const auto take = [&](const uint32_t*& stretch) {
-    const uint32_t start = stretch[0], stop = stretch[1];
-    out[0] = reach;
+  // A branch on whether there is a gap would be mispredicted. So the gap is always written, and
+  // the output advances only if it is not empty.
+  const auto take = [&](const uint32_t*& interval) {
+    const uint32_t start = interval[0], stop = interval[1];
+    out[0] = covered_to;
     out[1] = start;
-    out += start > reach ? 2 : 0;
-    reach = std::max(reach, stop);
-    stretch += 2;
+    out += start > covered_to ? 2 : 0;
+    covered_to = std::max(covered_to, stop);
+    interval += 2;
   };
   while (true) {
     while (*a < *b) take(a);
     if (*b == kDone) break;
     take(b);
   }
-  *out++ = reach;
+  *out++ = covered_to;
   *out++ = kDone;
   lists.resize(std::copy(&lists[end], out, &lists[first]) - lists.data());
 }
 
-// Appends the list of the masks numbered [begin, end). Halving keeps many masks from taking
-// quadratic time.
-void append_stretches(size_t begin, size_t end, Merge how, Buffer<uint32_t>& lists,
+// Appends the united intervals of the masks [begin, end). Merging by halves, rather than one mask
+// at a time, avoids quadratic time.
+void append_intervals(size_t begin, size_t end, Merge how, Buffer<uint32_t>& lists,
                       const std::function<void(size_t)>& append) {
   const size_t first = lists.size();
   if (end - begin == 1) {
@@ -51,9 +52,9 @@ void append_stretches(size_t begin, size_t end, Merge how, Buffer<uint32_t>& lis
     return;
   }
   const size_t middle = begin + (end - begin) / 2;
-  append_stretches(begin, middle, how, lists, append);
+  append_intervals(begin, middle, how, lists, append);
   const size_t second = lists.size();
-  append_stretches(middle, end, how, lists, append);
+  append_intervals(middle, end, how, lists, append);
   unite_last_two(lists, first, second);
 }
 
@@ -80,8 +81,8 @@ void append_merged(size_t count, MaskSize size, Merge how, Buffer<uint32_t>& run
                    const std::function<void(size_t)>& append) {
   if (count == 1) return append(0);
   const size_t first = runs.size();
-  if (how == Merge::intersect) runs.push_back(0);  // Outside the stretches lies foreground.
-  append_stretches(0, count, how, runs, append);
+  if (how == Merge::intersect) runs.push_back(0);  // The foreground lies between the intervals.
+  append_intervals(0, count, how, runs, append);
   runs.pop_back();
   changes_to_runs(runs, first, size);
 }

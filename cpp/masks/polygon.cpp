@@ -11,18 +11,18 @@
 namespace boxscore::geometry {
 namespace {
 
-constexpr int64_t kFine = 5;
+constexpr int64_t kFine = 5;  // Points of the fine grid in a pixel.
 
 // NOLINTNEXTLINE(bugprone-incorrect-roundings): negative values truncate upwards in pycocotools.
 int64_t round_as_coco(double value) { return static_cast<int64_t>(value + 0.5); }
 
-// The number of pixels, up to `most`, whose middles lie before a point of the fine grid. The middle
-// of pixel i lies between the points 5i + 2 and 5i + 3.
-uint32_t pixels_before(int64_t fine, uint32_t most) {
-  return static_cast<uint64_t>(std::clamp<int64_t>(fine + 2, 0, kFine * most)) / kFine;
+// Returns how many pixels, at most `size`, have their middles before a point of the fine grid. The
+// middle of pixel i lies between the points 5i + 2 and 5i + 3.
+uint32_t pixels_before(int64_t fine, uint32_t size) {
+  return static_cast<uint64_t>(std::clamp<int64_t>(fine + 2, 0, kFine * size)) / kFine;
 }
 
-// Nearly every column has two or four crossings.
+// Sorts the crossings of a column. Nearly all have two or four, which are sorted without branches.
 void sort_column(uint32_t* begin, uint32_t* end) {
   const auto order = [begin](size_t a, size_t b) {
     const uint32_t first = begin[a], second = begin[b];
@@ -38,12 +38,13 @@ void sort_column(uint32_t* begin, uint32_t* end) {
   order(1, 2);
 }
 
-// Lists of points and rows of pixels nest as a polygon's parts do, and would cover nothing.
-void refuse_lookalikes(const double* coordinates, std::span<const size_t> offsets) {
-  constexpr size_t kLeastPoints = 3, kLeastRows = 8;
+// Throws for a list of points or of pixel rows. Both are nested lists of numbers, like a polygon,
+// but as polygons they would silently cover nothing.
+void check_not_points_or_pixels(const double* coordinates, std::span<const size_t> offsets) {
+  constexpr size_t kMinPoints = 3, kMinRows = 8;
   const size_t parts = offsets.size() - 1, length = offsets[1] - offsets[0];
   const auto differs = [=](size_t begin, size_t end) { return end - begin != length; };
-  if (parts < kLeastPoints || length == 0 ||
+  if (parts < kMinPoints || length == 0 ||
       std::adjacent_find(offsets.begin(), offsets.end(), differs) != offsets.end()) {
     return;
   }
@@ -52,7 +53,7 @@ void refuse_lookalikes(const double* coordinates, std::span<const size_t> offset
         "a polygon must be a list of parts, got a list of points: write [[x, y, x, y, ...]]");
   }
   const auto is_pixel = [](double value) { return (value >= 0 && value <= 1) || value == 255; };
-  if (parts >= kLeastRows &&
+  if (parts >= kMinRows &&
       std::all_of(coordinates + offsets.front(), coordinates + offsets.back(), is_pixel)) {
     throw_input_error("a polygon must be a list of parts, got ", parts, " x ", length,
                       " pixels: make an RLE of them with boxscore.masks.encode");
@@ -65,7 +66,7 @@ void PolygonRasteriser::append_runs(const double* coordinates, std::span<const s
                                     MaskSize size, Buffer<uint32_t>& runs) {
   if (offsets.size() < 2)
     throw_input_error("segmentation is empty: a polygon needs at least one part");
-  refuse_lookalikes(coordinates, offsets);
+  check_not_points_or_pixels(coordinates, offsets);
   crossings_ = 0;
   append_merged(offsets.size() - 1, size, Merge::unite, runs, [&](size_t part) {
     append_part({coordinates + offsets[part], coordinates + offsets[part + 1]}, size, runs);
@@ -75,7 +76,7 @@ void PolygonRasteriser::append_runs(const double* coordinates, std::span<const s
 void PolygonRasteriser::append_part(std::span<const double> part, MaskSize size,
                                     Buffer<uint32_t>& runs) {
   const size_t first = runs.size();
-  place_vertices(part, size);
+  round_vertices(part, size);
   if (vertices_.size() >= 3) {
     vertices_.push_back(vertices_.front());
     runs.resize(first + count_crossings());
@@ -92,7 +93,7 @@ void PolygonRasteriser::append_part(std::span<const double> part, MaskSize size,
   changes_to_runs(runs, first, size);
 }
 
-void PolygonRasteriser::place_vertices(std::span<const double> part, MaskSize size) {
+void PolygonRasteriser::round_vertices(std::span<const double> part, MaskSize size) {
   const auto to_fine = [](double value) {
     if (!(std::abs(value) <= kFarthestCoordinate)) {
       throw_input_error("polygon coordinates must lie within ", kFarthestCoordinate,
@@ -107,7 +108,8 @@ void PolygonRasteriser::place_vertices(std::span<const double> part, MaskSize si
   }
 }
 
-// Also gives each column its slots, so that crossings land sorted by column.
+// Returns how often the edges cross a column. Also sets `slots_` to where each column's crossings
+// start, so that they are written sorted by column.
 size_t PolygonRasteriser::count_crossings() {
   size_t count = 0;
   uint32_t right = left_ = vertices_.front().column;
@@ -118,8 +120,8 @@ size_t PolygonRasteriser::count_crossings() {
     right = std::max(right, to);
   }
   crossings_ += count;
-  if (crossings_ > kMostCrossings) {
-    throw_input_error("the edges of a polygon may cross pixel columns at most ", kMostCrossings,
+  if (crossings_ > kMaxCrossings) {
+    throw_input_error("the edges of a polygon may cross pixel columns at most ", kMaxCrossings,
                       " times");
   }
 
@@ -160,7 +162,8 @@ void PolygonRasteriser::trace_edge(const Vertex* ends, uint32_t height, uint32_t
     const double slope = dy / dx, origin = from.x - (dy < 0);
     return cross_columns([=](double x) { return round_as_coco(from.y + slope * (x - origin)); });
   }
-  // The point nearest to the true crossing is either the step's first or its second.
+  // On a steep edge, find the grid point nearest to the true crossing. The step that crosses the
+  // column either starts or ends there.
   const double slope = dx / dy, inverse = dy / dx;
   cross_columns([=](double x) {
     const int64_t nearest = round_as_coco((x + 0.5 - from.x) * inverse);

@@ -5,35 +5,35 @@
 
 namespace boxscore::geometry {
 
-// Holds scratch memory: keep one for each thread.
+// It reuses its scratch memory, so each thread needs its own.
 class PolygonRasteriser {
  public:
   static constexpr double kFarthestCoordinate = 1e12;
-  // Of an edge with a pixel column, over all parts. This bounds time and memory.
-  static constexpr size_t kMostCrossings = size_t{1} << 25;
+  // How often the edges of one polygon may cross a pixel column. This bounds time and memory.
+  static constexpr size_t kMaxCrossings = size_t{1} << 25;
 
   // Appends the union of the parts. Part i is x, y, x, y, ... in
   // coordinates[offsets[i], offsets[i + 1]); like pycocotools, this drops an odd last number. Fewer
-  // than three vertices cover nothing. Refuses a polygon without parts or past the limits above,
-  // and parts that are plainly single points or rows of pixels.
+  // than three vertices cover nothing. Throws for a polygon without parts or past the limits above,
+  // and for parts that are clearly single points or rows of pixels.
   void append_runs(const double* coordinates, std::span<const size_t> offsets, MaskSize size,
                    Buffer<uint32_t>& runs);
 
  private:
-  // On a grid five times finer than the pixels. Edges cross the middles of the columns between the
-  // `column` of one end and that of the other.
+  // A point on a grid five times finer than the pixels. An edge crosses the middle of each pixel
+  // column from the `column` of one end up to that of the other.
   struct Vertex {
     double x, y;
     uint32_t column;
   };
 
   void append_part(std::span<const double> part, MaskSize size, Buffer<uint32_t>& runs);
-  void place_vertices(std::span<const double> part, MaskSize size);
+  void round_vertices(std::span<const double> part, MaskSize size);
   size_t count_crossings();
   void trace_edge(const Vertex* ends, uint32_t height, uint32_t* crossings);
 
   Buffer<Vertex> vertices_;  // The first is repeated at the end.
-  Buffer<uint32_t> slots_;   // Where each column from `left_` on puts its next crossing.
+  Buffer<uint32_t> slots_;   // For each column from `left_` on, the index of its next crossing.
   uint32_t left_ = 0;
   size_t crossings_ = 0;
 };

@@ -24,7 +24,7 @@ struct MaskSize {
   bool operator==(const MaskSize&) const = default;
 };
 
-// Refuses a negative side, and an image whose pixels cannot be counted in 32 bits.
+// Throws for a negative side, and for an image whose pixels cannot be counted in 32 bits.
 MaskSize checked_mask_size(int64_t height, int64_t width);
 
 // The number of foreground pixels, and the box [x1, x2) by [y1, y2) around them. All zero for an
@@ -35,42 +35,48 @@ struct MaskExtent {
   bool operator==(const MaskExtent&) const = default;
 };
 
-// Refuses counts that do not add up to the image, so this is also how plain counts are checked.
+// Returns the extent of a mask. Throws unless the counts add up to the pixels of the image.
 MaskExtent measure_runs(std::span<const uint32_t> counts, MaskSize size);
 
-// Refuses a malformed string. `text` needs no padding, and its JSON escapes must have been undone.
+// Decodes a compressed COCO string, and throws if it is malformed. `text` needs no padding, and
+// its JSON escapes must have been undone.
 void append_string_counts(std::string_view text, Buffer<uint32_t>& counts);
 
-// These also refuse a string whose counts do not add up to the image.
+// These decode a string and return its extent. They also throw if its counts do not add up.
 MaskExtent measure_string(std::string_view text, MaskSize size);
 MaskExtent append_string_runs(std::string_view text, MaskSize size, Buffer<uint32_t>& runs);
 
+// Encodes a mask as a compressed COCO string.
 void append_string(Runs mask, Buffer<char>& text);
 
-// Calls `visit(column, top, bottom)` for each foreground run, cut at the ends of columns.
+// Calls `visit(column, top, bottom)` for each foreground run, split at the ends of columns.
 template <class Visit>
-void for_each_stroke(Runs mask, uint32_t height, const Visit& visit) {
+void for_each_column_run(Runs mask, uint32_t height, const Visit& visit) {
   uint32_t start = 0;
   for (size_t run = 1; run < mask.size(); start += mask[run], run += 2) {
     start += mask[run - 1];
     if (mask[run] == 0) continue;
-    uint32_t column = start / height, top = start % height, left = mask[run];
-    for (; left > height - top; left -= height - top, top = 0) visit(column++, top, height);
-    visit(column, top, top + left);
+    uint32_t column = start / height, top = start % height, remaining = mask[run];
+    while (remaining > height - top) {
+      visit(column++, top, height);
+      remaining -= height - top;
+      top = 0;
+    }
+    visit(column, top, top + remaining);
   }
 }
 
-// The number of pixels in both of two masks of one size.
+// Returns the number of pixels in both of two masks of one size.
 uint32_t shared_area(Runs a, Runs b);
 
-// No two masks with these extents share more pixels than this.
+// Returns an upper bound on the pixels that two masks with these extents share.
 inline uint32_t most_shared_area(const MaskExtent& a, const MaskExtent& b) {
   const uint32_t x1 = std::max(a.x1, b.x1), x2 = std::min(a.x2, b.x2);
   const uint32_t y1 = std::max(a.y1, b.y1), y2 = std::min(a.y2, b.y2);
   return x1 < x2 && y1 < y2 ? std::min({(x2 - x1) * (y2 - y1), a.area, b.area}) : 0;
 }
 
-// IoU from pixel counts, or against a crowd the share of the detection inside it. It grows with
+// Returns the IoU or, for a crowd, the fraction of the detection inside it. The result grows with
 // `shared`, so most_shared_area gives an upper bound.
 inline double mask_overlap(uint32_t shared, uint32_t detection_area, uint32_t object_area,
                            bool is_crowd) {

@@ -14,10 +14,10 @@ size_t find_beyond(const T* values, size_t count, T limit) {
   return count;
 }
 
-// A box along one axis. What a format stores is kept to the bit; the rest is derived.
+// A box along one axis. The two values that its format stores are copied exactly.
 template <class V>
 struct Extent {
-  V low, high, centre, size;
+  V low, high, center, size;
 };
 
 template <class V>
@@ -27,14 +27,14 @@ inline Extent<V> extent(BoxFormat format, V first, V second) {
   return {first - second / 2, first + second / 2, first, second};
 }
 
-// The vector at `at` of the first `count` values, with zeros past them.
+// Loads the vector that starts at index `at`. Lanes past the first `count` values are zero.
 template <class T>
 inline Vec<T> load_part(const T* values, size_t at, size_t count) {
   return at < count ? load_some(values + at, count - at) : Vec<T>{};
 }
 
-// Pair `kHalf` of the two pairs of numbers in each box: of `front` and of `back` in turn. Applied
-// to its two results, it restores the boxes.
+// Gathers the first (kHalf = 0) or last (kHalf = 1) two numbers of each box in `front` and `back`.
+// It is its own inverse: applied to the two halves, it restores `front` or `back`.
 template <size_t kHalf, class V>
 inline V halves(V front, V back) {
   constexpr size_t kWidth = sizeof front / sizeof front[0];
@@ -48,22 +48,45 @@ inline V halves(V front, V back) {
 }
 
 template <class T>
+inline auto is_valid_coordinate(Vec<T> values) {
+  return abs(values) <= static_cast<T>(kLargestCoordinate);
+}
+
+template <class T>
+BoxFaults find_faults(const T* boxes, size_t count, BoxFormat format) {
+  using V = Vec<T>;
+  auto are_valid = V{} == 0;
+  V shortest_side{};
+  const auto inspect = [&](V front, V back) {
+    are_valid &= is_valid_coordinate<T>(front) & is_valid_coordinate<T>(back);
+    const Extent<V> axes = extent(format, halves<0>(front, back), halves<1>(front, back));
+    shortest_side = min(shortest_side, axes.size);
+  };
+  const size_t size = 4 * count;
+  size_t at = 0;
+  for (; at + 2 * kLanes<T> <= size; at += 2 * kLanes<T>) {
+    inspect(load(boxes + at), load(boxes + at + kLanes<T>));
+  }
+  inspect(load_part(boxes, at, size), load_part(boxes, at + kLanes<T>, size));
+  return {bits(~are_valid) != 0, bits(shortest_side < 0) != 0};
+}
+
+template <class T>
 bool convert(const T* boxes, size_t count, BoxFormat from, BoxFormat to, T* out) {
   using V = Vec<T>;
   const size_t size = 4 * count;
-  constexpr T kLimit = kLargestCoordinate;
-  auto are_within = V{} == 0;
+  auto are_valid = V{} == 0;
   for (size_t at = 0; at < size; at += 2 * kLanes<T>) {
     const size_t next = at + kLanes<T>;
     const V front = load_part(boxes, at, size), back = load_part(boxes, next, size);
-    are_within &= (abs(front) <= kLimit) & (abs(back) <= kLimit);
+    are_valid &= is_valid_coordinate<T>(front) & is_valid_coordinate<T>(back);
     const Extent<V> axes = extent(from, halves<0>(front, back), halves<1>(front, back));
-    const V first = to == BoxFormat::cxcywh ? axes.centre : axes.low;
+    const V first = to == BoxFormat::cxcywh ? axes.center : axes.low;
     const V second = to == BoxFormat::xyxy ? axes.high : axes.size;
     store_some(out + at, halves<0>(first, second), size - at);
     if (next < size) store_some(out + next, halves<1>(first, second), size - next);
   }
-  return bits(~are_within) == 0;
+  return bits(~are_valid) == 0;
 }
 
 template <class T>
@@ -71,12 +94,13 @@ struct Boxes : BoxLanes<Vec<T>> {
   Vec<T> aspect;  // The angle of the diagonal, for CIoU only.
 };
 
-// Turns the first of `count` rows into columns. A negative size counts as zero.
+// Loads up to a vector's worth of the `count` rows, one box per lane. A negative size becomes zero.
 template <OverlapKind kKind, class T>
 [[gnu::always_inline]] inline Boxes<T> load_boxes(BoxFormat format, const T* rows, size_t count) {
   using V = Vec<T>;
   const auto part = [&](size_t at) { return load_part(rows, at, 4 * count); };
   const V p = part(0), q = part(kLanes<T>), r = part(2 * kLanes<T>), s = part(3 * kLanes<T>);
+  // Taking every other number separates x from y. Doing so again separates an axis's two numbers.
   const auto axis = [&](V front, V back) {
     return extent(format, every_other<0>(front, back), every_other<1>(front, back));
   };
@@ -91,6 +115,7 @@ template <OverlapKind kKind, class T>
   return {{x.low, y.low, max(x.low, x.high), max(y.low, y.high), width * height}, aspect};
 }
 
+// Copies the box in one lane to all lanes.
 template <class T>
 inline Boxes<T> splat_box(const Boxes<T>& boxes, size_t lane) {
   return {{splat(boxes.x1[lane]), splat(boxes.y1[lane]), splat(boxes.x2[lane]),
@@ -107,8 +132,9 @@ template <OverlapKind kKind, class T>
 
   const V hull_width = max(a.x2, b.x2) - min(a.x1, b.x1);
   const V hull_height = max(a.y2, b.y2) - min(a.y1, b.y1);
-  const V hull = hull_width * hull_height, either = union_area(a, b, intersection(a, b));
-  if constexpr (kKind == OverlapKind::giou) return iou - share(hull - either, hull);
+  const V hull = hull_width * hull_height;
+  const V united = union_area(a, b, intersection(a, b));
+  if constexpr (kKind == OverlapKind::giou) return iou - share(hull - united, hull);
 
   constexpr T kEpsilon = 1e-7;
   const V dx = (a.x1 + a.x2) / 2 - (b.x1 + b.x2) / 2, dy = (a.y1 + a.y2) / 2 - (b.y1 + b.y2) / 2;
@@ -127,7 +153,7 @@ inline void store_strided(T* to, size_t stride, Vec<T> vector, size_t count) {
   for (size_t lane = 0; lane < count; ++lane) to[lane * stride] = vector[lane];
 }
 
-// Calls `run.operator()<kind>()`.
+// Calls `run` with `kind` as its template argument, so that loops do not branch on it.
 template <class Run>
 inline void with_kind(OverlapKind kind, const Run& run) {
   using enum OverlapKind;
@@ -143,28 +169,29 @@ void overlap_tile(OverlapKind kind, BoxFormat format, const T* a, size_t rows, c
                   size_t columns, T* out, size_t stride) {
   constexpr size_t kWidth = kLanes<T>;
   with_kind(kind, [=]<OverlapKind kKind>() {
-    Boxes<T> across[BoxFunctions<T>::kTileColumns / kWidth];
+    Boxes<T> column_boxes[BoxFunctions<T>::kTileColumns / kWidth];
     for (size_t at = 0; at < columns; at += kWidth) {
-      across[at / kWidth] = load_boxes<kKind>(format, b + 4 * at, columns - at);
+      column_boxes[at / kWidth] = load_boxes<kKind>(format, b + 4 * at, columns - at);
     }
     const size_t whole = columns / kWidth, rest = columns % kWidth;
     for (size_t first = 0; first < rows; first += kWidth) {
-      const Boxes<T> down = load_boxes<kKind>(format, a + 4 * first, rows - first);
+      const Boxes<T> row_boxes = load_boxes<kKind>(format, a + 4 * first, rows - first);
       const size_t lanes = min(kWidth, rows - first);
-      if (columns <= kWidth / 2) {  // A row would leave most lanes idle, so vectors run downwards.
+      // So narrow a row would leave most lanes idle, so the vectors run down the columns.
+      if (columns <= kWidth / 2) {
         for (size_t column = 0; column < columns; ++column) {
-          const Vec<T> overlaps = overlap<kKind>(down, splat_box(across[0], column));
+          const Vec<T> overlaps = overlap<kKind>(row_boxes, splat_box(column_boxes[0], column));
           store_strided(out + first * stride + column, stride, overlaps, lanes);
         }
         continue;
       }
       for (size_t lane = 0; lane < lanes; ++lane) {
-        const Boxes<T> box = splat_box(down, lane);
+        const Boxes<T> box = splat_box(row_boxes, lane);
         T* row = out + (first + lane) * stride;
         for (size_t at = 0; at < whole; ++at, row += kWidth) {
-          store(row, overlap<kKind>(box, across[at]));
+          store(row, overlap<kKind>(box, column_boxes[at]));
         }
-        if (rest != 0) store_first(row, overlap<kKind>(box, across[whole]), rest);
+        if (rest != 0) store_first(row, overlap<kKind>(box, column_boxes[whole]), rest);
       }
     }
   });
@@ -183,7 +210,8 @@ void overlap_pairs(OverlapKind kind, BoxFormat format, const T* a, const T* b, s
 }
 
 template <class T>
-constexpr BoxFunctions<T> kFunctions{find_beyond<T>, convert<T>, overlap_tile<T>, overlap_pairs<T>};
+constexpr BoxFunctions<T> kFunctions{find_beyond<T>, find_faults<T>, convert<T>, overlap_tile<T>,
+                                     overlap_pairs<T>};
 
 }  // namespace
 

@@ -1,3 +1,4 @@
+// Kernels that check, convert and compare upright boxes.
 #pragma once
 
 #include <cstddef>
@@ -8,19 +9,29 @@ namespace boxscore::simd {
 enum class BoxFormat : uint8_t { xyxy, xywh, cxcywh };
 enum class OverlapKind : uint8_t { iou, giou, diou, ciou, ioa };
 
-// Up to here, areas and squared diagonals are finite even in float32.
+// Up to this magnitude, areas and squared diagonals are finite even in float32.
 constexpr double kLargestCoordinate = 1e18;
+
+// What a pass over some boxes found wrong with them.
+struct BoxFaults {
+  bool has_invalid_coordinate;  // NaN, or larger in magnitude than kLargestCoordinate.
+  bool has_negative_side;
+};
 
 // Boxes arrive as rows of four numbers. No buffer needs padding.
 template <class T>
 struct BoxFunctions {
-  // A tile's columns are unpacked on the stack, and stay in the first-level cache.
+  // A matrix is filled in tiles. The boxes of a tile's columns fit in the first-level cache.
   static constexpr size_t kTileRows = 128, kTileColumns = 2048 / sizeof(T);
 
-  // The index of the first value that is NaN or larger in magnitude than `limit`, or `count`.
+  // Returns the index of the first value that is NaN or larger in magnitude than `limit`, or
+  // `count`.
   size_t (*find_beyond)(const T* values, size_t count, T limit);
 
-  // Returns whether all lay within kLargestCoordinate: memory sets the pace, so that comes free.
+  BoxFaults (*find_faults)(const T* boxes, size_t count, BoxFormat format);
+
+  // Converts `count` boxes, and returns whether all coordinates were valid. That check is free,
+  // because the speed is limited by memory.
   bool (*convert)(const T* boxes, size_t count, BoxFormat from, BoxFormat to, T* out);
 
   // out[i * stride + j] is the overlap of a[i] and b[j], for at most one tile.

@@ -6,8 +6,8 @@
 namespace boxscore::simd {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header)
 
-// The area travels with the corners, because COCO takes it from the stored width and height, and
-// the difference of two corners rounds differently.
+// One box in each lane. The area is stored, because COCO computes it from the given width and
+// height, and the difference of two corners can round differently.
 template <class V>
 struct BoxLanes {
   V x1, y1, x2, y2, area;
@@ -19,19 +19,20 @@ inline V intersection(const BoxLanes<V>& a, const BoxLanes<V>& b) {
   return (right - min(max(a.x1, b.x1), right)) * (bottom - min(max(a.y1, b.y1), bottom));
 }
 
-// In the order of operations of both pycocotools and torchvision.
+// The order of operations is that of both pycocotools and torchvision.
 template <class V>
 inline V union_area(const BoxLanes<V>& a, const BoxLanes<V>& b, V shared) {
   return (a.area + b.area) - shared;
 }
 
-// part / whole, and 0 where the whole is empty.
+// Returns part / whole, or 0 where the whole is empty.
 template <class V>
 inline V share(V part, V whole) {
   return whole > V{} ? part / whole : V{};
 }
 
-// The IoU or, where `b` is a crowd, the share of `a` inside it. `is_crowd` is a bool or a mask.
+// Returns the IoU or, where `b` is a crowd, the fraction of `a` inside it. `is_crowd` is a bool, or
+// a vector of flags.
 template <class V, class Flags>
 [[gnu::always_inline]] inline V box_overlap(const BoxLanes<V>& a, const BoxLanes<V>& b,
                                             Flags is_crowd) {

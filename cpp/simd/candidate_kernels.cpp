@@ -5,23 +5,24 @@
 namespace boxscore::simd {
 namespace {
 
-size_t box_candidates(const double* box, const BoxBlock* objects, size_t count,
-                      double least_overlap, Candidate* out) {
+size_t box_candidates(const double* box, const BoxBlock* objects, size_t count, double min_overlap,
+                      Candidate* out) {
   using Boxes = BoxLanes<Vec<double>>;
   const Boxes detection{splat(box[0]), splat(box[1]), splat(box[2]), splat(box[3]), splat(box[4])};
-  size_t found = 0;
+  size_t written = 0;
   for (size_t first = 0; first < count; first += kLanes<double>) {
     const BoxBlock& block = objects[first / BoxBlock::kSize];
     const size_t at = first % BoxBlock::kSize;
     const Boxes object{load(block.x1 + at), load(block.y1 + at), load(block.x2 + at),
                        load(block.y2 + at), load(block.area + at)};
     const auto overlap = box_overlap(detection, object, load(block.is_crowd + at) != 0);
-    for (uint64_t hits = bits(overlap >= least_overlap); hits != 0; hits &= hits - 1) {
+    for (uint64_t hits = bits(overlap >= min_overlap); hits != 0; hits &= hits - 1) {
       const size_t lane = __builtin_ctzll(hits);
-      if (first + lane < count) out[found++] = {static_cast<uint32_t>(first + lane), overlap[lane]};
+      if (first + lane < count)
+        out[written++] = {static_cast<uint32_t>(first + lane), overlap[lane]};
     }
   }
-  return found;
+  return written;
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+// The kernel that finds the ground-truth boxes which a detection could match.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +12,7 @@ struct Candidate {
   double overlap;
 };
 
-// Eight boxes in columns: one vector of the widest instruction set.
+// Eight boxes stored by column, so that a column fills a vector of the widest instruction set.
 struct BoxBlock {
   static constexpr size_t kSize = 8;
   double x1[kSize], y1[kSize], x2[kSize], y2[kSize], area[kSize];
@@ -19,11 +20,11 @@ struct BoxBlock {
 };
 
 struct CandidateKernels {
-  // Writes the candidates of `box` (x1, y1, x2, y2, area) among the first `count` boxes of
-  // `objects`, in order, and returns their number. Against a crowd the overlap is the share of
-  // `box` inside it.
+  // Finds those of the first `count` `objects` that overlap `box` (x1, y1, x2, y2, area) by at
+  // least `min_overlap`. Writes them in order, and returns their number. The overlap with a crowd
+  // is the fraction of `box` inside it.
   size_t (*box_candidates)(const double* box, const BoxBlock* objects, size_t count,
-                           double least_overlap, Candidate* out);
+                           double min_overlap, Candidate* out);
 
   static const CandidateKernels baseline, avx2, avx512;
 };

@@ -9,24 +9,25 @@ using Words = Vec<uint32_t>;
 using Pairs = Vec<uint64_t>;  // A background run in the low half, and the foreground after it.
 constexpr size_t kWords = kLanes<uint32_t>;
 
-// A character less '0' is a digit: five bits of a signed number, lowest first, and kMore on all but
-// the number's last.
+// Subtracting '0' from a character gives a digit. It holds five bits of a signed number, lowest
+// bits first. The bit kMore is set in every digit but the last of its number.
 constexpr int32_t kMore = 32;
 
 // Writes the numbers that end among `count` digits and returns their end, or null if one is too
-// long. Each lane supposes that a number ends there, and reads backwards to its start.
+// long. Each lane assumes that a number ends at its digit, and reads backwards to its start.
 uint32_t* read_numbers(const uint8_t* digits, size_t count, uint32_t* out) {
-  constexpr size_t kUsualDigits = 4;  // Reading these always is cheaper than a wrong guess.
+  // Always reading this many digits is cheaper than a mispredicted branch.
+  constexpr size_t kUsualDigits = 4;
   for (size_t at = 0; at < count; at += kWords) {
     const Vec<int32_t> last = load_widened(digits + at);
     auto number = (Words)((last << 27) >> 27);
     Vec<int32_t> all_more = splat(kMore);
 #pragma GCC unroll 7
-    for (size_t back = 1; back <= RleKernels::kMostDigits; ++back) {
+    for (size_t back = 1; back <= RleKernels::kMaxDigits; ++back) {
       const Vec<int32_t> digit = load_widened(digits + at - back);
       all_more &= digit;
       if (back >= kUsualDigits && bits(all_more != 0) == 0) break;
-      if (back == RleKernels::kMostDigits) return nullptr;
+      if (back == RleKernels::kMaxDigits) return nullptr;
       number = all_more != 0 ? number << 5 | ((Words)digit & 31) : number;
     }
     uint64_t ends = bits(last < kMore);
@@ -73,7 +74,8 @@ RunTotals totals(const uint32_t* runs, size_t count, uint32_t height) {
     const auto pair = (Pairs)load_some(runs + at, count - at);
     const Pairs length = pair >> 32;
     const Pairs start = position.add((pair & UINT32_MAX) + length) - length;
-    const Pairs column = multiply_low_halves(start, inverse) >> 32;  // Or one too few.
+    // Dividing by multiplication can give one column too few. The `min` corrects the row for that.
+    const Pairs column = multiply_low_halves(start, inverse) >> 32;
     auto row = (Words)(start - multiply_low_halves(column, heights));
     row = min(row, row - (Words)heights);
     const auto is_empty = (Words)length == 0;
@@ -90,8 +92,9 @@ RunTotals totals(const uint32_t* runs, size_t count, uint32_t height) {
   return all;
 }
 
-// The lanes hold in turn the starts and the ends of foreground runs. Clamped to a run of the other
-// mask, each end less its start is what the two share. The sums may wrap, as their difference fits.
+// The lanes alternate between the starts and the ends of the foreground runs of `many`. Once both
+// are clamped to a run of `few`, end minus start is the number of pixels that the two runs share.
+// The sums of starts and of ends may wrap around, because only their difference is used.
 uint32_t shared_area(const uint32_t* many, size_t many_count, const uint32_t* few,
                      size_t few_count) {
   if (few_count < 2) return 0;
@@ -117,43 +120,43 @@ uint32_t shared_area(const uint32_t* many, size_t many_count, const uint32_t* fe
   return shared;
 }
 
-// Whether each of `kCount` pixels equals the one `step` before it.
+// Returns whether each of `kCount` pixels equals the one `step` before it.
 template <size_t kCount>
 inline bool repeats(const uint8_t* pixels, size_t step) {
   Vec<uint8_t> any{};
   for (size_t at = 0; at < kCount; at += kVectorBytes) {
-    // Neighbours are all equal if they equal the first, which spares a load across cache lines.
+    // With a step of 1, comparing with the first pixel avoids a load across two cache lines.
     any |= load(pixels + at) ^ (step == 1 ? splat(pixels[-1]) : load(pixels + at - step));
   }
   return bits(any != 0) == 0;
 }
 
 size_t changes(const uint8_t* pixels, size_t step, size_t begin, size_t end, uint32_t* out) {
-  constexpr size_t kStretch = 4 * kVectorBytes;  // Most stretches hold no change.
+  constexpr size_t kBlock = 4 * kVectorBytes;  // Most blocks hold no change, and are skipped.
   constexpr size_t kAhead = 4096;
-  size_t found = 0;
+  size_t written = 0;
   const auto scan = [&](size_t first, size_t count) {
     for (size_t at = first; at < first + count; at += kVectorBytes) {
       const size_t rest = first + count - at;
       const uint64_t here = bits(load_some(pixels + at, rest) == 0);
       const uint64_t before = bits(load_some(pixels + at - step, rest) == 0);
       for (uint64_t changed = here ^ before; changed != 0; changed &= changed - 1) {
-        out[found++] = static_cast<uint32_t>(at + __builtin_ctzll(changed));
+        out[written++] = static_cast<uint32_t>(at + __builtin_ctzll(changed));
       }
     }
   };
   const size_t unaligned = -reinterpret_cast<uintptr_t>(pixels + begin) % kVectorBytes;
   size_t first = min(end, begin + unaligned);
   scan(begin, first - begin);
-  for (; end - first >= kStretch; first += kStretch) {
-    // Each change is a wrong guess, which stops the processor from reading ahead by itself.
-    for (size_t line = 0; line < kStretch; line += kCacheLine) {
+  for (; end - first >= kBlock; first += kBlock) {
+    // Each change mispredicts a branch, which stops the processor from reading ahead by itself.
+    for (size_t line = 0; line < kBlock; line += kCacheLine) {
       prefetch<1>(pixels + first, kAhead + line);
     }
-    if (!repeats<kStretch>(pixels + first, step)) scan(first, kStretch);
+    if (!repeats<kBlock>(pixels + first, step)) scan(first, kBlock);
   }
   scan(first, end - first);
-  return found;
+  return written;
 }
 
 }  // namespace

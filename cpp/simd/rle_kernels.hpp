@@ -1,3 +1,4 @@
+// Kernels that parse, measure, intersect and find the run lengths of masks.
 #pragma once
 
 #include <cstddef>
@@ -7,13 +8,14 @@ namespace boxscore::simd {
 
 struct RunTotals {
   uint64_t pixels;
-  // The rest holds only if `pixels` fits in 32 bits. `top` is the first row in which a foreground
-  // run starts, and `bottom` the greatest sum of such a row and the run's length.
+  // The rest is valid only if `pixels` fits in 32 bits. `top` is the first row in which a
+  // foreground run starts, and `bottom` the greatest sum of such a row and the run's length.
   uint32_t area, top, bottom;
 };
 
 struct RleKernels {
-  static constexpr size_t kMostDigits = 7;  // Of five bits each, for a signed 33-bit difference.
+  // A digit holds five bits, and a difference of two runs needs at most 33.
+  static constexpr size_t kMaxDigits = 7;
   static constexpr size_t kPadding = 32;
   static constexpr size_t kMalformed = SIZE_MAX;
 
@@ -21,9 +23,11 @@ struct RleKernels {
   // `length + kPadding`.
   size_t (*parse)(const char* text, size_t length, uint32_t* runs);
 
+  // Sums the runs of a mask whose columns are `height` > 0 pixels long.
   RunTotals (*totals)(const uint32_t* runs, size_t count, uint32_t height);
 
-  // Takes `many` by the vector and `few` by the run.
+  // Counts the pixels in both of two masks. It reads `many` a vector at a time and `few` a run at a
+  // time, so it is fastest when `many` is the longer.
   uint32_t (*shared_area)(const uint32_t* many, size_t many_count, const uint32_t* few,
                           size_t few_count);
 

@@ -5,9 +5,9 @@
 namespace boxscore::simd {
 namespace {
 
-// A bit for each lane of `node` that passes `test`.
+// Returns a bit for each entry of `node` that passes `test`.
 template <class T, class Test>
-inline uint32_t lanes_where(const TreeNode<T>& node, const Test& test) {
+inline uint32_t entries_where(const TreeNode<T>& node, const Test& test) {
   uint32_t mask = 0;
   for (size_t at = 0; at < kFanOut; at += kLanes<T>) {
     mask |= bits(test(BoxLanes<Vec<T>>{load(node.x1 + at), load(node.y1 + at), load(node.x2 + at),
@@ -17,52 +17,55 @@ inline uint32_t lanes_where(const TreeNode<T>& node, const Test& test) {
   return mask;
 }
 
-// Level by level, so that the loads of one node do not wait for the tests of another.
+// The search is breadth-first, so that loading one node does not wait for the test of another.
+// `out` doubles as its queue.
 template <class T>
 size_t search(const TreeNode<T>* nodes, const uint16_t* occupied, size_t depth,
-              const Bounds<T>& query, T limit, Lanes* found) {
+              const Bounds<T>& query, T threshold, NodeEntries* out) {
   using Boxes = BoxLanes<Vec<T>>;
   const Boxes box{splat(query.x1), splat(query.y1), splat(query.x2), splat(query.y2),
                   splat(query.area)};
 
-  // An IoU above the limit needs an intersection above this share of the sum of the two areas.
-  const T least_share = static_cast<T>(kBoundSlack) * limit / (1 + limit);
-  const auto may_exceed = [&](const Boxes& lanes) {
-    return intersection(box, lanes) > least_share * (box.area + lanes.area);
+  // An IoU above the threshold needs an intersection above this fraction of the sum of the two
+  // areas.
+  const T min_fraction = static_cast<T>(kBoundSlack) * threshold / (1 + threshold);
+  const auto may_exceed = [&](const Boxes& entries) {
+    return intersection(box, entries) > min_fraction * (box.area + entries.area);
   };
-  // Bounds can share more than the shapes in them hold. For upright boxes the clamp does nothing.
-  const auto exceeds = [&](const Boxes& lanes) {
-    const Vec<T> shared = min(intersection(box, lanes), min(box.area, lanes.area));
-    return share(shared, union_area(box, lanes, shared)) > limit;
+  // Two shapes cannot share more than the smaller one's area, even where their bounds do.
+  const auto exceeds = [&](const Boxes& entries) {
+    const Vec<T> shared = min(intersection(box, entries), min(box.area, entries.area));
+    return share(shared, union_area(box, entries, shared)) > threshold;
   };
 
   const auto visit = [&](uint32_t node) {
-    return lanes_where(nodes[node], may_exceed) & occupied[node];
+    return entries_where(nodes[node], may_exceed) & occupied[node];
   };
-  Lanes *level = found, *end = found;
+  NodeEntries* level = out;
+  NodeEntries* end = out;
   *end++ = {0, visit(0)};
   for (; depth > 0; --depth) {
-    for (const Lanes* level_end = end; level != level_end; ++level) {
-      // Test first and queue afterwards: a store whose address hangs on one test can stall the
-      // loads of the next.
+    for (const NodeEntries* level_end = end; level != level_end; ++level) {
+      // Test all children before queueing any. A store whose address depends on one test can
+      // stall the loads of the next.
       const uint32_t first_child = level->node * kFanOut + 1;
       uint32_t masks[kFanOut], passed = 0;
       for (uint32_t rest = level->mask; rest != 0; rest &= rest - 1) {
-        const uint32_t lane = __builtin_ctz(rest);
-        masks[lane] = visit(first_child + lane);
-        passed |= uint32_t{masks[lane] != 0} << lane;
+        const uint32_t entry = __builtin_ctz(rest);
+        masks[entry] = visit(first_child + entry);
+        passed |= uint32_t{masks[entry] != 0} << entry;
       }
       for (; passed != 0; passed &= passed - 1) {
-        const uint32_t lane = __builtin_ctz(passed);
-        *end++ = {first_child + lane, masks[lane]};
+        const uint32_t entry = __builtin_ctz(passed);
+        *end++ = {first_child + entry, masks[entry]};
       }
     }
   }
 
   const size_t count = end - level;
   for (size_t at = 0; at < count; ++at) {
-    const Lanes leaf = level[at];
-    found[at] = {leaf.node, leaf.mask & lanes_where(nodes[leaf.node], exceeds)};
+    const NodeEntries leaf = level[at];
+    out[at] = {leaf.node, leaf.mask & entries_where(nodes[leaf.node], exceeds)};
   }
   return count;
 }

@@ -1,13 +1,14 @@
-"""What every box function accepts and refuses."""
+"""What every box function accepts and rejects."""
 
+import itertools
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
-from boxes.scenes import LENGTHS, clustered, on_grid
+from boxes.generators import LENGTHS, clustered, on_grid
 from boxscore import InputError, InputWarning
 from boxscore.boxes import (
     batched_nms,
@@ -101,7 +102,7 @@ def test_mixed_precision_is_widened():
 
 
 SQUARE = np.zeros((4, 4))
-REFUSALS = {
+ERRORS = {
     "a must have shape (N, 4), got (20, 5)": lambda: box_iou(ROTATED, BOXES),
     "b must have shape (N, 5), got (5,)": lambda: rotated_iou(ROTATED, ROTATED[0]),
     "a must hold numbers": lambda: box_iou(None, BOXES),
@@ -138,10 +139,10 @@ REFUSALS = {
 }
 
 
-@pytest.mark.parametrize("message", REFUSALS)
-def test_refusals_name_the_cause(message):
+@pytest.mark.parametrize("message", ERRORS)
+def test_errors_name_the_cause(message):
     with pytest.raises(InputError, match=re.escape(message)):
-        REFUSALS[message]()
+        ERRORS[message]()
 
 
 @every_function
@@ -164,4 +165,49 @@ def test_calls_from_several_threads():
 def test_angles_in_degrees_draw_a_warning(name):
     function, (boxes, *others) = CALLS[name]
     with pytest.warns(InputWarning, match="look like degrees"):
-        function(boxes * [1, 1, 1, 1, 15], *others)
+        function(boxes * [1, 1, 1, 1, 15], *[other * 15 for other in others])
+
+
+def test_one_whole_angle_in_degrees_draws_a_warning():
+    with pytest.warns(InputWarning, match="look like degrees"):
+        rotated_iou([[0, 0, 4, 2, 0]], [[0, 0, 4, 2, 90]])
+
+
+@pytest.mark.parametrize("turns", [3, -7, 1000])
+def test_an_unwrapped_angle_is_valid(turns):
+    unwrapped = ROTATED.copy()
+    unwrapped[3, 4] += 2 * np.pi * turns
+    assert_allclose(rotated_iou(unwrapped, ROTATED), rotated_iou(ROTATED, ROTATED), atol=1e-9)
+    assert_allclose(rotated_iou(unwrapped[3:4], unwrapped[3:4]), rotated_iou(*[ROTATED[3:4]] * 2))
+    assert_array_equal(rotated_nms(unwrapped, SCORES, 0.26), rotated_nms(ROTATED, SCORES, 0.26))
+
+
+UPRIGHT_CALLS = {
+    "box_iou": lambda boxes, **options: box_iou(boxes, boxes[:7], **options),
+    "nms": lambda boxes, **options: nms(boxes, SCORES, 0.25, **options),
+    "batched_nms": lambda boxes, **options: batched_nms(boxes, SCORES, CLASSES, 0.25, **options),
+    "soft_nms": lambda boxes, **options: np.stack(soft_nms(boxes, SCORES, **options)),
+}
+
+
+@pytest.mark.parametrize("call", UPRIGHT_CALLS.values(), ids=UPRIGHT_CALLS)
+@pytest.mark.parametrize("box_format", ["xywh", "cxcywh"])
+def test_box_format(call, box_format):
+    boxes = box_convert(BOXES, "xyxy", box_format)
+    assert_array_equal(call(boxes, box_format=box_format), call(BOXES), strict=True)
+    with pytest.warns(InputWarning, match="negative width or height .* box_format='xyxy'"):
+        call(boxes)
+    with pytest.raises(InputError, match="box_format must be one of"):
+        call(boxes, box_format="yolo")
+
+
+@pytest.mark.parametrize("box_format", ["xyxy", "xywh", "cxcywh"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_negative_side_is_found_in_any_lane(simd_target, dtype, box_format):
+    valid = box_convert(on_grid(1, 19, dtype=dtype) - 6, "xyxy", box_format)
+    box_iou(valid, valid, box_format=box_format)
+    for row, column in itertools.product(range(len(valid)), [2, 3]):
+        boxes = valid.copy()
+        boxes[row, column] = -7
+        with pytest.warns(InputWarning, match="^b has a negative width"):
+            box_iou(valid, boxes, box_format=box_format)

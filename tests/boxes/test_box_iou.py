@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pycocotools import mask
 
-from boxes.scenes import LENGTHS, clustered, on_grid, plain_iou
+from boxes.generators import LENGTHS, clustered, on_grid, plain_iou
 from boxscore import InputError
 from boxscore.boxes import box_convert, box_iou
 from boxscore.boxes.formats import BOX_FORMATS, convert_boxes
@@ -88,6 +88,7 @@ def test_formats_agree(kind):
         )
 
 
+@pytest.mark.filterwarnings("ignore:. has a negative width")
 @pytest.mark.parametrize("kind", KINDS)
 def test_empty_inverted_and_vast_boxes_give_numbers(kind):
     boxes = np.float32([[1, 1, 1, 1], [1, 1, 1, 5], [4, 4, 0, 0], [-1e18, -1e18, 1e18, 1e18]])

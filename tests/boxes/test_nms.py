@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from boxes.scenes import LENGTHS, clustered, greedy, on_grid, plain_iou, tied_scores
+from boxes.generators import LENGTHS, clustered, greedy, on_grid, plain_iou, tied_scores
 from boxscore.boxes import batched_nms, box_iou, nms, soft_nms
 
 both_dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -58,6 +58,7 @@ def awkward(shape, count):
     return boxes
 
 
+@pytest.mark.filterwarnings("ignore:boxes has a negative width")
 @pytest.mark.parametrize(
     "shape",
     [
@@ -98,7 +99,7 @@ def test_the_best_of_each_pair_among_very_many():
 
 
 @pytest.mark.parametrize("ids", [[0], [-3, 0, 7], [2**62, 2**62 + 1, -(2**63)], range(80)])
-def test_classes_never_meet(simd_target, ids):
+def test_classes_never_suppress_each_other(simd_target, ids):
     for count in [0, 1, 17, 1500]:
         boxes, scores = clustered(1, count, dtype=np.float32), tied_scores(1, count)
         classes = np.random.default_rng(1).choice(ids, count)
@@ -107,39 +108,44 @@ def test_classes_never_meet(simd_target, ids):
 
 
 @given(st.integers(0, 99), st.integers(0, 40), st.integers(1, 4))
-def test_score_threshold_and_cap_cut_the_same_list(seed, cap, num_classes):
+def test_score_threshold_and_max_output_cut_the_same_list(seed, limit, num_classes):
     boxes, scores, classes = on_grid(seed, 40), tied_scores(seed, 40), np.arange(40) % num_classes
     everything = batched_nms(boxes, scores, classes, 0.2)
-    kept = batched_nms(boxes, scores, classes, 0.2, score_threshold=scores[0], max_output=cap)
-    assert_array_equal(kept, everything[scores[everything] >= scores[0]][:cap])
+    kept = batched_nms(boxes, scores, classes, 0.2, score_threshold=scores[0], max_output=limit)
+    assert_array_equal(kept, everything[scores[everything] >= scores[0]][:limit])
 
 
 def test_a_float32_score_meets_the_threshold_it_was_written_as():
     assert nms(apart(2), np.float32([0.7, 0.6]), 0.5, score_threshold=0.7).tolist() == [0]
 
 
-def plain_soft_nms(boxes, scores, classes, method, least):
+def plain_soft_nms(boxes, scores, classes, method, min_score):
     ious = plain_iou(boxes, boxes) * (classes[:, None] == classes)
     factors = np.exp(-(ious**2) / 0.4) if method == "gaussian" else 1 - ious * (ious > 0.25)
-    scores, is_left, kept = scores.copy(), scores >= least, []
+    scores, is_left, kept = scores.copy(), scores >= min_score, []
     while is_left.any():
         kept.append(np.where(is_left, scores, -1).argmax())
         is_left[kept[-1]] = False
         scores[is_left] *= factors[kept[-1], is_left]
-        is_left &= scores >= least
+        is_left &= scores >= min_score
     return kept, scores[kept]
 
 
 @pytest.mark.parametrize("method", ["gaussian", "linear"])
-@pytest.mark.parametrize(("num_classes", "least"), [(1, 0), (1, 0.05), (3, 0.001)])
-def test_soft_nms_equals_the_plain_loop(simd_target, method, num_classes, least):
+@pytest.mark.parametrize(("num_classes", "min_score"), [(1, 0), (1, 0.05), (3, 0.001)])
+def test_soft_nms_equals_the_plain_loop(simd_target, method, num_classes, min_score):
     for count in [0, 1, 16, 17, 600]:
         boxes, scores = clustered(count, count), tied_scores(3, count)
         classes = np.arange(count) % num_classes
-        options = {"method": method, "sigma": 0.4, "iou_threshold": 0.25, "score_threshold": least}
+        options = {
+            "method": method,
+            "sigma": 0.4,
+            "iou_threshold": 0.25,
+            "score_threshold": min_score,
+        }
         options["idxs"] = classes if num_classes > 1 else None
         kept, lowered = soft_nms(boxes, scores, **options)
-        expected, expected_scores = plain_soft_nms(boxes, scores, classes, method, least)
+        expected, expected_scores = plain_soft_nms(boxes, scores, classes, method, min_score)
         assert kept.tolist() == expected
         assert_allclose(lowered, expected_scores, rtol=1e-13)  # exp differs in the last bit
         assert soft_nms(boxes, scores, max_output=9, **options)[0].tolist() == expected[:9]

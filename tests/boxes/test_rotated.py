@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from shapely import affinity
 
-from boxes.scenes import LENGTHS, clustered, greedy, on_grid, tied_scores
+from boxes.generators import LENGTHS, clustered, greedy, on_grid, tied_scores
 from boxscore import _core
 from boxscore.boxes import (
     box_convert,

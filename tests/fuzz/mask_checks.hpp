@@ -13,7 +13,7 @@ namespace boxscore::fuzz {
 using namespace geometry;
 
 // Larger masks are checked through their runs only.
-constexpr uint32_t kMostDensePixels = 1 << 12;
+constexpr uint32_t kMaxDensePixels = 1 << 12;
 
 inline Buffer<uint32_t> merged(Runs a, Runs b, MaskSize size, Merge how) {
   Buffer<uint32_t> runs;
@@ -51,7 +51,7 @@ inline void check_mask(Runs mask, MaskSize size) {
 
   const Buffer<uint32_t> reversed(mask.rbegin(), mask.rend());
   check_pair(mask, reversed, size);
-  if (size.pixels() > kMostDensePixels || size.width > kMostDensePixels) return;
+  if (size.pixels() > kMaxDensePixels || size.width > kMaxDensePixels) return;
 
   const Buffer<uint32_t> canonical = merged(mask, mask, size, Merge::unite);
   Buffer<uint8_t> pixels(size.pixels());

@@ -26,7 +26,7 @@ std::optional<Buffer<uint32_t>> parse_plainly(std::string_view text) {
 }
 
 template <class Call>
-bool is_refused(const Call& call) {
+bool throws_input_error(const Call& call) {
   try {
     call();
     return false;
@@ -38,7 +38,7 @@ bool is_refused(const Call& call) {
 void check_string(std::string_view text, uint32_t height) {
   const auto expected = parse_plainly(text);
   Buffer<uint32_t> runs;
-  require(is_refused([&] { append_string_counts(text, runs); }) == !expected);
+  require(throws_input_error([&] { append_string_counts(text, runs); }) == !expected);
   if (!expected) return;
   require(runs == *expected);
 
@@ -46,7 +46,7 @@ void check_string(std::string_view text, uint32_t height) {
   const uint64_t total = std::accumulate(runs.begin(), runs.end(), uint64_t{0});
   const uint64_t width = std::min<uint64_t>((total + height - 1) / height, UINT32_MAX / height);
   const MaskSize size = checked_mask_size(height, static_cast<int64_t>(width));
-  require(is_refused([&] { measure_string(text, size); }) == (total != size.pixels()));
+  require(throws_input_error([&] { measure_string(text, size); }) == (total != size.pixels()));
   if (total > size.pixels()) return;
   if (total < size.pixels()) runs.push_back(size.pixels() - total);
   check_mask(runs, size);

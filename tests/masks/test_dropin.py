@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from boxscore import InputError
+from boxscore import InputError, InputWarning
 from boxscore.cocoapi import mask
 from masks.shapes import reference, reference_rles, varied_masks
 
@@ -88,13 +88,24 @@ def test_input_that_pycocotools_cannot_take():
         (("iou", [PLAIN], RLES[:1], [0]), "one size"),
         (("iou", RLES, BOXES, [0, 0, 0]), "both be"),
         (("iou", BOXES, BOXES, [0]), "one for each of the 3 objects, got 1"),
-        (("iou", [[0, 0, np.nan, 1]], BOXES, [0, 0, 0]), "finite"),
+        (("iou", BOXES, [[0, 0, np.nan, 1]], [0]), "finite"),
         (("frPyObjects", [], 5, 5), "segmentation must be"),
         (("frPyObjects", [[1, 1], [3, 1], [3, 3]], 5, 5), "a polygon part must be"),
         (("frPyObjects", np.ones((1, 6)), 5, 5), r"shape \(N, 4\)"),
         (("frPyObjects", PARTS, -5, 5), "mask size"),
     ],
 )
-def test_bad_input_is_refused(call, message):
+def test_bad_input_raises(call, message):
     with pytest.raises(InputError, match=message):
         getattr(mask, call[0])(*call[1:])
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_a_detection_that_is_not_finite_overlaps_nothing(value):
+    detections = np.array(BOXES, float)
+    detections[1, 2] = value
+    expected = reference.iou(np.array(BOXES, float), np.array(BOXES, float), [0, 1, 0])
+    expected[1] = 0
+    with pytest.warns(InputWarning, match=r"1 of the boxes in dt .* dt\[1\]"):
+        assert_array_equal(mask.iou(detections, BOXES, [0, 1, 0]), expected)
+    assert_array_equal(detections[1, 2], value)

@@ -100,7 +100,7 @@ def test_many_parts():
         ([[0, 0, 60000, 1] * 1000], "at most 33554432 times"),
     ],
 )
-def test_bad_polygons_are_refused(polygon, message):
+def test_bad_polygons_raise(polygon, message):
     with pytest.raises(InputError, match=rf"polygons\[1\]: .*{message}"):
         masks.from_polygons([[[1, 1, 3, 1, 3, 3]], polygon], 10, 60000)
 

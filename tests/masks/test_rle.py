@@ -180,7 +180,7 @@ def test_images_without_pixels(size):
         ({"size": [65536, 65536], "counts": ""}, r"below 2\^32 pixels, got 65536 x 65536"),
     ],
 )
-def test_corrupt_rles_are_refused(change, message, simd_target):
+def test_corrupt_rles_raise(change, message, simd_target):
     good = {"size": [2, 3], "counts": "231"}
     rles = [good, good | change]
     before = copy.deepcopy(rles)
@@ -224,3 +224,4 @@ def test_polygons_and_colour_images_are_not_taken_for_masks(value, message):
     with pytest.raises(InputError, match=message):
         masks.area(value)
     assert masks.area([[0, 255, 255, 0, 255, 0]]) == 3
+    assert masks.area([[0, 2, 3, 0, 0, 0]] * 32) == 64

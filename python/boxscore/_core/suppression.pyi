@@ -1,33 +1,36 @@
-from boxscore._utils.arrays import Array, ArrayLike
+# Arrays are C-contiguous. Boxes are float32 or float64. `classes` is empty for one class.
+from boxscore._utils.arrays import Array, Floats
+
+MAX_BOXES: int
 
 def nms(
-    boxes: ArrayLike,
-    scores: ArrayLike,
-    idxs: Array | None,
-    iou_threshold: float,
-    score_threshold: float | None,
+    boxes: Array,
+    scores: Floats,
+    classes: Array,
+    min_score: float,
     max_output: int,
+    iou_threshold: float,
     inclusive: bool,
     /,
 ) -> Array: ...
 def rotated_nms(
-    boxes: ArrayLike,
-    scores: ArrayLike,
-    idxs: Array | None,
-    iou_threshold: float,
-    score_threshold: float | None,
+    boxes: Array,
+    scores: Floats,
+    classes: Array,
+    min_score: float,
     max_output: int,
+    iou_threshold: float,
     inclusive: bool,
     /,
 ) -> Array: ...
 def soft_nms(
-    boxes: ArrayLike,
-    scores: ArrayLike,
-    idxs: Array | None,
-    method: str,
+    boxes: Array,
+    scores: Floats,
+    classes: Array,
+    min_score: float,
+    max_output: int,
+    is_gaussian: bool,
     iou_threshold: float,
     sigma: float,
-    score_threshold: float | None,
-    max_output: int,
     /,
-) -> tuple[Array, Array]: ...
+) -> tuple[Array, Floats]: ...

@@ -1,12 +1,16 @@
-"""Non-maximum suppression. The core checks most arguments, which keeps small calls quick."""
+"""Non-maximum suppression (NMS) of upright and rotated boxes."""
 
+import math
 import sys
+from typing import NamedTuple
 
 import numpy as np
 
 from boxscore._core import suppression as _core
-from boxscore._utils.arrays import Array, ArrayLike, as_integers
-from boxscore._utils.errors import as_count
+from boxscore._utils.arrays import Array, ArrayLike, Floats, check_all
+from boxscore._utils.errors import as_count, check_choice
+from boxscore.boxes import checks
+from boxscore.boxes.formats import convert_boxes
 
 
 def nms(
@@ -14,28 +18,38 @@ def nms(
     scores: ArrayLike,
     iou_threshold: float,
     *,
+    box_format: str = "xyxy",
     score_threshold: float | None = None,
     max_output: int | None = None,
     inclusive: bool = False,
 ) -> Array:
     """Keep each box, best first, unless it overlaps one that is already kept.
 
+    A box with a negative width or height overlaps nothing. It gives an InputWarning, because it
+    usually means that `box_format` is wrong.
+
     Args:
-        boxes: Shape (N, 4), as x1, y1, x2, y2.
+        boxes: Shape (N, 4).
         scores: Shape (N,).
         iou_threshold: A box is suppressed when its IoU with a kept box is greater than this.
+        box_format: "xyxy", "xywh" or "cxcywh".
         score_threshold: Boxes that score less are dropped first.
         max_output: Keep at most this many.
         inclusive: Also suppress at an IoU equal to the threshold.
 
     Returns:
-        The int64 indices of the kept boxes by falling score, ties in input order.
+        The int64 indices of the kept boxes by descending score, ties in input order.
+
+    Raises:
+        InputError: If a shape or an option is wrong, or a coordinate or score is not finite.
 
     >>> nms([[0, 0, 10, 10], [1, 0, 11, 10], [20, 0, 30, 10]], [0.8, 0.9, 0.7], 0.5)
     array([1, 2])
     """
-    cap = _cap(max_output)
-    return _core.nms(boxes, scores, None, iou_threshold, score_threshold, cap, inclusive)
+    boxes = _as_xyxy(boxes, box_format)
+    scores = checks.as_scores(scores, len(boxes))
+    inputs = _nms_inputs(scores, None, score_threshold, max_output)
+    return _core.nms(boxes, *inputs, checks.as_iou_threshold(iou_threshold), bool(inclusive))
 
 
 def batched_nms(
@@ -44,19 +58,37 @@ def batched_nms(
     idxs: ArrayLike,
     iou_threshold: float,
     *,
+    box_format: str = "xyxy",
     score_threshold: float | None = None,
     max_output: int | None = None,
     inclusive: bool = False,
 ) -> Array:
-    """`nms` in which a box suppresses only those with the same integer in `idxs`, of shape (N,).
+    """Run `nms` for each class, so that a box suppresses only boxes of its own class.
 
-    The order of the result and `max_output` span all classes.
+    Args:
+        boxes: Shape (N, 4).
+        scores: Shape (N,).
+        idxs: The class of each box, as any integers, of shape (N,).
+        iou_threshold: A box is suppressed when its IoU with a kept box is greater than this.
+        box_format: "xyxy", "xywh" or "cxcywh".
+        score_threshold: Boxes that score less are dropped first.
+        max_output: Keep at most this many, over all classes together.
+        inclusive: Also suppress at an IoU equal to the threshold.
+
+    Returns:
+        The int64 indices of the kept boxes of all classes by descending score, ties in input order.
+
+    Raises:
+        InputError: If a shape or an option is wrong, or a coordinate or score is not finite.
 
     >>> batched_nms([[0, 0, 10, 10]] * 3, [0.8, 0.9, 0.7], [5, 5, 2], 0.5)
     array([1, 2])
     """
-    classes, cap = _classes(idxs), _cap(max_output)
-    return _core.nms(boxes, scores, classes, iou_threshold, score_threshold, cap, inclusive)
+    boxes = _as_xyxy(boxes, box_format)
+    scores = checks.as_scores(scores, len(boxes))
+    classes = checks.as_classes(idxs, len(boxes))
+    inputs = _nms_inputs(scores, classes, score_threshold, max_output)
+    return _core.nms(boxes, *inputs, checks.as_iou_threshold(iou_threshold), bool(inclusive))
 
 
 def rotated_nms(
@@ -69,19 +101,40 @@ def rotated_nms(
     max_output: int | None = None,
     inclusive: bool = False,
 ) -> Array:
-    """`nms` for (N, 5) boxes as in `rotated_iou`; with `idxs`, by class as in `batched_nms`.
+    """Run `nms` on rotated boxes.
+
+    Args:
+        boxes: Shape (N, 5), as cx, cy, w, h and an angle in radians; see `rotated_iou`.
+        scores: Shape (N,).
+        iou_threshold: A box is suppressed when its IoU with a kept box is greater than this.
+        idxs: The class of each box, as in `batched_nms`.
+        score_threshold: Boxes that score less are dropped first.
+        max_output: Keep at most this many.
+        inclusive: Also suppress at an IoU equal to the threshold.
+
+    Returns:
+        The int64 indices of the kept boxes by descending score, ties in input order.
+
+    Raises:
+        InputError: If a shape or an option is wrong, or a value is not finite.
 
     >>> rotated_nms([[0, 0, 9, 1, 0.8], [0, 0, 9, 1, -0.8], [0, 0, 8, 1, 0.8]], [3, 2, 1], 0.5)
     array([0, 1])
     """
-    classes, cap = None if idxs is None else _classes(idxs), _cap(max_output)
-    return _core.rotated_nms(boxes, scores, classes, iou_threshold, score_threshold, cap, inclusive)
+    boxes = checks.as_rotated_boxes(boxes, "boxes")
+    checks.warn_if_degrees(boxes[:, 4])
+    scores = checks.as_scores(scores, len(boxes))
+    classes = None if idxs is None else checks.as_classes(idxs, len(boxes))
+    inputs = _nms_inputs(scores, classes, score_threshold, max_output)
+    iou_threshold = checks.as_iou_threshold(iou_threshold)
+    return _core.rotated_nms(boxes, *inputs, iou_threshold, bool(inclusive))
 
 
 def soft_nms(
     boxes: ArrayLike,
     scores: ArrayLike,
     *,
+    box_format: str = "xyxy",
     method: str = "gaussian",
     sigma: float = 0.5,
     iou_threshold: float = 0.3,
@@ -92,32 +145,73 @@ def soft_nms(
     """Keep the best box, lower the scores of those that it overlaps, and repeat.
 
     Args:
-        boxes: Shape (N, 4), as x1, y1, x2, y2.
+        boxes: Shape (N, 4).
         scores: Shape (N,), none negative.
+        box_format: "xyxy", "xywh" or "cxcywh".
         method: "gaussian" multiplies a score by exp(-IoU**2 / sigma). "linear" multiplies it by
             1 - IoU if the IoU is greater than `iou_threshold`.
-        idxs: Classes, as in `batched_nms`.
+        sigma: The width of the "gaussian" method. A smaller one lowers scores more.
+        iou_threshold: The IoU up to which the "linear" method leaves a score unchanged.
+        idxs: The class of each box, as in `batched_nms`.
         score_threshold: A box is dropped once it scores less.
         max_output: Keep at most this many.
 
     Returns:
-        The int64 indices of the kept boxes and their lowered scores, by falling lowered score, ties
-        in input order.
+        The int64 indices of the kept boxes and their lowered scores, by descending lowered score,
+        ties in input order.
+
+    Raises:
+        InputError: If a shape or an option is wrong, a value is not finite, or a score is negative.
 
     >>> soft_nms([[0, 0, 6, 4], [2, 0, 8, 4]], [0.9, 0.8], method="linear")
     (array([0, 1]), array([0.9, 0.4]))
     """
-    classes, cap = None if idxs is None else _classes(idxs), _cap(max_output)
-    return _core.soft_nms(
-        boxes, scores, classes, method, iou_threshold, sigma, score_threshold, cap
+    check_choice(method, "method", ("gaussian", "linear"))
+    iou_threshold = checks.as_iou_threshold(iou_threshold)
+    sigma = checks.as_number(
+        sigma, "sigma", sys.float_info.min, sys.float_info.max, "a positive number"
+    )
+    boxes = _as_xyxy(boxes, box_format)
+    scores = checks.as_scores(scores, len(boxes))
+    check_all(scores >= 0, scores, "scores", "no negative numbers")
+    classes = None if idxs is None else checks.as_classes(idxs, len(boxes))
+    inputs = _nms_inputs(scores, classes, score_threshold, max_output)
+    kept, lowered = _core.soft_nms(boxes, *inputs, method == "gaussian", iou_threshold, sigma)
+    return kept, lowered.astype(scores.dtype, copy=False)
+
+
+class _NmsInputs(NamedTuple):
+    """The arguments that follow the boxes in each of the core's functions."""
+
+    scores: Floats
+    classes: Array  # Empty if all boxes are of one class.
+    min_score: float
+    max_output: int
+
+
+def _nms_inputs(
+    scores: Array, classes: Array | None, score_threshold: float | None, max_output: int | None
+) -> _NmsInputs:
+    limit = sys.maxsize if max_output is None else as_count(max_output, "max_output", least=0)
+    return _NmsInputs(
+        scores=np.ascontiguousarray(scores, np.float64),
+        classes=np.empty(0, np.int64) if classes is None else classes,
+        min_score=_min_score(score_threshold, scores),
+        max_output=min(limit, sys.maxsize),
     )
 
 
-def _classes(idxs: ArrayLike) -> Array:
-    return as_integers(idxs, "idxs").astype(np.int64, order="C", copy=False)
+def _min_score(score_threshold: float | None, scores: Array) -> float:
+    """Round the threshold to the dtype of the scores, so that a float32 0.7 reaches 0.7."""
+    if score_threshold is None:
+        return -math.inf
+    threshold = checks.as_number(
+        score_threshold, "score_threshold", -math.inf, math.inf, "a number or None"
+    )
+    with np.errstate(over="ignore"):
+        return float(scores.dtype.type(threshold))
 
 
-def _cap(max_output: int | None) -> int:
-    if max_output is None:
-        return sys.maxsize
-    return min(as_count(max_output, "max_output", least=0), sys.maxsize)
+def _as_xyxy(boxes: ArrayLike, box_format: str) -> Array:
+    boxes = checks.as_upright_boxes(boxes, "boxes", box_format)
+    return boxes if box_format == "xyxy" else convert_boxes(boxes, box_format, "xyxy")

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from boxscore._core import masks as core
-from boxscore._mask_inputs import Rle, stack_as_masks
 from boxscore._utils.arrays import Array, ArrayLike, as_array, as_flags
 from boxscore._utils.errors import InputError
+from boxscore.boxes.overlap import coco_box_iou
+from boxscore.masks.inputs import Rle, stack_as_masks
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
 
@@ -59,7 +60,7 @@ def iou(dt: Any, gt: Any, pyiscrowd: ArrayLike) -> Any:
         raise InputError("dt and gt must both be lists of RLEs, or both be boxes")
     if _holds_rles(dt):
         return np.asfortranarray(_read(dt, "dt").overlaps(_read(gt, "gt"), pyiscrowd))
-    return core.box_overlaps(dt, gt, pyiscrowd).T
+    return coco_box_iou(dt, gt, pyiscrowd)
 
 
 def frPyObjects(pyobj: Any, h: int, w: int) -> Any:

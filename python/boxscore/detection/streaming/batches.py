@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from boxscore._core import streaming as core
-from boxscore._mask_inputs import stack_as_masks
 from boxscore._utils.arrays import Array, as_array, as_flags, as_floats, as_integers, to_numpy
 from boxscore._utils.errors import InputError
 from boxscore.boxes.formats import BOX_FORMATS
 from boxscore.detection.data.columns import Id
+from boxscore.masks.inputs import stack_as_masks
 
 ImageDict: TypeAlias = Mapping[str, object]
 """The detections or the objects of one image: arrays under keys such as "boxes" and "labels"."""
