@@ -44,8 +44,11 @@ class Case:
     name: str
     contenders: Mapping[str, Contender]
     """By package name; one is `OURS`."""
-    floor: float = 2.0
-    """The least acceptable ratio of the fastest rival's time to ours."""
+    floor: float | None = 2.0
+    """The lowest acceptable ratio of the fastest rival's time to ours.
+
+    It is None for a row that is only reported: tiny inputs, KID, reading without scoring, start-up.
+    """
     agree: Callable[[Any, Any], bool] = close
     fresh_process: bool = False
     """Time each run in a new process, and record its peak memory."""

@@ -16,7 +16,7 @@ def row(case: Case, timings: Mapping[str, Timing]) -> str:
         _figures(ours),
         f"{best} {_figures(timings[best])}" if best else "",
         f"**{timings[best].seconds / ours.seconds:.1f}x**" if best else "",
-        f"{case.floor:g}x" if best else "",
+        f"{case.floor:g}x" if best and case.floor else "",
         ", ".join(f"{name} {_figures(timings[name])}" for name in others if name != best),
     ]
     return f"| {' | '.join(cells)} |"

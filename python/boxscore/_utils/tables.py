@@ -1,5 +1,6 @@
 """Tables that print in a terminal and display in a notebook."""
 
+import html
 import math
 import unicodedata
 from abc import ABC, abstractmethod
@@ -8,9 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxscore._utils.arrays import Array
+
 
 class Table(NamedTuple):
-    """Rows under a header. Floats show `digits` decimals, and undefined values a dash."""
+    """Rows under a header.
+
+    Floats show `digits` decimals, and undefined values a dash. A column whose name ends in
+    "threshold" is never rounded, because a reader may type its values back in.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -18,40 +25,42 @@ class Table(NamedTuple):
     digits: int = 3
 
     def __str__(self) -> str:
-        lines = [[printable(cell) for cell in line] for line in [self.header, *self._cells()]]
+        lines = [self._header(), *self._cells()]
         widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-        numeric = self._numeric_columns()
-
-        def pad(cell: str, column: int) -> str:
-            space = " " * (widths[column] - _width(cell))
-            return space + cell if numeric[column] else cell + space
-
-        body = ["  ".join(map(pad, line, range(len(line)))).rstrip() for line in lines]
+        is_numeric = self._numeric_columns()
+        body = ["  ".join(map(_pad, line, widths, is_numeric)).rstrip() for line in lines]
         return "\n".join([printable(self.title), "", *body] if self.title else body)
 
     def to_html(self) -> str:
-        import html  # slow to import
-
-        sides = ["right" if numeric else "left" for numeric in self._numeric_columns()]
+        """Return the table as an HTML element, with all of its text escaped."""
+        alignments = ["right" if is_numeric else "left" for is_numeric in self._numeric_columns()]
 
         def row(tag: str, cells: Sequence[str]) -> str:
             inner = "".join(
-                f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
-                for cell, side in zip(cells, sides, strict=True)
+                f'<{tag} style="text-align:{alignment}">{html.escape(cell)}</{tag}>'
+                for cell, alignment in zip(cells, alignments, strict=True)
             )
             return f"<tr>{inner}</tr>"
 
-        caption = f"<caption>{html.escape(self.title)}</caption>" if self.title else ""
-        head, body = row("th", self.header), "".join(row("td", cells) for cells in self._cells())
+        caption = f"<caption>{html.escape(printable(self.title))}</caption>" if self.title else ""
+        head = row("th", self._header())
+        body = "".join(row("td", cells) for cells in self._cells())
         return f"<table>{caption}<thead>{head}</thead><tbody>{body}</tbody></table>"
 
-    def _cells(self) -> list[list[str]]:
-        return [[self._format(value) for value in row] for row in self.rows]
+    def _header(self) -> list[str]:
+        return [printable(name) for name in self.header]
 
-    def _format(self, value: object) -> str:
-        if isinstance(value, float):
-            return "-" if math.isnan(value) else f"{value:.{self.digits}f}"
-        return "-" if value is None else str(value)
+    def _cells(self) -> list[list[str]]:
+        return [list(map(self._format, row, self.header)) for row in self.rows]
+
+    def _format(self, value: object, column: str) -> str:
+        if not isinstance(value, float):
+            return "-" if value is None else printable(str(value))
+        if math.isnan(value):
+            return "-"
+        if column.endswith("threshold"):
+            return format_exactly(value, self.digits)
+        return f"{value:.{self.digits}f}"
 
     def _numeric_columns(self) -> list[bool]:
         columns = range(len(self.header))
@@ -62,7 +71,8 @@ class Tabular(ABC):
     """An object that prints as tables, in a terminal and in a notebook."""
 
     @abstractmethod
-    def _tables(self) -> Sequence[Table]: ...
+    def _tables(self) -> Sequence[Table]:
+        """Return the tables to print."""
 
     def __repr__(self) -> str:
         return "\n\n".join(map(str, self._tables()))
@@ -75,7 +85,7 @@ class Rows(Tabular, list[dict[str, Any]]):
     """A list of dicts with the same keys, which prints as a table."""
 
     @classmethod
-    def from_columns(cls, columns: Mapping[str, Any]) -> "Rows":
+    def from_columns(cls, columns: Mapping[str, Sequence[object] | Array]) -> "Rows":
         """Build rows of plain Python values from lists or arrays of one length."""
         lists = [c.tolist() if isinstance(c, np.ndarray) else c for c in columns.values()]
         return cls(dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))
@@ -89,10 +99,29 @@ class Rows(Tabular, list[dict[str, Any]]):
         return [self.table("" if self else "(none)")]
 
 
+def format_exactly(value: float, decimals: int) -> str:
+    """Format a number with `decimals` decimals, or with more if it would not read back the same.
+
+    >>> format_exactly(0.5, 3), format_exactly(0.9906, 3)
+    ('0.500', '0.9906')
+    """
+    text = f"{value:.{decimals}f}"
+    return text if float(text) == value else repr(float(value))
+
+
 def printable(text: str) -> str:
-    """Escape control characters, so that a name from a dataset cannot drive the terminal."""
+    """Escape control characters, and the stand-ins for bytes of a path that is not UTF-8.
+
+    A name from a dataset can then neither drive the terminal nor fail to encode.
+    """
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def _pad(cell: str, width: int, align_right: bool) -> str:
+    space = " " * (width - _width(cell))
+    return space + cell if align_right else cell + space
+
+
 def _width(text: str) -> int:
+    """Count the terminal columns that `text` takes. East Asian characters take two."""
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
