@@ -1,21 +1,17 @@
-"""The `boxscore` command as a process of its own."""
+"""The entry point of the `boxscore` command and of `python -m boxscore`."""
 
-import gc
 import os
 import sys
 
 
 def run() -> int:
-    # On a small dataset, searching the objects of imported modules for cycles, while importing them
-    # and again at exit, takes longer than the scoring.
-    gc.set_threshold(200_000)
-    # From numpy's import on, OpenBLAS's idle threads spin for 2^28 cycles, on CPUs that we need.
+    """Run the command in a process of its own, and return its exit status."""
+    # After numpy is imported, OpenBLAS's idle threads spin for 2^28 cycles on the CPUs that the
+    # command needs. This shortens that to 2^22, and so must come before the import below.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "22")
     from boxscore.cli import main
 
-    status = main()
-    gc.freeze()
-    return status
+    return main()
 
 
 if __name__ == "__main__":
