@@ -1,40 +1,54 @@
-"""How often the 95% intervals of detection hold the true value.
+"""How often the 95% intervals of detection hold their target, and how wide they are.
 
 Test sets are drawn from a population of images whose classes have a long tail, and whose images
-differ in how hard they are, so that errors cluster as real ones do. The true figures are those of
-one very large sample.
+differ in how hard they are, so that errors cluster as real ones do.
 """
 
-import math
-from collections import defaultdict
-from typing import Any
+import sys
+import warnings
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import boxscore
-
-TRIALS = 200
-RESAMPLES = 200
-SETTINGS = ((8, 100), (8, 1_000), (40, 500))
-"""Classes, and images in a test set."""
-POPULATION = 100_000
-FIGURES = ("AP", "AP50", "APs", "AR100")
+from bench.coverage.tally import DRAWS, Coverage
 
 Columns = dict[str, Any]
 
 
-def draw(rng: np.random.Generator, classes: int, images: int) -> tuple[Columns, Columns, Columns]:
-    """Return ground truth, and the detections of a model and of a slightly better relative."""
+class Setting(NamedTuple):
+    classes: int
+    images: int
+    frames: int = 1
+    """How many images in a row share their difficulty and main class, as in a video."""
+
+
+SETTINGS = (
+    Setting(8, 100),
+    Setting(8, 1_000),
+    Setting(40, 500),
+    Setting(80, 100),
+    Setting(200, 300),
+    Setting(1_203, 2_000),
+    Setting(8, 500, frames=10),
+)
+FIGURES = ("AP", "AP50", "APs", "AR100")
+
+
+def draw(rng: np.random.Generator, setting: Setting) -> tuple[Columns, list[Columns]]:
+    """Return ground truth, and the detections of a model, an equal one and a better one."""
+    classes, images, frames = setting
     image = np.repeat(np.arange(images), rng.geometric(1 / 4, images))
+    video = image // frames
     shares = 1 / np.arange(1, classes + 1)
     label = rng.choice(classes, len(image), p=shares / shares.sum())
-    label = np.where(rng.random(len(image)) < 0.5, label[np.searchsorted(image, image)], label)
+    label = np.where(rng.random(len(image)) < 0.5, label[np.searchsorted(video, video)], label)
     boxes = np.c_[rng.uniform(0, 500, (len(image), 2)), rng.lognormal(3.9, 0.7, (len(image), 2))]
-    hardness = rng.lognormal(0, 0.4, images)
+    hardness = rng.lognormal(0, 0.4, images)[video]
 
     source = np.repeat(np.arange(len(image)), rng.poisson(2, len(image)))
     count, sizes = len(source), np.tile(boxes[source, 2:], 2)
-    error = (hardness[image[source]] * rng.lognormal(-2.5, 0.6, count))[:, None]
+    error = (hardness[source] * rng.lognormal(-2.5, 0.6, count))[:, None]
     claimed = np.where(rng.random(count) < 0.85, label[source], rng.integers(classes, size=count))
     common_shift, common_score = rng.normal(size=(count, 4)), rng.normal(size=count)
 
@@ -47,40 +61,35 @@ def draw(rng: np.random.Generator, classes: int, images: int) -> tuple[Columns, 
             "score": common_score + 0.5 * rng.normal(size=count) - 2 * np.log(error[:, 0]),
         }
 
-    return {"image_id": image, "category_id": label, "bbox": boxes}, detect(1), detect(0.95)
+    truth = {"image_id": image, "category_id": label, "bbox": boxes}
+    return truth, [detect(1), detect(1), detect(0.95)]
 
 
-def score(rng: np.random.Generator, classes: int, images: int) -> list[boxscore.DetectionResult]:
-    truth, *models = draw(rng, classes, images)
-    options = {"categories": range(classes), "area_ranges": {"small": (0, 32**2)}}
-    return [boxscore.evaluate(truth, found, max_detections=100, **options) for found in models]
-
-
-def figures(result: boxscore.DetectionResult) -> dict[str, float]:
-    classes = {"AP, commonest class": result.per_class[0], "AP, rarest class": result.per_class[-1]}
-    return {name: result.metrics[name] for name in FIGURES} | {
-        name: row["AP"] for name, row in classes.items()
-    }
-
-
-def simulate(seed: int, classes: int, images: int) -> dict[str, float]:
+def simulate(setting: Setting, draws: int = DRAWS, seed: int = 0) -> str:
+    """Return the table of coverage, and how often two equal models were called different."""
     rng = np.random.default_rng(seed)
-    true_a, true_b = map(figures, score(rng, classes, POPULATION))
-    truth = {**true_a, "difference in AP": true_b["AP"] - true_a["AP"]}
-    holds = defaultdict(list)
-    for trial in range(TRIALS):
-        a, b = score(rng, classes, images)
-        intervals = a.intervals(RESAMPLES, trial)
-        ends = [intervals[name][1:] for name in FIGURES]
-        ends += [(row["low"], row["high"]) for row in (intervals.per_class[k] for k in (0, -1))]
-        ends.append(boxscore.compare(a, b, RESAMPLES, trial).metrics["AP"][3:])
-        for (name, value), (low, high) in zip(truth.items(), ends, strict=True):
-            if not math.isnan(low):
-                holds[name].append(low <= value <= high)
-    return {name: float(np.mean(holds[name])) for name in truth}
+    options = {"categories": range(setting.classes), "area_ranges": {"small": (0, 32**2)}}
+    groups = np.arange(setting.images) // setting.frames
+    coverage, false_alarms = Coverage(), 0
+    for draw_number in range(draws):
+        truth, models = draw(rng, setting)
+        a, equal, better = (
+            boxscore.evaluate(truth, model, max_detections=100, **options) for model in models
+        )
+        intervals = a.intervals(seed=draw_number, groups=groups)
+        for name in FIGURES:
+            coverage.add(name, *intervals[name])
+        for name, index in ("commonest", 0), ("8th commonest", 7):
+            row = intervals.per_class[index]
+            coverage.add(f"AP, {name} class", row["AP"], row["low"], row["high"])
+        gain = boxscore.compare(a, better, seed=draw_number, groups=groups).metrics["AP"]
+        coverage.add("Difference in AP", gain.difference, gain.low, gain.high)
+        no_gain = boxscore.compare(a, equal, seed=draw_number, groups=groups).metrics["AP"]
+        false_alarms += no_gain.beyond_noise
+    return f"{coverage}\n{false_alarms / draws:6.1%}         Equal models called different"
 
 
 if __name__ == "__main__":
-    for classes, images in SETTINGS:
-        for name, share in simulate(0, classes, images).items():
-            print(f"{share:6.1%}  {name}, {classes} classes, {images:,} images", flush=True)
+    warnings.simplefilter("ignore", boxscore.InputWarning)
+    for setting in SETTINGS:
+        print(f"\n{setting}\n{simulate(setting, *map(int, sys.argv[1:]))}", flush=True)

@@ -24,11 +24,11 @@ from boxscore.calibration import fit_temperature as fit_temperature
 from boxscore.cocoapi._alias import install_as_pycocotools as install_as_pycocotools
 from boxscore.curves import average_precision as average_precision
 from boxscore.curves import precision_recall_curve as precision_recall_curve
-from boxscore.detection.analysis.bootstrap import DetectionIntervals as DetectionIntervals
 from boxscore.detection.analysis.breakdown import ErrorBreakdown as ErrorBreakdown
-from boxscore.detection.analysis.comparison import Comparison as Comparison
 from boxscore.detection.analysis.confusion import ConfusionMatrix as ConfusionMatrix
 from boxscore.detection.analysis.operating_points import OperatingPoints as OperatingPoints
+from boxscore.detection.analysis.resampling import DetectionIntervals as DetectionIntervals
+from boxscore.detection.compare import compare as compare
 from boxscore.detection.data.dataset import Dataset as Dataset
 from boxscore.detection.evaluate import evaluate as evaluate
 from boxscore.detection.formats.coco import read_coco as read_coco
@@ -37,7 +37,6 @@ from boxscore.detection.formats.text import read_text as read_text
 from boxscore.detection.formats.voc import read_voc as read_voc
 from boxscore.detection.formats.yolo import read_yolo as read_yolo
 from boxscore.detection.result import DetectionResult as DetectionResult
-from boxscore.detection.result import compare as compare
 from boxscore.detection.single_image import MatchResult as MatchResult
 from boxscore.detection.single_image import match as match
 from boxscore.detection.streaming import MeanAveragePrecision as MeanAveragePrecision
@@ -51,6 +50,7 @@ from boxscore.generation import feature_statistics as feature_statistics
 from boxscore.generation import fid as fid
 from boxscore.generation import kid as kid
 from boxscore.masks import mask_iou as mask_iou
+from boxscore.resampling.comparison import Comparison as Comparison
 from boxscore.resampling.intervals import Intervals as Intervals
 from boxscore.segmentation import MeanIoU as MeanIoU
 from boxscore.segmentation import MeanIoUResult as MeanIoUResult

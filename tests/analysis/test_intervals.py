@@ -3,68 +3,79 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.stats
 
 import boxscore
 from analysis.variants import box, every_variant, scene
 from boxscore import InputError, evaluate
-from boxscore._core.matching import RESAMPLES
-from boxscore.detection.analysis.bootstrap import Resampler
-
-
-def with_copies(truth, results, copies):
-    """The dataset that holds each image, in order of id, so many times."""
-    images = sorted(truth["images"], key=lambda image: image["id"])
-    times = {image["id"]: count for image, count in zip(images, copies, strict=True)}
-
-    def repeat(records, key):
-        return [{**r, key: 100 * r[key] + copy} for r in records for copy in range(times[r[key]])]
-
-    repeated = {
-        "images": repeat(images, "id"),
-        "annotations": repeat(truth["annotations"], "image_id"),
-    }
-    return {**truth, **repeated}, repeat(results, "image_id")
-
-
-def score_copies(result, copies):
-    return Resampler(result.evaluation).score(np.array(copies, np.uint32))
+from boxscore.detection.analysis.resampling import deal_scored_images, resample
+from boxscore.resampling.intervals import Resampling
 
 
 @every_variant
-def test_a_resample_equals_a_full_evaluation_of_it(variant):
+def test_leaving_a_group_out_equals_a_full_evaluation_without_it(variant):
     truth, results, options = scene(variant)
-    copies = np.random.default_rng(0).multinomial(30, [1 / 30] * 30, RESAMPLES)
-    copies[1], copies[2] = 1, 9 * (np.arange(30) == 3)
-    samples = score_copies(evaluate(truth, results, **options), copies)
-    for column in 0, 1, 2, RESAMPLES - 1:
-        full = evaluate(*with_copies(truth, results, copies[column]), **options)
+    result = evaluate(truth, results, **options)
+    groups = deal_scored_images(result.evaluation, None, Resampling(18, 0, 0.95))
+    resampled = resample(result.evaluation, result.metrics, groups)
+    image_ids = np.array(result.evaluation.data.image_ids)
+    for group in 0, 15, 17:
+        full = evaluate(truth, results, images=image_ids[groups.group != group], **options)
         class_aps = [row["AP"] for row in full.per_class]
-        np.testing.assert_allclose(samples.metrics[:, column], [*full.metrics.values()], atol=1e-13)
-        np.testing.assert_allclose(samples.classes[:, column], class_aps, atol=1e-13)
+        metrics = list(full.metrics.values())
+        np.testing.assert_allclose(resampled.metrics.left_out[:, group], metrics, atol=1e-13)
+        np.testing.assert_allclose(resampled.classes.left_out[:, group], class_aps, atol=1e-13)
 
 
-def test_among_tied_scores_the_copies_of_a_detection_rank_together():
-    result = evaluate([box(0)], [box(50, score=0.5), box(0, score=0.5)], protocol="voc12")
-    assert score_copies(result, [[3]] * RESAMPLES).metrics[0, 0] == 0.5
-    result = evaluate([box(0)], [box(0, score=0.5), box(50, score=0.5)], protocol="voc12")
-    assert score_copies(result, [[3]] * RESAMPLES).metrics[0, 0] == 1  # in turns, it would be 0.76
+def test_blocks_of_classes_add_up_to_the_whole():
+    truth = [box(0, image=i % 40, category=i % 700) for i in range(1400)]
+    detections = [{**record, "score": i} for i, record in enumerate(truth[::3])]
+    result = evaluate(truth, detections, categories=range(900))
+    groups = deal_scored_images(result.evaluation, None, Resampling(4, 0, 0.95))
+    left_out = resample(result.evaluation, result.metrics, groups).metrics.left_out
+    full = evaluate(truth, detections, images=np.flatnonzero(groups.group != 3))
+    np.testing.assert_allclose(left_out[:, 3], list(full.metrics.values()), atol=1e-13)
 
 
 def test_the_interval_of_a_share_is_the_binomial_one():
     truth = [box(0, image=image) for image in range(400)]
     result = evaluate(truth, [{**record, "score": 1} for record in truth[:120]])
-    margin = 1.96 * np.sqrt(0.3 * 0.7 / 400)
-    expected = (0.3, 0.3 - margin, 0.3 + margin)
-    assert result.intervals(2000)["AR100"] == pytest.approx(expected, abs=0.004)
+    expected = scipy.stats.binomtest(120, 400).proportion_ci(method="wilson")
+    assert result.intervals(400)["AR100"] == pytest.approx((0.3, *expected), abs=0.001)
 
 
-def test_the_interval_allows_for_the_bias_of_ap_in_small_classes():
-    """Scores say nothing here and half of the detections are right, so the true AP is 0.5."""
-    rng = np.random.default_rng(0)
-    truth = [box(0, image=image, category=image // 30) for image in range(3000)]
-    found = [{**r, "bbox": [x, 0, 10, 10], "score": rng.random()} for r in truth for x in (0, 50)]
-    estimate, low, high = evaluate(truth, found, protocol="voc12").intervals(96)["AP"]
-    assert low < 0.5 < 0.56 < estimate < high < estimate + 0.02
+def test_a_model_without_mistakes_may_still_make_some():
+    truth = [box(0, image=image) for image in range(50)]
+    perfect = evaluate(truth, [{**record, "score": 1} for record in truth]).intervals()
+    assert perfect["AP"] == pytest.approx((1, 0.925, 1), abs=0.002)
+    assert evaluate(truth, []).intervals()["AP"] == pytest.approx((0, 0, 0.075), abs=0.002)
+
+
+def test_copies_of_an_image_in_one_group_add_no_certainty():
+    def half_found(frames):
+        truth = [box(0, image=image) for image in range(20 * frames)]
+        return evaluate(truth, [{**record, "score": 1} for record in truth[: 10 * frames]])
+
+    expected, videos = half_found(1).intervals()["AR100"], half_found(9)
+    labels = np.arange(180) // 9
+    for groups in labels, [f"video {label}" for label in labels], dict(enumerate(labels)):
+        assert videos.intervals(groups=groups)["AR100"] == pytest.approx(expected)
+    assert videos.intervals()["AR100"].low > expected.low + 0.1
+
+
+@pytest.mark.parametrize(
+    ("groups", "cause"),
+    [
+        ([0, 1], "each of the 3 images, got 2"),
+        ({0: "a", 1: "b"}, "image 2 has None"),
+        ([0, np.nan, 1], "image 1 has nan"),
+        (7, "got 7"),
+        ([[0], [1], [2]], "image 0 has"),
+    ],
+)
+def test_every_image_needs_a_group(groups, cause):
+    with pytest.raises(InputError, match=cause):
+        evaluate([box(0, image=image) for image in range(3)], []).intervals(groups=groups)
 
 
 @every_variant
@@ -81,11 +92,11 @@ def test_every_figure_and_class_gets_an_interval(variant):
 
 def test_the_seed_fixes_them_and_the_level_widens_them(threads):
     result = evaluate(*scene("bbox")[:2])
-    first = result.intervals(100, seed=1)
+    first = result.intervals(10, seed=1)
     boxscore.set_num_threads(2)
-    assert first == pickle.loads(pickle.dumps(result)).intervals(100, seed=1)
-    assert first != result.intervals(100, seed=2)
-    wide = result.intervals(100, seed=1, level=0.99)["AP"]
+    assert first == pickle.loads(pickle.dumps(result)).intervals(10, seed=1)
+    assert first != result.intervals(10, seed=2)
+    wide = result.intervals(10, seed=1, level=0.99)["AP"]
     assert wide.low < first["AP"].low < first["AP"].high < wide.high
 
 
@@ -104,8 +115,10 @@ def test_a_figure_that_rests_on_few_images_gets_none():
     intervals = evaluate(truth, [{**record, "score": 1} for record in truth[::2]]).intervals(50)
     assert [np.isnan(row["low"]) for row in intervals.per_class] == [False, True]
     assert [np.isnan(intervals[name].low) for name in ("AP", "APs", "APl")] == [False, False, True]
-    with pytest.raises(InputError, match="at least 5, got 4"):
-        evaluate(truth[:4], []).intervals()
+    assert intervals.reasons["APl"] == intervals.per_class[1]["reason"]
+    too_few = evaluate(truth[:4], []).intervals()
+    assert np.isnan(too_few["AP"].low)
+    assert "fewer than 5 images" in str(too_few)
 
 
 @pytest.mark.parametrize("options", [{"resamples": 1}, {"seed": -1}, {"level": 95}])

@@ -20,15 +20,15 @@ from boxscore.detection.data.columns import Id
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.summary import SummaryMetric, summarize_classes, summary_metrics
 from boxscore.detection.protocols import FREQUENCIES, overlap_name
+from boxscore.resampling.groups import DEFAULT_GROUPS, GroupLabels
 from boxscore.resampling.intervals import Resampling
 
 if TYPE_CHECKING:
     from boxscore.calibration import CalibrationResult
-    from boxscore.detection.analysis.bootstrap import DetectionIntervals, Scored
     from boxscore.detection.analysis.breakdown import ErrorBreakdown
-    from boxscore.detection.analysis.comparison import Comparison
     from boxscore.detection.analysis.confusion import ConfusionMatrix
     from boxscore.detection.analysis.operating_points import OperatingPoints
+    from boxscore.detection.analysis.resampling import DetectionIntervals
     from boxscore.detection.analysis.verdicts import Verdicts
 
 
@@ -112,16 +112,48 @@ class DetectionResult(Result):
         return self.per_class.table()
 
     def intervals(
-        self, resamples: int = 1000, seed: int = 0, level: float = 0.95
+        self,
+        resamples: int = DEFAULT_GROUPS,
+        seed: int = 0,
+        level: float = 0.95,
+        *,
+        groups: str | GroupLabels | None = None,
     ) -> DetectionIntervals:
-        """Bootstrap the images, for an interval around each of `metrics` and each class's AP.
+        """Compute a confidence interval for each of `metrics` and each class's AP.
 
-        It shows the noise that comes from the choice of test images. To tell two models
-        apart use `compare`, which is far more sensitive than asking whether intervals overlap.
+        An interval is for the mean figure over test sets of this size, and comes from leaving out
+        groups of images in turn. To tell two models apart use `compare`, which is far more
+        sensitive than asking whether their intervals overlap.
+
+        Args:
+            resamples: The most groups to deal the images into.
+            seed: Chooses the deal.
+            level: The confidence level.
+            groups: Which images depend on each other, as the frames of one video do, and so are
+                left out together. It is a field of the ground truth's image records, a mapping
+                from image id to label, or a label for each scored image in order of id.
+
+        Returns:
+            The intervals. One that the data cannot support is NaN, and `reasons` says why.
+
+        Raises:
+            InputError: An option is out of range, or an image has no label in `groups`.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(60)]
+        >>> result = evaluate(truth, [{**record, "score": 1} for record in truth[:45]])
+        >>> round(result.intervals()["AR100"].low, 2)
+        0.62
+        >>> round(result.intervals(groups=[i // 5 for i in range(60)])["AR100"].low, 2)
+        0.42
         """
-        from boxscore.detection.analysis.bootstrap import detection_intervals
+        from boxscore.detection.analysis import resampling
+        from boxscore.resampling.jackknife import jackknife_intervals
 
-        return detection_intervals(self._scored(), Resampling.checked(resamples, seed, level))
+        options = Resampling.checked(resamples, seed, level)
+        image_groups = resampling.deal_scored_images(self.evaluation, groups, options)
+        resampled = resampling.resample(self.evaluation, self.metrics, image_groups)
+        return jackknife_intervals(resampled, options, resampling.DetectionIntervals)
 
     def errors(
         self,
@@ -185,12 +217,6 @@ class DetectionResult(Result):
 
         return Verdicts(self.evaluation, iou_threshold, score_threshold)
 
-    def _scored(self) -> Scored:
-        from boxscore.detection.analysis.bootstrap import Scored
-
-        class_aps = np.array([row["AP"] for row in self.per_class])
-        return Scored(self.evaluation, self.metrics, class_aps)
-
     def _class_index(self, category: Id) -> int:
         for key in "id", "name":
             for index, row in enumerate(self.evaluation.classes):
@@ -226,34 +252,6 @@ class DetectionResult(Result):
             objects,
             protocol.max_detections[figure.limit] if protocol.max_detections else None,
         )
-
-
-def compare(
-    a: DetectionResult,
-    b: DetectionResult,
-    resamples: int = 1000,
-    seed: int = 0,
-    level: float = 0.95,
-) -> Comparison:
-    """Return `b - a` for each figure and class, with an interval from resampling the images.
-
-    Both models are scored on the same resamples, so what makes an image hard for both cancels.
-
-    Raises:
-        InputError: The results are not on the same ground truth, images and protocol.
-
-    >>> from boxscore import evaluate
-    >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(40)]
-    >>> found = [{**record, "score": 0.9} for record in truth]
-    >>> compare(evaluate(truth, found[:20]), evaluate(truth, found[:35])).metrics["AP"].verdict
-    'B is better'
-    """
-    from boxscore.detection.analysis.comparison import Comparison
-
-    for name, result in ("a", a), ("b", b):
-        if not isinstance(result, DetectionResult):
-            raise InputError(f"{name} must be a result of evaluate, got {type(result).__name__}")
-    return Comparison(a._scored(), b._scored(), Resampling.checked(resamples, seed, level))
 
 
 def _read_only(view: Floats) -> Floats:

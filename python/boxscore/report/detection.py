@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boxscore._utils.errors import as_count, import_extra
-from boxscore.detection.analysis.bootstrap import LEAST_IMAGES, DetectionIntervals
 from boxscore.detection.analysis.breakdown import ErrorBreakdown
 from boxscore.detection.analysis.confusion import ConfusionMatrix
 from boxscore.detection.analysis.diagnosis import KINDS
+from boxscore.detection.analysis.resampling import MIN_IMAGES, DetectionIntervals
 from boxscore.detection.analysis.verdicts import conditions
 from boxscore.detection.data.columns import Id
 from boxscore.detection.protocols import overlap_name
@@ -86,7 +86,7 @@ def plot_class_ap(
     The bars are `intervals` or, by default, `result.intervals()` if there are enough images.
     """
     limit = as_count(limit, "limit")
-    if intervals is None and result.protocol["images"] >= LEAST_IMAGES:
+    if intervals is None and result.protocol["images"] >= MIN_IMAGES:
         intervals = result.intervals()
     rows = result.per_class if intervals is None else intervals.beside(result.per_class)
     present = sorted((row for row in rows if row["objects"]), key=lambda row: -row["objects"])
@@ -118,7 +118,7 @@ def plot_class_ap(
     if intervals is not None and has_bar.any():
         caption += f", with {100 * intervals.protocol['level']:g}% interval"
     if not has_bar.all():
-        caption += f" (hollow: in under {LEAST_IMAGES} images)"
+        caption += f" (hollow: in under {MIN_IMAGES} images)"
     axes.set(xlim=(0, 1), ylim=(-0.7, len(shown) - 0.3 + (not shown)), ylabel="Class (objects)")
     axes.set_xlabel(caption, loc="right")
     return axes.figure

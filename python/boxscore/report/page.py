@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from boxscore._utils.errors import InputError, import_extra
 from boxscore._utils.files import PathLike, write_whole
 from boxscore._utils.tables import printable
-from boxscore.detection.analysis.bootstrap import LEAST_IMAGES
 from boxscore.detection.analysis.breakdown import MEANINGS
+from boxscore.detection.analysis.resampling import MIN_IMAGES
 from boxscore.detection.analysis.verdicts import conditions
 from boxscore.detection.result import DetectionResult
 from boxscore.report.detection import (
@@ -23,6 +23,7 @@ from boxscore.report.detection import (
 from boxscore.report.gallery import gallery
 from boxscore.report.photos import PhotoFolder, data_url
 from boxscore.report.reliability import plot_reliability
+from boxscore.resampling.groups import DEFAULT_GROUPS
 from boxscore.resampling.intervals import Resampling
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def write_report(
     *,
     image_folder: PathLike | None = None,
     title: str | None = None,
-    resamples: int = 1000,
+    resamples: int = DEFAULT_GROUPS,
     seed: int = 0,
     level: float = 0.95,
 ) -> None:
@@ -70,7 +71,7 @@ def write_report(
 def _content(
     result: DetectionResult, resampling: Resampling, photos: PhotoFolder | None
 ) -> dict[str, Any]:
-    has_intervals = result.protocol["images"] >= LEAST_IMAGES
+    has_intervals = result.protocol["images"] >= MIN_IMAGES
     intervals = result.intervals(*resampling) if has_intervals else None
     point = result.operating_points("best")
     threshold = point.protocol["score_threshold"]
@@ -86,7 +87,7 @@ def _content(
         "protocol": result.protocol,
         "summary": result._tables()[0],
         "intervals": intervals,
-        "least_images": LEAST_IMAGES,
+        "least_images": MIN_IMAGES,
         "errors": errors,
         "meanings": MEANINGS,
         "point": point.metrics,

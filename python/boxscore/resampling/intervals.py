@@ -1,4 +1,4 @@
-"""Error bars, in the one form that every metric gives them."""
+"""Confidence intervals, in the one form that every metric gives them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
@@ -8,18 +8,20 @@ import numpy as np
 
 from boxscore._utils.arrays import Floats
 from boxscore._utils.errors import InputError, as_count
-from boxscore._utils.results import document
-from boxscore._utils.tables import Table, Tabular
+from boxscore._utils.results import Result, document
+from boxscore._utils.tables import Rows, Table
 
 
 class Interval(NamedTuple):
+    """A figure, and the ends of its confidence interval. Both are NaN if it has none."""
+
     estimate: float
     low: float
     high: float
 
 
 class Resampling(NamedTuple):
-    """The options of a bootstrap."""
+    """The options that every `intervals` method takes."""
 
     resamples: int
     seed: int
@@ -27,6 +29,7 @@ class Resampling(NamedTuple):
 
     @classmethod
     def checked(cls, resamples: int, seed: int, level: float) -> "Resampling":
+        """Return the options as plain numbers, or raise an InputError that names a bad one."""
         if not (isinstance(level, Real) and 0 < level < 1):
             raise InputError(f"level must lie between 0 and 1, as 0.95 does, got {level!r}")
         resamples = as_count(resamples, "resamples", least=2)
@@ -41,30 +44,86 @@ class Resampling(NamedTuple):
         return Interval(estimate, float(low), float(high))
 
 
-class Intervals(Tabular, Mapping[str, Interval]):
-    """An interval for each figure, by name, and a `protocol` that says how they were made."""
+class Intervals(Result, Mapping[str, Interval]):
+    """A confidence interval for each figure of a result. It maps names to `(estimate, low, high)`.
+
+    Attributes:
+        metrics: The same intervals, as a dict.
+        reasons: For each figure whose interval is NaN, why the data cannot support one.
+        per_class: For a metric with classes, each class's figure with its `low` and `high`, and a
+            `reason` where those are NaN.
+        protocol: The `method` and the options.
+
+    >>> from boxscore import evaluate
+    >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(60)]
+    >>> intervals = evaluate(truth, [{**record, "score": 1} for record in truth[:45]]).intervals()
+    >>> [round(value, 2) for value in intervals["AR100"]]
+    [0.75, 0.62, 0.84]
+    >>> intervals.reasons["ARl"]
+    'the figure is undefined'
+    """
+
+    metrics: dict[str, Interval]  # type: ignore[assignment]
 
     def __init__(
-        self, intervals: Mapping[str, Interval], resampling: Resampling, method: str
+        self,
+        intervals: Mapping[str, Interval],
+        resampling: Resampling,
+        method: str,
+        reasons: Mapping[str, str] | None = None,
     ) -> None:
-        self._intervals = dict(intervals)
+        self.metrics = dict(intervals)
+        self.reasons = dict(reasons or {})
+        self.per_class = Rows()
         self.protocol = {"method": method, **resampling._asdict()}
 
     def __getitem__(self, name: str) -> Interval:
-        return self._intervals[name]
+        return self.metrics[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._intervals)
+        return iter(self.metrics)
 
     def __len__(self) -> int:
-        return len(self._intervals)
+        return len(self.metrics)
+
+    def beside(self, per_class: Rows) -> Rows:
+        """Add each class's `low` and `high` to a result's `per_class`, right after the figure.
+
+        Args:
+            per_class: The rows of the result that these intervals are for.
+
+        Returns:
+            New rows.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(9)]
+        >>> result = evaluate(truth, [{**truth[0], "score": 1}])
+        >>> list(result.intervals().beside(result.per_class)[0])[4:7]
+        ['AP', 'low', 'high']
+        """
+        rows = Rows()
+        for row, interval in zip(per_class, self.per_class, strict=True):
+            names = list(row)
+            end = max(names.index(name) for name in interval if name in row) + 1
+            before = {name: row[name] for name in names[:end]}
+            rows.append({**before, "low": interval["low"], "high": interval["high"], **row})
+        return rows
 
     def to_dict(self) -> dict[str, Any]:
-        metrics = {name: interval._asdict() for name, interval in self.items()}
-        return document(metrics=metrics, protocol=self.protocol)
+        """Return plain values, ready for `json.dump`. An undefined figure is None."""
+        return document(
+            metrics={name: interval._asdict() for name, interval in self.items()},
+            reasons=self.reasons,
+            per_class=self.per_class,
+            protocol=self.protocol,
+        )
 
     def _tables(self) -> Sequence[Table]:
-        percent = 100 * self.protocol["level"]
-        title = "{:g}% intervals: {method}, {resamples} resamples".format(percent, **self.protocol)
-        rows = [(name, *interval) for name, interval in self.items()]
-        return [Table(("metric", "value", "low", "high"), rows, title)]
+        title = f"{100 * self.protocol['level']:g}% intervals: {self.protocol['method']}"
+        header = ["metric", "value", "low", "high"]
+        rows: list[list[object]] = [[name, *interval] for name, interval in self.items()]
+        if self.reasons:
+            header.append("why there is none")
+            for name, row in zip(self, rows, strict=True):
+                row.append(self.reasons.get(name, ""))
+        return [Table(header, rows, title)]

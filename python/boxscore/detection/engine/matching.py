@@ -36,6 +36,16 @@ class Matches(NamedTuple):
     """The number of objects that are not ignored, by area range and class."""
     threshold_count: int
 
+    def of_classes(self, classes: Array) -> "Matches":
+        """Return the matches of the classes with these indices."""
+        sizes = np.diff(self.starts)[classes]
+        starts = np.concatenate([[0], sizes.cumsum()])
+        rows = np.arange(starts[-1]) + np.repeat(self.starts[classes] - starts[:-1], sizes)
+        object_counts = self.object_counts[:, classes]
+        return self._replace(
+            ranked=self.ranked.take(rows), starts=starts, object_counts=object_counts
+        )
+
     def status(self, threshold_index: int, rows: int) -> Array:
         """Return the match status of each of the `rows` detections, in the first area range."""
         return core.status(self, threshold_index, rows)

@@ -1,0 +1,57 @@
+"""Checking that two evaluations differ only in their detections."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.geometries import GEOMETRIES
+from boxscore.detection.engine.inputs import ImageLabels
+from boxscore.detection.formats.files import option
+
+
+def check_comparable(a: Evaluation, b: Evaluation) -> None:
+    """Raise an InputError unless both have the same protocol, images and ground truth."""
+    preamble = "only results on the same data and protocol can be compared, but"
+    rules_a, rules_b = a.protocol.to_dict(), b.protocol.to_dict()
+    for key, value in rules_a.items():
+        other = rules_b[key]
+        if value != other or (isinstance(value, dict) and [*value] != [*other]):
+            raise InputError(f"{preamble} the protocols differ in {key}: {value!r} and {other!r}")
+    if odd := set(a.data.image_ids) ^ set(b.data.image_ids):
+        raise InputError(
+            f"{preamble} image {min(odd, key=str)!r} was scored in only one. Where the ground "
+            f"truth does not list all images, give {option('images')} or {option('image_folder')}"
+        )
+    parts_a, parts_b = _ground_truth(a, b), _ground_truth(b, a)
+    for (what, part_a), (_, part_b) in zip(parts_a, parts_b, strict=True):
+        if not np.array_equal(part_a, part_b):
+            raise InputError(f"{preamble} the ground truths differ in {what}")
+
+
+def _ground_truth(evaluation: Evaluation, other: Evaluation) -> Iterator[tuple[str, Array]]:
+    """Yield each part of the ground truth that bears on the figures, with its name."""
+    inputs, categories = evaluation.inputs, evaluation.data.categories
+    ids = np.array([*(repr(row["id"]) for row in categories), ""])
+    yield "the number of objects", np.array(len(evaluation.data.objects.dataset))
+    yield "the images or the order of the objects", inputs.objects.image
+    yield "the categories of the objects, or those scored", ids[inputs.objects.category]
+    yield "the sizes or flags of the objects", inputs.objects.scored_ranges
+    yield "the flags of the objects", inputs.objects.is_reusable
+    if evaluation.protocol.federated:
+        yield "the categories' frequencies", np.array([row["frequency"] for row in categories])
+        yield "the categories checked for in each image", _sorted_labels(inputs.absent)
+        yield "the categories that are not exhaustive", _sorted_labels(inputs.not_exhaustive)
+    columns = evaluation.data.objects.columns.columns
+    other_columns = other.data.objects.columns.columns
+    for field in GEOMETRIES[evaluation.protocol.iou_type].object_fields:
+        if field in columns and field in other_columns:
+            # Bytes, because a field that this geometry did not use may hold NaN.
+            yield from ((f"the field {field}", part.ravel().view("u1")) for part in columns[field])
+
+
+def _sorted_labels(labels: ImageLabels) -> Array:
+    order = np.lexsort((labels.category, labels.image))
+    return np.stack([labels.image[order], labels.category[order]])

@@ -1,0 +1,148 @@
+"""AP and AR with each group of images left out, for intervals and comparisons.
+
+A match never leaves its image, so this needs no matching: the detections and objects of a group
+only get a weight of zero.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from boxscore._core.matching import RESAMPLES
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.files import with_progress
+from boxscore.curves import average_precisions
+from boxscore.detection.engine.accumulation import accumulate_resampled
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.summary import SummaryMetric, mean_by_class, summary_metrics
+from boxscore.resampling.groups import GroupLabels, ImageGroups, deal_images
+from boxscore.resampling.intervals import Intervals, Resampling
+from boxscore.resampling.jackknife import Replicates, Resampled
+
+MIN_IMAGES = 5
+"""A figure whose objects lie in fewer images gets no interval: it would span most of 0 to 1."""
+
+_CURVES_AT_ONCE = 2**16
+"""Classes are taken in blocks of about this many curves, so memory does not grow with them."""
+
+
+class DetectionIntervals(Intervals):
+    """`Intervals` for AP and AR. `per_class` has each class's `AP`, `low` and `high`.
+
+    >>> from boxscore import evaluate
+    >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(4)]
+    >>> evaluate(truth, []).intervals().per_class[0]["reason"]
+    'it rests on fewer than 5 images'
+    """
+
+
+def deal_scored_images(
+    evaluation: Evaluation, groups: str | GroupLabels | None, resampling: Resampling
+) -> ImageGroups:
+    """Deal the scored images into groups. `groups` may name a field of the image records."""
+    return deal_images(evaluation.data.image_ids, groups, resampling)
+
+
+def resample(
+    evaluation: Evaluation, metrics: Mapping[str, float], groups: ImageGroups
+) -> Resampled:
+    """Compute the summary `metrics` and each class's AP without each of the groups."""
+    summary = summary_metrics(evaluation.protocol)
+    has_objects = evaluation.matches.object_counts.sum(axis=0) > 0
+    is_averaged = np.array(
+        [has_objects & metric.includes(evaluation.data.categories) for metric in summary]
+    )
+
+    sums = np.zeros((len(summary), groups.groups))
+    counts = np.zeros_like(sums)
+    class_aps = np.full((len(has_objects), groups.groups), np.nan)
+    blocks = _class_blocks(evaluation, np.flatnonzero(has_objects))
+    for classes in with_progress(blocks, len(blocks), "block", show=True):
+        values = _figures_by_class(evaluation, groups, classes)
+        class_aps[classes] = values[0]
+        is_counted = is_averaged[:, classes, None] & ~np.isnan(values)
+        sums += values.sum(axis=1, where=is_counted)
+        counts += is_counted.sum(axis=1)
+    means = sums / np.where(counts > 0, counts, np.nan)
+
+    support = [
+        _metric_support(evaluation, groups, *each)
+        for each in zip(summary, is_averaged, strict=True)
+    ]
+    class_ap = mean_by_class(SummaryMetric("AP"), evaluation.curves, evaluation.protocol)
+    class_support = groups.support(*_objects_in_range(evaluation, 0), len(has_objects))
+    return Resampled(
+        groups,
+        metric_names=list(metrics),
+        metrics=Replicates(np.array(list(metrics.values())), means, np.concatenate(support)),
+        class_labels=evaluation.class_rows({}),
+        class_metric="AP",
+        classes=Replicates(class_ap, class_aps, class_support),
+        min_support=MIN_IMAGES,
+    )
+
+
+def _class_blocks(evaluation: Evaluation, classes: Array) -> list[Array]:
+    _, ranges, thresholds = evaluation.curves.index.shape
+    size = max(1, _CURVES_AT_ONCE // (ranges * thresholds * RESAMPLES))
+    return [classes[first : first + size] for first in range(0, len(classes), size)]
+
+
+def _figures_by_class(evaluation: Evaluation, groups: ImageGroups, classes: Array) -> Floats:
+    """Compute each summary metric for some classes, by metric, class and group left out."""
+    protocol, summary = evaluation.protocol, summary_metrics(evaluation.protocol)
+    matches = evaluation.matches.of_classes(classes)
+    images = evaluation.inputs.detections.image[matches.ranked["detection"]]
+    detection_groups = groups.group.astype(np.uint32)[images]
+    object_counts = _object_counts(evaluation, groups, classes)
+
+    values = np.empty((len(summary), len(classes), groups.groups))
+    for first in range(0, groups.groups, RESAMPLES):
+        # The core always takes RESAMPLES at once, so a short last batch repeats its last group.
+        left_out = np.minimum(first + np.arange(RESAMPLES), groups.groups - 1)
+        weights = (np.arange(groups.groups)[:, None] != left_out).astype(np.uint32)
+        curves = accumulate_resampled(
+            matches,
+            protocol.interpolation,
+            protocol.detection_limits,
+            detection_groups,
+            weights,
+            object_counts[..., left_out],
+        )
+        average_precision = average_precisions(curves.envelopes, protocol.interpolation)[
+            curves.index
+        ]
+        for by_class, metric in zip(values, summary, strict=True):
+            table = curves.recall[metric.limit] if metric.is_recall else average_precision
+            chosen = table[:, metric.area_range, metric.threshold_indices(protocol)]
+            by_class[:, left_out] = chosen.mean(axis=1) if chosen.size else np.nan
+    return values
+
+
+def _object_counts(evaluation: Evaluation, groups: ImageGroups, classes: Array) -> Floats:
+    """Count the objects of some classes, by class, area range and group left out."""
+    index_in_block = np.full(evaluation.inputs.classes, -1)
+    index_in_block[classes] = np.arange(len(classes))
+    counts = []
+    for area_range in range(len(evaluation.inputs.area_ranges)):
+        images, object_classes = _objects_in_range(evaluation, area_range)
+        cells = index_in_block[object_classes]
+        is_in_block = cells >= 0
+        counts.append(
+            groups.leave_one_out(images[is_in_block], cells[is_in_block], None, len(classes))
+        )
+    return np.stack(counts, axis=1)
+
+
+def _metric_support(
+    evaluation: Evaluation, groups: ImageGroups, metric: SummaryMetric, is_averaged: Array
+) -> Array:
+    images, classes = _objects_in_range(evaluation, metric.area_range)
+    return groups.support(images[is_averaged[classes]])
+
+
+def _objects_in_range(evaluation: Evaluation, area_range: int) -> tuple[Array, Array]:
+    """Return the image and the class of each object that counts in an area range."""
+    objects = evaluation.inputs.objects
+    rows = np.flatnonzero(objects.scored_ranges >> area_range & 1)
+    return objects.image[rows], evaluation.inputs.classes_of(objects)[rows]

@@ -1,0 +1,113 @@
+"""Dealing images into the groups that a jackknife leaves out in turn."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from boxscore._utils.arrays import Array, ArrayLike, Floats, to_numpy
+from boxscore._utils.errors import InputError
+from boxscore.resampling.intervals import Resampling
+
+DEFAULT_GROUPS = 64
+"""More groups would steady an interval's width, which with these varies by about 9%."""
+
+GroupLabels: TypeAlias = (
+    Mapping[int, Hashable] | Mapping[str, Hashable] | Sequence[Hashable] | ArrayLike
+)
+"""A label for each image, by its id or in the order of the images."""
+
+
+class ImageGroups(NamedTuple):
+    """The group of each image.
+
+    A cluster is a set of images that depend on each other, such as the frames of a video. By
+    default each image is its own cluster. A group holds one or more whole clusters.
+    """
+
+    group: Array
+    """For each image, the index of its group."""
+    groups: int
+    cluster: Array
+    """For each image, the index of its cluster."""
+    clusters: int
+
+    @property
+    def unit(self) -> str:
+        """What messages call the clusters."""
+        return "images" if self.clusters == len(self.cluster) else "groups of images"
+
+    def leave_one_out(self, images: Array, cells: Array, values: Array | None, size: int) -> Floats:
+        """Sum counts into cells, once without each group.
+
+        Args:
+            images, cells, values: For each count, its image, its cell and its value. None stands
+                for values of 1.
+            size: The number of cells.
+
+        Returns:
+            The sums, of shape (size, groups). They are exact for whole numbers below 2**53.
+        """
+        index = cells.astype(np.int64) * self.groups + self.group[images]
+        by_group = np.bincount(index, values, size * self.groups).reshape(size, self.groups)
+        return (by_group.sum(axis=1, keepdims=True) - by_group).astype(np.float64)
+
+    def support(self, images: Array, cells: Array | None = None, size: int = 1) -> Array:
+        """Count the distinct clusters among the `images` of each cell, or of all as one cell."""
+        clusters = self.cluster[images]
+        if cells is None:
+            return np.array([np.count_nonzero(np.bincount(clusters))])
+        distinct = np.unique(cells.astype(np.int64) * self.clusters + clusters)
+        return np.bincount(distinct // max(self.clusters, 1), minlength=size)
+
+
+def deal_images(
+    image_ids: Sequence[Hashable], labels: GroupLabels | None, resampling: Resampling
+) -> ImageGroups:
+    """Deal the images at random into at most `resampling.resamples` groups of like size.
+
+    Images with equal `labels` stay together. The deal depends only on the seed and on which labels
+    are equal, so two models scored on the same images get the same groups.
+    """
+    if labels is None:
+        cluster = np.arange(len(image_ids))
+    else:
+        cluster = _number_labels(_labels_in_order(labels, image_ids), image_ids)
+    clusters = int(cluster.max(initial=-1)) + 1
+    groups = max(1, min(resampling.resamples, clusters))
+    group_of_cluster = np.random.default_rng(resampling.seed).permutation(clusters) % groups
+    return ImageGroups(group_of_cluster[cluster], groups, cluster, clusters)
+
+
+def _labels_in_order(labels: GroupLabels, image_ids: Sequence[Hashable]) -> list[Hashable]:
+    if isinstance(labels, str):
+        raise InputError(
+            f"groups names the field {labels!r}, but these images have no records. "
+            "Give a label for each image"
+        )
+    if hasattr(labels, "items"):  # A mapping, or a pandas Series with the ids as its index.
+        by_id = dict(labels.items())
+        return [by_id.get(image_id) for image_id in image_ids]
+    in_order = list(labels) if isinstance(labels, Sequence) else to_numpy(labels).tolist()
+    if not isinstance(in_order, list) or len(in_order) != len(image_ids):
+        given = len(in_order) if isinstance(in_order, list) else repr(labels)
+        raise InputError(
+            f"groups must hold a label for each of the {len(image_ids)} images, got {given}"
+        )
+    return in_order
+
+
+def _number_labels(labels: Sequence[Hashable], image_ids: Sequence[Hashable]) -> Array:
+    """Number the distinct labels in order of first appearance."""
+    numbers: dict[Hashable, int] = {}
+    cluster = np.empty(len(labels), np.int64)
+    for index, label in enumerate(labels):
+        if getattr(label, "ndim", None) == 0:  # Equal tensors do not hash alike.
+            label = to_numpy(label).item()
+        if label is None or not isinstance(label, Hashable) or label != label:
+            raise InputError(
+                f"groups must give each image a label, such as a number or text, but image "
+                f"{image_ids[index]!r} has {label!r}"
+            )
+        cluster[index] = numbers.setdefault(label, len(numbers))
+    return cluster

@@ -1,0 +1,166 @@
+"""Confidence intervals by the grouped jackknife, for any metric made of counts by image.
+
+An interval is for the mean of a figure over test sets of the same size. The measured figure is an
+unbiased estimate of that, so only its variance is needed, and the jackknife estimates the variance
+from how the figure moves when each group of images is left out.
+
+A metric supplies `Resampled`; `ImageGroups.leave_one_out` does most of that work.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.tables import Rows
+from boxscore.resampling.groups import ImageGroups
+from boxscore.resampling.intervals import Interval, Intervals, Resampling
+from boxscore.resampling.student import t_quantile
+
+IntervalsT = TypeVar("IntervalsT", bound=Intervals)
+
+ROUNDING = 1e-12
+"""Figures that differ by less are equal, and were only summed in different orders."""
+
+
+class Replicates(NamedTuple):
+    """Some figures, on all images and with each group left out."""
+
+    estimates: Floats
+    """Shape (figures,)."""
+    left_out: Floats
+    """Shape (figures, groups). NaN where a figure is then undefined."""
+    support: Array
+    """For each figure, the number of clusters that it rests on, from `ImageGroups.support`."""
+
+    def take(self, indices: Array) -> "Replicates":
+        """Return the figures with these indices."""
+        return Replicates(self.estimates[indices], self.left_out[indices], self.support[indices])
+
+
+class Resampled(NamedTuple):
+    """All that intervals and comparisons need of a result. Its figures lie from 0 to 1."""
+
+    groups: ImageGroups
+    metric_names: Sequence[str]
+    """The names of the summary figures. The first is the headline."""
+    metrics: Replicates
+    class_labels: Rows
+    """The `id` and `name` of each class."""
+    class_metric: str
+    """The name of the figure that each class has."""
+    classes: Replicates
+    min_support: int
+    """A figure that rests on fewer clusters gets no interval."""
+
+
+class Bounds(NamedTuple):
+    """The ends of some intervals. Where they are NaN there is a reason, and otherwise None."""
+
+    low: Floats
+    high: Floats
+    reasons: list[str | None]
+
+
+def jackknife_intervals(
+    resampled: Resampled, resampling: Resampling, kind: type[IntervalsT]
+) -> IntervalsT:
+    """Return an interval for each summary figure and each class, as an instance of `kind`."""
+    names = resampled.metric_names
+    low, high, reasons = _share_bounds(resampled.metrics, resampled, resampling.level)
+    ends = map(Interval, resampled.metrics.estimates.tolist(), low.tolist(), high.tolist())
+    intervals = kind(
+        dict(zip(names, ends, strict=True)),
+        resampling,
+        describe_method(resampled.groups),
+        {name: reason for name, reason in zip(names, reasons, strict=True) if reason},
+    )
+
+    low, high, reasons = _share_bounds(resampled.classes, resampled, resampling.level)
+    figure = {resampled.class_metric: resampled.classes.estimates}
+    rows = Rows.from_columns({**figure, "low": low, "high": high, "reason": reasons})
+    labelled = zip(resampled.class_labels, rows, strict=True)
+    intervals.per_class = Rows({**labels, **row} for labels, row in labelled)
+    return intervals
+
+
+def difference_bounds(a: Replicates, b: Replicates, resampled: Resampled, level: float) -> Bounds:
+    """Return t intervals for `b - a`. Both must have left out the same groups."""
+    differences = Replicates(
+        b.estimates - a.estimates, b.left_out - a.left_out, np.minimum(a.support, b.support)
+    )
+    reasons = _reasons_for_none(differences, resampled)
+    variance, t = _variance_and_quantile(differences, reasons, level)
+    margin = t * np.sqrt(variance)
+    low, high = differences.estimates - margin, differences.estimates + margin
+    return Bounds(np.maximum(low, -1), np.minimum(high, 1), reasons)
+
+
+def describe_method(groups: ImageGroups) -> str:
+    """Name the method, for a `protocol` and a table's title."""
+    return f"jackknife over {groups.groups} groups of images"
+
+
+def _share_bounds(replicates: Replicates, resampled: Resampled, level: float) -> Bounds:
+    """Return Wilson intervals, at the sample size for which a share has the jackknife's variance.
+
+    Away from 0 and 1 that is the t interval. Near them it leans inwards, as the noise does.
+    """
+    reasons = _reasons_for_none(replicates, resampled)
+    variance, t = _variance_and_quantile(replicates, reasons, level)
+    share = replicates.estimates
+
+    # A figure of exactly 0 or 1 has no variance to measure, so each cluster counts as one trial.
+    is_at_bound = share * (1 - share) < ROUNDING
+    one_over_size = np.where(
+        is_at_bound,
+        1 / np.maximum(replicates.support, 1),
+        variance / np.maximum(share * (1 - share), ROUNDING),
+    )
+    pull = t**2 * one_over_size
+    centre = (share + pull / 2) / (1 + pull)
+    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return Bounds(np.clip(centre - margin, 0, share), np.clip(centre + margin, share, 1), reasons)
+
+
+def _variance_and_quantile(
+    replicates: Replicates, reasons: Sequence[str | None], level: float
+) -> tuple[Floats, Floats]:
+    """Return each figure's variance, and the quantile of t that allows for that being an estimate.
+
+    The quantile is NaN for a figure that has a reason to get no interval.
+    """
+    groups = replicates.left_out.shape[1]
+    squares = (replicates.left_out - replicates.left_out.mean(axis=1, keepdims=True)) ** 2
+    variance = (groups - 1) / groups * squares.sum(axis=1)
+
+    # Satterthwaite's degrees of freedom: where a few groups make most of the variance, it is known
+    # only as well as from a small sample.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        effective = 2 * groups * squares.mean(axis=1) ** 2 / squares.var(axis=1)
+    most = np.minimum(replicates.support, groups) - 1
+    degrees = np.fmin(effective, most).round().astype(int).tolist()
+    quantiles = [
+        np.nan if reason else t_quantile(level, max(count, 1))
+        for count, reason in zip(degrees, reasons, strict=True)
+    ]
+    return variance, np.array(quantiles, np.float64)
+
+
+def _reasons_for_none(replicates: Replicates, resampled: Resampled) -> list[str | None]:
+    """Say for each figure why it can have no interval, or give None if it can."""
+    is_defined = ~np.isnan(replicates.estimates)
+    has_support = replicates.support >= resampled.min_support
+    is_always_defined = ~np.isnan(replicates.left_out).any(axis=1)
+    reasons: list[str | None] = [None] * len(is_defined)
+    for index in np.flatnonzero(~(is_defined & has_support & is_always_defined)):
+        if not is_defined[index]:
+            reasons[index] = "the figure is undefined"
+        elif not has_support[index]:
+            reasons[index] = (
+                f"it rests on fewer than {resampled.min_support} {resampled.groups.unit}"
+            )
+        else:
+            reasons[index] = "it rests on a single one of the groups that are left out"
+    return reasons
