@@ -17,11 +17,11 @@ from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 import boxscore
 
-Tensors = dict[str, Any]
+ImageDict = dict[str, Any]
 
 
-def as_target(image_id: int, annotations: list[dict[str, Any]]) -> Tensors:
-    """The crowd flags and the areas of the masks are needed to get COCO's official figures."""
+def as_target(image_id: int, annotations: list[dict[str, Any]]) -> ImageDict:
+    """Collect an image's objects. COCO's official figures need its crowd flags and areas too."""
     return {
         "image_id": image_id,
         "boxes": [record["bbox"] for record in annotations],
@@ -32,7 +32,7 @@ def as_target(image_id: int, annotations: list[dict[str, Any]]) -> Tensors:
 
 
 def shared_categories(model: Any, dataset: CocoDetection) -> dict[int, int]:
-    """The dataset's id for each of the model's classes that it has, matched by name."""
+    """Map the model's labels to the dataset's category ids, where their names agree."""
     ids = {category["name"]: number for number, category in dataset.coco.cats.items()}
     shared = {label: ids[name] for label, name in model.config.id2label.items() if name in ids}
     if not shared:
@@ -41,23 +41,24 @@ def shared_categories(model: Any, dataset: CocoDetection) -> dict[int, int]:
 
 
 @torch.inference_mode()
-def detect(model: Any, processor: Any, image: Any, categories: dict[int, int]) -> Tensors:
-    """Keep every detection of the dataset's classes: a threshold would only cut curves short."""
+def detect(model: Any, processor: Any, image: Any, categories: dict[int, int]) -> ImageDict:
+    """Detect the dataset's classes, with no score threshold, which would only cut curves short."""
     outputs = model(**processor(images=image, return_tensors="pt").to(model.device))
-    (found,) = processor.post_process_object_detection(
+    (detections,) = processor.post_process_object_detection(
         outputs, threshold=0, target_sizes=[(image.height, image.width)]
     )
-    labels = found["labels"].tolist()
+    labels = detections["labels"].tolist()
     kept = [index for index, label in enumerate(labels) if label in categories]
     return {
-        "boxes": box_convert(found["boxes"][kept], "xyxy", "xywh"),
-        "scores": found["scores"][kept],
+        "boxes": box_convert(detections["boxes"][kept], "xyxy", "xywh"),
+        "scores": detections["scores"][kept],
         "labels": torch.tensor([categories[labels[index]] for index in kept]),
     }
 
 
-def as_results(image_id: int, found: Tensors) -> list[dict[str, Any]]:
-    rows = zip(*(found[key].tolist() for key in ("labels", "boxes", "scores")), strict=True)
+def as_results(image_id: int, detections: ImageDict) -> list[dict[str, Any]]:
+    """Write an image's detections as the records of a COCO results file."""
+    rows = zip(*(detections[key].tolist() for key in ("labels", "boxes", "scores")), strict=True)
     return [
         {"image_id": image_id, "category_id": label, "bbox": box, "score": score}
         for label, box, score in rows
@@ -65,6 +66,7 @@ def as_results(image_id: int, found: Tensors) -> list[dict[str, Any]]:
 
 
 def pycocotools_stats(dataset: CocoDetection, results: list[dict[str, Any]]) -> list[float]:
+    """Compute the 12 summary figures with pycocotools."""
     evaluation = COCOeval(dataset.coco, dataset.coco.loadRes(results), "bbox")
     evaluation.params.imgIds = dataset.ids
     evaluation.evaluate()
@@ -93,15 +95,15 @@ def main() -> None:
     results = []  # Only for pycocotools and --save: the metric needs no records.
     for index, image_id in enumerate(dataset.ids):
         image, annotations = dataset[index]
-        found = detect(model, processor, image, categories)
-        metric.update([found], [as_target(image_id, annotations)])
-        results += as_results(image_id, found)
+        detections = detect(model, processor, image, categories)
+        metric.update([detections], [as_target(image_id, annotations)])
+        results += as_results(image_id, detections)
 
     print(metric.result(), end="\n\n")
     if arguments.save:
         arguments.save.write_text(json.dumps(results))
 
-    figures = [*metric.compute().values()][:12]
+    figures = list(metric.compute().values())[:12]
     if figures != pycocotools_stats(dataset, results):
         raise SystemExit("The figures differ from those of pycocotools.")
     print("\nAll 12 figures equal those of pycocotools.")

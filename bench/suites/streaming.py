@@ -5,10 +5,10 @@ layouts, which are made for them before the clock starts.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,88 +21,113 @@ DISTINCT_MASKED = 8
 """The dense masks of an image take 33 MB, so a loop over masks repeats this many images."""
 CATEGORIES = [{"id": k, "name": str(k)} for k in range(1, Workload.classes + 1)]
 
-Pair = tuple[dict[str, Any], dict[str, Any]]
+ImageDict = dict[str, Any]
+
+
+class Image(NamedTuple):
+    pred: ImageDict
+    target: ImageDict
 
 
 @cache
-def boxed_images(seed: int) -> list[Pair]:
-    """The 5,000 images of the COCO-like workload, with float32 xywh boxes."""
+def boxed_images(seed: int) -> list[Image]:
+    """Return the 5,000 images of the COCO-like workload, with float32 xywh boxes."""
     path = DATA / f"streaming-{seed}.npz"
     if not path.exists():
-        truth, found = Workload().records(seed)
-        places = {image["id"]: place for place, image in enumerate(truth["images"])}
-        rows = [
-            [[places[r["image_id"]], r["category_id"], r[value], *r["bbox"]] for r in records]
-            for records, value in ((found, "score"), (truth["annotations"], "iscrowd"))
-        ]
+        truth, results = Workload().records(seed)
+        indices = {image["id"]: index for index, image in enumerate(truth["images"])}
+        detections = _as_rows(results, "score", indices)
+        objects = _as_rows(truth["annotations"], "iscrowd", indices)
         DATA.mkdir(exist_ok=True)
-        np.savez(path.with_suffix(".part.npz"), *(np.array(side, np.float32) for side in rows))
+        np.savez(path.with_suffix(".part.npz"), detections, objects)
         path.with_suffix(".part.npz").replace(path)
 
-    def split(rows: np.ndarray, value: str, dtype: type) -> Iterator[dict[str, Any]]:
-        rows = rows[rows[:, 0].argsort(kind="stable")]
-        for own in np.split(rows, rows[:, 0].searchsorted(range(1, Workload.images))):
-            labels, values = own[:, 1].astype(np.int64), own[:, 2].astype(dtype)
-            yield {"boxes": own[:, 3:].copy(), "labels": labels, value: values}
+    detections, objects = np.load(path).values()
+    preds = _by_image(detections, "scores", np.float32)
+    targets = _by_image(objects, "iscrowd", np.int64)
+    return [Image(pred, target) for pred, target in zip(preds, targets, strict=True)]
 
-    found, truth = np.load(path).values()
-    return [
-        *zip(split(found, "scores", np.float32), split(truth, "iscrowd", np.int64), strict=True)
-    ]
+
+def _as_rows(records: list[dict[str, Any]], field: str, indices: dict[int, int]) -> np.ndarray:
+    """Return a row for each record: its image's index, its label, its `field` and its box."""
+    rows = [[indices[r["image_id"]], r["category_id"], r[field], *r["bbox"]] for r in records]
+    return np.array(rows, np.float32)
+
+
+def _by_image(rows: np.ndarray, key: str, dtype: type) -> Iterator[ImageDict]:
+    rows = rows[rows[:, 0].argsort(kind="stable")]
+    for part in np.split(rows, rows[:, 0].searchsorted(range(1, Workload.images))):
+        labels, values = part[:, 1].astype(np.int64), part[:, 2].astype(dtype)
+        yield {"boxes": part[:, 3:].copy(), "labels": labels, key: values}
 
 
 @cache
-def masked_images(seed: int) -> list[Pair]:
-    def with_ellipses(side: dict[str, Any]) -> dict[str, Any]:
-        x, y, width, height = side["boxes"].T[..., None, None]
+def masked_images(seed: int) -> list[Image]:
+    """Return the first few images, with an ellipse as the mask of each box."""
+
+    def with_ellipses(image: ImageDict) -> ImageDict:
+        x, y, width, height = image["boxes"].T[..., None, None]
         across = ((np.arange(WIDTH, dtype=np.float32) - x) / width - 0.5) ** 2
         down = ((np.arange(HEIGHT, dtype=np.float32)[:, None] - y) / height - 0.5) ** 2
-        return {**side, "masks": across < 0.25 - down}
+        return {**image, "masks": across < 0.25 - down}
 
-    return [(with_ellipses(a), with_ellipses(b)) for a, b in boxed_images(seed)[:DISTINCT_MASKED]]
+    images = boxed_images(seed)[:DISTINCT_MASKED]
+    return [Image(with_ellipses(pred), with_ellipses(target)) for pred, target in images]
+
+
+def _as_tensors(image: ImageDict) -> ImageDict:
+    import torch
+
+    return {key: torch.from_numpy(array) for key, array in image.items()}
 
 
 @dataclass(frozen=True)
 class Loop:
-    """One validation loop, and each package's way through it. All but `ultrafast` return AP."""
+    """One validation loop. A method for each package prepares it, and returns the call to time.
+
+    Every call returns AP, except that of `ultrafast`.
+    """
 
     seed: int
-    images: int
-    batch: int
+    image_count: int
+    batch_size: int
     source: str = "numpy"
     iou_type: str = "bbox"
 
     def __str__(self) -> str:
         shapes = "Boxes" if self.iou_type == "bbox" else "Dense masks"
-        return f"{shapes}, {self.images:,} images from {self.source} in batches of {self.batch}"
+        return (
+            f"{shapes}, {self.image_count:,} images from {self.source} "
+            f"in batches of {self.batch_size}"
+        )
 
-    def pairs(self, source: str) -> list[Pair]:
-        pairs = (boxed_images if self.iou_type == "bbox" else masked_images)(self.seed)
+    def images(self, source: str) -> list[Image]:
+        images = boxed_images(self.seed) if self.iou_type == "bbox" else masked_images(self.seed)
         if source == "torch":
-            import torch
-
-            pairs = [
-                tuple({k: torch.from_numpy(v) for k, v in s.items()} for s in p) for p in pairs
-            ]
-        return [pairs[number % len(pairs)] for number in range(self.images)]
+            images = [Image(_as_tensors(pred), _as_tensors(target)) for pred, target in images]
+        return [images[number % len(images)] for number in range(self.image_count)]
 
     def batched(self, items: list[Any]) -> list[list[Any]]:
-        return [items[start : start + self.batch] for start in range(0, len(items), self.batch)]
+        size = self.batch_size
+        return [items[start : start + size] for start in range(0, len(items), size)]
 
-    def prepare(self, make: Any, source: str) -> Any:
-        batches = [[*map(list, zip(*b, strict=True))] for b in self.batched(self.pairs(source))]
+    def updates(self, make_metric: Any, source: str) -> Any:
+        """Return a call that makes a metric, updates it with every batch and returns it."""
+        images = self.images(source)
+        preds = self.batched([image.pred for image in images])
+        targets = self.batched([image.target for image in images])
 
         def call():
-            metric = make(box_format="xywh", iou_type=self.iou_type)
-            for preds, target in batches:
-                metric.update(preds, target)
-            return metric.compute(), metric
+            metric = make_metric(box_format="xywh", iou_type=self.iou_type)
+            for batch in zip(preds, targets, strict=True):
+                metric.update(*batch)
+            return metric
 
         return call
 
     def ours(self):
-        call = self.prepare(boxscore.MeanAveragePrecision, self.source)
-        return lambda: call()[0]["map"]
+        updated = self.updates(boxscore.MeanAveragePrecision, self.source)
+        return lambda: updated().compute()["map"]
 
     def torchmetrics(self):
         from torchmetrics.detection import MeanAveragePrecision
@@ -112,44 +137,44 @@ class Loop:
             "rec_thresholds": np.linspace(0, 1, 101).tolist(),
             "backend": "faster_coco_eval",
         }
-        call = self.prepare(partial(MeanAveragePrecision, **options), "torch")
-        return lambda: call()[0]["map"].item()
+        updated = self.updates(partial(MeanAveragePrecision, **options), "torch")
+        return lambda: updated().compute()["map"].item()
 
     def ultrafast(self):
-        """Only precision, recall and F1, at one threshold."""
+        """Prepare its metric, which gives only precision, recall and F1, at one threshold."""
         from ultrafast_pycocotools.metrics import DetectionMetrics
 
-        call = self.prepare(partial(DetectionMetrics, batch_results=False), self.source)
-        return lambda: call()[0]
+        updated = self.updates(partial(DetectionMetrics, batch_results=False), self.source)
+        return lambda: updated().compute()
 
-    def has_our_recall(self, _: float, theirs: dict[str, Any]) -> bool:
-        recall = self.prepare(boxscore.MeanAveragePrecision, "numpy")()[1].result().recall
-        return close(np.nanmean(recall[0, :, 0, -1]), theirs["macro"]["recall"])
+    def has_our_recall(self, _: float, ultrafast_figures: dict[str, Any]) -> bool:
+        updated = self.updates(boxscore.MeanAveragePrecision, "numpy")
+        recall = updated().result().recall
+        return close(np.nanmean(recall[0, :, 0, -1]), ultrafast_figures["macro"]["recall"])
 
     def hotcoco(self):
         from hotcoco import StreamingEval, mask
 
-        def encode(stacks: list[np.ndarray]) -> list[Any]:
-            return [rle for stack in stacks for rle in mask.encode(stack.transpose(1, 2, 0))]
+        def encode(image_dicts: Iterable[ImageDict]) -> list[Any]:
+            stacks = (image["masks"].transpose(1, 2, 0) for image in image_dicts)
+            return [rle for stack in stacks for rle in mask.encode(stack)]
 
-        pairs, batches = self.pairs("numpy"), []
-        for numbers in self.batched([*range(self.images)]):
-            rows = [
-                np.c_[np.full(len(p["labels"]), n), p["boxes"], p["scores"], p["labels"]]
-                for n, (p, _) in ((n, pairs[n]) for n in numbers)
-            ]
-            batches.append((numbers, *_coco_truth(pairs, numbers), np.concatenate(rows)))
+        images = self.images("numpy")
+        batches = [
+            (numbers, _coco_truth(images, numbers), _result_rows(images, numbers))
+            for numbers in self.batched(list(range(self.image_count)))
+        ]
 
         def call():
             stream = StreamingEval(CATEGORIES, self.iou_type)
-            for numbers, images, objects, rows in batches:
-                rles = None
+            for numbers, truth, rows in batches:
+                objects, detection_rles = truth["annotations"], None
                 if self.iou_type == "segm":
-                    rles, truth = (encode([pairs[n][i]["masks"] for n in numbers]) for i in (0, 1))
-                    objects = [
-                        {**o, "segmentation": r} for o, r in zip(objects, truth, strict=True)
-                    ]
-                stream.update(images, objects, rows, segmentation=rles)
+                    detection_rles = encode(images[number].pred for number in numbers)
+                    object_rles = encode(images[number].target for number in numbers)
+                    pairs = zip(objects, object_rles, strict=True)
+                    objects = [{**record, "segmentation": rle} for record, rle in pairs]
+                stream.update(truth["images"], objects, rows, segmentation=detection_rles)
             evaluation = stream.finalize()
             evaluation.accumulate()
             evaluation.summarize()
@@ -158,18 +183,22 @@ class Loop:
         return call
 
     def vernier(self):
-        """It needs all ground truth beforehand, and has it parsed before the clock starts."""
+        """Parse all ground truth before the clock starts, since it needs that beforehand."""
         from vernier.instance import CocoDataset, Evaluator
 
-        pairs = self.pairs("numpy")
-        images, objects = _coco_truth(pairs, range(self.images))
-        document = {"images": images, "annotations": objects, "categories": CATEGORIES}
+        images = self.images("numpy")
+        document = _coco_truth(images, range(self.image_count))
         truth = CocoDataset.from_json(json.dumps(document).encode())
-        found = [
-            {**p, "image_id": n, **{key: p[key].astype(np.float64) for key in ("boxes", "scores")}}
-            for n, (p, _) in enumerate(pairs)
+        preds = [
+            {
+                "image_id": number,
+                "labels": pred["labels"],
+                "boxes": pred["boxes"].astype(np.float64),
+                "scores": pred["scores"].astype(np.float64),
+            }
+            for number, (pred, _) in enumerate(images)
         ]
-        batches, threads = self.batched(found), boxscore.build_info()["threads"]
+        batches, threads = self.batched(preds), boxscore.build_info()["threads"]
 
         def call():
             stream = Evaluator().background(truth, num_threads=threads, worker_nice=0)
@@ -180,26 +209,39 @@ class Loop:
         return call
 
 
-def _coco_truth(pairs: list[Pair], numbers: Any) -> tuple[list[Any], list[Any]]:
-    objects = []
+def _coco_truth(images: list[Image], numbers: Iterable[int]) -> dict[str, Any]:
+    """Return the COCO ground truth of the images with these numbers."""
+    listed: list[dict[str, Any]] = []
+    objects: list[dict[str, Any]] = []
     for number in numbers:
-        columns = (pairs[number][1][key].tolist() for key in ("boxes", "labels", "iscrowd"))
+        listed.append({"id": number, "height": HEIGHT, "width": WIDTH})
+        columns = (images[number].target[key].tolist() for key in ("boxes", "labels", "iscrowd"))
         for box, label, is_crowd in zip(*columns, strict=True):
-            record = {"bbox": box, "area": box[2] * box[3], "iscrowd": is_crowd}
-            objects.append({**record, "image_id": number, "category_id": label})
-    images = [{"id": number, "height": HEIGHT, "width": WIDTH} for number in numbers]
-    return images, [{**record, "id": place} for place, record in enumerate(objects, 1)]
+            ids = {"id": len(objects) + 1, "image_id": number, "category_id": label}
+            objects.append({**ids, "bbox": box, "area": box[2] * box[3], "iscrowd": is_crowd})
+    return {"images": listed, "annotations": objects, "categories": CATEGORIES}
+
+
+def _result_rows(images: list[Image], numbers: Iterable[int]) -> np.ndarray:
+    """Return the detections of the images with these numbers as pycocotools' (N, 7) array."""
+    parts = []
+    for number in numbers:
+        pred = images[number].pred
+        image_ids = np.full(len(pred["labels"]), number)
+        parts.append(np.column_stack([image_ids, pred["boxes"], pred["scores"], pred["labels"]]))
+    return np.concatenate(parts)
 
 
 def cases(seed: int) -> Iterator[Case]:
-    shapes = [(batch, source) for source in ("numpy", "torch") for batch in (1, 16)]
-    for loop in [Loop(seed, 100, 16), *(Loop(seed, 5_000, *shape) for shape in shapes)]:
-        contenders = {OURS: loop.ours, "hotcoco": loop.hotcoco, "vernier": loop.vernier}
-        yield Case(str(loop), contenders, slow=["vernier"])
-        contenders = {OURS: loop.ours, "ultrafast-pycocotools": loop.ultrafast}
-        yield Case(f"{loop}, against F1 alone", contenders, floor=1, agree=loop.has_our_recall)
+    for source in "numpy", "torch":
+        for batch_size in 1, 16:
+            loop = Loop(seed, 5_000, batch_size, source)
+            contenders = {OURS: loop.ours, "hotcoco": loop.hotcoco, "vernier": loop.vernier}
+            yield Case(str(loop), contenders, slow=["vernier"])
+            contenders = {OURS: loop.ours, "ultrafast-pycocotools": loop.ultrafast}
+            yield Case(f"{loop}, against F1 alone", contenders, floor=1, agree=loop.has_our_recall)
 
-    # torchmetrics takes only tensors, and over a millisecond an image: it gets a fifth of them.
+    # torchmetrics takes only tensors, and about a millisecond an image, so it gets a fifth of them.
     for loop in Loop(seed, 1_000, 1, "torch"), Loop(seed, 1_000, 16, "torch"):
         contenders = {OURS: loop.ours, "torchmetrics": loop.torchmetrics}
         yield Case(f"{loop}, against torchmetrics", contenders, floor=30)
