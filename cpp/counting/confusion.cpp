@@ -1,9 +1,13 @@
+// Each image is cut into parts. A thread counts one part at a time into a table of its own, and
+// then adds that table to the totals. All sums are of integers, so their order does not matter.
 #include "counting/confusion.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <mutex>
 #include <numeric>
+#include <string_view>
 #include <utility>
 
 #include "base/parallel.hpp"
@@ -13,22 +17,28 @@ namespace boxscore::counting {
 namespace {
 
 using simd::kBlockPixels, simd::Labels;
-using Classes = uint16_t[kBlockPixels];
+using BlockClasses = uint16_t[kBlockPixels];
 
-// A part is large enough to repay a pass over its table, and small enough for 32-bit counts.
-constexpr size_t kPixelsPerPart = size_t{1} << 17U, kPixelsPerCell = 12;
+// A part has at least this many pixels, and this many for each cell of the table, so that scanning
+// the table afterwards costs little beside the counting. Its counts still fit in 32 bits.
+constexpr size_t kPixelsPerPart = size_t{1} << 17U;
+constexpr size_t kPixelsPerCell = 12;
+
 constexpr size_t kPixelsPerThread = size_t{1} << 18U;
 
-// Reading longer stretches of one map between spells of counting leaves the memory idle.
+// The tables of all threads may take this much memory, plus a quarter of the size of the maps.
+constexpr size_t kTableBudgetBytes = size_t{16} << 20U;
+
+// The most bytes of one map in a block. Short blocks let the next reads overlap with the counting.
 constexpr size_t kBlockBytes = 3072;
 
 // Counting a run takes about as long as counting this many pixels one by one.
 constexpr size_t kPixelsPerRun = 6;
 
-// Once a block has too many runs, this many go without a search for any.
+// After a block with too many runs, this many blocks are counted pixel by pixel straight away.
 constexpr size_t kNoisyBlocks = 16;
 
-// Turns a stack's labels into classes, a block at a time.
+// Turns the labels of a stack of maps into classes, a block at a time.
 class Classifier {
  public:
   explicit Classifier(const ClassMaps& maps) : maps_(maps) {
@@ -37,9 +47,11 @@ class Classifier {
     }
   }
 
+  size_t label_bytes() const { return maps_.labels.bytes; }
+
   Labels labels_from(size_t first) const { return starting_at(maps_.labels, first); }
 
-  void classify(Labels labels, size_t count, uint16_t* classes) const {
+  void classify_pixels(Labels labels, size_t count, uint16_t* classes) const {
     kernels_.encode(labels, count, maps_.window, classes);
     if (!is_remapped_) return;
     const uint16_t* const class_of_code = maps_.class_of_code.data();
@@ -47,10 +59,10 @@ class Classifier {
     for (size_t i = 0; i < count; ++i) classes[i] = class_of_code[classes[i]];
   }
 
-  void classify(Labels labels, const simd::Runs& runs, uint16_t* classes) const {
-    alignas(64) std::byte picked[kBlockPixels * sizeof(int64_t)];
-    kernels_.pick(labels, runs, picked);
-    classify({picked, labels.bytes, labels.is_signed}, runs.count, classes);
+  void classify_runs(Labels labels, const simd::Runs& runs, uint16_t* classes) const {
+    alignas(64) std::byte run_labels[kBlockPixels * sizeof(int64_t)];
+    kernels_.run_labels(labels, runs, run_labels);
+    classify_pixels({run_labels, labels.bytes, labels.is_signed}, runs.count, classes);
   }
 
  private:
@@ -59,21 +71,26 @@ class Classifier {
   bool is_remapped_ = false;
 };
 
-// A square table with a row and a column for each class, for no class and for labels that are not
-// valid.
-class Table {
+// Counts one part of an image at a time. Its square table has a row (truth) and a column
+// (prediction) for each class, then for ignored labels, then for labels that are not valid.
+class PartCounter {
  public:
-  Table(const Classifier& truth, const Classifier& predicted, size_t side)
+  PartCounter(const Classifier& truth, const Classifier& predicted, const CountOptions& options)
       : truth_(truth),
         predicted_(predicted),
-        side_(side),
-        counts_(side * side + simd::kSpareCells) {}
+        num_classes_(options.num_classes),
+        width_(options.num_classes + 2),
+        wants_checksum_(options.track_images),
+        table_(width_ * width_ + simd::kSpareCells),
+        column_sums_(width_) {}
 
-  // Counts pixels [begin, end) and returns the cells, which the caller must set to zero again.
-  uint32_t* count(size_t begin, size_t end) {
-    const size_t bytes = std::max(truth_.labels_from(0).bytes, predicted_.labels_from(0).bytes);
-    const size_t block = std::min(kBlockPixels, kBlockBytes / bytes);
-    for (size_t first = begin, noisy_until = begin; first < end; first += block) {
+  // Replaces the counts with those of the pixels [begin, end), which lie in `image`.
+  void count(size_t image, size_t begin, size_t end) {
+    clear();
+    const size_t label_bytes = std::max(truth_.label_bytes(), predicted_.label_bytes());
+    const size_t block = std::min(kBlockPixels, kBlockBytes / label_bytes);
+    size_t noisy_until = begin;
+    for (size_t first = begin; first < end; first += block) {
       const size_t count = std::min(block, end - first);
       const Labels maps[] = {truth_.labels_from(first), predicted_.labels_from(first)};
       if (first >= noisy_until) {
@@ -82,145 +99,214 @@ class Table {
       }
       count_pixels(maps, count);
     }
-    if (!shares_.empty()) kernels_.collect_shares(shares_.data(), side_ * side_, counts_.data());
-    return counts_.data();
+    if (!split_table_.empty()) {
+      kernels_.merge_split(split_table_.data(), width_ * width_, table_.data());
+    }
+    sum_by_class(static_cast<int64_t>(image));
   }
 
- private:
-  // Up to this side, shares fit in the first-level cache.
-  static constexpr size_t kSmallSide = 40;
-  static_assert(kSmallSide * kSmallSide * simd::kShares <= UINT16_MAX);
+  bool has_invalid_label() const {
+    const size_t ignored = num_classes_;
+    const size_t invalid = num_classes_ + 1;
+    const auto invalid_truth = row(invalid);
+    return column_sums_[invalid] > 0 || row(ignored)[invalid] > 0 ||
+           std::reduce(invalid_truth.begin(), invalid_truth.end()) > 0;
+  }
 
-  // Counts nothing and returns false if the runs are too short to pay.
+  std::span<const uint32_t> row(size_t true_class) const {
+    return {&table_[true_class * width_], width_};
+  }
+
+  // One entry for each class that the part holds.
+  std::span<const ClassPixels> class_pixels() const { return class_pixels_; }
+
+  uint64_t checksum() const { return checksum_; }
+
+ private:
+  // Up to this width, the split table fits in the first-level cache.
+  static constexpr size_t kMaxSplitWidth = 40;
+  static_assert(kMaxSplitWidth * kMaxSplitWidth * simd::kSplitCounters <= UINT16_MAX);
+
+  // Sets only the used rows to zero, since with many classes most rows are unused.
+  void clear() {
+    for (const ClassPixels& used : class_pixels_) {
+      std::fill_n(&table_[used.class_id * width_], width_, 0);
+    }
+    std::fill_n(&table_[num_classes_ * width_], 2 * width_, 0);
+    std::ranges::fill(column_sums_, 0);
+    class_pixels_.clear();
+    checksum_ = 0;
+  }
+
+  // Counts a block run by run. Returns false, having counted nothing, if it has too many runs.
   bool count_runs(const Labels (&maps)[2], size_t count) {
     simd::Runs runs;
     if (!kernels_.find_runs(maps, count, count / kPixelsPerRun, runs)) return false;
-    Classes rows, columns;
-    truth_.classify(maps[0], runs, rows);
-    predicted_.classify(maps[1], runs, columns);
+    BlockClasses rows, columns;
+    truth_.classify_runs(maps[0], runs, rows);
+    predicted_.classify_runs(maps[1], runs, columns);
     for (size_t run = 0; run < runs.count; ++run) {
-      counts_[rows[run] * side_ + columns[run]] += runs.lengths[run];
+      table_[rows[run] * width_ + columns[run]] += runs.lengths[run];
     }
+    add_to_checksum({rows, columns, runs.lengths}, runs.count);
     return true;
   }
 
   void count_pixels(const Labels (&maps)[2], size_t count) {
-    alignas(64) Classes rows, columns;
-    truth_.classify(maps[0], count, rows);
-    predicted_.classify(maps[1], count, columns);
-    const auto side = static_cast<uint16_t>(side_);
-    if (side_ <= kSmallSide) {
-      shares_.resize(side_ * side_ * simd::kShares);
-      kernels_.count_in_shares(rows, columns, count, side, shares_.data());
+    alignas(64) BlockClasses rows, columns;
+    truth_.classify_pixels(maps[0], count, rows);
+    predicted_.classify_pixels(maps[1], count, columns);
+    const auto width = static_cast<uint16_t>(width_);
+    if (width_ <= kMaxSplitWidth) {
+      split_table_.resize(width_ * width_ * simd::kSplitCounters);
+      kernels_.count_split(rows, columns, count, width, split_table_.data());
     } else {
-      kernels_.count_in_one(rows, columns, count, side, counts_.data(), maps);
+      kernels_.count_plain(rows, columns, count, width, table_.data(), maps);
     }
+    add_to_checksum({rows, columns}, count);
+  }
+
+  void add_to_checksum(std::initializer_list<const uint16_t*> arrays, size_t count) {
+    constexpr uint64_t kOddMultiplier = 0x9E3779B97F4A7C15U;
+    if (!wants_checksum_) return;
+    for (const uint16_t* values : arrays) {
+      const std::string_view bytes(reinterpret_cast<const char*>(values), count * sizeof *values);
+      checksum_ = checksum_ * kOddMultiplier + std::hash<std::string_view>{}(bytes);
+    }
+  }
+
+  void sum_by_class(int64_t image) {
+    for (size_t class_id = 0; class_id < num_classes_; ++class_id) {
+      const auto cells = row(class_id);
+      const uint32_t truth = std::reduce(cells.begin(), cells.end());
+      if (truth > 0) std::ranges::transform(cells, column_sums_, column_sums_.begin(), std::plus{});
+      class_pixels_.push_back({image, static_cast<int64_t>(class_id), cells[class_id], truth, 0});
+    }
+    for (ClassPixels& pixels : class_pixels_) pixels.predicted = column_sums_[pixels.class_id];
+    std::erase_if(class_pixels_,
+                  [](const ClassPixels& pixels) { return pixels.truth + pixels.predicted == 0; });
   }
 
   const simd::LabelKernels& kernels_ = simd::kernels<simd::LabelKernels>();
-  const Classifier &truth_, &predicted_;
-  size_t side_;
-  std::vector<uint32_t> counts_;
-  std::vector<uint32_t> shares_;  // Empty until pixels are counted one by one.
+  const Classifier& truth_;
+  const Classifier& predicted_;
+  size_t num_classes_;
+  size_t width_;
+  bool wants_checksum_;
+
+  std::vector<uint32_t> table_;
+  std::vector<uint32_t> split_table_;  // Empty until pixels are counted one by one.
+  std::vector<uint32_t> column_sums_;  // Over the rows of classes.
+  std::vector<ClassPixels> class_pixels_;
+  uint64_t checksum_ = 0;
 };
 
-// What one thread has counted. The sums are whole numbers, so it does not matter of which parts.
-struct Worker {
-  Worker(const Classifier& truth, const Classifier& predicted, size_t num_classes)
-      : table(truth, predicted, num_classes + 2), counts(num_classes) {}
+// Adds up the tables of parts, making room for each row when it is first used.
+class ConfusionSum {
+ public:
+  explicit ConfusionSum(size_t num_classes)
+      : columns_(num_classes + 1), row_starts_(num_classes, kUnused) {}
 
-  Table table;
-  PixelCounts counts;
-  Buffer<Tally> tallies;
-};
-
-// Moves the cells of a table that holds part of an image into a worker's sums, leaving zeros.
-// Returns whether all their labels were valid.
-bool drain(uint32_t* table, int64_t image, Worker& worker) {
-  PixelCounts& counts = worker.counts;
-  const size_t classes = counts.num_classes(), side = classes + 2, invalid = classes + 1;
-  const size_t first = worker.tallies.size();
-  worker.tallies.resize(first + classes);
-  Tally* const tallies = &worker.tallies[first];
-
-  // The row for no class is not counted, so once checked it can hold the sums of the columns.
-  uint32_t* const column_sums = table + classes * side;
-  bool is_valid = std::reduce(column_sums + invalid, table + side * side) == 0;
-  std::fill_n(column_sums, side, 0);
-  for (size_t label = 0; label < classes; ++label) {
-    uint32_t* const row = table + label * side;
-    tallies[label] = {image, static_cast<int64_t>(label), row[label], 0, 0};
-    tallies[label].truth = std::reduce(row, row + side);
-    if (tallies[label].truth == 0) continue;
-    counts.add_to_row(label, row);
-    for (size_t column = 0; column < side; ++column) {
-      column_sums[column] += std::exchange(row[column], 0);
+  void add(const PartCounter& part) {
+    for (const ClassPixels& used : part.class_pixels()) {
+      if (used.truth == 0) continue;
+      const std::span<int64_t> sums = row(used.class_id);
+      std::ranges::transform(sums, part.row(used.class_id), sums.begin(), std::plus{});
     }
   }
-  size_t held = 0;
-  for (size_t label = 0; label < classes; ++label) {
-    tallies[label].predicted = column_sums[label];
-    if (tallies[label].truth + tallies[label].predicted > 0) tallies[held++] = tallies[label];
+
+  ConfusionRows take() { return std::move(rows_); }
+
+ private:
+  static constexpr size_t kUnused = SIZE_MAX;
+
+  std::span<int64_t> row(int64_t true_class) {
+    size_t& start = row_starts_[true_class];
+    if (start == kUnused) {
+      start = rows_.pixels.size();
+      rows_.true_classes.push_back(true_class);
+      rows_.pixels.resize(start + columns_);
+    }
+    return {&rows_.pixels[start], columns_};
   }
-  worker.tallies.resize(first + held);
-  is_valid &= column_sums[invalid] == 0;
-  std::fill_n(column_sums, 2 * side, 0);
-  return is_valid;
+
+  size_t columns_;
+  std::vector<size_t> row_starts_;
+  ConfusionRows rows_;
+};
+
+// Sorts the entries by image and class, and adds up those that come from parts of one image.
+void join_parts(Buffer<ClassPixels>& entries) {
+  const auto key = [](const ClassPixels& entry) { return std::pair(entry.image, entry.class_id); };
+  std::ranges::sort(entries, {}, key);
+  size_t joined = 0;
+  for (const ClassPixels& entry : entries) {
+    if (joined == 0 || key(entries[joined - 1]) != key(entry)) {
+      entries[joined++] = entry;
+    } else {
+      entries[joined - 1].intersection += entry.intersection;
+      entries[joined - 1].truth += entry.truth;
+      entries[joined - 1].predicted += entry.predicted;
+    }
+  }
+  entries.resize(joined);
 }
 
-// Joins the tallies of each image's parts into one for each class.
-void join_parts(Buffer<Tally>& tallies) {
-  const auto key = [](const Tally& tally) { return std::pair(tally.image, tally.label); };
-  std::sort(tallies.begin(), tallies.end(),
-            [&](const Tally& a, const Tally& b) { return key(a) < key(b); });
-  size_t joined = 0;
-  for (const Tally& tally : tallies) {
-    if (joined == 0 || key(tallies[joined - 1]) != key(tally)) {
-      tallies[joined++] = tally;
-    } else {
-      tallies[joined - 1].both += tally.both;
-      tallies[joined - 1].truth += tally.truth;
-      tallies[joined - 1].predicted += tally.predicted;
-    }
-  }
-  tallies.resize(joined);
+// Each thread needs a table, which takes 3 MB at 847 classes. So many classes mean fewer threads.
+size_t choose_workers(size_t pixels, size_t bytes_per_pixel, size_t cells) {
+  const size_t budget = kTableBudgetBytes + pixels * bytes_per_pixel / 4;
+  const size_t affordable = std::max<size_t>(2, budget / (cells * sizeof(uint32_t)));
+  return std::min(workers_for(pixels, kPixelsPerThread), affordable);
 }
 
 }  // namespace
 
 std::optional<PixelCounts> count_confusion(const ClassMaps& truth, const ClassMaps& predicted,
-                                           size_t num_classes, size_t images, size_t pixels,
-                                           bool use_threads) {
-  const size_t side = num_classes + 2;
-  const size_t part_size = std::max(kPixelsPerPart, kPixelsPerCell * side * side);
+                                           const CountOptions& options) {
+  const size_t images = options.images;
+  const size_t pixels = options.pixels_per_image;
+  const size_t cells = (options.num_classes + 2) * (options.num_classes + 2);
+  const size_t part_size = std::max(kPixelsPerPart, kPixelsPerCell * cells);
   const size_t parts_per_image = (pixels + part_size - 1) / part_size;
-  const size_t parts = images * parts_per_image;
+  const size_t bytes_per_pixel = truth.labels.bytes + predicted.labels.bytes;
+  const size_t workers =
+      options.use_threads ? choose_workers(images * pixels, bytes_per_pixel, cells) : 1;
 
-  const Classifier of_truth(truth), of_predicted(predicted);
-  std::vector<std::optional<Worker>> workers(
-      use_threads ? workers_for(images * pixels, kPixelsPerThread) : 1);
-  std::atomic<bool> is_valid = true;
-  parallel_blocks(parts, 1, workers.size(), [&](size_t part, size_t next, size_t index) {
-    if (part == next) return;  // There are no pixels.
-    std::optional<Worker>& worker = workers[index];
-    if (!worker) worker.emplace(of_truth, of_predicted, num_classes);
-    const size_t image = part / parts_per_image, offset = part % parts_per_image * part_size;
-    const size_t start = image * pixels, end = start + std::min(pixels, offset + part_size);
-    uint32_t* const cells = worker->table.count(start + offset, end);
-    if (!drain(cells, static_cast<int64_t>(image), *worker)) is_valid = false;
+  const Classifier truth_classifier(truth);
+  const Classifier predicted_classifier(predicted);
+  std::vector<std::optional<PartCounter>> counters(workers);
+  std::atomic<bool> has_invalid_label = false;
+
+  std::mutex totals_lock;
+  ConfusionSum confusion(options.num_classes);
+  ConfusionSum last_image(options.num_classes);
+  PixelCounts counts;
+  if (options.track_images) counts.checksums.resize(images);
+
+  parallel_for(images * parts_per_image, workers, [&](size_t task, size_t worker) {
+    const size_t image = task / parts_per_image;
+    const size_t part = task % parts_per_image;
+    const size_t begin = image * pixels + part * part_size;
+    const size_t end = std::min(begin + part_size, (image + 1) * pixels);
+    std::optional<PartCounter>& counter = counters[worker];
+    if (!counter) counter.emplace(truth_classifier, predicted_classifier, options);
+    counter->count(image, begin, end);
+    if (counter->has_invalid_label()) has_invalid_label = true;
+
+    const std::scoped_lock guard(totals_lock);
+    confusion.add(*counter);
+    extend(counts.class_pixels, counter->class_pixels());
+    if (options.track_images) {
+      // A weight for each part, so that swapping two parts changes the checksum.
+      counts.checksums[image] += counter->checksum() * (2 * part + 1);
+      if (image + 1 == images) last_image.add(*counter);
+    }
   });
-  if (!is_valid) return std::nullopt;
+  if (has_invalid_label) return std::nullopt;
 
-  std::optional<Worker>& first = workers[0];
-  PixelCounts counts = first ? std::move(first->counts) : PixelCounts(num_classes);
-  Buffer<Tally> tallies = first ? std::move(first->tallies) : Buffer<Tally>();
-  for (const std::optional<Worker>& worker : std::span(workers).subspan(1)) {
-    if (!worker) continue;
-    counts.add(worker->counts);
-    extend(tallies, worker->tallies);
-  }
-  if (workers.size() > 1 || parts_per_image > 1) join_parts(tallies);
-  counts.set_images(images, images * pixels, std::move(tallies));
+  counts.confusion = confusion.take();
+  counts.last_image = last_image.take();
+  join_parts(counts.class_pixels);
   return counts;
 }
 

@@ -1,22 +1,28 @@
-// The pixel counts behind panoptic quality.
+// Counts the pixels that each true segment shares with each predicted one, for panoptic quality.
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
+#include "base/buffer.hpp"
 #include "simd/label_kernels.hpp"
 
 namespace boxscore::counting {
 
-// A map of segment ids. In one of colours, a label is 3 or 4 bytes and its id R + 256 G + 65536 B.
+// A map of segment ids, which the caller owns.
 struct IdMap {
   simd::Labels labels;
-  bool is_colour;
+  bool is_color;  // Each label is a pixel of 3 or 4 bytes, whose id is R + 256 G + 65536 B.
 };
 
-// Three numbers for each pair of ids that share a pixel: the truth's id, the predicted id and how
-// many pixels they share. Pairs ascend by the truth's id, then by the predicted one.
-std::vector<int64_t> count_id_pairs(IdMap truth, IdMap predicted, size_t pixels, bool use_threads);
+struct IdPair {
+  int64_t truth, predicted, pixels;
+
+  auto operator<=>(const IdPair&) const = default;
+};
+
+// Returns each pair of ids that share a pixel, sorted by the true id and then the predicted one.
+Buffer<IdPair> count_id_pairs(IdMap truth, IdMap predicted, size_t pixels, bool use_threads);
 
 }  // namespace boxscore::counting

@@ -8,7 +8,7 @@
 namespace boxscore::simd {
 namespace {
 
-// Labels are taken a word at a time, so that comparing them gives one bit each.
+// Labels are compared 64 at a time, so that the results fill one word with a bit for each.
 constexpr size_t kWordBits = 64;
 
 // Calls `visit` with the labels as unsigned integers of their own width.
@@ -30,21 +30,22 @@ void with_type(Labels labels, const Visit& visit) {
 
 constexpr size_t kPage = 4096;
 
-// The processor's own prefetching stops at the end of a page.
+// Prefetches the labels one page ahead, since the CPU's own prefetching stops at a page's end.
 template <class T>
 [[gnu::always_inline]] inline void prefetch_later_word(const T* labels) {
   for (size_t at = 0; at < kWordBits * sizeof(T); at += kCacheLine) prefetch<1>(labels, kPage + at);
 }
 
-// The nearest value that a T can hold.
+// Returns the nearest value that a T can hold.
 template <class T>
 int64_t nearest(int64_t value) {
-  constexpr int64_t kLeast = int64_t{std::numeric_limits<T>::min()};
-  constexpr int64_t kMost = sizeof(T) == 8 ? INT64_MAX : int64_t(std::numeric_limits<T>::max());
-  return min(max(value, kLeast), kMost);
+  constexpr int64_t kMin = int64_t{std::numeric_limits<T>::min()};
+  constexpr int64_t kMax = sizeof(T) == 8 ? INT64_MAX : int64_t(std::numeric_limits<T>::max());
+  return min(max(value, kMin), kMax);
 }
 
-// Compilers vectorise this loop well as long as all of it works at one width.
+// Computes the codes in the unsigned type `Lane`, since compilers vectorize the loop well only if
+// all of it works at one width. Labels below the window wrap around to large offsets.
 template <class Lane, class T>
 void encode_as(const T* labels, size_t count, LabelWindow window, uint16_t* __restrict codes) {
   const int64_t low = nearest<T>(window.lowest);
@@ -75,54 +76,62 @@ void encode(Labels labels, size_t count, LabelWindow window, uint16_t* codes) {
   });
 }
 
-// Adding to one counter again and again waits on memory each time. So the pixels are taken in turn
-// from places far apart, which tend to lie in different regions, and go in turn to the `kCounters`
-// from `counts[cells[pixel]]` on. On the way it calls `passing(pixel)` for every sixth pixel.
-template <size_t kCounters, class Cell, class Passing>
-void add_cells(const Cell* cells, size_t count, uint32_t* counts, const Passing& passing) {
-  constexpr size_t kPlaces = 3 * kShares;  // Powers of two would often fall in one column.
+// Adds one for each pixel to one of the `kCounters` counters that start at `counts[cells[pixel]]`.
+//
+// Successive additions to one counter wait for each other. So the block is cut into strips, which
+// tend to lie in different regions of the image, and the loop takes a pixel from each in turn.
+// It calls `prefetch_at(pixel)` for every sixth pixel.
+template <size_t kCounters, class Cell, class Prefetch>
+void add_cells(const Cell* cells, size_t count, uint32_t* counts, const Prefetch& prefetch_at) {
+  // With a power of two, the strips would often start in the same column of the image.
+  constexpr size_t kStrips = 3 * kSplitCounters;
   const auto add = [&](size_t pixel, size_t turn) {
     ++counts[size_t{cells[pixel]} + turn % kCounters];
   };
-  const auto add_places = [&](auto apart) {
-    for (size_t i = 0; i < apart; ++i) {
-      passing(i * kPlaces);
-      passing(i * kPlaces + kPlaces / 2);
+  const auto add_strips = [&](auto length) {
+    for (size_t i = 0; i < length; ++i) {
+      prefetch_at(i * kStrips);
+      prefetch_at(i * kStrips + kStrips / 2);
 #pragma GCC unroll 16
-      for (size_t place = 0; place < kPlaces; ++place) add(place * apart + i, place);
+      for (size_t strip = 0; strip < kStrips; ++strip) add(strip * length + i, strip);
     }
   };
-  // A constant distance saves a register for each place.
-  count == kBlockPixels ? add_places(std::integral_constant<size_t, kBlockPixels / kPlaces>{})
-                        : add_places(count / kPlaces);
-  for (size_t i = count - count % kPlaces; i < count; ++i) add(i, i);
-}
-
-void count_in_shares(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t side,
-                     uint32_t* shares) {
-  alignas(64) uint16_t cells[kBlockPixels];
-  for (size_t i = 0; i < count; ++i) cells[i] = (rows[i] * side + columns[i]) * kShares;
-  add_cells<kShares>(cells, count, shares, [](size_t) {});
-}
-
-void collect_shares(uint32_t* __restrict shares, size_t cells, uint32_t* __restrict counts) {
-  for (size_t cell = 0; cell < cells; ++cell) {
-    for (size_t share = 0; share < kShares; ++share) counts[cell] += shares[cell * kShares + share];
+  // A length that is known at compile time saves a register for each strip.
+  if (count == kBlockPixels) {
+    add_strips(std::integral_constant<size_t, kBlockPixels / kStrips>{});
+  } else {
+    add_strips(count / kStrips);
   }
-  std::memset(shares, 0, cells * kShares * sizeof *shares);
+  for (size_t i = count - count % kStrips; i < count; ++i) add(i, i);
 }
 
-// The cell that is likely the most common one is spread over the spare cells instead.
-void count_in_one(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t side,
-                  uint32_t* counts, const Labels (&maps)[2]) {
-  const auto cell_of = [&](size_t i) { return uint32_t{rows[i]} * side + columns[i]; };
+void count_split(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t width,
+                 uint32_t* split_table) {
+  alignas(64) uint16_t cells[kBlockPixels];
+  for (size_t i = 0; i < count; ++i) cells[i] = (rows[i] * width + columns[i]) * kSplitCounters;
+  add_cells<kSplitCounters>(cells, count, split_table, [](size_t) {});
+}
+
+void merge_split(uint32_t* __restrict split_table, size_t cells, uint32_t* __restrict counts) {
+  for (size_t cell = 0; cell < cells; ++cell) {
+    for (size_t i = 0; i < kSplitCounters; ++i)
+      counts[cell] += split_table[cell * kSplitCounters + i];
+  }
+  std::memset(split_table, 0, cells * kSplitCounters * sizeof *split_table);
+}
+
+// A large table has no room in the cache to split every cell. So only one cell is split, over the
+// spare cells: the one that three sampled pixels suggest is the most common.
+void count_plain(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t width,
+                 uint32_t* counts, const Labels (&maps)[2]) {
+  const auto cell_of = [&](size_t i) { return uint32_t{rows[i]} * width + columns[i]; };
   const uint32_t common = cell_of(cell_of(0) == cell_of(count / 2) ? 0 : count - 1);
-  const uint32_t spare = uint32_t{side} * side;
+  const uint32_t spare = uint32_t{width} * width;
   alignas(64) uint32_t cells[kBlockPixels];
   for (uint32_t i = 0; i < static_cast<uint32_t>(count); ++i) {
     cells[i] = cell_of(i) == common ? spare + i / uint32_t{kBlockPixels / kSpareCells} : cell_of(i);
   }
-  // A large table is slow to add to, and the memory would lie idle meanwhile.
+  // Adding to a large table is slow, which leaves time to fetch the next labels.
   add_cells<1>(cells, count, counts, [a = maps[0], b = maps[1]](size_t pixel) {
     prefetch<2>(a.data, 2 * kPage + pixel * a.bytes);
     prefetch<2>(b.data, 2 * kPage + pixel * b.bytes);
@@ -133,7 +142,7 @@ void count_in_one(const uint16_t* rows, const uint16_t* columns, size_t count, u
   counts[common] += spread;
 }
 
-// One bit for each label of a word that differs from the next. Reads one label past the word.
+// Returns a bit for each of 64 labels: whether it differs from the next. Reads 65 labels.
 template <class T>
 uint64_t run_ends_of_word(const T* labels) {
   prefetch_later_word(labels);
@@ -144,11 +153,13 @@ uint64_t run_ends_of_word(const T* labels) {
   return word;
 }
 
-// Sets a bit for each pixel but the last after which either map changes.
+// Sets the bit of each pixel after which either map changes. The last pixel gets none.
 template <class A, class B>
 void mark_run_ends(const A* a, const B* b, size_t count, uint64_t* ends) {
   const auto word_at = [&](size_t i) { return run_ends_of_word(a + i) | run_ends_of_word(b + i); };
-  const size_t pairs = count - 1, words = pairs / kWordBits, rest = pairs % kWordBits;
+  const size_t pairs = count - 1;
+  const size_t words = pairs / kWordBits;
+  const size_t rest = pairs % kWordBits;
   for (size_t word = 0; word < words; ++word) ends[word] = word_at(word * kWordBits);
   if (words == 0) {
     for (size_t i = 0; i < rest; ++i)
@@ -158,65 +169,68 @@ void mark_run_ends(const A* a, const B* b, size_t count, uint64_t* ends) {
   }
 }
 
-// Writes the place of each set bit. It goes four at a time, so up to four more are overwritten.
-void list_bits(const uint64_t (&words)[kBlockPixels / kWordBits], uint16_t* places) {
-  constexpr uint64_t kEach = 0x0001'0001'0001'0001, kTop = uint64_t{1} << (kWordBits - 1);
-  uint64_t bases = 0;
+// Writes the index of each set bit. Four 16-bit indices are packed into each store, so up to four
+// entries after the last index are overwritten.
+void list_bits(const uint64_t (&words)[kBlockPixels / kWordBits], uint16_t* indices) {
+  constexpr uint64_t kFourOnes = 0x0001'0001'0001'0001;
+  constexpr uint64_t kTopBit = uint64_t{1} << (kWordBits - 1);  // ctz is undefined for zero.
+  uint64_t bases = 0;  // Four copies of the index of the word's first bit.
   for (uint64_t word : words) {
-    uint16_t* next = places;
-    places += __builtin_popcountll(word);
+    uint16_t* next = indices;
+    indices += __builtin_popcountll(word);
     do {
       uint64_t four = bases;  // little-endian
       for (size_t i = 0; i < 4; ++i, word &= word - 1) {
-        four += static_cast<uint64_t>(__builtin_ctzll(word | kTop)) << (16 * i);
+        four += static_cast<uint64_t>(__builtin_ctzll(word | kTopBit)) << (16 * i);
       }
       std::memcpy(next, &four, sizeof four);
       next += 4;
     } while (word != 0);
-    bases += kWordBits * kEach;
+    bases += kWordBits * kFourOnes;
   }
 }
 
-bool find_runs(const Labels (&maps)[2], size_t count, size_t most, Runs& runs) {
+bool find_runs(const Labels (&maps)[2], size_t count, size_t max_runs, Runs& runs) {
   uint64_t ends[kBlockPixels / kWordBits] = {};
   with_width(maps[0], [&](const auto* a) {
     with_width(maps[1], [&](const auto* b) { mark_run_ends(a, b, count, ends); });
   });
   size_t total = 1;
   for (const uint64_t word : ends) total += __builtin_popcountll(word);
-  if (total > most) return false;
+  if (total > max_runs) return false;
 
   constexpr size_t kGroup = Runs::kGroup;
-  uint16_t* const lasts = runs.lasts;
-  list_bits(ends, lasts);
-  for (size_t i = 0; i < kGroup; ++i) lasts[total - 1 + i] = count - 1;
+  uint16_t* const last_pixels = runs.last_pixels;
+  list_bits(ends, last_pixels);
+  for (size_t i = 0; i < kGroup; ++i) last_pixels[total - 1 + i] = count - 1;
 
   runs.count = total;
-  runs.lengths[0] = lasts[0] + 1;
+  runs.lengths[0] = last_pixels[0] + 1;
   for (size_t first = 0; first + 1 < total; first += kGroup) {
     for (size_t i = 0; i < kGroup; ++i)
-      runs.lengths[first + i + 1] = lasts[first + i + 1] - lasts[first + i];
+      runs.lengths[first + i + 1] = last_pixels[first + i + 1] - last_pixels[first + i];
   }
   return true;
 }
 
 template <class T, class Out>
-void pick_as(const T* labels, const Runs& runs, Out* __restrict out) {
+void copy_run_labels(const T* labels, const Runs& runs, Out* __restrict out) {
   for (size_t first = 0; first < runs.count; first += Runs::kGroup) {
-    for (size_t i = 0; i < Runs::kGroup; ++i) out[first + i] = +labels[runs.lasts[first + i]];
+    for (size_t i = 0; i < Runs::kGroup; ++i) out[first + i] = +labels[runs.last_pixels[first + i]];
   }
 }
 
-void pick(Labels labels, const Runs& runs, void* out) {
-  with_width(labels, [&]<class T>(const T* typed) { pick_as(typed, runs, static_cast<T*>(out)); });
+void run_labels(Labels labels, const Runs& runs, void* out) {
+  with_width(labels,
+             [&]<class T>(const T* typed) { copy_run_labels(typed, runs, static_cast<T*>(out)); });
 }
 
-void pick_widened(Labels labels, const Runs& runs, int64_t* out) {
-  with_type(labels, [&](const auto* typed) { pick_as(typed, runs, out); });
+void run_labels_int64(Labels labels, const Runs& runs, int64_t* out) {
+  with_type(labels, [&](const auto* typed) { copy_run_labels(typed, runs, out); });
 }
 
 template <size_t kChannels>
-void colour_ids_of(const uint8_t* pixels, size_t count, uint32_t* ids) {
+void color_ids_of(const uint8_t* pixels, size_t count, uint32_t* ids) {
   using Bytes [[gnu::vector_size(16)]] = uint8_t;
   constexpr size_t kA = kChannels, kB = 2 * kChannels, kC = 3 * kChannels, kZero = sizeof(Bytes);
   size_t i = 0;
@@ -233,14 +247,14 @@ void colour_ids_of(const uint8_t* pixels, size_t count, uint32_t* ids) {
   }
 }
 
-void colour_ids(const uint8_t* pixels, size_t count, size_t channels, uint32_t* ids) {
-  (channels == 3 ? colour_ids_of<3> : colour_ids_of<4>)(pixels, count, ids);
+void color_ids(const uint8_t* pixels, size_t count, size_t channels, uint32_t* ids) {
+  (channels == 3 ? color_ids_of<3> : color_ids_of<4>)(pixels, count, ids);
 }
 
 }  // namespace
 
 const LabelKernels LabelKernels::BOXSCORE_TARGET{
-    simd::find_runs,       simd::pick,           simd::pick_widened, simd::encode,
-    simd::count_in_shares, simd::collect_shares, simd::count_in_one, simd::colour_ids};
+    simd::find_runs,   simd::run_labels,  simd::run_labels_int64, simd::encode,
+    simd::count_split, simd::merge_split, simd::count_plain,      simd::color_ids};
 
 }  // namespace boxscore::simd

@@ -1,3 +1,4 @@
+// Kernels for counting the pixels of two label maps, which work on one block of pixels at a time.
 #pragma once
 
 #include <cstddef>
@@ -5,63 +6,71 @@
 
 namespace boxscore::simd {
 
-// Contiguous integers of any type. The caller owns them.
+// Contiguous integers of any type, without padding. The caller owns them.
 struct Labels {
   const void* data;
   size_t bytes;  // of one label: 1, 2, 4 or 8
   bool is_signed;
 };
 
-// Numbers labels so that a small table can be indexed by them. The `span` labels from `lowest` up
-// get the codes from 0 up, an `outlier` beyond them gets `span`, and all others `span + 1`.
+// Gives each label a code that can index a small table. The `span` labels from `lowest` up get the
+// codes from 0 up. One `outlier` outside them, such as an ignored 255, gets the code `span`, and
+// all other labels get `span + 1`.
 struct LabelWindow {
   int64_t lowest;
   uint16_t span;
   int64_t outlier;
 };
 
-// The most pixels that are taken at a time.
+// The most pixels in a block.
 constexpr size_t kBlockPixels = 1024;
 
-// The stretches of a block over which neither of two maps changes.
+// The stretches of a block in which neither of two maps changes its label.
 struct Runs {
-  // Loops go in whole groups: a few steps too many cost less than a mispredicted end.
+  // Loops over runs go in whole groups of this size, since a few extra steps cost less than a
+  // mispredicted branch. The arrays have room for those steps.
   static constexpr size_t kGroup = 8;
 
-  uint16_t lasts[kBlockPixels + kGroup], lengths[kBlockPixels + 1];
+  uint16_t last_pixels[kBlockPixels + kGroup];
+  uint16_t lengths[kBlockPixels + 1];
   size_t count;
 };
 
-constexpr size_t kShares = 4, kSpareCells = 32;
+// The counters for each cell of a split table. See `count_split`.
+constexpr size_t kSplitCounters = 4;
 
-// A `count` is at most kBlockPixels.
+// The counters that follow a plain table, as scratch space. See `count_plain`.
+constexpr size_t kSpareCells = 32;
+
+// Every `count` is from 1 to kBlockPixels.
 struct LabelKernels {
-  // Finds the runs of `count` > 0 pixels, or returns false if there are more than `most`.
-  bool (*find_runs)(const Labels (&maps)[2], size_t count, size_t most, Runs& runs);
+  // Finds the runs of `count` pixels, or returns false if there are more than `max_runs`.
+  bool (*find_runs)(const Labels (&maps)[2], size_t count, size_t max_runs, Runs& runs);
 
-  // Writes the label of each run, in the type of `labels` or as int64, where unsigned ones keep
-  // their bits. `out` has room for kBlockPixels.
-  void (*pick)(Labels labels, const Runs& runs, void* out);
-  void (*pick_widened)(Labels labels, const Runs& runs, int64_t* out);
+  // Write the label of each run, in the type of `labels` or as int64; a uint64 keeps its bits.
+  // `out` must have room for kBlockPixels labels.
+  void (*run_labels)(Labels labels, const Runs& runs, void* out);
+  void (*run_labels_int64)(Labels labels, const Runs& runs, int64_t* out);
 
   // Writes the codes of `count` labels.
   void (*encode)(Labels labels, size_t count, LabelWindow window, uint16_t* codes);
 
-  // Adds one to the cell of each of `count` > 0 pixels, in a square table of at most 2^16 counters.
-  // A cell is kShares counters, so that additions to it overlap. Counters of 16 bits would save
-  // cache, but some processors take twice as long to add to them.
-  void (*count_in_shares)(const uint16_t* rows, const uint16_t* columns, size_t count,
-                          uint16_t side, uint32_t* shares);
-  // Moves the shares of any number of cells into `counts`, leaving zeros.
-  void (*collect_shares)(uint32_t* shares, size_t cells, uint32_t* counts);
+  // Adds one to the cell (row, column) of each pixel, in a square table of at most 2^16 counters.
+  // Each cell is split into kSplitCounters counters, so that successive additions to one cell need
+  // not wait for each other. They have 32 bits, as some CPUs add to 16-bit ones at half the speed.
+  void (*count_split)(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t width,
+                      uint32_t* split_table);
 
-  // Counts likewise in a table of any side, with one counter a cell and then kSpareCells zeros. It
-  // prefetches what follows these pixels in their `maps`.
-  void (*count_in_one)(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t side,
-                       uint32_t* counts, const Labels (&maps)[2]);
+  // Adds the counters of each of the `cells` of a split table to a plain table, and zeroes them.
+  void (*merge_split)(uint32_t* split_table, size_t cells, uint32_t* table);
+
+  // Counts as `count_split` does, in a table of any width that has one counter a cell and is
+  // followed by kSpareCells zeros. It also prefetches the next pixels of `maps`.
+  void (*count_plain)(const uint16_t* rows, const uint16_t* columns, size_t count, uint16_t width,
+                      uint32_t* table, const Labels (&maps)[2]);
 
   // Writes R + 256 G + 65536 B for `count` pixels of `channels` bytes, which is 3 or 4.
-  void (*colour_ids)(const uint8_t* pixels, size_t count, size_t channels, uint32_t* ids);
+  void (*color_ids)(const uint8_t* pixels, size_t count, size_t channels, uint32_t* ids);
 
   static const LabelKernels baseline, avx2, avx512;
 };

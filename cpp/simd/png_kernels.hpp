@@ -1,4 +1,4 @@
-// Undoing the filters of PNG, for images that are flat almost everywhere.
+// Kernels that undo PNG's row filters, tuned for label images, which are flat almost everywhere.
 #pragma once
 
 #include <cstddef>
@@ -8,8 +8,8 @@ namespace boxscore::simd {
 
 enum class PngFilter : uint8_t { none, sub, up, average, paeth };
 
-// Three separate rows of `size` bytes, a whole number of pixels. Each has kMargin bytes on either
-// side: zeros before it, and room to read and write after it.
+// Three separate rows of `size` bytes, a whole number of pixels. The caller owns them, and pads
+// each with kMargin zeros before it and kMargin bytes of scratch space after it.
 struct PngRows {
   static constexpr size_t kMargin = 64;
 
@@ -19,7 +19,7 @@ struct PngRows {
 };
 
 struct PngKernels {
-  // By the bytes of a pixel, less one.
+  // Index 0 is for pixels of one byte, and index 3 for those of four.
   void (*unfilter[4])(PngFilter filter, PngRows rows);
 
   static const PngKernels baseline, avx2, avx512;

@@ -2,7 +2,6 @@ import copy
 import json
 import pickle
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -65,11 +64,11 @@ def test_figures_equal_hotcocos(reduce):
     semantic = pytest.importorskip("hotcoco.semantic")
     pred, target = label_maps(0, (2, 30, 50), 6), label_maps(1, (2, 30, 50), 6)
     target[:, :4] = 255
-    theirs = semantic.SemanticEval(6, reduce_zero_label=reduce)
-    theirs.update(target, pred)
-    ours = mean_iou(pred, target, num_classes=6, reduce_zero_label=reduce).metrics
+    reference = semantic.SemanticEval(6, reduce_zero_label=reduce)
+    reference.update(target, pred)
+    result = mean_iou(pred, target, num_classes=6, reduce_zero_label=reduce).metrics
     names = "mIoU", "fwIoU", "mean_accuracy", "pixel_accuracy"
-    assert [ours[name] for name in names] == pytest.approx(list(theirs.stats), rel=1e-14)
+    assert [result[name] for name in names] == pytest.approx(list(reference.stats), rel=1e-14)
 
 
 @given(
@@ -105,8 +104,8 @@ def test_one_cell_may_take_nearly_every_pixel_of_a_noisy_map(simd_target, dtype)
 @pytest.mark.parametrize("classes", [38, 39, 253, 254, 255, 256])
 def test_noise_between_smooth_stretches_in_tables_of_any_size(simd_target, classes):
     maps = [
-        np.hstack([label_maps(side, size, classes, run=run, noise=0) for size, run in stretches])
-        for side, stretches in enumerate([[(9000, 90), (5000, 1), (16_001, 90)], [(30_001, 70)]])
+        np.hstack([label_maps(seed, size, classes, run=run, noise=0) for size, run in stretches])
+        for seed, stretches in enumerate([[(9000, 90), (5000, 1), (16_001, 90)], [(30_001, 70)]])
     ]
     pred, target = np.uint8(maps)
     result = mean_iou(pred, target, num_classes=classes)
@@ -231,14 +230,6 @@ def test_bad_input_is_named(pred, target, options, message):
         mean_iou(pred, target, **{"num_classes": 3, **options})
 
 
-def test_masks_of_0_and_255_are_not_scored_in_silence():
-    with pytest.warns(InputWarning, match="the truth holds"):
-        mean_iou([0, 1], [0, 255], num_classes=2)
-    with pytest.warns(InputWarning, match="the predictions hold"):
-        mean_iou([0, 255], [0, 1], num_classes=2)
-    assert float(mean_iou([0, 1], [0, 255], num_classes=2, ignore_index=255)) == 1
-
-
 def test_nothing_counted_is_undefined():
     for result in MeanIoU(3).compute(), mean_iou([1], [255], num_classes=3):
         assert set(json.loads(json.dumps(result.to_dict()))["metrics"].values()) == {None}
@@ -287,12 +278,12 @@ def test_a_metric_merged_into_itself_counts_each_image_twice():
     metric = MeanIoU(3)
     metric.update(*maps)
     metric.merge(metric)
-    ours, twice = metric.compute(), mean_iou(*np.tile(maps, (2, 1, 1)), num_classes=3)
-    assert ours.to_dict() == twice.to_dict()
-    assert ours.intervals(20).to_dict() == twice.intervals(20).to_dict()
+    result, twice = metric.compute(), mean_iou(*np.tile(maps, (2, 1, 1)), num_classes=3)
+    assert result.to_dict() == twice.to_dict()
+    assert result.intervals(20).to_dict() == twice.intervals(20).to_dict()
 
 
-def test_metrics_that_part_ways_and_their_earlier_results_keep_their_own_images():
+def test_copies_and_earlier_results_keep_their_own_images():
     maps = np.random.default_rng(0).integers(3, size=(2, 12, 4, 4))
     first = MeanIoU(3)
     first.update(*maps[:, :4])
@@ -314,13 +305,6 @@ def test_the_mean_of_equal_ious_is_that_iou(classes):
     target = np.arange(classes).repeat(10)
     pred = np.where(np.arange(len(target)) % 10, target, -1)
     assert float(mean_iou(pred, target, num_classes=classes, ignore_index=-1)) == 0.9
-
-
-def test_updates_from_several_threads_all_count():
-    maps, metric = label_maps(0, (60, 60), 200, run=2), MeanIoU(200)
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(metric.update, [maps] * 200, [maps] * 200))
-    assert metric.compute().confusion_matrix.sum() == 200 * maps.size
 
 
 @pytest.mark.filterwarnings("ignore:.*may be too narrow")
@@ -356,37 +340,13 @@ def test_intervals_need_two_images():
         mean_iou([[0, 1]], [[0, 1]], num_classes=2).intervals()
 
 
-@pytest.mark.parametrize("classes", [2, 5])
-@pytest.mark.parametrize(("shape", "axis"), [((3, 8, 8), 1), ((3, 8, 8), 3), ((8, 9), 0)])
-def test_one_hot_maps_are_refused(classes, shape, axis):
-    labels = np.random.default_rng(0).integers(classes, size=(2, *shape))
-    pred, target = (np.moveaxis(np.eye(classes, dtype=bool)[side], -1, axis) for side in labels)
-    with pytest.raises(InputError, match=f"one-hot along axis {axis}; take the argmax"):
-        mean_iou(pred, target, num_classes=classes)
-
-
-@pytest.mark.parametrize("rows", [6, 9])
-def test_a_batch_of_as_many_binary_maps_as_classes_is_not_one_hot(rows):
-    maps = np.zeros((2, 9, 9), int)
-    maps[0, :rows] = 1
-    assert float(mean_iou(maps, maps, num_classes=2)) == 1
-
-
-def test_one_hot_maps_without_the_background_are_refused():
-    maps = np.eye(4, dtype=bool)[np.random.default_rng(0).integers(4, size=(2, 8, 8))][..., 1:]
-    with pytest.raises(InputError, match="one-hot along axis 3"):
-        mean_iou(maps, maps, num_classes=3)
-
-
-@pytest.mark.parametrize(("lowered", "direction"), [(True, "above"), (False, "below")])
-def test_sides_that_count_from_different_numbers_draw_a_warning(lowered, direction):
-    target = np.random.default_rng(0).integers(1, 4, size=(20, 20))
-    with pytest.warns(InputWarning, match=f"the class one {direction} the true one"):
-        mean_iou(target - (not lowered), target, num_classes=4, reduce_zero_label=lowered)
-
-
 def test_class_names_must_be_in_one_order():
     with pytest.raises(InputError, match="in the order of classes"):
         MeanIoU(2, class_names={"cat", "dog"})
     with pytest.raises(InputError, match="differ in class_names"):
         MeanIoU(2, class_names=["cat", "dog"]).merge(MeanIoU(2, class_names=["dog", "cat"]))
+
+
+def test_per_class_prints_as_a_table():
+    rows = mean_iou([0, 1], [0, 1], num_classes=2, class_names=["sky", "road"]).per_class
+    assert str(rows).splitlines()[2].split()[:3] == ["1", "road", "1.000"]

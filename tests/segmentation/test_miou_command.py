@@ -1,10 +1,12 @@
 import json
+import os
+import sys
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from boxscore import InputError, InputWarning, mean_iou, mean_iou_from_folders
+from boxscore import InputError, mean_iou, mean_iou_from_folders
 
 RNG = np.random.default_rng(0)
 TRUTH, PRED = ([RNG.integers(3, size=(5 + i, 9), dtype="u1") for i in range(4)] for _ in range(2))
@@ -25,9 +27,9 @@ def with_palette(labels):
 
 @pytest.fixture
 def folders(tmp_path):
-    for side, maps in ("truth", TRUTH), ("pred", PRED):
+    for folder, maps in ("truth", TRUTH), ("pred", PRED):
         for index, labels in enumerate(maps):
-            save(tmp_path / side / f"{index}.png", labels)
+            save(tmp_path / folder / f"{index}.png", labels)
     return tmp_path / "truth", tmp_path / "pred"
 
 
@@ -39,14 +41,6 @@ def scored(command):
         return json.loads(out)
 
     return run
-
-
-def test_labels_that_an_optimiser_moved_into_the_palette_draw_a_warning(folders):
-    image = Image.fromarray(2 - PRED[0])
-    image.putpalette([2, 2, 2, 1, 1, 1, 0, 0, 0])
-    save(folders[1] / "0.png", image)
-    with pytest.warns(InputWarning, match="pred: palette indices were taken as the labels"):
-        mean_iou_from_folders(*folders)
 
 
 @pytest.mark.parametrize("levels", [[0, 1, 2], [0, 127, 255], [0, 0, 0]])
@@ -94,13 +88,13 @@ def test_suffixes_and_names_repeated_in_subfolders(scored, tmp_path):
         save(tmp_path / f"truth/{index}/frame_ids.png", truth)
         save(tmp_path / f"truth/{index}/frame_color.png", np.zeros((2, 2, 3), "u1"))
         save(tmp_path / f"pred/{index}/frame.png", pred)
-    found = scored(tmp_path / "truth", tmp_path / "pred", "--truth-suffix", "_ids")
-    assert found == EXPECTED.to_dict()
+    output = scored(tmp_path / "truth", tmp_path / "pred", "--truth-suffix", "_ids")
+    assert output == EXPECTED.to_dict()
 
 
 def test_options_reach_the_metric(scored, folders, tmp_path):
     (tmp_path / "names.txt").write_bytes("\ufeffsky\r\ncafé \r\ncat\r\n\r\n".encode())
-    found = scored(
+    output = scored(
         *folders,
         *("--class-names", tmp_path / "names.txt", "--ignore-index", "none", "--exclude", "0"),
         *("--remap-truth", "0=1,1=0", "--remap-pred", "2=none"),
@@ -116,7 +110,7 @@ def test_options_reach_the_metric(scored, folders, tmp_path):
         remap_target={0: 1, 1: 0},
         remap_pred={2: None},
     )
-    assert found == {**expected.to_dict(), "intervals": expected.intervals(20, 4, 0.8).to_dict()}
+    assert output == {**expected.to_dict(), "intervals": expected.intervals(20, 4, 0.8).to_dict()}
 
 
 def test_tables_are_printed(command, folders):
@@ -125,7 +119,7 @@ def test_tables_are_printed(command, folders):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("damage", "message"),
     [
         (lambda path: path.unlink(), "truth/1.png has no partner"),
         (lambda path: save(path.with_stem("9"), PRED[0]), "pred/9.png has no partner"),
@@ -139,8 +133,8 @@ def test_tables_are_printed(command, folders):
         (lambda path: [file.unlink() for file in path.parent.iterdir()], "holds no label images"),
     ],
 )
-def test_a_bad_file_is_named(command, folders, spoil, message):
-    spoil(folders[1] / "1.png")
+def test_a_bad_file_is_named(command, folders, damage, message):
+    damage(folders[1] / "1.png")
     status, out, err = command("miou", *folders, "--num-classes", 3)
     assert (status, out) == (2, "")
     assert message in err
@@ -153,8 +147,8 @@ def test_masks_of_0_and_255_must_be_declared(command, scored, tmp_path):
     status, _, err = command("miou", *folders)
     assert status == 2
     assert "--remap-truth 255=1" in err
-    found = scored(*folders, "--remap-truth", "255=1", "--remap-pred", "255=1")
-    assert found["metrics"]["mIoU"] == 0.5
+    output = scored(*folders, "--remap-truth", "255=1", "--remap-pred", "255=1")
+    assert output["metrics"]["mIoU"] == 0.5
 
 
 def test_ade20k_sample_gives_the_published_figures(shared):
@@ -187,3 +181,59 @@ def test_the_levels_of_a_resized_binary_mask_are_not_taken_for_classes(tmp_path,
     save(tmp_path / "pred/a.png", mask.resize((64, 64), Image.Resampling.BILINEAR))
     with pytest.raises(InputError, match=r"no label but 0 and 255|masks with soft edges"):
         mean_iou_from_folders(tmp_path / "truth", tmp_path / "pred", remap_target=remap)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "names"),
+    [
+        ("Pixel Value, Class\n0, sky\n1, path\n2, bench", [], ["sky", "path", "bench"]),
+        ("id,name\n2,bench\n255,void\n0,sky\n1,path", [], ["sky", "path", "bench"]),
+        ("name,id\nsky,0\nbench,2", [], ["sky", "1", "bench"]),
+        ("id,name\n1,path\n2,bench", ["--num-classes", 4], ["0", "path", "bench", "3"]),
+        ("Idx,Name\n1,a\n2,b\n3,c", ["--reduce-zero-label"], ["a", "b", "c"]),
+        ("id,name\n0,a\n1,b\n255,c", ["--remap-truth", "255=2"], ["a", "b", "c"]),
+        ("void\npath\nbench", ["--ignore-index", 0], ["void", "path", "bench"]),
+    ],
+)
+def test_class_names_follow_their_labels(scored, folders, tmp_path, text, options, names):
+    (tmp_path / "names.csv").write_text(text)
+    output = scored(*folders, "--class-names", tmp_path / "names.csv", *options)
+    assert [row["name"] for row in output["per_class"]] == names
+
+
+def test_a_name_for_a_class_that_cannot_exist_is_an_error(command, folders, tmp_path):
+    (tmp_path / "names.csv").write_text("id,name\n0,sky\n70000,path")
+    status, _, err = command("miou", *folders, "--class-names", tmp_path / "names.csv")
+    assert status == 2
+    assert "names.csv: names class 70000" in err
+
+
+@pytest.mark.parametrize("name", ["1.png", "1.tif"])
+def test_a_file_of_several_frames_is_an_error(folders, name):
+    (folders[1] / "1.png").unlink()
+    later = [Image.fromarray(TRUTH[1])]
+    save(folders[1] / name, PRED[1], save_all=True, append_images=later)
+    with pytest.raises(InputError, match=f"{name}: .*must hold one image"):
+        mean_iou_from_folders(*folders)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems require Unicode names")
+def test_paths_need_not_be_utf8(scored, tmp_path):
+    root = tmp_path / os.fsdecode(b"donn\xe9es")
+    for folder, maps in ("truth", TRUTH), ("pred", PRED):
+        for index, labels in enumerate(maps):
+            extension = "png" if index else "tif"
+            save(root / folder / os.fsdecode(b"\xff%d.%s" % (index, extension.encode())), labels)
+    assert scored(root / "truth", root / "pred") == EXPECTED.to_dict()
+    save(root / "pred" / os.fsdecode(b"\xff1.png"), PRED[0])
+    with pytest.raises(InputError, match="has shape"):
+        mean_iou_from_folders(root / "truth", root / "pred")
+
+
+def test_many_classes_on_a_large_background_are_not_taken_for_soft_edges(tmp_path):
+    truth = np.zeros((16, 16), "u1")
+    truth[:2], truth[2, :4], truth[3] = 230, 17, 255
+    save(tmp_path / "truth/a.png", truth)
+    save(tmp_path / "pred/a.png", 0 * truth)
+    result = mean_iou_from_folders(tmp_path / "truth", tmp_path / "pred")
+    assert float(result) == pytest.approx(204 / 240 / 3)

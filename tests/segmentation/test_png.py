@@ -1,6 +1,4 @@
 import io
-import struct
-import zlib
 
 import numpy as np
 import pytest
@@ -10,38 +8,13 @@ from PIL import Image
 
 from boxscore import InputError
 from boxscore._core.segmentation import count_id_pairs
-from boxscore.segmentation.label_files import read_id_map
+from boxscore.segmentation.panoptic.id_maps import read_id_map
 from boxscore.segmentation.png import decode_png
+from segmentation.png_writer import filtered, png_file
 
 TILE = "16462646 77777777 56565656 77777777 36463646 77777777 56565656 77777777"
 ADAM7 = np.array([list(map(int, row)) for row in TILE.split()])
 """The pass of each pixel of a tile, as the PNG specification draws it."""
-
-
-def chunk(kind, body):
-    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
-
-
-def png_file(width, height, depth, colour_type, stream, interlaced=False):
-    header = struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, interlaced)
-    data = zlib.compress(stream)
-    chunks = (b"IHDR", header), (b"IDAT", data[:5]), (b"IDAT", data[5:]), (b"IEND", b"")
-    return b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*parts) for parts in chunks)
-
-
-def filtered(samples, depth, rng):
-    """The rows of an image, each under a random filter."""
-    bits = samples.reshape(len(samples), -1, 1) >> np.arange(depth)[::-1] & 1
-    rows = np.packbits(bits.reshape(len(samples), -1), axis=1).astype(int)
-    step = max(1, samples.shape[2] * depth // 8)
-    padded = np.pad(rows, ((1, 0), (step, 0)))
-    near = left, above, corner = np.array(
-        [padded[1:, :-step], padded[:-1, step:], padded[:-1, :-step]]
-    )
-    paeth = np.choose(abs(near - (left + above - corner)).argmin(0), near)
-    filters = rng.integers(5, size=(len(rows), 1))
-    predictions = np.choose(filters, [0, left, above, (left + above) // 2, paeth])
-    return np.hstack([filters, rows - predictions]).astype(np.uint8).tobytes()
 
 
 @given(
@@ -91,7 +64,7 @@ def test_colours_become_ids(tmp_path, simd_target, channels):
         assert np.array_equal(pairs[:, 1], colours[0, :, :3] @ [1, 256, 65536])
 
 
-def test_a_file_cut_or_changed_anywhere_is_refused():
+def test_a_file_cut_or_changed_anywhere_is_an_error():
     data = png_file(3, 2, 8, 0, bytes([0, 1, 2, 3, 2, 0, 0, 0]))
     for at in range(8, len(data) - 4):
         with pytest.raises(InputError):
@@ -113,6 +86,6 @@ def test_a_file_cut_or_changed_anywhere_is_refused():
         ((1, 1, 16, 2), [0] * 7, "cannot hold labels"),
     ],
 )
-def test_a_header_that_does_not_fit_is_refused(header, stream, message):
+def test_a_header_that_does_not_fit_is_an_error(header, stream, message):
     with pytest.raises(InputError, match=message):
         decode_png(png_file(*header, bytes(stream)))

@@ -1,11 +1,12 @@
 """Semantic and panoptic segmentation, scored from label maps."""
 
-from boxscore.segmentation.panoptic import panoptic_quality
-from boxscore.segmentation.panoptic_files import panoptic_quality_from_files
-from boxscore.segmentation.panoptic_result import PanopticResult
-from boxscore.segmentation.semantic import MeanIoU, mean_iou
-from boxscore.segmentation.semantic_files import mean_iou_from_folders
-from boxscore.segmentation.semantic_result import MeanIoUResult
+from boxscore.segmentation.panoptic.evaluation import panoptic_quality
+from boxscore.segmentation.panoptic.files import panoptic_quality_from_files
+from boxscore.segmentation.panoptic.result import PanopticResult
+from boxscore.segmentation.semantic.evaluation import mean_iou
+from boxscore.segmentation.semantic.folders import mean_iou_from_folders
+from boxscore.segmentation.semantic.result import MeanIoUResult
+from boxscore.segmentation.semantic.streaming import MeanIoU
 
 __all__ = [
     "MeanIoU",

@@ -1,79 +1,136 @@
-"""Reading a label map from an image file."""
+"""Read label images from files, one at a time or on several threads."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from boxscore._core.folders import read_file
-from boxscore._utils.arrays import Array, as_array
-from boxscore._utils.errors import InputError, warn
+from boxscore import _core
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError
 from boxscore._utils.images import open_image
 from boxscore.segmentation import png
-from boxscore.segmentation.maps import as_labels
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+MEMORY_BUDGET = 24 << 20
+"""What the threads after the third may take together: less than Python and numpy themselves do."""
+
+THREAD_BYTES = 1 << 19
+"""The stack and heap of a thread, apart from its images."""
+
+_TIFF_BITS_PER_SAMPLE = 258
 
 
-def read_class_map(path: str) -> tuple[Array, Array]:
-    """Read an image's grey levels or palette indices, and its palette. Alpha is passed over."""
-    samples, palette = _read_samples(path)
-    if samples.shape[2] > 2:
-        raise InputError(
-            f"{path}: a colour image does not say which class each colour is; "
-            "save each pixel's class as its grey level or palette index"
-        )
-    if _may_hold_labels(palette, samples[:, :, 0]):
-        warn(
-            f"{os.path.dirname(path)}: palette indices were taken as the labels, but the palettes "
-            "hold other grey levels, as an optimiser leaves them. If those are the labels, "
-            "save them as grey"
-        )
-    return samples[:, :, 0], palette
+class LabelImage(NamedTuple):
+    """The content of an image file, with nothing scaled and no palette applied."""
+
+    path: str
+    samples: Array
+    """Shape (height, width, channels)."""
+    bit_depth: int
+    palette: Array
+    """The RGB colour of each index; empty if the samples are not palette indices."""
+
+    @property
+    def is_color(self) -> bool:
+        return self.samples.shape[2] > 2
+
+    @property
+    def values(self) -> Array:
+        """The grey levels or palette indices, without any alpha channel."""
+        return self.samples[:, :, 0]
+
+    def displayed_colors(self) -> Array | None:
+        """Return the RGB colour that a viewer shows for each stored value of up to 8 bits."""
+        if len(self.palette):
+            return self.palette if self.values.max() < len(self.palette) else None
+        if self.is_color or self.bit_depth > 8 or self.samples.dtype != np.uint8:
+            return None
+        levels = np.arange(0, 256, _gray_step(self.bit_depth), dtype=np.uint8)
+        return np.column_stack([levels] * 3)
+
+    def displayed_grays(self) -> Array | None:
+        """Return the 8-bit grey level of each stored value, or None if there are other colours."""
+        if np.any(self.palette != self.palette[:, :1]):
+            return None
+        colors = self.displayed_colors()
+        return None if colors is None else colors[:, 0]
 
 
-def _may_hold_labels(palette: Array, indices: Array) -> bool:
-    """A palette for display has colours, or else runs evenly from black to white."""
-    if not len(palette) or np.ptp(palette, axis=1).any():
-        return False
-    levels = palette[: int(indices.max()) + 1, 0].tolist()
-    is_ramp = np.allclose(palette[:, 0], np.linspace(0, 255, len(palette)), atol=1)
-    return not is_ramp and len({*levels}) == len(levels) and levels != [*range(len(levels))]
+def read_label_image(path: str) -> LabelImage:
+    """Read a PNG with our own decoder, and any other lossless format with Pillow."""
+    data = Path(path).read_bytes()
+    if not data.startswith(png.SIGNATURE):
+        return _read_with_pillow(path)
+    try:
+        bit_depth = png.read_header(data).bit_depth
+        return LabelImage(path, png.decode_png(data), bit_depth, _as_colors(png.read_palette(data)))
+    except InputError as error:
+        raise InputError(f"{path}: cannot read the image: {error}") from None
 
 
-def read_id_map(path: str, listed: Collection[int]) -> Array:
-    """Read grey levels or palette indices, or else colours, as a void element a pixel.
+def map_image_pairs(
+    function: Callable[[T], U], items: Sequence[T], paths: Sequence[str], scratch_bytes: int = 0
+) -> Generator[U, None, None]:
+    """Yield `function(item)` for each item in order, on as many threads as memory allows.
 
-    The core turns colours into ids as it counts, since a second map costs as much as decoding.
-    An optimiser moves the colours into a palette, which shows in their being the ids `listed`.
+    Args:
+        function: Reads and scores the two images of an item.
+        items: One for each pair of images.
+        paths: The files of all images. The largest stands for the size of an image.
+        scratch_bytes: What `function` needs beside the images.
     """
-    samples, palette = _read_samples(path)
-    if len(palette) and (indices := samples[:, :, 0]).max() < len(palette):
-        ids = (palette @ [1, 256, 65536]).astype(np.int32)
-        if {0, *ids.tolist()}.issuperset(listed):
-            used = ids[np.flatnonzero(np.bincount(indices.ravel()))].tolist()
-            if len({*used}) == len(used) and {0, *used} == {0, *listed}:
-                return ids[indices]
-    channels = samples.shape[2]
-    if channels <= 2:
-        return as_labels(as_array(samples[:, :, 0], path), path)
-    return samples.view(f"V{channels}")[:, :, 0]
+    if not items:
+        return
+    image_bytes = _decoded_bytes(max(paths, key=os.path.getsize))
+    thread_bytes = 4 * image_bytes + scratch_bytes + THREAD_BYTES  # Two images and their copies.
+    threads = min(_core.num_threads(), 3 + MEMORY_BUDGET // thread_bytes)
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(function, items)
 
 
-def _read_samples(path: str) -> tuple[Array, Array]:
-    """Also return the palette, shaped (entries, 3), which may be empty."""
-    data = read_file(path, None)  # `open` would hand the GIL to and fro five times
-    if data.startswith(png.SIGNATURE):
-        try:
-            return png.decode_png(data), _as_colours(png.read_palette(data))
-        except InputError as error:
-            raise InputError(f"{path}: cannot read the image: {error}") from None
+def _decoded_bytes(path: str) -> int:
+    """Estimate the memory that an image takes, from its header."""
+    data = Path(path).read_bytes()
+    if not data.startswith(png.SIGNATURE):
+        with open_image(path) as image:
+            return 4 * image.width * image.height
+    try:
+        header = png.read_header(data)
+    except InputError:
+        return 0  # The error is reported when the file is scored.
+    return header.width * header.height * header.channels * max(1, header.bit_depth // 8)
+
+
+def _read_with_pillow(path: str) -> LabelImage:
     with open_image(path) as image:
         if image.format in ("JPEG", "MPO") or "jpeg" in str(image.info.get("compression")):
             raise InputError(f"{path}: JPEG compression changes labels; save them as PNG")
-        if (pages := getattr(image, "n_frames", 1)) > 1:
-            raise InputError(f"{path}: a label file must hold one image, got {pages}")
+        frames = getattr(image, "n_frames", 1)
+        if frames > 1:
+            raise InputError(f"{path}: a label file must hold one image, got {frames}")
+        samples = np.atleast_3d(np.asarray(image))
+        bit_depth = 8 * samples.itemsize
+        if image.mode == "1":
+            samples, bit_depth = samples.astype(np.uint8), 1
+        elif image.mode == "L" and hasattr(image, "tag_v2"):
+            # Pillow scales the samples of a 2-bit or 4-bit TIFF up to 8 bits.
+            bit_depth = image.tag_v2[_TIFF_BITS_PER_SAMPLE][0]
+            samples = samples // _gray_step(bit_depth)
         palette = image.getpalette() if image.mode in ("P", "PA") else None
-        return np.atleast_3d(np.asarray(image)), _as_colours(bytes(palette or ()))
+        return LabelImage(path, samples, bit_depth, _as_colors(bytes(palette or ())))
 
 
-def _as_colours(palette: bytes) -> Array:
-    return np.frombuffer(palette, np.uint8, len(palette) // 3 * 3).reshape(-1, 3)
+def _gray_step(bit_depth: int) -> int:
+    """Return how far apart the grey levels of this depth lie on the scale from 0 to 255."""
+    return 255 // (2**bit_depth - 1)
+
+
+def _as_colors(palette: bytes) -> Array:
+    entries = len(palette) // 3
+    return np.frombuffer(palette, np.uint8, 3 * entries).reshape(entries, 3)

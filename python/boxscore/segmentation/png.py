@@ -1,16 +1,14 @@
-"""Reading the samples of a PNG file as they are stored.
+"""Decode a PNG file into its samples, exactly as they are stored.
 
-Decoding is nearly all the time that scoring a folder takes. On label images, Pillow, OpenCV, libpng
-and libspng each need longer to decode than the fastest rival needs to decode and score, and twice
-as long as libdeflate and the core. Their bindings, Pillow apart, also apply the palette, and Pillow
-stretches 2-bit and 4-bit grey to 8 bits: either would change the labels.
-
-The checksums of the chunks and of the stream are verified, and so is the size of the stream.
+Decoding is nearly all the time that scoring a folder takes, and on label images libdeflate and the
+core's row filters are three times as fast as Pillow. Libraries also change the labels: most apply
+the palette, and Pillow scales 2-bit and 4-bit grey to 8 bits.
 """
 
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,15 +18,21 @@ from boxscore._utils.errors import InputError, import_extra
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 MAX_PIXELS = 1 << 30
+
 MAX_EXPANSION = 1032
 """No DEFLATE stream inflates by more than this factor."""
 
-CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
-"""By colour type: grey, RGB, palette, grey with alpha, RGBA."""
-_COLOUR_TYPE_AT, _INDEXED = 25, 3
+_GRAY, _RGB, _INDEXED, _GRAY_ALPHA, _RGBA = 0, 2, 3, 4, 6
+_CHANNELS = {_GRAY: 1, _RGB: 3, _INDEXED: 1, _GRAY_ALPHA: 2, _RGBA: 4}
+_LABEL_DEPTHS = {
+    _GRAY: (1, 2, 4, 8, 16),
+    _RGB: (8,),
+    _INDEXED: (1, 2, 4, 8),
+    _GRAY_ALPHA: (8, 16),
+    _RGBA: (8,),
+}
 
-ONE_PASS = ((0, 0, 1, 1),)
-ADAM7_PASSES = (
+_ADAM7_PASSES = (
     (0, 0, 8, 8),
     (0, 4, 8, 8),
     (4, 0, 8, 4),
@@ -40,75 +44,114 @@ ADAM7_PASSES = (
 """The first row and column of each pass of an interlaced image, and its steps down and across."""
 
 
-def decode_png(data: bytes) -> Array:
-    """Return the samples with shape (height, width, channels); a palette is not applied."""
-    chunks = list(_chunks(memoryview(data)))
-    if not chunks or chunks[0][0] != b"IHDR" or len(chunks[0][1]) != 13:
+class Header(NamedTuple):
+    """The fields of a PNG's IHDR chunk that say how its pixels are stored."""
+
+    width: int
+    height: int
+    bit_depth: int
+    color_type: int
+    is_interlaced: bool
+
+    @property
+    def channels(self) -> int:
+        return _CHANNELS[self.color_type]
+
+    def stream_bytes(self, height: int, width: int) -> int:
+        """Return the inflated size of this many pixels. Each row starts with a filter byte."""
+        row_bits = width * self.channels * self.bit_depth
+        return height * (1 + (row_bits + 7) // 8)
+
+
+def read_header(data: bytes) -> Header:
+    """Read the header of a PNG file, and check that the image can hold labels."""
+    kind, body = next(_chunks(data), (b"", b""))
+    if kind != b"IHDR" or len(body) != 13:
         raise InputError("it does not begin with a PNG header")
-    width, height, depth, colour_type, _, _, interlaced = struct.unpack(">IIBBBBB", chunks[0][1])
-    channels = CHANNELS.get(colour_type, 0)
-    if depth not in {1: (1, 2, 4, 8, 16), 2: (8, 16), 3: (8,), 4: (8,)}.get(channels, ()):
-        raise InputError(f"colour type {colour_type} with {depth}-bit samples cannot hold labels")
+    width, height, depth, color_type, _, _, interlace = struct.unpack(">IIBBBBB", body)
+    if depth not in _LABEL_DEPTHS.get(color_type, ()):
+        raise InputError(f"colour type {color_type} with {depth}-bit samples cannot hold labels")
     if not 0 < width * height <= MAX_PIXELS:
         raise InputError(f"it must have 1 to {MAX_PIXELS:,} pixels, got {width} x {height}")
-
-    passes = [
-        (range(top, height, down), range(left, width, across))
-        for top, left, down, across in (ADAM7_PASSES if interlaced else ONE_PASS)
-        if top < height and left < width
-    ]
-    sizes = [len(ys) * (1 + (len(xs) * channels * depth + 7) // 8) for ys, xs in passes]
-    stream = _inflate(b"".join(body for kind, body in chunks if kind == b"IDAT"), sum(sizes))
-    if not interlaced:
-        return _samples(stream, height, width, channels, depth)
-    image = np.empty((height, width, channels), np.uint16 if depth == 16 else np.uint8)
-    for (ys, xs), part in zip(
-        passes, np.split(stream, np.cumsum(sizes[:-1], dtype=int)), strict=True
-    ):
-        samples = _samples(part, len(ys), len(xs), channels, depth)
-        image[ys.start :: ys.step, xs.start :: xs.step] = samples
-    return image
+    return Header(width, height, depth, color_type, bool(interlace))
 
 
 def read_palette(data: bytes) -> bytes:
-    """The red, green and blue of each index, or nothing if a file that decodes has no indices."""
-    if data[_COLOUR_TYPE_AT] != _INDEXED:
+    """Return the red, green and blue of each palette index, or nothing if there are no indices."""
+    if read_header(data).color_type != _INDEXED:
         return b""
-    return next((bytes(body) for kind, body in _chunks(memoryview(data)) if kind == b"PLTE"), b"")
+    return next((bytes(body) for kind, body in _chunks(data) if kind == b"PLTE"), b"")
 
 
-def _chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
-    """Yield the kind and body of each chunk that pixels depend on."""
+def decode_png(data: bytes) -> Array:
+    """Return the samples, with shape (height, width, channels). A palette is not applied."""
+    header = read_header(data)
+    compressed = b"".join(body for kind, body in _chunks(data) if kind == b"IDAT")
+    if header.is_interlaced:
+        return _decode_interlaced(compressed, header)
+    stream = _inflate(compressed, header.stream_bytes(header.height, header.width))
+    return _to_samples(stream, header.height, header.width, header)
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    """Yield the kind and body of each chunk that the pixels depend on, verifying its checksum."""
+    view = memoryview(data)
     start = len(SIGNATURE)
-    while (kind := bytes(data[start + 4 : start + 8])) != b"IEND":
+    while (kind := data[start + 4 : start + 8]) != b"IEND":
         end = start + 8 + int.from_bytes(data[start : start + 4], "big")
         if end + 4 > len(data):
             raise InputError("it is cut short")
+        if kind == b"fdAT":  # The pixels of any frame but the first.
+            raise InputError("it is an animated PNG, and a label file must hold one image")
         if kind in (b"IHDR", b"PLTE", b"IDAT"):
-            if zlib.crc32(data[start + 4 : end]) != int.from_bytes(data[end : end + 4], "big"):
+            if zlib.crc32(view[start + 4 : end]) != int.from_bytes(data[end : end + 4], "big"):
                 raise InputError(f"its {kind.decode()} chunk fails its checksum")
-            yield kind, data[start + 8 : end]
+            yield kind, view[start + 8 : end]
         start = end + 4
 
 
+def _decode_interlaced(compressed: bytes, header: Header) -> Array:
+    """Decode the Adam7 passes, each of which is stored like a small image of its own."""
+    passes = [
+        (range(top, header.height, down), range(left, header.width, across))
+        for top, left, down, across in _ADAM7_PASSES
+        if top < header.height and left < header.width
+    ]
+    sizes = [header.stream_bytes(len(rows), len(columns)) for rows, columns in passes]
+    streams = np.split(_inflate(compressed, sum(sizes)), np.cumsum(sizes)[:-1])
+    dtype = np.uint16 if header.bit_depth == 16 else np.uint8
+    image = np.empty((header.height, header.width, header.channels), dtype)
+    for (rows, columns), stream in zip(passes, streams, strict=True):
+        samples = _to_samples(stream, len(rows), len(columns), header)
+        image[rows.start :: rows.step, columns.start :: columns.step] = samples
+    return image
+
+
 def _inflate(compressed: bytes, size: int) -> Array:
+    """Decompress a zlib stream that must hold exactly `size` bytes."""
     deflate = import_extra("deflate", "formats")
+    damaged = InputError("its pixel data is damaged, or not of the size that its header states")
+    if size > MAX_EXPANSION * len(compressed):  # Checked first, so that nothing is allocated.
+        raise damaged
     try:
-        fits = size <= MAX_EXPANSION * len(compressed)
-        stream = deflate.zlib_decompress(compressed, size) if fits else b""
+        stream = deflate.zlib_decompress(compressed, size)
     except deflate.DeflateError:
-        stream = b""
+        raise damaged from None
     if len(stream) != size:
-        raise InputError("its pixel data is damaged, or not of the size that its header states")
+        raise damaged
     return np.frombuffer(stream, np.uint8)
 
 
-def _samples(stream: Array, height: int, width: int, channels: int, depth: int) -> Array:
-    unfilter_rows(stream, height, max(1, channels * depth // 8))
-    rows = stream[:-height].reshape(height, -1)
+def _to_samples(stream: Array, height: int, width: int, header: Header) -> Array:
+    """Undo the row filters in place, and unpack each sample into an element of its own."""
+    depth = header.bit_depth
+    unfilter_rows(stream, height, max(1, header.channels * depth // 8))
+    rows = stream[:-height].reshape(height, -1)  # The filter bytes are gone.
     if depth == 16:
         rows = rows.view(">u2").astype(np.uint16)
     elif depth < 8:
-        parts = [rows >> shift & (1 << depth) - 1 for shift in range(8 - depth, -1, -depth)]
-        rows = np.stack(parts, axis=-1).reshape(height, -1)[:, :width]
-    return rows.reshape(height, width, channels)
+        mask = (1 << depth) - 1
+        shifts = range(8 - depth, -1, -depth)  # The first sample is in the highest bits.
+        unpacked = np.stack([(rows >> shift) & mask for shift in shifts], axis=-1)
+        rows = unpacked.reshape(height, -1)[:, :width]
+    return rows.reshape(height, width, header.channels)

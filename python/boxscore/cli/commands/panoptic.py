@@ -13,11 +13,11 @@ from boxscore.segmentation import panoptic_quality_from_files
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("truth", metavar="TRUTH_JSON", help="the true segments and the categories")
     parser.add_argument("pred", metavar="PRED_JSON", help="the predicted segments")
-    for side in "truth", "pred":
+    for option in "truth", "pred":
         parser.add_argument(
-            f"--{side}-folder",
+            f"--{option}-folder",
             metavar="DIR",
-            help=f"the PNG files of {side.upper()}_JSON; default: its path without the extension",
+            help=f"the PNG files of {option.upper()}_JSON; default: its path without the extension",
         )
     add_json_option(parser)
 

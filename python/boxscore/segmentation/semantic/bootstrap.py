@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from boxscore._core.segmentation import PixelCounts
 from boxscore._utils.arrays import Floats
 from boxscore._utils.errors import warn
 from boxscore.resampling.intervals import Interval, Resampling
+from boxscore.segmentation.semantic.counts import PixelCounts
 
 BATCH_VALUES = 1 << 19
 """Resamples are taken in batches of about this many weights, which stay in the cache."""
@@ -22,7 +22,7 @@ def resampled_counts(counts: PixelCounts, resampling: Resampling) -> Iterator[Fl
     holds them exactly in any order.
     """
     images, num_classes = counts.images, counts.num_classes
-    rows = counts.tallies()
+    rows = np.column_stack(counts.by_image())
     rows = rows[np.argsort(rows[:, 1], kind="stable")]
     present, starts = np.unique(rows[:, 1], return_index=True)
     images_of_class = np.split(rows[:, 0].copy(), starts[1:])
@@ -43,7 +43,7 @@ def resampled_counts(counts: PixelCounts, resampling: Resampling) -> Iterator[Fl
 
 def warn_of_rare_classes(counts: PixelCounts, exclude: Sequence[int]) -> None:
     """Resampling cannot stand in for classes that were hardly seen: see bench/coverage/miou.py."""
-    rows = counts.tallies()
+    rows = np.column_stack(counts.by_image())
     in_truth = np.bincount(rows[rows[:, 3] > 0, 1], minlength=counts.num_classes)
     images = np.delete(in_truth, [*exclude])
     rare, present = ((images > 0) & (images <= FEW_IMAGES)).sum(), (images > 0).sum()

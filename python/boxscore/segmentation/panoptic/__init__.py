@@ -1,0 +1,1 @@
+"""Panoptic quality. `matching` pairs the segments of an image, and `metrics` holds the formulas."""

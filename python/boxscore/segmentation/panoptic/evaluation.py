@@ -1,0 +1,122 @@
+"""Panoptic quality from maps of segment ids."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from boxscore._utils.errors import InputError
+from boxscore.segmentation.inputs import LabelMaps, MapPair, as_map_pairs
+from boxscore.segmentation.panoptic import checks
+from boxscore.segmentation.panoptic.matching import ImageMatches, count_overlaps, match_segments
+from boxscore.segmentation.panoptic.metrics import collect_counts
+from boxscore.segmentation.panoptic.records import (
+    Categories,
+    Segments,
+    read_categories,
+    read_segments,
+)
+from boxscore.segmentation.panoptic.result import PanopticResult
+
+Records: TypeAlias = Sequence[Mapping[str, object]]
+
+
+class ScoredImage(NamedTuple):
+    matches: ImageMatches
+    odd_truth: dict[str, str]
+    """What `checks.find_odd_truth` returned."""
+
+
+def panoptic_quality(
+    pred: LabelMaps,
+    target: LabelMaps,
+    *,
+    pred_segments: Records | Sequence[Records],
+    target_segments: Records | Sequence[Records],
+    categories: Records,
+) -> PanopticResult:
+    """Score maps of segment ids by the panoptic quality of Kirillov et al. (2019).
+
+    Segments of one category match if their IoU is above 0.5. The PQ of a category is the summed
+    IoU of its matches, divided by TP + FP / 2 + FN / 2.
+
+    Args:
+        pred: Predicted segment ids, with 0 for void: a map (H, W), a batch (N, H, W), or a list of
+            maps of any sizes.
+        target: True segment ids, in the same shapes.
+        pred_segments: For each image, its COCO `segments_info`: a list of dicts with `id` and
+            `category_id`. The list of a single image may be given as it is.
+        target_segments: The same for the truth, optionally with `iscrowd` and `area`.
+        categories: Dicts with `id`, `isthing` and optionally `name`.
+
+    Returns:
+        PQ, SQ and RQ for all categories, for things, for stuff and for each category.
+
+    Raises:
+        InputError: If the shapes differ, a record is malformed, a predicted segment lacks its
+            pixels or its record, or the predictions clearly number the categories otherwise.
+
+    >>> result = panoptic_quality(
+    ...     [[7, 7, 7, 0]],
+    ...     [[1, 1, 1, 1]],
+    ...     pred_segments=[{"id": 7, "category_id": 17}],
+    ...     target_segments=[{"id": 1, "category_id": 17}],
+    ...     categories=[{"id": 17, "name": "cat", "isthing": 1}],
+    ... )
+    >>> float(result)
+    0.75
+    """
+    by_id = read_categories(categories, "categories")
+    images = [image for maps in as_map_pairs(pred, target) for image in _split_batch(maps)]
+    truth = _segments_by_image(target_segments, len(images), by_id, is_truth=True)
+    predictions = _segments_by_image(pred_segments, len(images), by_id, is_truth=False)
+    scored = [
+        score_image(maps, true_segments, predicted_segments, use_threads=True)
+        for maps, true_segments, predicted_segments in zip(images, truth, predictions, strict=True)
+    ]
+    return build_result(scored, by_id)
+
+
+def score_image(
+    maps: MapPair, truth: Segments, predictions: Segments, *, use_threads: bool
+) -> ScoredImage:
+    """Count, check and match the segments of one image."""
+    overlaps = count_overlaps(maps, use_threads=use_threads)
+    checks.check_image(maps, overlaps, truth, predictions)
+    matches = match_segments(overlaps, truth, predictions)
+    return ScoredImage(matches, checks.find_odd_truth(maps, overlaps, truth))
+
+
+def build_result(images: Sequence[ScoredImage], categories: Categories) -> PanopticResult:
+    """Run the checks that need all images, and add up their matches."""
+    matches = [image.matches for image in images]
+    checks.warn_of_odd_truth([image.odd_truth for image in images])
+    checks.check_category_numbering(matches, categories)
+    return PanopticResult(collect_counts(matches, categories), categories, len(images))
+
+
+def _split_batch(maps: MapPair) -> list[MapPair]:
+    if maps.images == 1:
+        return [maps]
+    return [
+        MapPair(maps.pred[i], maps.target[i], f"pred[{i}]", f"target[{i}]")
+        for i in range(maps.images)
+    ]
+
+
+def _segments_by_image(
+    lists: object, images: int, categories: Categories, *, is_truth: bool
+) -> list[Segments]:
+    name = "target_segments" if is_truth else "pred_segments"
+    if not isinstance(lists, list | tuple):
+        raise InputError(f"{name} must be a list, got {type(lists).__name__}")
+    is_nested = len(lists) > 0 and isinstance(lists[0], list | tuple)
+    if images == 1 and not is_nested:
+        return [read_segments(lists, categories, name, is_truth=is_truth)]
+    if len(lists) != images:
+        raise InputError(
+            f"{name} must hold a list for each of {images} images, got {len(lists)}. The colours "
+            "of one (H, W, 3) image become ids as R + 256 G + 65536 B"
+        )
+    return [
+        read_segments(records, categories, f"{name}[{i}]", is_truth=is_truth)
+        for i, records in enumerate(lists)
+    ]

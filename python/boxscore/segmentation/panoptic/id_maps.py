@@ -1,0 +1,49 @@
+"""Read a map of segment ids from an image file."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from boxscore._utils.arrays import Array, as_array
+from boxscore.segmentation.inputs import as_labels
+from boxscore.segmentation.label_files import LabelImage, read_label_image
+from boxscore.segmentation.panoptic.records import VOID
+
+
+def read_id_map(path: str, listed_ids: Collection[int]) -> Array:
+    """Read the id of each pixel: its colour, or else its grey level or palette index.
+
+    Colours are returned as they are, with a void dtype whose elements are whole pixels. The core
+    turns them into ids as it counts, since a second map would cost as much as the decoding.
+
+    An optimiser may have moved the ids into a palette, or stored them in fewer bits. That shows in
+    the displayed colours being exactly the `listed_ids` of the image's records.
+    """
+    image = read_label_image(path)
+    if image.is_color:
+        channels = image.samples.shape[2]
+        return image.samples.view(f"V{channels}")[:, :, 0]
+    expected = {VOID, *listed_ids}
+    for id_of_value in _displayed_ids(image):
+        if not expected <= {VOID, *id_of_value.tolist()}:  # This spares most images a pass.
+            continue
+        used = id_of_value[_used_values(image)].tolist()
+        if len(set(used)) == len(used) and {VOID, *used} == expected:
+            return id_of_value[image.values]
+    return as_labels(as_array(image.values, path), path)
+
+
+def _displayed_ids(image: LabelImage) -> Iterator[Array]:
+    """Yield the ids of the stored values: those in an RGB image, then those in 8-bit grey."""
+    colors = image.displayed_colors()
+    if colors is not None:
+        yield colors @ np.array([1, 256, 65536], np.int32)
+    is_8_bit_gray = image.bit_depth == 8 and len(image.palette) == 0
+    if not is_8_bit_gray and (grays := image.displayed_grays()) is not None:
+        yield grays
+
+
+def _used_values(image: LabelImage) -> Array:
+    is_used = np.zeros(256, bool)
+    is_used[image.values] = True
+    return np.flatnonzero(is_used)

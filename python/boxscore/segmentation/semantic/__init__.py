@@ -1,0 +1,1 @@
+"""Mean IoU. The core counts pixels (`counts`), and `metrics` holds the formulas."""
