@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from sklearn import metrics as sk
 
-from boxscore import InputError, InputWarning, MeanIoU, mean_iou
+from boxscore import InputError, MeanIoU, mean_iou
 
 DTYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8"]
 
@@ -242,7 +242,6 @@ def test_result_prints_the_classes_present():
     assert "road" not in text
 
 
-@pytest.mark.filterwarnings("ignore:.*may be too narrow")
 @given(st.lists(st.integers(0, 6), max_size=4).map(sorted))
 def test_any_split_gives_the_same_result(cuts):
     pred, target = label_maps(0, (6, 8, 9), 4, run=5), label_maps(1, (6, 8, 9), 4, run=5)
@@ -305,39 +304,6 @@ def test_the_mean_of_equal_ious_is_that_iou(classes):
     target = np.arange(classes).repeat(10)
     pred = np.where(np.arange(len(target)) % 10, target, -1)
     assert float(mean_iou(pred, target, num_classes=classes, ignore_index=-1)) == 0.9
-
-
-@pytest.mark.filterwarnings("ignore:.*may be too narrow")
-def test_intervals_follow_from_full_evaluations_of_resampled_images():
-    pred, target = label_maps(0, (7, 6, 10), 5, run=30), label_maps(1, (7, 6, 10), 5, run=30)
-    target[0], pred[1, :2] = 255, 255
-    options = {"num_classes": 6, "exclude": [1]}
-    rng = np.random.default_rng(3)
-    draws = [rng.integers(7, size=7) for _ in range(50)]
-    samples = [mean_iou(pred[draw], target[draw], **options).metrics for draw in draws]
-    result = mean_iou(pred, target, **options)
-    for name, interval in result.intervals(resamples=50, seed=3, level=0.8).items():
-        values, estimate = [sample[name] for sample in samples], result.metrics[name]
-        plain = np.quantile(values, [0.1, 0.9])
-        both = np.clip([plain, plain - 2 * (np.mean(values) - estimate)], 0, 1)
-        assert interval == pytest.approx((estimate, both.min(), both.max()), rel=1e-12)
-
-
-def test_intervals_of_nothing_counted_are_undefined():
-    ignored = np.full((2, 3, 3), 255)
-    assert np.isnan(mean_iou(ignored, ignored, num_classes=3).intervals(9)["mIoU"]).all()
-
-
-def test_intervals_warn_where_many_classes_are_rare():
-    maps = np.array([0, 0, 0, 0, 1, 1, 1]).reshape(7, 1, 1, 1)
-    with pytest.warns(InputWarning, match="1 of 2 classes occur in at most 3 images"):
-        mean_iou(maps, maps, num_classes=3).intervals(9)
-    assert mean_iou(maps, maps, num_classes=3, exclude=[1]).intervals(9)["mIoU"] == (1, 1, 1)
-
-
-def test_intervals_need_two_images():
-    with pytest.raises(InputError, match="at least two, got 1"):
-        mean_iou([[0, 1]], [[0, 1]], num_classes=2).intervals()
 
 
 def test_class_names_must_be_in_one_order():

@@ -30,7 +30,7 @@ def check_peak_memory(code, folder=None):
 
 
 def test_arrays_and_their_intervals():
-    check_peak_memory(MANY_CLASSES + "boxscore.mean_iou(maps, maps, num_classes=847).intervals(64)")
+    check_peak_memory(MANY_CLASSES + "boxscore.mean_iou(maps, maps, num_classes=847).intervals()")
 
 
 def test_streaming():

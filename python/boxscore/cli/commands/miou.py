@@ -56,6 +56,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--intervals", action="store_true", help="add error bars, from resampling the images")
     add_json_option(parser)
     add_resampling_options(parser)
+    add(
+        "--groups",
+        choices=["folder"],
+        help="for error bars, leave out the images of one subfolder of TRUTH_DIR together",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -77,7 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
         progress=True,
     )
     if arguments.intervals:
-        intervals = result.intervals(*options)
+        intervals = result.intervals(*options, groups=arguments.groups)
         emit(arguments, {**result.to_dict(), "intervals": intervals.to_dict()}, result, intervals)
     else:
         emit(arguments, result.to_dict(), result)

@@ -7,6 +7,7 @@ example:
 import argparse
 
 from boxscore.cli.output import add_json_option, check_outputs, emit
+from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.segmentation import panoptic_quality_from_files
 
 
@@ -19,11 +20,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="DIR",
             help=f"the PNG files of {option.upper()}_JSON; default: its path without the extension",
         )
+    parser.add_argument(
+        "--intervals", action="store_true", help="add error bars, from resampling the images"
+    )
     add_json_option(parser)
+    add_resampling_options(parser, with_groups=True)
 
 
 def run(arguments: argparse.Namespace) -> None:
     check_outputs(arguments, inputs=[arguments.truth, arguments.pred])
+    options = resampling(arguments)
     result = panoptic_quality_from_files(
         arguments.truth,
         arguments.pred,
@@ -31,4 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
         pred_folder=arguments.pred_folder,
         progress=True,
     )
-    emit(arguments, result.to_dict(), result)
+    if arguments.intervals:
+        intervals = result.intervals(*options, groups=arguments.groups)
+        emit(arguments, {**result.to_dict(), "intervals": intervals.to_dict()}, result, intervals)
+    else:
+        emit(arguments, result.to_dict(), result)

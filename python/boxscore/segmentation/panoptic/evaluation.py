@@ -15,14 +15,16 @@ from boxscore.segmentation.panoptic.records import (
     read_segments,
 )
 from boxscore.segmentation.panoptic.result import PanopticResult
+from boxscore.segmentation.scored_images import ScoredImages
 
 Records: TypeAlias = Sequence[Mapping[str, object]]
 
 
-class ScoredImage(NamedTuple):
+class MatchedImage(NamedTuple):
+    """The matches of one image, and the warnings that its ground truth calls for."""
+
     matches: ImageMatches
     odd_truth: dict[str, str]
-    """What `checks.find_odd_truth` returned."""
 
 
 def panoptic_quality(
@@ -68,29 +70,31 @@ def panoptic_quality(
     images = [image for maps in as_map_pairs(pred, target) for image in _split_batch(maps)]
     truth = _segments_by_image(target_segments, len(images), by_id, is_truth=True)
     predictions = _segments_by_image(pred_segments, len(images), by_id, is_truth=False)
-    scored = [
-        score_image(maps, true_segments, predicted_segments, use_threads=True)
+    matched = [
+        match_image(maps, true_segments, predicted_segments, use_threads=True)
         for maps, true_segments, predicted_segments in zip(images, truth, predictions, strict=True)
     ]
-    return build_result(scored, by_id)
+    return build_result(matched, by_id, ScoredImages(range(len(images))))
 
 
-def score_image(
+def match_image(
     maps: MapPair, truth: Segments, predictions: Segments, *, use_threads: bool
-) -> ScoredImage:
+) -> MatchedImage:
     """Count, check and match the segments of one image."""
     overlaps = count_overlaps(maps, use_threads=use_threads)
     checks.check_image(maps, overlaps, truth, predictions)
     matches = match_segments(overlaps, truth, predictions)
-    return ScoredImage(matches, checks.find_odd_truth(maps, overlaps, truth))
+    return MatchedImage(matches, checks.find_odd_truth(maps, overlaps, truth))
 
 
-def build_result(images: Sequence[ScoredImage], categories: Categories) -> PanopticResult:
+def build_result(
+    matched: Sequence[MatchedImage], categories: Categories, images: ScoredImages
+) -> PanopticResult:
     """Run the checks that need all images, and add up their matches."""
-    matches = [image.matches for image in images]
-    checks.warn_of_odd_truth([image.odd_truth for image in images])
+    matches = [image.matches for image in matched]
+    checks.warn_of_odd_truth([image.odd_truth for image in matched])
     checks.check_category_numbering(matches, categories)
-    return PanopticResult(collect_counts(matches, categories), categories, len(images))
+    return PanopticResult(collect_counts(matches, categories), categories, images)
 
 
 def _split_batch(maps: MapPair) -> list[MapPair]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Hashable
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from boxscore._utils.files import PathLike, with_progress
 from boxscore.segmentation.inputs import MapPair, check_same_shape
 from boxscore.segmentation.label_files import map_image_pairs
 from boxscore.segmentation.panoptic import checks
-from boxscore.segmentation.panoptic.evaluation import ScoredImage, build_result, score_image
+from boxscore.segmentation.panoptic.evaluation import MatchedImage, build_result, match_image
 from boxscore.segmentation.panoptic.id_maps import read_id_map
 from boxscore.segmentation.panoptic.records import (
     Categories,
@@ -21,6 +22,7 @@ from boxscore.segmentation.panoptic.records import (
     record_error,
 )
 from boxscore.segmentation.panoptic.result import PanopticResult
+from boxscore.segmentation.scored_images import ScoredImages
 
 
 class _Annotation(NamedTuple):
@@ -76,6 +78,7 @@ def panoptic_quality_from_files(
         raise InputError(f"{truth_json} has no 'categories'; the ground truth comes first")
     categories = read_categories(document["categories"], f"{truth_json}: categories")
     truth = _read_annotations(document, truth_json, truth_folder, categories, is_truth=True)
+    images = _scored_images(list(truth), document.get("images"))
 
     document = _read_json(pred_json)
     checks.check_same_categories(document.get("categories"), categories, pred_json)
@@ -84,17 +87,27 @@ def panoptic_quality_from_files(
 
     pairs = [_AnnotationPair(truth[image_id], predictions[image_id]) for image_id in truth]
     paths = [annotation.path for pair in pairs for annotation in pair]
-    scored = map_image_pairs(_score_files, pairs, paths)
-    return build_result(list(with_progress(scored, len(pairs), "image", show=progress)), categories)
+    matched = map_image_pairs(_match_files, pairs, paths)
+    shown = with_progress(matched, len(pairs), "image", show=progress)
+    return build_result(list(shown), categories, images)
 
 
-def _score_files(pair: _AnnotationPair) -> ScoredImage:
+def _scored_images(image_ids: list[Hashable], records: object) -> ScoredImages:
+    """Look up each image in the truth's `images`, which only serve to group them for intervals."""
+    by_id = {}
+    for record in records if isinstance(records, list) else ():
+        if isinstance(record, dict) and isinstance(record.get("id"), Hashable):
+            by_id[record.get("id")] = record
+    return ScoredImages(image_ids, [by_id.get(image_id, {}) for image_id in image_ids])
+
+
+def _match_files(pair: _AnnotationPair) -> MatchedImage:
     truth, pred = pair
     true_ids = read_id_map(truth.path, truth.segments)
     pred_ids = read_id_map(pred.path, pred.segments)
     check_same_shape(pred_ids, true_ids, pred.path, truth.path)
     maps = MapPair(pred_ids, true_ids, pred.path, truth.path)
-    return score_image(maps, truth.segments, pred.segments, use_threads=False)
+    return match_image(maps, truth.segments, pred.segments, use_threads=False)
 
 
 def _read_json(path: PathLike) -> dict[str, object]:
@@ -116,7 +129,7 @@ def _read_annotations(
     categories: Categories,
     *,
     is_truth: bool,
-) -> dict[object, _Annotation]:
+) -> dict[Hashable, _Annotation]:
     """Return the image file and the segments of each image, by image id."""
     folder = Path(path).with_suffix("") if folder is None else Path(folder)
     if not folder.is_dir():
@@ -124,7 +137,7 @@ def _read_annotations(
             f"{folder} is not a folder; say where the PNG files of {path} are "
             "(--truth-folder, --pred-folder)"
         )
-    annotations: dict[object, _Annotation] = {}
+    annotations: dict[Hashable, _Annotation] = {}
     source = f"{path}: annotations"
     for index, record in enumerate_records(document["annotations"], source):
         try:

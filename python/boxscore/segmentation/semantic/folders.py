@@ -1,6 +1,7 @@
 """Mean IoU from two folders of label images."""
 
 import os
+import posixpath
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from functools import partial
@@ -11,6 +12,7 @@ from boxscore._utils.errors import InputError, check_choice
 from boxscore._utils.files import PathLike, list_names, with_progress
 from boxscore.segmentation.inputs import as_map_pair
 from boxscore.segmentation.label_files import LabelImage, map_image_pairs, read_label_image
+from boxscore.segmentation.scored_images import ScoredImages
 from boxscore.segmentation.semantic import checks
 from boxscore.segmentation.semantic.counts import BatchCounts, PixelCounts
 from boxscore.segmentation.semantic.evaluation import count_pixels
@@ -29,9 +31,17 @@ PixelValues: TypeAlias = Literal["auto", "stored", "displayed"]
 PIXEL_VALUES = ("auto", "stored", "displayed")
 
 
+class _File(NamedTuple):
+    path: str
+    name: str
+    """The path within the folder, with forward slashes."""
+
+
 class _FilePair(NamedTuple):
     truth: str
     pred: str
+    name: str
+    """The path of the true file within its folder."""
 
 
 class _CountedPair(NamedTuple):
@@ -108,7 +118,7 @@ def mean_iou_from_folders(
         counts = counts.copy(rules.num_classes)
     checks.check_folder_counts(counts, rules, classes_given=num_classes is not None)
 
-    result = MeanIoUResult(counts, rules)
+    result = MeanIoUResult(counts, rules, _scored_images(pairs))
     if pixel_values != "auto":
         result.protocol["pixel_values"] = pixel_values
     return result
@@ -118,7 +128,7 @@ def _count_folders(
     pairs: list[_FilePair], rules: LabelRules, pixel_values: PixelValues, progress: bool
 ) -> PixelCounts:
     count_pair = partial(_count_pair, rules=rules, pixel_values=pixel_values)
-    paths = [path for pair in pairs for path in pair]
+    paths = [path for pair in pairs for path in (pair.truth, pair.pred)]
     table_bytes = 12 * rules.num_classes**2  # The core's 32-bit table, and its 64-bit sums.
     counted_pairs = map_image_pairs(count_pair, pairs, paths, scratch_bytes=table_bytes)
     counted_pairs_shown = with_progress(counted_pairs, len(pairs), "image", show=progress)
@@ -163,31 +173,36 @@ def _largest_class(counts: PixelCounts, rules: LabelRules) -> int:
     return max([in_maps, *rules.exclude, *(new for new in remapped if new is not None)])
 
 
+def _scored_images(pairs: list[_FilePair]) -> ScoredImages:
+    names = [pair.name for pair in pairs]
+    return ScoredImages(names, [{"folder": posixpath.dirname(name)} for name in names])
+
+
 def _pair_files(
     truth_folder: PathLike, truth_suffix: str, pred_folder: PathLike, pred_suffix: str
 ) -> list[_FilePair]:
     """Pair files by name alone or, if a name is used twice, by their paths within the folders."""
     truth = _list_label_files(truth_folder, truth_suffix)
     pred = _list_label_files(pred_folder, pred_suffix)
-    truth_by_name = {key.rpartition("/")[2]: path for key, path in truth.items()}
-    pred_by_name = {key.rpartition("/")[2]: path for key, path in pred.items()}
+    truth_by_name = {posixpath.basename(key): file for key, file in truth.items()}
+    pred_by_name = {posixpath.basename(key): file for key, file in pred.items()}
     if len(truth_by_name) == len(truth) and len(pred_by_name) == len(pred):
         truth, pred = truth_by_name, pred_by_name
     _check_partners(truth, pred, pred_folder)
     _check_partners(pred, truth, truth_folder)
-    return [_FilePair(path, pred[key]) for key, path in truth.items()]
+    return [_FilePair(file.path, pred[key].path, file.name) for key, file in truth.items()]
 
 
-def _check_partners(files: dict[str, str], partners: dict[str, str], folder: PathLike) -> None:
-    unpaired = [path for key, path in files.items() if key not in partners]
+def _check_partners(files: dict[str, _File], partners: dict[str, _File], folder: PathLike) -> None:
+    unpaired = [file.path for key, file in files.items() if key not in partners]
     if unpaired:
         others = f", nor have {len(unpaired) - 1} more files" if len(unpaired) > 1 else ""
         raise InputError(f"{unpaired[0]} has no partner of its name in {folder}{others}")
 
 
-def _list_label_files(folder: PathLike, suffix: str) -> dict[str, str]:
+def _list_label_files(folder: PathLike, suffix: str) -> dict[str, _File]:
     """Return the label files by their path within `folder`, without extension or `suffix`."""
-    files: dict[str, str] = {}
+    files: dict[str, _File] = {}
     for name in list_names(folder, LABEL_SUFFIXES, nested=True):
         stem = name.rpartition(".")[0]
         if not stem.endswith(suffix):
@@ -195,8 +210,8 @@ def _list_label_files(folder: PathLike, suffix: str) -> dict[str, str]:
         key = stem.removesuffix(suffix)
         path = os.path.join(folder, name)
         if key in files:
-            raise InputError(f"{path} and {files[key]} have the same name")
-        files[key] = path
+            raise InputError(f"{path} and {files[key].path} have the same name")
+        files[key] = _File(path, name)
     if not files:
         patterns = ", ".join(f"*{suffix}{extension}" for extension in LABEL_SUFFIXES)
         raise InputError(f"{folder} holds no label images ({patterns})")

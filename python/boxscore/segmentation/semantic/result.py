@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from boxscore._core import __version__
 from boxscore._utils.arrays import Array, Floats
-from boxscore._utils.errors import InputError
 from boxscore._utils.results import Result
 from boxscore._utils.tables import Rows, Table
+from boxscore.resampling.groups import DEFAULT_GROUPS, GroupLabels
 from boxscore.resampling.intervals import Intervals, Resampling
-from boxscore.segmentation.semantic import bootstrap
+from boxscore.resampling.jackknife import jackknife_intervals
+from boxscore.segmentation.scored_images import ScoredImages
 from boxscore.segmentation.semantic.counts import PixelCounts
 from boxscore.segmentation.semantic.labels import LabelRules
 from boxscore.segmentation.semantic.metrics import (
@@ -23,6 +22,7 @@ from boxscore.segmentation.semantic.metrics import (
     class_iou,
     summarize,
 )
+from boxscore.segmentation.semantic.resampling import resample
 
 
 class MeanIoUResult(Result):
@@ -42,8 +42,11 @@ class MeanIoUResult(Result):
     (0.75, 0.5)
     """
 
-    def __init__(self, counts: PixelCounts, rules: LabelRules) -> None:
+    def __init__(
+        self, counts: PixelCounts, rules: LabelRules, images: ScoredImages | None = None
+    ) -> None:
         self._counts = counts
+        self._images = images or ScoredImages(range(counts.images))
         self._rules = rules
         self._pixels = ClassPixels.from_confusion(counts.confusion)
 
@@ -103,24 +106,46 @@ class MeanIoUResult(Result):
         """
         return {**super().to_dict(), "confusion_matrix": self.confusion_matrix.tolist()}
 
-    def intervals(self, resamples: int = 1000, seed: int = 0, level: float = 0.95) -> Intervals:
-        """Bootstrap the images, for an interval around each of `metrics`."""
-        resampling = Resampling.checked(resamples, seed, level)
-        if (images := self._counts.images) < 2:
-            raise InputError(f"intervals resample images, so they need at least two, got {images}")
-        bootstrap.warn_of_rare_classes(self._counts, self._rules.exclude)
-        samples = [
-            summarize(ClassPixels(*sums), self._rules.exclude)
-            for batch in bootstrap.resampled_counts(self._counts, resampling)
-            for sums in batch.swapaxes(0, 1)
-        ]
-        intervals = {
-            name: bootstrap.widened_interval(
-                value, np.array([sample[name] for sample in samples]), resampling
-            )
-            for name, value in self.metrics.items()
-        }
-        return Intervals(intervals, resampling, "bootstrap over images, widened by its bias")
+    def intervals(
+        self,
+        resamples: int = DEFAULT_GROUPS,
+        seed: int = 0,
+        level: float = 0.95,
+        *,
+        groups: str | GroupLabels | None = None,
+    ) -> Intervals:
+        """Compute a confidence interval for each of `metrics` and each class's IoU.
+
+        An interval is for the mean figure over test sets of this size, and comes from leaving out
+        groups of images in turn.
+
+        Args:
+            resamples: The most groups to deal the images into.
+            seed: Chooses the deal.
+            level: The confidence level.
+            groups: Which images depend on each other, as the frames of one video do, and so are
+                left out together. It is a label for each image in the order they were scored.
+                For folders it may also be "folder", for each true file's subfolder, or a mapping
+                from the true files' paths within their folder to labels.
+
+        Returns:
+            The intervals. One that the data cannot support is NaN, and `reasons` says why.
+
+        Raises:
+            InputError: If an option is out of range, or an image has no label in `groups`.
+
+        >>> import boxscore
+        >>> target = [[[0, 0, 1, 1]]] * 20
+        >>> pred = [[[0, 0, 1, 1]]] * 10 + [[[0, 0, 0, 1]]] * 10
+        >>> estimate, low, high = boxscore.mean_iou(pred, target, num_classes=2).intervals()["mIoU"]
+        >>> round(estimate, 3), low < estimate < high
+        (0.775, True)
+        """
+        options = Resampling.checked(resamples, seed, level)
+        image_groups = self._images.deal(groups, options)
+        labels = Rows({"id": row["id"], "name": row["name"]} for row in self.per_class)
+        resampled = resample(self._counts.by_image(), labels, self._rules.exclude, image_groups)
+        return jackknife_intervals(resampled, options, Intervals)
 
     def _tables(self) -> Sequence[Table]:
         rows = []
