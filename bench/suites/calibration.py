@@ -21,7 +21,7 @@ def confidences(count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
 
 @cache
 def logits(count: int, classes: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """An overconfident classifier that is right about three times in four."""
+    """Return the logits of an overconfident classifier that is right three times in four."""
     rng = np.random.default_rng(seed)
     scores = 2 * rng.standard_normal((count, classes), np.float32)
     labels = rng.integers(classes, size=count)
@@ -29,9 +29,9 @@ def logits(count: int, classes: int, seed: int) -> tuple[np.ndarray, np.ndarray]
     return scores * np.float32(2.5), labels
 
 
-def agree(ours: float, theirs: float) -> bool:
-    """The rivals that work in float32 drift in the third digit."""
-    return bool(np.isclose(ours, float(theirs), rtol=1e-2))
+def agree(ours: float, reference: float) -> bool:
+    """Compare loosely, because the rivals that work in float32 drift in the third digit."""
+    return bool(np.isclose(ours, float(reference), rtol=1e-2))
 
 
 def vector_case(count: int, seed: int, strategy: str = "uniform") -> Case:
@@ -101,8 +101,8 @@ def matrix_cases(count: int, classes: int, seed: int) -> Iterator[Case]:
 
 
 def cases(seed: int) -> Iterator[Case]:
-    for count in (1_000, 50_000, 5_000_000):
+    for count in (50_000, 5_000_000):
         yield vector_case(count, seed)
     yield vector_case(1_000_000, seed, "quantile")
-    for count, classes in ((256, 10), (200_000, 10), (50_000, 1_000)):
+    for count, classes in ((200_000, 10), (50_000, 1_000)):
         yield from matrix_cases(count, classes, seed)

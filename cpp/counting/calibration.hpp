@@ -1,62 +1,61 @@
 // The passes over every prediction that calibration needs. T is float or double.
 //
-// Invalid values make a total NaN, and the caller then looks for them to word the error.
+// An invalid score makes a total NaN. The caller then searches for it, to name it in an error.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "base/buffer.hpp"
 
 namespace boxscore::counting {
 
-// Returns the summed log loss, and writes `cells`, shaped (bins, 2, 3): for the misses and then the
-// hits of each bin, their number, the sum of their confidences and the sum of the squares.
-template <class T>
-double bin_confidences(std::span<const T> confidence, const uint8_t* outcome, size_t bins,
-                       bool right_closed, double* cells);
-
-struct Bin {
-  struct {
-    double count, confidence, squares;
-  } misses, hits;
+struct BinnedConfidences {
+  // Shaped (bins, 2, 3). For the misses and then the hits of each bin: their number, the sum of
+  // their confidences and the sum of the squares.
+  std::vector<double> sums;
+  double log_loss = 0;  // Summed over the samples.
 };
 
-// The mean over samples of their bin's |accuracy - confidence|. NaN without samples.
-double mean_gap(std::span<const Bin> bins);
-
-// One row of class scores for each label. The functions below refuse a label that is no class.
+// Sorts the samples into bins of equal width. Any outcome but 0 is a hit.
 template <class T>
-struct LabelledRows {
+BinnedConfidences bin_confidences(std::span<const T> confidence, const uint8_t* outcome,
+                                  size_t bins, bool right_closed);
+
+// One row of class scores for each label. A label that is not a class raises an input error.
+template <class T>
+struct LabeledRows {
   const T* scores;
   size_t classes;
   std::span<const int64_t> labels;
 };
 
-// The most probable class of each row; the first wins a tie.
-struct TopLabels {
+// The most probable class of each row. The first class wins a tie.
+struct TopClasses {
   Buffer<double> confidence;
-  Buffer<uint8_t> correct;
-  double squared_error = 0, log_loss = 0;  // summed, and taken over all classes
+  Buffer<int64_t> classes;
+  double squared_error = 0;  // Summed over all rows and classes.
+  double log_loss = 0;       // Summed over all rows.
 };
 
-// A row's sum may differ from 1 by `tolerance`.
+// Finds the top classes of rows of probabilities, whose sums may differ from 1 by `tolerance`.
 template <class T>
-TopLabels top_of_probabilities(LabelledRows<T> rows, double tolerance);
+TopClasses top_of_probabilities(LabeledRows<T> rows, double tolerance);
 
-// A row's log loss counts as at most `most_loss`.
+// Finds the top classes of softmax(scale * logits). A row's log loss is limited to `max_loss`.
 template <class T>
-TopLabels top_of_logits(LabelledRows<T> rows, double scale, double most_loss);
+TopClasses top_of_logits(LabeledRows<T> rows, double scale, double max_loss);
 
-// The summed log loss of `scale * logits` changes with the scale by `slope / scale`, and that
-// changes by `curvature / scale^2`.
+// The derivatives of the summed log loss of softmax(scale * logits) with respect to the scale.
 struct LossDerivatives {
-  double slope = 0, curvature = 0;
-  double shortfall = 0;  // How far the labels' logits lie below the top ones, in all.
+  double slope = 0;      // The first derivative, times the scale.
+  double curvature = 0;  // The second derivative, times the scale squared.
+  double shortfall = 0;  // The sum over rows of the top logit minus the label's logit.
 };
 
 template <class T>
-LossDerivatives loss_derivatives(LabelledRows<T> rows, double scale);
+LossDerivatives loss_derivatives(LabeledRows<T> rows, double scale);
 
 }  // namespace boxscore::counting

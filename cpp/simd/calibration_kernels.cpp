@@ -14,7 +14,7 @@ constexpr double kLn2 = 0.6931471805599453;
 // Adding this rounds a small double to an integer, which the low bits of the sum then hold.
 constexpr double kRounder = 0x1.8p52;
 
-// Lane `i` gets `value(i)`. All arithmetic is in double precision, whatever the input's dtype.
+// Returns the vector of `value(0)`, `value(1)` and so on, widened to double precision.
 template <class Value>
 inline Doubles widen(const Value& value) {
   using Narrow [[gnu::vector_size(kWidth * sizeof(value(0)))]] = decltype(value(0));
@@ -29,7 +29,7 @@ inline Doubles widen(const Value& value) {
   }
 }
 
-// exp(x) for x in [-700, 0], to a relative error of about 1e-15 * (1 + |x| / 10).
+// Returns exp(x) for x in [-700, 0], to a relative error of about 1e-15 * (1 + |x| / 10).
 inline Doubles exp(Doubles x) {
   const Doubles rounded = x * (1 / kLn2) + kRounder;
   const Doubles r = x - (rounded - kRounder) * kLn2, r2 = r * r, r4 = r2 * r2;
@@ -42,34 +42,37 @@ inline Doubles exp(Doubles x) {
   return (low + r4 * (middle + r4 * high)) * power_of_two;
 }
 
-// A row a lane. Nothing is summed across lanes, so two classes cost as little a value as thousands.
+// Sums over the classes of several rows at once, with one row in each SIMD lane. Nothing is summed
+// across lanes, so the vectors are full however few classes there are.
 template <class T>
-class RowLanes {
+class RowGroup {
  public:
-  RowLanes(const T* rows, size_t count, size_t classes) : count_(min(count, kWidth)) {
-    for (size_t lane = 0; lane < kWidth; ++lane)
-      rows_[lane] = rows + min(lane, count - 1) * classes;
+  RowGroup(const T* rows, size_t count, size_t classes) : count_(min(count, kWidth)) {
+    for (size_t lane = 0; lane < kWidth; ++lane) {
+      rows_[lane] = rows + min(lane, count - 1) * classes;  // Spare lanes repeat the last row.
+    }
   }
 
-  Doubles scores(size_t of_class) const {
-    return widen([&](size_t lane) { return rows_[lane][of_class]; });
+  Doubles scores(size_t column) const {
+    return widen([&](size_t lane) { return rows_[lane][column]; });
   }
 
-  void rank(Doubles scores, size_t of_class) {
-    top_class_ = scores > top ? splat(uint64_t{of_class}) : top_class_;
+  void update_top(Doubles scores, size_t column) {
+    top_class_ = scores > top ? splat(uint64_t{column}) : top_class_;
     top = max(scores, top);
   }
 
   void add(Doubles weight, Doubles x) {
     weights_ += weight;
     squares_ += weight * weight;
-    first_ += weight * x;
-    second_ += weight * x * x;
+    weighted_x_ += weight * x;
+    weighted_x_squared_ += weight * x * x;
   }
 
   void write(RowSums* out) const {
     for (size_t i = 0; i < count_; ++i) {
-      out[i] = {top_class_[i], top[i], weights_[i], squares_[i], first_[i], second_[i]};
+      out[i] = {top_class_[i], top[i],         weights_[i],
+                squares_[i],   weighted_x_[i], weighted_x_squared_[i]};
     }
   }
 
@@ -79,47 +82,48 @@ class RowLanes {
   const T* rows_[kWidth];
   size_t count_;
   Bits top_class_{};
-  Doubles weights_{}, squares_{}, first_{}, second_{};
+  Doubles weights_{}, squares_{}, weighted_x_{}, weighted_x_squared_{};
 };
 
 template <class T>
 void sum_logits(const T* rows, size_t count, size_t classes, double scale, RowSums* out) {
-  constexpr double kNegligible = -300;  // Its weight can still be squared without underflow.
+  // Classes at or below this get no weight. Any other weight can be squared without underflow.
+  constexpr double kNegligible = -300;
   for (size_t first = 0; first < count; first += kWidth) {
-    RowLanes<T> lanes(rows + first * classes, count - first, classes);
-    for (size_t k = 0; k < classes; ++k) lanes.rank(lanes.scores(k), k);
+    RowGroup<T> group(rows + first * classes, count - first, classes);
+    for (size_t k = 0; k < classes; ++k) group.update_top(group.scores(k), k);
     for (size_t k = 0; k < classes; ++k) {
-      const Doubles x =
-          max(splat(kNegligible), (lanes.scores(k) - lanes.top) * scale);  // keeps NaN
-      lanes.add(x == kNegligible ? Doubles{} : exp(x), x);
+      // In this order of arguments, `max` passes a NaN on.
+      const Doubles x = max(splat(kNegligible), (group.scores(k) - group.top) * scale);
+      group.add(x == kNegligible ? Doubles{} : exp(x), x);
     }
-    lanes.write(out + first);
+    group.write(out + first);
   }
 }
 
 template <class T>
 void sum_probabilities(const T* rows, size_t count, size_t classes, RowSums* out) {
   for (size_t first = 0; first < count; first += kWidth) {
-    RowLanes<T> lanes(rows + first * classes, count - first, classes);
+    RowGroup<T> group(rows + first * classes, count - first, classes);
     for (size_t k = 0; k < classes; ++k) {
-      const Doubles probabilities = lanes.scores(k);
-      lanes.rank(probabilities, k);
-      lanes.add(probabilities < 0 ? splat(kNan) : probabilities, Doubles{});
+      const Doubles probabilities = group.scores(k);
+      group.update_top(probabilities, k);
+      group.add(probabilities < 0 ? splat(kNan) : probabilities, Doubles{});
     }
-    lanes.write(out + first);
+    group.write(out + first);
   }
 }
 
 // A sum of logarithms, kept as a product so that a sample costs one multiplication.
 class LogOfProduct {
  public:
-  // This many factors of at least kLeastProbability cannot underflow.
+  // This many factors of at least kMinProbability cannot underflow.
   static constexpr size_t kFactors = 16;
 
   void multiply(Doubles factor) { product_ *= factor; }
 
-  // Moves the exponents aside. Due after every kFactors factors.
-  void normalise() {
+  // Moves the product's binary exponent into a separate sum. Call it every kFactors factors.
+  void normalize() {
     exponents_ += (Vec<int64_t>)((Bits)product_ >> 52) - 1023;
     product_ = (Doubles)(((Bits)product_ << 12 >> 12) | (Bits)splat(1.0));
   }
@@ -138,83 +142,65 @@ class LogOfProduct {
   Vec<int64_t> exponents_{};
 };
 
-// The edges are k * (1 / count), as numpy.linspace rounds them. The nearest one decides the bin.
-// Returns `step` times the bin. Any value gets one, even NaN.
-inline Bits find_bin(Doubles confidence, UniformBins bins, uint64_t step) {
+// Returns the bin of each confidence, by comparing it with the nearest edge. The edges are
+// k * (1 / count), as numpy.linspace rounds them. Any value gets a valid bin, even NaN.
+inline Bits find_bin(Doubles confidence, UniformBins bins) {
   const auto count = static_cast<double>(bins.count);
-  const Doubles inside = min(max(confidence, splat(0.25 / count)), splat(1 - 0.25 / count));
-  const Doubles nearest = inside * count + kRounder, edge = (nearest - kRounder) * (1 / count);
-  const Bits above = (Bits)nearest * step - (Bits)splat(kRounder) * step;
-  // A value is at most the edge if the double before it is below the edge.
-  return (Doubles)((Bits)inside - uint64_t{bins.right_closed}) < edge ? above - step : above;
+  const Doubles clamped = min(max(confidence, splat(0.25 / count)), splat(1 - 0.25 / count));
+  const Doubles rounded = clamped * count + kRounder;
+  const Doubles edge = (rounded - kRounder) * (1 / count);
+  const Bits bin_above_edge = (Bits)rounded - (Bits)splat(kRounder);
+  const auto is_below = bins.right_closed ? clamped <= edge : clamped < edge;
+  return is_below ? bin_above_edge - 1 : bin_above_edge;
 }
 
-// Adds (1, c, c, 0) * (1, 1, c, 0) to a cell, which takes one store.
-inline void add_sample(uint64_t address, double c) {
-  using Terms [[gnu::vector_size(sizeof(CalibrationCell))]] = double;
-  using Lanes [[gnu::vector_size(sizeof(CalibrationCell))]] = int64_t;
-  const auto all = (Lanes)Terms{c, c, c, c};
-  const auto first = (Terms)((all & Lanes{0, -1, -1, 0}) | (Lanes)Terms{1, 0, 0, 0});
-  const auto second = (Terms)((all & Lanes{0, 0, -1, 0}) | (Lanes)Terms{1, 1, 0, 0});
-  void* const cell = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-  Terms sums;
-  std::memcpy(&sums, cell, sizeof sums);
-  sums += first * second;
-  std::memcpy(cell, &sums, sizeof sums);
+// Adds one sample to the three sums of a cell, in a single vector addition.
+inline void add_sample(CalibrationCell& cell, double confidence) {
+  using Sums [[gnu::vector_size(sizeof(CalibrationCell))]] = double;
+  Sums sums;
+  std::memcpy(&sums, &cell, sizeof sums);
+  sums += Sums{1, confidence, confidence * confidence, 0};
+  std::memcpy(&cell, &sums, sizeof sums);
 }
 
 template <class T>
 double bin(const T* confidence, const uint8_t* outcome, size_t count, UniformBins bins,
            CalibrationCell* cells) {
-  constexpr size_t kGroup = 8, kLag = 64, kRing = 2 * kLag;  // samples
-  constexpr size_t kCellBytes = sizeof(CalibrationCell), kCopiesBytes = kCellCopies * kCellBytes;
-  const Bits of_miss = splat<uint64_t>(reinterpret_cast<uintptr_t>(cells));
-  // Picks each lane's outcome from a little-endian word of them.
-  const Bits own_byte =
-      from_lanes<uint64_t>([](size_t lane) { return uint64_t{0xFF} << 8 * lane; });
+  constexpr size_t kChunk = LogOfProduct::kFactors * kWidth;
   LogOfProduct likelihood;
-  Bits highest{};  // As bits, NaN and negative values exceed 1. Adding 0 turns -0 into 0.
-  alignas(64) uint64_t addresses[kRing];  // of each sample's first cell
+  Vec<int64_t> is_invalid{};
 
-  const auto locate_group = [&](const T* values, const uint8_t* outcomes,
-                                size_t first) __attribute__((always_inline)) {
-    if (first % (LogOfProduct::kFactors * kWidth) == 0) likelihood.normalise();
-    for (size_t at = 0; at < kGroup; at += kWidth) {
-      const Doubles value = widen([&](size_t lane) { return values[at + lane]; });
-      uint64_t bytes = 0;
-      std::memcpy(&bytes, outcomes + at, kWidth);
-      const auto is_hit = (splat(bytes) & own_byte) != 0;
-      highest = max(highest, (Bits)(value + 0));
-      likelihood.multiply(max(is_hit ? value : 1 - value, splat(kLeastProbability)));
-      store(addresses + first % kRing + at,
-            find_bin(value, bins, 2 * kCopiesBytes) + (is_hit ? of_miss + kCopiesBytes : of_miss));
+  // Reads a whole chunk, but adds only its first `size` samples to the cells.
+  const auto add_chunk = [&](const T* values, const uint8_t* outcomes, size_t size) {
+    uint64_t hits[kChunk], cell_indices[kChunk];
+    for (size_t i = 0; i < kChunk; ++i) hits[i] = outcomes[i] != 0;
+    for (size_t i = 0; i < kChunk; i += kWidth) {
+      const Doubles value = widen([&](size_t lane) { return values[i + lane]; });
+      const Bits hit = load(hits + i);
+      is_invalid |= ~((value >= 0) & (value <= 1));
+      likelihood.multiply(max(hit != 0 ? value : 1 - value, splat(kMinProbability)));
+      store(cell_indices + i, (2 * find_bin(value, bins) + hit) * kCellCopies);
     }
-  };
-  const auto add_group = [&](size_t first, size_t size) {
+    likelihood.normalize();
     for (size_t i = 0; i < size; ++i) {
-      add_sample(addresses[first % kRing + i] + i % kCellCopies * kCellBytes,
-                 confidence[first + i]);
+      add_sample(cells[cell_indices[i] + i % kCellCopies], values[i]);
     }
   };
 
-  // Locating is a long chain of arithmetic and adding is mostly stores, so they overlap well.
-  size_t located = 0, added = 0;
-  for (; located + kGroup <= count; located += kGroup) {
-    locate_group(confidence + located, outcome + located, located);
-    if (located < kLag) continue;
-    add_group(added, kGroup);
-    added += kGroup;
+  size_t first = 0;
+  for (; first + kChunk <= count; first += kChunk) {
+    add_chunk(confidence + first, outcome + first, kChunk);
   }
-  T last_values[kGroup] = {};  // A miss of confidence 0 costs no loss.
-  uint8_t last_outcomes[kGroup] = {};
-  for (size_t i = located; i < count; ++i) {
-    last_values[i - located] = confidence[i];
-    last_outcomes[i - located] = outcome[i];
+  // The last chunk is padded with misses of confidence 0, whose loss is 0.
+  T last_values[kChunk] = {};
+  uint8_t last_outcomes[kChunk] = {};
+  for (size_t i = first; i < count; ++i) {
+    last_values[i - first] = confidence[i];
+    last_outcomes[i - first] = outcome[i];
   }
-  locate_group(last_values, last_outcomes, located);
-  for (; added < count; added += kGroup) add_group(added, min(kGroup, count - added));
-  likelihood.normalise();
-  return bits(highest > (Bits)splat(1.0)) == 0 ? 0 - likelihood.value() : kNan;
+  add_chunk(last_values, last_outcomes, count - first);
+  if (bits(is_invalid) != 0) return kNan;
+  return 0 - likelihood.value();  // Unlike negation, this never gives -0.
 }
 
 template <class T>

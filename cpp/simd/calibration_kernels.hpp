@@ -1,3 +1,4 @@
+// The loops over confidences and rows of class scores. All arithmetic is in double precision.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +9,7 @@ namespace boxscore::simd {
 // The samples that share a bin and an outcome.
 struct alignas(32) CalibrationCell {
   double count, sum, squares;  // The sums are of the confidences.
-  double unused;
+  double padding;              // Makes a cell one vector of four.
 };
 
 struct UniformBins {
@@ -16,14 +17,15 @@ struct UniformBins {
   bool right_closed;
 };
 
-// Sums over the classes of one row. For logits, `x` is (logit - top) * scale and a class weighs
-// exp(x). For probabilities, a class weighs its probability, and the last two sums stay zero.
+// Sums over the classes of one row. For logits, `x` is (logit - top) * scale and a class's weight
+// is exp(x). For probabilities, the weight is the probability, and the last two sums stay zero.
 struct RowSums {
   uint64_t top_class;  // The first wins a tie.
   double top, weight, squared_weight, weighted_x, weighted_x_squared;
 };
 
-// Most samples fall in the top bin. Spreading them over copies of the cells lets additions overlap.
+// Most samples fall in the top bin. With several copies of each cell, an addition need not wait for
+// the one before.
 constexpr size_t kCellCopies = 4;
 
 template <class T>
@@ -33,10 +35,10 @@ struct CalibrationKernelsFor {
   double (*bin)(const T* confidence, const uint8_t* outcome, size_t count, UniformBins bins,
                 CalibrationCell* cells);
 
-  // The weight is NaN if the row holds NaN or +inf, or nothing but -inf.
+  // Writes the sums of each row. Its weight is NaN if it holds NaN or +inf, or nothing but -inf.
   void (*sum_logits)(const T* rows, size_t count, size_t classes, double scale, RowSums* out);
 
-  // The weight is NaN if the row holds NaN or a negative value.
+  // Writes the sums of each row. Its weight is NaN if it holds NaN or a negative value.
   void (*sum_probabilities)(const T* rows, size_t count, size_t classes, RowSums* out);
 };
 
@@ -45,6 +47,6 @@ struct CalibrationKernels : CalibrationKernelsFor<float>, CalibrationKernelsFor<
 };
 
 // Log loss takes smaller probabilities as this one, as scikit-learn does in float64.
-constexpr double kLeastProbability = 0x1p-52;
+constexpr double kMinProbability = 0x1p-52;
 
 }  // namespace boxscore::simd

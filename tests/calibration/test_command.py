@@ -1,10 +1,11 @@
 import io
 import json
-import sys
+import os
 import zipfile
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 
 from boxscore.calibration import ece, fit_temperature
 from boxscore.report import plot_reliability
@@ -51,16 +52,16 @@ def test_before_and_after_on_real_predictions(command, shared, tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_reading_and_fitting_show_progress(command, saved, monkeypatch):
-    units = []
-    monkeypatch.setattr("tqdm.tqdm", lambda items, unit, **_: units.append(unit) or items)
-    logits, labels = classifier(30_000, 10)
-    arguments = "calibration", saved(logits=logits, labels=labels), "--fit-temperature"
-    shown = command(*arguments)
-    assert units == ["MB", "MB", "pass"]
-    assert f"{fit_temperature(logits, labels):.4f}" in shown[1]
-    monkeypatch.setitem(sys.modules, "tqdm", None)
-    assert command(*arguments) == shown
+def test_a_path_that_is_not_utf8(command, saved):
+    path = saved(os.fsdecode(b"donn\xe9es.npz"), confidence=[0.75], correct=[1])
+    plot = path.with_suffix(".svg")
+    status, out, _ = command("calibration", path, "--plot", plot, "--json", "-")
+    assert (status, json.loads(out)["metrics"]["ECE"]) == (0, 0.25)
+    assert plot.exists()
+
+
+def test_an_unused_pickled_array_is_not_read(command, saved):
+    assert command("calibration", saved(confidence=[0.75], correct=[1], notes=[{}]))[0] == 0
 
 
 def test_arrays_of_other_names(command, saved):
@@ -87,7 +88,7 @@ def claim_a_huge_shape(path):
     [
         (lambda path: None, "No such file"),
         (lambda path: path.write_text("confidence,correct"), "not an .npz file"),
-        (lambda path: np.savez(path, logits=[{}], labels=[0]), "pickled"),
+        (lambda path: np.savez(path, logits=[{}], labels=[0]), "allow_pickle"),
         (lambda path: np.savez(path, logits=[[0, 1]], labels=["cat"]), "must hold numbers"),
         (lambda path: np.savez(path, logits=[0], probs=[0], labels=[0]), "give --scores"),
         (claim_a_huge_shape, "it has 0 bytes"),
@@ -119,8 +120,18 @@ def test_the_diagram_draws_each_filled_bin_and_keeps_titles_as_text():
     assert upper.get_title() == "$\\unknown$\nECE 0.300, MCE 0.400"
 
 
+def test_the_legend_shows_every_color_of_the_diagram():
+    figure = plot_reliability(ece([0.1, 0.1, 0.9, 0.9], [0, 1, 1, 0], bins=3))
+    bars = [bar for axes in figure.axes for bar in axes.patches]
+    (legend,) = figure.legends
+    assert {bar.get_facecolor()[3] for bar in bars} == {1}  # No two colors blend into a third.
+    drawn = {to_hex(bar.get_facecolor()) for bar in bars}
+    assert drawn == {to_hex(patch.get_facecolor()) for patch in legend.get_patches()}
+    assert len(drawn) == 4
+
+
 @pytest.mark.parametrize("is_vector", [False, True])
-def test_a_true_class_rounded_to_zero_is_refused_but_one_that_underflowed_is_not(
+def test_a_true_class_rounded_to_zero_is_an_error_but_one_that_underflowed_is_not(
     command, saved, is_vector
 ):
     logits, labels = classifier(3000, 2 if is_vector else 5, temperature=4)

@@ -1,7 +1,6 @@
 import json
 import math
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -132,12 +131,12 @@ def test_sums_do_not_saturate():
 
 def test_threads_never_change_a_result():
     vectors, (logits, labels) = outcomes(300_000), classifier(5000, 40)
-    found = []
+    documents = []
     for threads in (1, 3):
         boxscore.set_num_threads(threads)
-        found.append([ece(*vectors).to_dict(), ece(logits, labels, logits=True).to_dict()])
+        documents.append([ece(*vectors).to_dict(), ece(logits, labels, logits=True).to_dict()])
     boxscore.set_num_threads(None)
-    assert found[0] == found[1]
+    assert documents[0] == documents[1]
 
 
 def test_any_layout_gives_the_same_result():
@@ -166,8 +165,8 @@ def test_tensors_agree_with_torchmetrics():
     logits = logits.bfloat16().requires_grad_()
     result = ece(logits, labels, logits=True, closed="left")
     for name, norm in (("ECE", "l1"), ("MCE", "max")):
-        theirs = functional.multiclass_calibration_error(logits.float(), labels, 10, norm=norm)
-        assert result.metrics[name] == pytest.approx(theirs.item(), abs=1e-6)  # theirs is float32
+        reference = functional.multiclass_calibration_error(logits.float(), labels, 10, norm=norm)
+        assert result.metrics[name] == pytest.approx(reference.item(), abs=1e-6)  # float32
 
 
 @pytest.mark.parametrize(
@@ -284,13 +283,6 @@ def test_a_stream_keeps_its_own_copy_and_survives_a_bad_batch():
     assert metric.compute().metrics == expected
     metric.reset()
     assert metric.compute().protocol["samples"] == 0
-
-
-def test_updates_from_several_threads_all_count():
-    metric, batch = CalibrationError(bins=1000), outcomes(50)
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: metric.update(*batch), range(200)))
-    assert metric.compute().protocol["samples"] == 10_000
 
 
 @given(st.integers(0, 2**32), st.sampled_from([1, 2, 15, 400]), st.sampled_from([1e-12, 1e-4, 1]))

@@ -18,9 +18,9 @@ def test_the_fit_agrees_with_scikit_learn(simd_target, classes, temperature):
     from sklearn.calibration import _TemperatureScaling
 
     logits, labels = classifier(400, classes, temperature=temperature, dtype=np.float32)
-    theirs = 1 / _TemperatureScaling().fit(logits.astype(np.float64), labels).beta_
+    expected = 1 / _TemperatureScaling().fit(logits.astype(np.float64), labels).beta_
     # Their search compares losses, which are flat to rounding within about 1e-7 of the optimum.
-    assert fit_temperature(logits, labels) == pytest.approx(theirs, rel=1e-6)
+    assert fit_temperature(logits, labels) == pytest.approx(expected, rel=1e-6)
 
 
 def test_a_fit_with_a_closed_form():
@@ -58,8 +58,8 @@ def test_bad_input_is_named(logits, labels, message):
 def test_every_way_to_apply_a_temperature_agrees():
     logits, labels = classifier(500, 10, temperature=2)
     assert np.allclose(apply_temperature(logits, 2), softmax(logits / 2), rtol=1e-13, atol=0)
-    margins, sides = logits[:, 0], labels == 0
-    for scores, truth in ((logits, labels), (margins, sides)):
+    margins, is_first = logits[:, 0], labels == 0
+    for scores, truth in ((logits, labels), (margins, is_first)):
         expected = pytest.approx(ece(scores / 2, truth, logits=True).metrics, rel=1e-9)
         assert ece(scores, truth, logits=True, temperature=2).metrics == expected
         assert ece(apply_temperature(scores, 1), truth, temperature=2).metrics == expected
@@ -90,6 +90,6 @@ def test_a_vector_of_probabilities_given_as_logits_draws_a_warning():
         fit_temperature(confidence, np.arange(50) % 4 > 0)
 
 
-def test_a_learnt_temperature_may_be_an_array_of_one_element():
+def test_a_learned_temperature_may_be_an_array_of_one_element():
     logits, _ = classifier(9, 3)
     assert np.allclose(apply_temperature(logits, np.array([1.5])), softmax(logits / 1.5))

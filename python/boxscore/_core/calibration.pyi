@@ -1,24 +1,26 @@
 from boxscore._utils.arrays import Array, Floats
 
-MOST_LOSS: float
-"""The log loss of the least probability that counts."""
-
-def are_scored_outcomes(confidence: object, outcome: object, /) -> bool:
-    """Whether these are vectors of floats and booleans, of one length, that need no coercion."""
+MAX_LOSS: float
+"""The log loss of a probability of 2⁻⁵², which smaller probabilities count as."""
 
 def bin_confidences(
-    confidence: Array, outcome: Array, bins: int, right_closed: bool, /
-) -> tuple[Floats, float]: ...
-def mean_gap(cells: Floats, /) -> float:
-    """The mean over samples of their bin's |accuracy - confidence|. NaN without samples."""
+    confidence: Array, correct: Array, bins: int, right_closed: bool, /
+) -> tuple[Floats, float]:
+    """Return the sums of each uniform bin, and the summed log loss, which is NaN for bad values.
+
+    The sums are shaped (bins, 2, 3). For the misses and then the hits, they are their number, the
+    sum of their confidences and the sum of the squares.
+    """
 
 def top_of_probabilities(
     scores: Array, labels: Array, tolerance: float, /
-) -> tuple[Floats, Array, float, float]: ...
+) -> tuple[Floats, Array, float, float]:
+    """Return each row's top probability and class, and the summed squared error and log loss."""
+
 def top_of_logits(
-    scores: Array, labels: Array, scale: float, most_loss: float, /
-) -> tuple[Floats, Array, float, float]: ...
-def loss_derivatives(
-    scores: Array, labels: Array, scale: float, /
-) -> tuple[float, float, float]: ...
-def sort_around(samples: Array, ranks: Array, /) -> None: ...
+    scores: Array, labels: Array, scale: float, max_loss: float, /
+) -> tuple[Floats, Array, float, float]:
+    """Return the same for softmax(scale * scores), with each row's loss at most `max_loss`."""
+
+def loss_derivatives(scores: Array, labels: Array, scale: float, /) -> tuple[float, float, float]:
+    """Return the slope, curvature and shortfall that cpp/counting/calibration.hpp defines."""

@@ -1,4 +1,4 @@
-"""Whether a classifier's confidence can be taken at its word."""
+"""Calibration: whether a classifier is right as often as its confidence says."""
 
 from boxscore.calibration.metric import CalibrationError, ece
 from boxscore.calibration.result import CalibrationResult, Reliability

@@ -6,125 +6,148 @@ import math
 import numpy as np
 
 from boxscore._core import calibration as core
-from boxscore._utils.arrays import Array, ArrayLike, Floats, check_all
+from boxscore._utils.arrays import Array, ArrayLike, Floats
 from boxscore._utils.errors import InputError, warn
 from boxscore._utils.files import with_progress
-from boxscore.calibration import inputs
+from boxscore.calibration import checks
+from boxscore.calibration.probabilities import sigmoid, to_logits
 
 LOG_BOUND = 10.0
 """The temperature lies between exp(-LOG_BOUND) and exp(LOG_BOUND), as in scikit-learn."""
 
-ZERO_TOLERANCE = 0.05
-"""The share by which the meaning of a zero may move a temperature."""
+FINAL_STEP = 1e-6
+"""The search ends after a step this small, which leaves an error of about its square."""
 
 
-def fit_temperature(logits: ArrayLike, labels: ArrayLike, *, progress: bool = False) -> float:
-    """Return the temperature T for which softmax(logits / T) has the least log loss.
+def fit_temperature(logits: ArrayLike, labels: ArrayLike, *, progress: bool = True) -> float:
+    """Find the temperature T for which softmax(logits / T) has the least log loss.
 
-    `logits` has shape (N, classes), or (N,) for a sigmoid with labels 0 and 1. Fit on held-out
-    data. Where no temperature is best, as when every prediction is right, this warns and returns
-    the bound that the loss falls towards. `progress` counts the passes on a terminal.
+    Args:
+        logits: Shape (N, classes), or (N,) for a sigmoid. Use held-out data.
+        labels: Shape (N,): the true classes, or 0 and 1 for a sigmoid.
+        progress: Whether long work shows its progress on a terminal.
+
+    Returns:
+        T, from exp(-10) to exp(10). Where no temperature is best, as when every prediction is
+        right, this warns and returns the bound that the loss falls towards.
+
+    Raises:
+        InputError: If there are no samples, a logit or label is invalid, or the labels are clearly
+            numbered one above or below the columns.
 
     >>> round(fit_temperature([[2.0, 0.0]] * 4, [0, 0, 0, 1]), 4)  # 2 / log(3)
     1.8205
     """
-    scores = inputs.as_scores(logits, "logits")
-    classes = inputs.as_labels(labels, scores).astype(np.int64, copy=False)
+    scores = checks.as_scores(logits, "logits")
+    classes = checks.as_labels(labels, scores).astype(np.int64, copy=False)
     if len(scores) == 0:
         raise InputError("fitting a temperature needs at least one sample")
-    inputs.warn_if_probabilities(scores)
+    checks.warn_if_probabilities(scores)
     if scores.ndim == 1:
-        inputs.check_logits(scores)
+        checks.check_logits(scores)
+        # Two columns with the same probabilities, in which an infinite logit becomes -inf.
         scores = np.stack([np.minimum(-scores, 0), np.minimum(scores, 0)], axis=1)
+        log_scale = _best_log_scale(scores, classes, progress)
+    else:
+        log_scale = _best_log_scale(np.ascontiguousarray(scores), classes, progress)
+        checks.check_numbering(scores.argmax(axis=1), classes, scores.shape[1], streaming=False)
 
-    log_scale = _best_log_scale(np.ascontiguousarray(scores), classes, progress)
     temperature = math.exp(-log_scale)
-    if abs(log_scale) > LOG_BOUND - 1e-3:
+    if math.isclose(abs(log_scale), LOG_BOUND, abs_tol=1e-3):
         cause = "every prediction is right" if log_scale > 0 else "logits are no better than chance"
         warn(f"the temperature stopped at its bound, {temperature:.3g}, as it does when {cause}")
     return temperature
 
 
-def fit_to_probabilities(probabilities: ArrayLike, labels: ArrayLike, *, progress: bool) -> float:
-    """`fit_temperature` on their logarithms, unless it hangs on what a true class's 0 is taken for.
+def fit_to_probabilities(probabilities: ArrayLike, labels: ArrayLike) -> float:
+    """Fit a temperature to the logarithms of probabilities.
 
-    Such a zero may stand for anything from the dtype's least value to the least one that occurs.
+    A true class's probability of 0 may stand for anything up to the smallest probability that
+    occurs. The fit is then made for both extremes, and they must agree.
     """
-    scores = inputs.as_scores(probabilities, "confidence")
-    classes, logits = inputs.as_labels(labels, scores), inputs.to_logits(scores)
-    temperature = fit_temperature(logits, classes, progress=progress)
+    scores = checks.as_scores(probabilities, "confidence")
+    classes = checks.as_labels(labels, scores)
+    logits = to_logits(scores)
+    temperature = fit_temperature(logits, classes)
     if scores.ndim == 1:
-        rows, is_floored = np.flatnonzero(scores == ~classes), scores % 1 == 0
+        of_label = np.where(classes, scores, 1 - scores)
+        is_saturated = (scores == 0) | (scores == 1)
     else:
-        rows, is_floored = np.flatnonzero(scores[np.arange(len(scores)), classes] == 0), scores == 0
-    if rows.size:
-        reach = abs(logits[~is_floored]).max(initial=0)
-        other = fit_temperature(logits.clip(-reach, reach), classes, progress=progress)
-        if not math.isclose(other, temperature, rel_tol=ZERO_TOLERANCE):
-            raise InputError(
-                f"row {rows[0]} gives its label a probability of 0 ({rows.size} rows in all), as "
-                "rounding, half precision and trees leave. By what that is taken for, the "
-                f"temperature runs from {other:.3g} to {temperature:.3g}. Save the logits, or "
-                "raise the zeros to a floor of your choice"
-            )
+        of_label = scores[np.arange(len(scores)), classes]
+        is_saturated = scores == 0
+    zero_rows = np.flatnonzero(of_label == 0)
+    if zero_rows.size:
+        largest = abs(logits[~is_saturated]).max(initial=0)
+        other_extreme = fit_temperature(logits.clip(-largest, largest), classes)
+        checks.check_zeros_are_harmless(zero_rows, other_extreme, temperature)
     return temperature
 
 
 def apply_temperature(logits: ArrayLike, temperature: float) -> Floats:
-    """Return softmax(logits / temperature) in float64, or the sigmoid for a vector of logits.
+    """Turn logits into probabilities at a temperature.
 
-    The predicted class never changes, not even through rounding.
+    Args:
+        logits: Shape (N, classes), or (N,) for a sigmoid.
+        temperature: A positive number, such as `fit_temperature` returns.
+
+    Returns:
+        softmax(logits / temperature), or the sigmoid, in float64. The predicted class never
+        changes, not even through rounding.
+
+    Raises:
+        InputError: If a logit or the temperature is invalid.
 
     >>> apply_temperature([[2.0, 0.0]], 1.8205).round(2)
     array([[0.75, 0.25]])
     """
-    scores = inputs.as_scores(logits, "logits")
-    temperature = inputs.as_temperature(temperature)
-    inputs.check_logits(scores)
-    inputs.warn_if_probabilities(scores)
+    scores = checks.as_scores(logits, "logits")
+    temperature = checks.as_temperature(temperature)
+    checks.check_logits(scores)
+    checks.warn_if_probabilities(scores)
     if scores.ndim == 1:
         positive = sigmoid(np.divide(scores, temperature, dtype=np.float64))
+        # A tiny logit rounds to 0.5. Move it one step back towards its own side.
         tied = np.flatnonzero(positive == 0.5)
         positive[tied] = np.nextafter(0.5, 0.5 + np.sign(scores[tied], dtype=np.float64))
         return positive
 
-    rows, top = np.arange(len(scores)), scores.argmax(axis=1)
-    weights = np.subtract(scores, scores[rows, top, None], dtype=np.float64)
-    weights /= temperature
-    np.exp(weights, out=weights)
-    weights /= weights.sum(axis=1, keepdims=True)
-    tied = np.flatnonzero(weights.argmax(axis=1) != top)
-    weights[tied, top[tied]] = np.nextafter(weights[tied].max(axis=1), 1)
-    return weights
-
-
-def sigmoid(logits: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-logits))
+    top = scores.argmax(axis=1)
+    top_logits = scores[np.arange(len(scores)), top]
+    probabilities = np.subtract(scores, top_logits[:, None], dtype=np.float64)
+    probabilities /= temperature
+    np.exp(probabilities, out=probabilities)
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    # Rounding can tie the top class with an earlier one. Raise it by one step.
+    tied = np.flatnonzero(probabilities.argmax(axis=1) != top)
+    probabilities[tied, top[tied]] = np.nextafter(probabilities[tied].max(axis=1), 1)
+    return probabilities
 
 
 def _best_log_scale(logits: Array, labels: Array, progress: bool) -> float:
-    """Find where the slope of the loss, which is convex in 1 / T, is zero.
+    """Find the log(1 / T) at which the slope of the loss, which is convex in 1 / T, is zero.
 
-    Newton's steps are taken in log(1 / T), and give way to bisection when they leave the bracket.
+    This takes Newton's steps, and bisects where a step would leave the bracket around the answer.
     """
-    low, high, at = -LOG_BOUND, LOG_BOUND, 0.0
-    for _ in with_progress(itertools.count(), 0, "pass", show=progress):  # 0: no known total
-        slope, curvature, shortfall = core.loss_derivatives(logits, labels, math.exp(at))
+    low, high = -LOG_BOUND, LOG_BOUND
+    log_scale = 0.0
+    for _ in with_progress(itertools.count(), 0, "pass", show=progress):
+        slope, curvature, shortfall = core.loss_derivatives(logits, labels, math.exp(log_scale))
         if not math.isfinite(slope):
-            inputs.check_logits(logits)
-            of_label = logits[np.arange(len(labels)), labels]
-            check_all(of_label > -np.inf, of_label, "logits", "a finite value for each true class")
+            checks.check_finite_loss(logits, labels)
             raise InputError("logits are too large to fit a temperature to")
-        if shortfall == 0:  # Sharpening only helps, unless all classes are tied.
-            return LOG_BOUND if (logits.max(axis=1) != logits.T).any() else 0.0
+        if shortfall == 0:  # Every label has the top logit, so sharpening helps unless all tie.
+            is_all_tied = (logits == logits[:, :1]).all()
+            return 0.0 if is_all_tied else LOG_BOUND
         if slope == 0:
-            return at
-        low, high = (low, at) if slope > 0 else (at, high)
-        step = -slope / max(curvature, abs(slope) / 2)
-        if abs(step) >= 1e-6 and not low < at + step < high:
-            step = (low + high) / 2 - at
-        at += step
-        if abs(step) < 1e-6:  # A Newton step this small leaves an error of about its square.
             break
-    return at
+        if slope > 0:
+            high = log_scale
+        else:
+            low = log_scale
+        step = -slope / max(curvature, abs(slope) / 2)  # At most 2, however flat the loss is.
+        if abs(step) >= FINAL_STEP and not low < log_scale + step < high:
+            step = (low + high) / 2 - log_scale
+        log_scale += step
+        if abs(step) < FINAL_STEP:
+            break
+    return log_scale

@@ -10,27 +10,35 @@ FILE is an .npz file with one array of scores and one of labels:
 import argparse
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from typing import NamedTuple
 
 from boxscore._utils.arrays import Array
 from boxscore._utils.errors import InputError
-from boxscore._utils.files import write_whole
+from boxscore._utils.files import suffix_of, write_whole
 from boxscore._utils.npz import open_npz
 from boxscore._utils.tables import Table
 from boxscore.calibration import CalibrationResult, ece
-from boxscore.calibration.tally import Settings
+from boxscore.calibration.settings import CalibrationSettings
 from boxscore.calibration.temperature import fit_temperature, fit_to_probabilities
 from boxscore.cli.output import add_json_option, check_outputs, emit
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 
 SCORE_NAMES = ("logits", "probabilities", "probs", "confidence", "predictions", "scores")
 LABEL_NAMES = ("labels", "correct", "targets", "ground_truth")
+PLOT_FORMATS = ("png", "svg", "pdf")
+
+
+class _Predictions(NamedTuple):
+    scores: Array
+    labels: Array
+    is_logits: bool
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument("file", metavar="FILE")
     for kind, names in (("scores", SCORE_NAMES), ("labels", LABEL_NAMES)):
-        text = f"the array of {kind}; found by itself if named {', '.join(names)}"
+        text = f"the array of {kind}; by default the one named {', '.join(names)}"
         parser.add_argument(f"--{kind}", metavar="NAME", help=text)
     parser.add_argument(
         "--logits", action="store_true", help="the scores are logits, though not named so"
@@ -70,76 +78,100 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.plot and _format(arguments.plot) not in ("png", "svg", "pdf"):
+    """Score the file, and print or write what the arguments ask for."""
+    if arguments.plot and _plot_format(arguments.plot) not in PLOT_FORMATS:
         raise InputError(f"--plot needs a .png, .svg or .pdf file, got {arguments.plot}")
     held_out = arguments.fit_temperature if isinstance(arguments.fit_temperature, str) else None
     check_outputs(arguments, arguments.plot, inputs=[arguments.file, held_out])
     resampling_options = resampling(arguments)
-    options = {name: getattr(arguments, name) for name in ("bins", "strategy", "closed")}
-    temperature = arguments.temperature
-    # Checked here, because an error that comes once a file is open names that file.
-    Settings(**options, logits=False, temperature=1 if temperature is None else temperature)
-    if held_out is not None:
-        with _predictions(held_out, arguments) as predictions:
-            temperature = _fit(*predictions)
-    with _predictions(arguments.file, arguments) as (scores, labels, logits):
-        results = [ece(scores, labels, logits=logits, **options)]
-        if arguments.fit_temperature is True:
-            temperature = _fit(scores, labels, logits)
-        if temperature is not None:
-            results.append(ece(scores, labels, logits=logits, temperature=temperature, **options))
+    before, after = _score(arguments, held_out)
 
-    titles = [""] if temperature is None else ["Before", f"After, at T = {temperature:.4g}"]
+    if after is None:
+        results, titles = [before], [""]
+        tables: list[object] = [before]
+    else:
+        results = [before, after]
+        titles = ["Before", f"After, at T = {after.protocol['temperature']:.4g}"]
+        tables = [_before_and_after(before, after)]
     documents = [result.to_dict() for result in results]
-    tables: list[object] = [results[0] if temperature is None else _compare(*results)]
     if arguments.intervals:
         for result, title, document in zip(results, titles, documents, strict=True):
             intervals = result.intervals(*resampling_options)
             document["intervals"] = intervals.to_dict()
             tables.append(f"{title}\n{intervals}".strip())
     if arguments.plot:
-        from boxscore.report import plot_reliability
+        _save_plot(arguments.plot, results, titles)
+    if after is not None:
+        documents[0]["scaled"] = documents[1]
+    emit(arguments, documents[0], *tables)
 
-        with write_whole(arguments.plot) as stream:
-            figure = plot_reliability(*results, titles=titles)
-            figure.savefig(stream, format=_format(arguments.plot), dpi=150)
-    scaled = {} if temperature is None else {"scaled": documents[1]}
-    emit(arguments, documents[0] | scaled, *tables)
+
+def _score(
+    arguments: argparse.Namespace, held_out: str | None
+) -> tuple[CalibrationResult, CalibrationResult | None]:
+    """Return the result as it is, and that after a temperature if one is given or fitted."""
+    options = {"bins": arguments.bins, "strategy": arguments.strategy, "closed": arguments.closed}
+    temperature = arguments.temperature
+    # The options are checked first, because an error that comes once a file is open names the file.
+    CalibrationSettings.checked(
+        **options, logits=False, temperature=1 if temperature is None else temperature
+    )
+    if held_out is not None:
+        with _open_predictions(held_out, arguments) as predictions:
+            temperature = _fit(predictions)
+    with _open_predictions(arguments.file, arguments) as predictions:
+        scores, labels, is_logits = predictions
+        before = ece(scores, labels, logits=is_logits, **options)
+        if arguments.fit_temperature is True:
+            temperature = _fit(predictions)
+        if temperature is None:
+            return before, None
+        return before, ece(scores, labels, logits=is_logits, temperature=temperature, **options)
 
 
 @contextmanager
-def _predictions(path: str, arguments: argparse.Namespace) -> Iterator[tuple[Array, Array, bool]]:
-    """Give the scores, the labels and whether the scores are logits. Errors name the file."""
-    with open_npz(path, progress=True) as arrays:
-        scores = _choose(arrays, arguments.scores, SCORE_NAMES, "--scores")
-        labels = _choose(arrays, arguments.labels, LABEL_NAMES, "--labels")
-        values = arrays[scores]
-        if values.dtype.kind in "biu" and values.ndim == 1 and not arguments.scores:
+def _open_predictions(path: str, arguments: argparse.Namespace) -> Iterator[_Predictions]:
+    """Read a file's scores and labels. An error in the block names the file."""
+    with open_npz(path) as arrays:
+        scores_name = _choose_array(arrays, arguments.scores, SCORE_NAMES, "--scores")
+        labels_name = _choose_array(arrays, arguments.labels, LABEL_NAMES, "--labels")
+        scores = arrays[scores_name]
+        if scores.dtype.kind in "biu" and scores.ndim == 1 and not arguments.scores:
             raise InputError(
-                f"the array {scores!r} holds whole numbers, as predicted classes are. Give "
+                f"the array {scores_name!r} holds whole numbers, as predicted classes are. Give "
                 f"--scores the one with their confidence: {', '.join(arrays)}"
             )
-        yield values, arrays[labels], arguments.logits or scores == "logits"
+        yield _Predictions(scores, arrays[labels_name], arguments.logits or scores_name == "logits")
 
 
-def _choose(
-    arrays: Mapping[str, Array], chosen: str | None, usual: Sequence[str], option: str
+def _choose_array(
+    arrays: Mapping[str, Array], chosen: str | None, usual_names: Sequence[str], option: str
 ) -> str:
-    found = [name for name in ([chosen] if chosen else usual) if name in arrays]
-    if len(found) != 1:
+    candidates = [chosen] if chosen else usual_names
+    present = [name for name in candidates if name in arrays]
+    if len(present) != 1:
         raise InputError(f"give {option} one of the file's arrays: {', '.join(arrays) or 'none'}")
-    return found[0]
+    return present[0]
 
 
-def _fit(scores: Array, labels: Array, logits: bool) -> float:
-    return (fit_temperature if logits else fit_to_probabilities)(scores, labels, progress=True)
+def _fit(predictions: _Predictions) -> float:
+    fit = fit_temperature if predictions.is_logits else fit_to_probabilities
+    return fit(predictions.scores, predictions.labels)
 
 
-def _compare(before: CalibrationResult, after: CalibrationResult) -> Table:
+def _before_and_after(before: CalibrationResult, after: CalibrationResult) -> Table:
     title = "Calibration of {samples:,} predictions, before and after temperature {temperature:.4f}"
     rows = [(name, value, after.metrics[name]) for name, value in before.metrics.items()]
     return Table(("metric", "before", "after"), rows, title.format(**after.protocol), digits=4)
 
 
-def _format(path: str) -> str:
-    return Path(path).suffix[1:].lower()
+def _save_plot(path: str, results: list[CalibrationResult], titles: list[str]) -> None:
+    from boxscore.report import plot_reliability  # Only this option needs the report package.
+
+    figure = plot_reliability(*results, titles=titles)
+    with write_whole(path) as stream:
+        figure.savefig(stream, format=_plot_format(path), dpi=150)
+
+
+def _plot_format(path: str) -> str:
+    return suffix_of(path).removeprefix(".")
