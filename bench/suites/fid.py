@@ -14,9 +14,9 @@ TITLE = "FID and KID"
 BARE = "each subset's matrix products alone"
 
 
-def agree(ours: float, theirs: float) -> bool:
-    """The rivals take roots of rounding errors where a covariance is singular."""
-    return bool(np.isclose(ours, float(theirs), rtol=1e-4, atol=1e-6))
+def agree(ours: float, reference: float) -> bool:
+    """Compare loosely, because the rivals take roots of rounding errors in singular covariances."""
+    return bool(np.isclose(ours, float(reference), rtol=1e-4, atol=1e-6))
 
 
 def quietly(function, *arguments, **options) -> float:
@@ -27,7 +27,7 @@ def quietly(function, *arguments, **options) -> float:
 
 @cache
 def features(count: int, dimensions: int, seed: int) -> list[np.ndarray]:
-    """Two sets that are correlated and not negative, as pooled activations are."""
+    """Return two sets that are correlated and not negative, as pooled activations are."""
     rng = np.random.default_rng(seed)
     mixing = rng.standard_normal((64, dimensions), np.float32) / 8
     shared = rng.standard_normal((2, count, 64), np.float32) @ mixing
@@ -42,11 +42,11 @@ def feature_case(count: int, dimensions: int, seed: int) -> Case:
         import torch
         from torchmetrics.image.fid import FrechetInceptionDistance
 
-        passage = torch.nn.Identity()
-        passage.num_features = dimensions
+        identity = torch.nn.Identity()
+        identity.num_features = dimensions
 
         def call():
-            metric = FrechetInceptionDistance(feature=passage)
+            metric = FrechetInceptionDistance(feature=identity)
             for side, real in zip(data(), (True, False), strict=True):
                 metric.update(torch.from_numpy(side), real=real)
             return metric.compute()
@@ -132,11 +132,11 @@ def kid_case(count: int, subsets: int, seed: int) -> Case:
         BARE: bare_products,
     }
     name = f"KID of {count:,} x 2,048, {subsets} subsets"
-    return Case(name, contenders, agree=agree, context=[BARE])
+    return Case(name, contenders, floor=None, agree=agree, context=[BARE])
 
 
 def folders(count: int, seed: int) -> tuple[list[str], Path]:
-    """Two folders of smooth 256 x 256 PNGs, and weights to score them with."""
+    """Write two folders of smooth 256 x 256 PNGs, and weights to score them with."""
     from PIL import Image
 
     rng, paths = np.random.default_rng(seed), []
@@ -152,7 +152,7 @@ def folders(count: int, seed: int) -> tuple[list[str], Path]:
 
 
 def seeded_weights(seed: int) -> Path:
-    """Inception is as fast on any weights. At He's scale, the features stay alive."""
+    """Write random weights, which are as fast as any. He's scale keeps the features nonzero."""
     import torch
     from torchvision.models import Inception3
 
@@ -167,7 +167,7 @@ def seeded_weights(seed: int) -> Path:
 
 
 def folder_cases(count: int, seed: int) -> Iterator[Case]:
-    """Each rival resizes in its own way, so each has a row. Loading the network is timed."""
+    """Yield a row for each rival, since each resizes in its own way. Loading is timed too."""
 
     def ours(resize: str):
         import torch_fidelity  # noqa: F401
@@ -202,11 +202,11 @@ def folder_cases(count: int, seed: int) -> Iterator[Case]:
 
 
 def cases(seed: int) -> Iterator[Case]:
-    for count, dimensions in ((1_000, 64), (500, 2048), (10_000, 2048)):
+    for count, dimensions in ((500, 2048), (10_000, 2048)):
         yield feature_case(count, dimensions, seed)
     yield statistics_case(10_000, 2048, 3, seed)
     yield statistics_case(500, 768, 2, seed)  # singular
     yield kid_case(2_000, 50, seed)
-    for subsets in (10, 100):  # These share few pairs, so both sides wait on the same products.
+    for subsets in (10, 100):  # These share few pairs, so all contenders compute the same products.
         yield kid_case(10_000, subsets, seed)
     yield from folder_cases(8, seed)

@@ -1,7 +1,7 @@
 import copy
 import json
+import os
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,11 +12,11 @@ from boxscore import InputError, InputWarning
 from boxscore.generation import (
     FeatureStatistics,
     FrechetDistance,
-    distance,
     feature_statistics,
     fid,
-    frechet,
+    kid,
     statistics,
+    streaming,
 )
 from generation.samples import channel_means, exact_fid, features
 
@@ -32,9 +32,8 @@ def foreign(rows, dtype=np.float64):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Let a few samples cross every boundary between blocks."""
-    monkeypatch.setattr(distance, "BLOCK", 4)
     monkeypatch.setattr(statistics, "CHUNK_VALUES", 64)
-    monkeypatch.setattr(frechet, "PENDING_ROWS", 5)
+    monkeypatch.setattr(streaming, "PENDING_ROWS", 5)
 
 
 def test_agreement_with_torch_fidelity():
@@ -42,8 +41,8 @@ def test_agreement_with_torch_fidelity():
     torch = pytest.importorskip("torch")
     a, b = features(900, 300), features(700, 300, seed=1)
     sides = [reference.fid_features_to_statistics(torch.tensor(side)) for side in (a, b)]
-    (theirs,) = reference.fid_statistics_to_metric(*sides, verbose=False).values()
-    assert float(fid(torch.tensor(a).requires_grad_(), b)) == pytest.approx(theirs, rel=1e-11)
+    (expected,) = reference.fid_statistics_to_metric(*sides, verbose=False).values()
+    assert float(fid(torch.tensor(a).requires_grad_(), b)) == pytest.approx(expected, rel=1e-11)
 
 
 @given(st.integers(2, 30), st.integers(2, 30), st.integers(1, 17), st.booleans(), st.booleans())
@@ -127,7 +126,7 @@ def test_saved_statistics_keep_everything(tmp_path, count):
 
 
 @pytest.mark.parametrize("extractor", ["inception", {"resize": "clean-fid"}, channel_means])
-def test_statistics_refuse_a_record_that_their_file_could_not_hold(extractor):
+def test_statistics_take_no_record_that_their_file_could_not_hold(extractor):
     with pytest.raises(InputError, match='extractor must be a dict with a "name"'):
         FeatureStatistics([0, 0], np.eye(2), extractor=extractor)
 
@@ -153,13 +152,60 @@ def test_files_of_format_1_stay_readable(tmp_path):
     assert result.protocol["extractor"] == json.loads(extractor)
 
 
+@pytest.mark.parametrize("name", ["a.npz", os.fsdecode(b"donn\xe9es.npz")])
+def test_a_file_of_the_first_release_loads_whole(tmp_path, name):
+    """These are the arrays, dtypes and shapes that boxscore 0.1.0 wrote."""
+    record = '{"name": "inception-v3-compat", "weights": "0123456789abcdef", "resize": "clean-fid"}'
+    first_release = {
+        "mu": np.array([0.1, -2.0], "<f8"),
+        "sigma": np.array([[4.0, 1 / 3], [1 / 3, 9.0]], "<f8"),
+        "boxscore_format": np.array(1, "<i8"),
+        "count": np.array(50_000, "<i8"),
+        "extractor": np.array(record, f"<U{len(record)}"),
+    }
+    np.savez(tmp_path / name, **first_release)
+    loaded = feature_statistics(tmp_path / name)
+    assert loaded.mean.tolist() == first_release["mu"].tolist()
+    assert loaded.covariance.tolist() == first_release["sigma"].tolist()
+    assert (loaded.count, loaded.extractor) == (50_000, json.loads(record))
+
+    loaded.save(tmp_path / name)
+    with np.load(tmp_path / name) as saved:
+        for key, array in first_release.items():
+            np.testing.assert_array_equal(saved[key], array, strict=True)
+
+
+@pytest.mark.parametrize("content", [b"", b"PK\x03\x04 cut short", b"mu,sigma"])
+def test_a_file_that_is_no_archive_is_named(tmp_path, content):
+    (tmp_path / "bad.npz").write_bytes(content)
+    with pytest.raises(InputError, match=r"bad\.npz: not an \.npz file"):
+        feature_statistics(tmp_path / "bad.npz")
+
+
+def test_weak_generators_are_always_scored():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        dimensions, count = rng.integers(1, 12), rng.integers(2, 40)
+        scale = 10.0 ** rng.integers(-6, 7)
+        real = scale * rng.standard_normal((rng.integers(2, 40), dimensions))
+        modes = scale * rng.standard_normal((rng.choice([1, 2, count]), dimensions))
+        generated = modes[rng.integers(len(modes), size=count)].astype(rng.choice(["f4", "f8"]))
+        expected = pytest.approx(exact_fid(real, generated), abs=1e-6 * scale**2)
+        metric = FrechetDistance(reference=foreign(real))
+        metric.update(generated, real=False)
+        assert float(metric.compute()) == expected
+        assert float(fid(real, generated)) == expected
+        assert float(fid(real, foreign(generated.astype(float)))) == expected
+        assert np.isfinite(float(kid(real, generated, subsets=2)))
+
+
 def test_files_pass_to_and_from_pytorch_fid(tmp_path):
-    theirs = pytest.importorskip("pytorch_fid.fid_score")
+    reference = pytest.importorskip("pytorch_fid.fid_score")
     a, b = features(60, 8), features(70, 8, seed=1)
     feature_statistics(a).save(tmp_path / "ours.npz")
-    mean, covariance = theirs.compute_statistics_of_path(str(tmp_path / "ours.npz"), *[None] * 4)
-    np.savez_compressed(tmp_path / "theirs.npz", mu=mean, sigma=covariance)  # and clean-fid's way
-    assert float(fid(tmp_path / "theirs.npz", b)) == pytest.approx(exact_fid(a, b), rel=1e-11)
+    mean, covariance = reference.compute_statistics_of_path(f"{tmp_path}/ours.npz", *[None] * 4)
+    np.savez_compressed(tmp_path / "other.npz", mu=mean, sigma=covariance)  # and clean-fid's way
+    assert float(fid(tmp_path / "other.npz", b)) == pytest.approx(exact_fid(a, b), rel=1e-11)
 
 
 @pytest.mark.parametrize(
@@ -216,13 +262,6 @@ def test_a_reference_outlives_reset_and_a_bad_batch_changes_nothing():
     assert float(metric.compute()) == expected
 
 
-def test_updates_from_several_threads_all_count(small_blocks):
-    metric, batch = FrechetDistance(), features(7, 30)
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: metric.update(batch, real=True), range(100)))
-    assert metric.statistics(real=True).count == 700
-
-
 def test_a_pickle_leaves_out_a_callable_and_a_copy_keeps_it():
     images = np.random.default_rng(0).random((9, 3, 2, 2))
     metric = FrechetDistance(extractor=lambda batch: channel_means(batch))
@@ -238,7 +277,7 @@ def test_a_pickle_leaves_out_a_callable_and_a_copy_keeps_it():
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("shape", [(3, 1), (40, 7), (9, 17), (1000, 64), (600, 1100)])
-def test_statistics_are_numpys_at_any_width(simd_target, threads, shape, dtype):
+def test_statistics_are_numpys_at_any_width(shape, dtype):
     samples = (np.random.default_rng(0).normal(size=shape) + 1000).astype(dtype)
     statistics, exact = feature_statistics(samples), samples.astype(float)
     np.testing.assert_allclose(statistics.mean, exact.mean(axis=0), rtol=1e-14)

@@ -1,11 +1,12 @@
 import json
+import os
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from boxscore import InputError, InputWarning
-from boxscore.generation import extract_features, feature_statistics, fid
+from boxscore.generation import extract_features, feature_statistics, fid, kid
 from generation.samples import channel_means, features
 
 
@@ -18,8 +19,8 @@ def test_images_as_users_save_them(threads, tmp_path):
     palette.save(tmp_path / "d.gif")
     (tmp_path / "._a.png").write_text("a resource fork")
     (tmp_path / "notes.txt").write_text("not an image")
-    found = extract_features(tmp_path, extractor=channel_means)
-    assert found.tolist() == [[1, 2, 3], [5, 5, 5], [6, 6, 6], [7, 8, 9]]
+    extracted = extract_features(tmp_path, extractor=channel_means)
+    assert extracted.tolist() == [[1, 2, 3], [5, 5, 5], [6, 6, 6], [7, 8, 9]]
 
 
 def test_subfolders_count_only_where_a_folder_has_no_images(tmp_path):
@@ -30,7 +31,7 @@ def test_subfolders_count_only_where_a_folder_has_no_images(tmp_path):
         Image.new("L", (2, 2), level).save(tmp_path / str(level) / "a.png")
     assert extract_features(tmp_path, extractor=channel_means)[:, 0].tolist() == [1, 2]
     Image.new("L", (2, 2), 3).save(tmp_path / "a.png")
-    with pytest.warns(InputWarning, match="took 1 images, and passed over 2"):
+    with pytest.warns(InputWarning, match="took 1 images, and skipped 2"):
         assert extract_features(tmp_path, extractor=channel_means)[:, 0].tolist() == [3]
 
 
@@ -41,11 +42,20 @@ def test_a_folder_beside_floats_draws_a_warning(tmp_path):
         fid(tmp_path, np.random.default_rng(0).random((9, 3, 2, 2)), extractor=channel_means)
 
 
-def test_too_few_images_for_intervals_are_refused_before_the_work(command, tmp_path):
-    np.savez(tmp_path / "few.npz", feats=features(7, 2))
-    arguments = tmp_path / "few.npz", tmp_path / "few.npz", "--save-real", tmp_path / "out.npz"
-    assert "at least 8 samples, got 7" in command("fid", *arguments, "--intervals")[2]
-    assert not (tmp_path / "out.npz").exists()
+def test_every_format_that_pillow_reads_counts(tmp_path):
+    Image.new("L", (8, 8), 100).save(tmp_path / "a.png")
+    Image.new("L", (8, 8), 200).save(tmp_path / "b.jfif")
+    (tmp_path / "c.dng").write_bytes(b"")
+    with pytest.warns(InputWarning, match=r"took 2 images, and skipped 1 .*c\.dng"):
+        assert extract_features(tmp_path, extractor=channel_means)[:, 0].tolist() == [100, 200]
+
+
+def test_many_images_keep_their_order_under_names_that_are_not_utf8(threads, tmp_path):
+    folder = tmp_path / os.fsdecode(b"donn\xe9es")
+    folder.mkdir()
+    for level in range(40):
+        Image.new("L", (2, 2), level).save(folder / os.fsdecode(b"\xe9t\xe9 %02d.png" % level))
+    assert extract_features(folder, extractor=channel_means)[:, 0].tolist() == list(range(40))
 
 
 def test_an_unreadable_image_is_named(tmp_path):
@@ -84,6 +94,8 @@ def test_the_command_on_files(command, tmp_path):
     document = json.loads(command("fid", saved, fake, *options)[1])
     assert document == {**result.to_dict(), "intervals": result.intervals(seed=3).to_dict()}
     assert command("fid", saved, fake)[1] == f"{result}\n"
+    document = json.loads(command("fid", real, fake, "--kid", *options)[1])
+    assert document["kid"]["intervals"] == kid(real, fake).intervals(seed=3).to_dict()
 
     for arguments, message in [
         ([real], "give FAKE too"),
@@ -99,5 +111,5 @@ def test_the_command_on_files(command, tmp_path):
 def test_the_output_of_a_pooling_layer_is_features_not_images():
     a, b = features(20, 8), features(20, 8, seed=1)
     assert fid(a[..., None, None], b[..., None, None]).metrics == fid(a, b).metrics
-    found = extract_features(np.zeros((20, 3, 1, 1)), extractor=lambda _: a[..., None, None])
-    assert np.array_equal(found, a)
+    extracted = extract_features(np.zeros((20, 3, 1, 1)), extractor=lambda _: a[..., None, None])
+    assert np.array_equal(extracted, a)

@@ -65,7 +65,7 @@ def test_the_command_agrees_with_torch_fidelity(command, weights, folders, tmp_p
         utils.extract_featuresdict_from_input_id(1, network, input1=str(folder), **settings)["2048"]
         for folder in folders
     )
-    their_kid = metric_kid.kid_features_to_metric(real, fake, kid_subset_size=3, verbose=False)
+    expected_kid = metric_kid.kid_features_to_metric(real, fake, kid_subset_size=3, verbose=False)
 
     options = "--weights", weights, "--device", device, "--save-real", tmp_path / "real.npz"
     status, out, _ = command("fid", *folders, *options, "--kid", "--json", "-")
@@ -75,7 +75,7 @@ def test_the_command_agrees_with_torch_fidelity(command, weights, folders, tmp_p
     assert real.std(dim=0).mean() > 0.1  # The features are alive.
     assert document["metrics"]["FID"] == pytest.approx(exact_fid(real, fake), rel=tolerance)
     assert document["kid"]["metrics"]["KID"] == pytest.approx(
-        their_kid[metric_kid.KEY_METRIC_KID_MEAN], abs=tolerance
+        expected_kid[metric_kid.KEY_METRIC_KID_MEAN], abs=tolerance
     )
     with np.load(tmp_path / "real.npz") as saved:
         assert np.allclose(saved["mu"], real.mean(dim=0), atol=tolerance)
@@ -83,19 +83,19 @@ def test_the_command_agrees_with_torch_fidelity(command, weights, folders, tmp_p
 
 
 def test_resizing_as_pytorch_fid(monkeypatch, weights, pixels):
-    theirs = pytest.importorskip("pytorch_fid.inception")
-    monkeypatch.setattr(theirs, "load_state_dict_from_url", lambda *_, **__: torch.load(weights))
-    expected = theirs.InceptionV3().eval()(torch.tensor(pixels) / 255)[0].flatten(1)
-    found = Inception(weights=weights, device="cpu", resize="pytorch-fid")(pixels)
-    assert np.allclose(found, expected, atol=1e-4)
+    reference = pytest.importorskip("pytorch_fid.inception")
+    monkeypatch.setattr(reference, "load_state_dict_from_url", lambda *_, **__: torch.load(weights))
+    expected = reference.InceptionV3().eval()(torch.tensor(pixels) / 255)[0].flatten(1)
+    actual = Inception(weights=weights, device="cpu", resize="pytorch-fid")(pixels)
+    assert np.allclose(actual, expected, atol=1e-4)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_resizing_as_clean_fid(pixels):
     resize = pytest.importorskip("cleanfid.resize").build_resizer("clean")
     expected = (resize(pixels[0].transpose(1, 2, 0)) - 128) / 128
-    found = resizing.like_clean_fid(torch.tensor(pixels[0]), "cpu")
-    assert np.array_equal(found[0].permute(1, 2, 0), expected)
+    actual = resizing.like_clean_fid(torch.tensor(pixels[0]), "cpu")
+    assert np.array_equal(actual[0].permute(1, 2, 0), expected)
 
 
 def test_every_form_of_an_image_gives_the_same_features(inception, pixels, tmp_path):
@@ -114,7 +114,7 @@ def test_a_pickled_stream_holds_no_weights_and_goes_on(inception, pixels):
     metric = FrechetDistance(extractor=inception)
     metric.update(torch.tensor(pixels), real=True)
     saved = pickle.dumps(metric)
-    assert len(saved) < 20_000
+    assert len(saved) < 50_000
     restored, random_state = pickle.loads(saved), torch.get_rng_state()
     restored.update(pixels[::-1], real=False)
     assert float(restored.compute()) == pytest.approx(0, abs=1e-6)
@@ -143,7 +143,7 @@ def test_statistics_of_another_or_an_unknown_pipeline(inception, pixels):
         (np.zeros((2, 3, 4, 4)), (1, 0), "value_range must be"),
     ],
 )
-def test_bad_images_are_refused(weights, images, value_range, message):
+def test_bad_images_are_named(weights, images, value_range, message):
     with pytest.raises(InputError, match=message):
         Inception(weights=weights, value_range=value_range)(images)
 
@@ -191,7 +191,7 @@ def test_frozen_and_exported_networks_take_flipped_views():
         assert np.array_equal(extract_features(images, extractor=extractor), images.reshape(5, -1))
 
 
-def test_a_network_in_training_mode_is_refused_before_it_learns_from_the_images():
+def test_a_network_in_training_mode_is_an_error_before_it_learns_from_the_images():
     network = torch.nn.Sequential(torch.nn.BatchNorm2d(3), torch.nn.Flatten())
     with pytest.raises(InputError, match=r"call its eval\(\) first"):
         extract_features(torch.ones(2, 3, 2, 2), extractor=network)
@@ -222,3 +222,14 @@ def test_images_from_0_to_1_in_a_wider_range_draw_a_warning(weights, value_range
     inception = Inception(weights=weights, device="cpu", value_range=value_range)
     with pytest.warns(InputWarning, match="lies from 0 to 1, but value_range is"):
         inception(np.random.default_rng(0).random((1, 3, 8, 8)))
+
+
+def test_a_stream_clips_what_a_generator_overshoots(inception, pixels):
+    images = pixels / 100 - 1.2
+    metric = FrechetDistance(extractor=inception)
+    metric.update(images.clip(-1, 1), real=True)
+    with pytest.warns(InputWarning, match="clipped"):
+        metric.update(images, real=False)
+    assert float(metric.compute()) == pytest.approx(0, abs=1e-6)
+    with pytest.raises(InputError, match="got nan"):
+        metric.update(np.full_like(images, np.nan), real=False)

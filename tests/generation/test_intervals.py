@@ -1,28 +1,69 @@
+import math
+
 import numpy as np
 import pytest
-from scipy import stats
 
 from boxscore import InputError
-from boxscore.generation import FeatureStatistics, FrechetDistance, feature_statistics, fid
-from boxscore.generation.uncertainty import _student_quantile
+from boxscore.generation import FeatureStatistics, FrechetDistance, feature_statistics, fid, kid
+from boxscore.generation.statistics import compute_statistics, subtract
 from generation.samples import features
+
+
+def width(interval):
+    return interval.high - interval.low
 
 
 def test_the_bias_is_removed():
     rng = np.random.default_rng(0)
-    population = FeatureStatistics(np.full(40, 0.1), np.eye(40))  # at a distance of 0.4
+    population = FeatureStatistics(np.full(40, 0.1), np.eye(40))  # At a distance of 0.4.
     results = [fid(population, rng.standard_normal((400, 40))) for _ in range(20)]
-    unbiased = [result.intervals(5)["FID_inf"] for result in results]
+    unbiased = [result.intervals(20)["FID_inf"] for result in results]
     assert min(map(float, results)) > 1.2
-    assert np.mean([interval.estimate for interval in unbiased]) == pytest.approx(0.4, abs=0.1)
-    assert sum(interval.low <= 0.4 <= interval.high < 1.2 for interval in unbiased) >= 17
+    assert np.mean([interval.estimate for interval in unbiased]) == pytest.approx(0.4, abs=0.05)
+    assert sum(interval.low <= 0.4 <= interval.high < 1 for interval in unbiased) >= 18
 
 
-def test_the_width_is_the_spread_between_samples():
+@pytest.mark.parametrize(
+    ("measure", "name"),
+    [(fid, "FID"), (kid, "KID"), (lambda a, b: kid(a, b, subsets=3, subset_size=100), "KID")],
+    ids=["FID", "KID", "KID of few subsets"],
+)
+def test_the_width_is_the_spread_between_samples(measure, name):
     rng = np.random.default_rng(0)
-    results = [fid(*rng.exponential([[[1]], [[2]]], (2, 500, 4))) for _ in range(300)]
-    widths = [np.ptp(result.intervals(30)["FID"]) for result in results[:10]]
-    assert np.mean(widths) == pytest.approx(2 * 1.96 * np.std(list(map(float, results))), rel=0.2)
+    results = [measure(*rng.normal([[[0]], [[0.7]]], 1, (2, 300, 4))) for _ in range(150)]
+    widths = [width(result.intervals()[name]) for result in results[:15]]
+    assert np.mean(widths) == pytest.approx(2 * 1.96 * np.std(list(map(float, results))), rel=0.25)
+
+
+@pytest.mark.parametrize(("measure", "name"), [(fid, "FID"), (kid, "KID")])
+def test_copies_of_a_sample_in_one_group_add_no_certainty(measure, name):
+    a, b = features(100, 3), features(100, 3, seed=1) + 1
+    labels = np.arange(100).repeat(5)
+    repeated = measure(a.repeat(5, axis=0), b.repeat(5, axis=0))
+    expected = width(measure(a, b).intervals()[name])
+    assert width(repeated.intervals(groups=(labels, labels))[name]) == pytest.approx(expected, 0.1)
+    assert width(repeated.intervals()[name]) < 0.6 * expected
+    with pytest.raises(InputError, match="groups must be a pair"):
+        repeated.intervals(groups=labels)
+
+
+def test_subtracting_a_group_gives_the_statistics_of_the_rest():
+    samples = features(50, 6) + 100
+    rest = subtract(compute_statistics(samples), compute_statistics(samples[:3]))
+    np.testing.assert_allclose(rest.mean, samples[3:].mean(axis=0), rtol=1e-14)
+    np.testing.assert_allclose(rest.covariance, np.cov(samples[3:].T), atol=1e-13)
+
+
+@pytest.mark.filterwarnings("ignore:.*too few for a covariance")
+@pytest.mark.parametrize("resamples", [2, 3, 4, 64])
+@pytest.mark.parametrize("count", [8, 13, 40])
+def test_collapsed_and_small_sets_get_an_ordered_interval(resamples, count):
+    collapsed = np.ones((count, 10))
+    one_outlier = np.vstack([collapsed[1:], features(1, 10)])
+    for a, b in (features(count, 10), collapsed), (collapsed, collapsed), (one_outlier, collapsed):
+        for result, name in (fid(a, b), "FID"), (kid(a, b), "KID"):
+            estimate, low, high = result.intervals(resamples)[name]
+            assert low <= estimate <= high < math.inf
 
 
 def test_a_stream_that_keeps_features_gives_the_same_intervals():
@@ -37,23 +78,29 @@ def test_a_stream_that_keeps_features_gives_the_same_intervals():
         dropped.compute().intervals()
 
 
-def test_what_cannot_be_resampled_is_refused():
+def test_what_cannot_support_an_interval_says_why():
     a, b = features(60, 4), features(50, 4, seed=1)
-    with pytest.raises(InputError, match="at least one side"):
-        fid(feature_statistics(a), feature_statistics(b)).intervals()
-    with pytest.raises(InputError, match="at least 8 samples, got 7"):
-        fid(a, b[:7]).intervals()
+    for intervals, names, reason in [
+        (fid(feature_statistics(a), feature_statistics(b)).intervals(), 2, "only statistics"),
+        (fid(a, b[:7]).intervals(), 2, "fewer than 8"),
+        (fid(a, b).intervals(groups=(None, np.arange(50) % 7)), 2, "fewer than 8"),
+        (kid(a, b[:7]).intervals(), 1, "fewer than 8"),
+        (fid(a, b[:8]).intervals(), 1, "twice as many samples as dimensions"),
+        (fid(feature_statistics(a), b).intervals(), 1, "bias that cannot be measured"),
+        (fid(a, b).intervals(3), 1, "at least 4 resamples"),
+    ]:
+        undefined = [name for name, interval in intervals.items() if math.isnan(interval.low)]
+        assert list(intervals.reasons) == undefined
+        assert len(undefined) == names
+        assert reason in intervals.reasons[undefined[-1]]
+
+
+def test_features_that_have_changed_are_an_error():
+    a, b = features(60, 4), features(50, 4, seed=1)
     result = fid(a, b)
     b[0] += 1
     with pytest.raises(InputError, match="have changed"):
         result.intervals()
-
-
-@pytest.mark.parametrize("degrees", [2, 10, 1000])
-@pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
-def test_student_quantiles(degrees, level):
-    expected = stats.t.ppf((1 + level) / 2, degrees)
-    assert _student_quantile(level, degrees) == pytest.approx(expected, rel=1e-4)
 
 
 def test_a_reference_of_features_is_resampled_too():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from boxscore import InputError
-from boxscore.generation import feature_statistics, kernel, kid
+from boxscore.generation import feature_statistics, kid, mmd
 from generation.samples import features
 
 
@@ -11,13 +11,13 @@ from generation.samples import features
 def test_agreement_with_torch_fidelity(simd_target, monkeypatch, subsets, size, dtype, tolerance):
     reference = pytest.importorskip("torch_fidelity.metric_kid")
     torch = pytest.importorskip("torch")
-    monkeypatch.setattr(kernel, "BLOCK", 16)
+    monkeypatch.setattr(mmd, "BLOCK", 16)
     a, b = features(90, 24).astype(dtype), features(70, 24, seed=1).astype(dtype)
-    theirs = reference.kid_features_to_metric(
+    expected = reference.kid_features_to_metric(
         torch.tensor(a), torch.tensor(b), kid_subsets=subsets, kid_subset_size=size, verbose=False
     )
     ours = kid(a, b, subsets=subsets, subset_size=size).metrics
-    assert list(ours.values()) == pytest.approx(list(theirs.values()), abs=tolerance)
+    assert list(ours.values()) == pytest.approx(list(expected.values()), abs=tolerance)
 
 
 def test_subsets_shrink_to_the_smaller_side_and_the_estimate_can_be_negative():

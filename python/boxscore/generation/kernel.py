@@ -1,43 +1,92 @@
 """KID: the squared maximum mean discrepancy under a cubic kernel."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from boxscore._core.generation import cubic_kernel
-from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError, as_count
-from boxscore._utils.files import with_progress
 from boxscore._utils.results import Result
 from boxscore._utils.tables import Table
-from boxscore.generation import sources
+from boxscore.generation import checks
 from boxscore.generation.extractors import ExtractorLike
-from boxscore.generation.sources import Source, SourceLike
+from boxscore.generation.kernel_intervals import kernel_intervals
+from boxscore.generation.mmd import SubsetEstimates, estimate_on_subsets
+from boxscore.generation.protocol import describe_samples, make_protocol
+from boxscore.generation.resampling import LabelsOfSets
+from boxscore.generation.sources import Source, SourceLike, open_pair
+from boxscore.resampling.groups import DEFAULT_GROUPS
+from boxscore.resampling.intervals import Intervals, Resampling
 
-SUBSETS, SUBSET_SIZE, SEED = 100, 1000, 2020
-"""The defaults of torch-fidelity, which make the same draws."""
-
-BLOCK = 1000
-"""The side of the piece of a kernel matrix that exists at a time: all of a default subset's."""
+# With these defaults, the subsets are those that torch-fidelity draws.
+SUBSETS = 100
+SUBSET_SIZE = 1000
+SEED = 2020
 
 
 class KernelResult(Result):
-    """`metrics`, the `protocol`, and each side's `samples`. `float(result)` is the KID."""
+    """The result of `kid`. `float(result)` is the KID.
 
-    def __init__(self, estimates: Floats, protocol: dict[str, Any]) -> None:
+    Attributes:
+        metrics: `KID`, the mean over the subsets, and `KID_std`, their standard deviation. They
+            are `KD` and `KD_std` if the extractor is not Inception. For an error bar, use
+            `intervals`: the deviation falls to 0 as the subsets become the whole set.
+        samples: The number of samples in each set.
+        protocol: The options, the numbers of samples and dimensions, and the extractor.
+
+    >>> kid([[0.0], [0.0]], [[1.0], [1.0]]).metrics
+    {'KID': 7.0, 'KID_std': 0.0}
+    """
+
+    def __init__(self, on_subsets: SubsetEstimates, protocol: dict[str, Any]) -> None:
         name = protocol["metric"]
+        estimates = on_subsets.estimates
         self.metrics = {name: float(estimates.mean()), f"{name}_std": float(estimates.std())}
         self.protocol = protocol
         self.samples = tuple(protocol["samples"])
+        self._influence = on_subsets.influence
 
     def __float__(self) -> float:
         return self.metrics[self.protocol["metric"]]
 
+    def intervals(
+        self,
+        resamples: int = DEFAULT_GROUPS,
+        seed: int = 0,
+        level: float = 0.95,
+        *,
+        groups: LabelsOfSets | None = None,
+    ) -> Intervals:
+        """Compute a confidence interval for the distance between the populations.
+
+        It allows for the noise of both the samples and the subsets, and takes no further pass.
+
+        Args:
+            resamples: The most groups to leave out in turn.
+            seed: Chooses the groups.
+            level: The share of test sets for which an interval should hold the true value.
+            groups: A pair that has for each set a label for each sample, or None. Samples with one
+                label, such as the frames of a video, are left out together.
+
+        Returns:
+            The interval of `KID`. If it is NaN, `reasons` says why.
+
+        Raises:
+            InputError: If an option is invalid.
+
+        >>> real, generated = np.random.default_rng(0).normal(size=(2, 200, 8))
+        >>> interval = kid(real, generated).intervals()["KID"]
+        >>> interval.low <= 0 <= interval.high
+        True
+        """
+        resampling = Resampling.checked(resamples, seed, level)
+        name = self.protocol["metric"]
+        return kernel_intervals(self._influence, name, float(self), groups, resampling)
+
     def _tables(self) -> Sequence[Table]:
-        title = "{subsets} subsets of {subset_size:,} from ".format(**self.protocol)
-        rows = list(self.metrics.items())
-        return [Table(("metric", "value"), rows, title + sources.title(self.protocol), digits=6)]
+        subsets = "{subsets} subsets of {subset_size:,}".format(**self.protocol)
+        title = f"{subsets} from {describe_samples(self.protocol)}"
+        return [Table(("metric", "value"), list(self.metrics.items()), title, digits=6)]
 
 
 def kid(
@@ -48,93 +97,64 @@ def kid(
     subset_size: int = SUBSET_SIZE,
     seed: int = SEED,
     extractor: ExtractorLike | None = None,
-    progress: bool = False,
+    progress: bool = True,
 ) -> KernelResult:
-    """Measure the unbiased squared MMD with the kernel (x·y / D + 1)³, averaged over subsets.
+    """Measure the kernel distance between two sets of features.
 
-    The sides are as in `fid`, except that statistics are not enough. A subset is no larger than
-    the smaller side, and is drawn as torch-fidelity draws it. The estimate can be negative.
+    This is the unbiased estimate of the squared maximum mean discrepancy with the kernel
+    (x·y / D + 1)³, averaged over random subsets. It can be negative.
+
+    Args:
+        features_a, features_b: As in `fid`, except that statistics are not enough.
+        subsets: How many times to draw a subset from each set and estimate the distance between
+            the two. More subsets reduce the noise that drawing adds, and take longer.
+        subset_size: The samples in a subset, drawn without replacement. It is lowered to the size
+            of the smaller set.
+        seed: Chooses the subsets, from 0 to 2³² - 1. They are those that torch-fidelity draws with
+            this `rng_seed`, if `features_a` is its first input.
+        extractor: A function or network from images to features; by default `Inception()`.
+        progress: Whether long work shows its progress on a terminal.
+
+    Returns:
+        The mean and the standard deviation over the subsets.
+
+    Raises:
+        InputError: If a set is only statistics or has fewer than two samples, a file, feature or
+            option is invalid, or the sets have different dimensions.
 
     >>> float(kid([[0.0], [0.0]], [[1.0], [1.0]]))  # 1 + 8 - 2
     7.0
     """
-    options = as_count(subsets, "subsets"), as_count(subset_size, "subset_size", least=2)
-    if as_count(seed, "seed", least=0) >= 2**32:
+    subsets = as_count(subsets, "subsets")
+    subset_size = as_count(subset_size, "subset_size", least=2)
+    seed = as_count(seed, "seed", least=0)
+    if seed >= 2**32:
         raise InputError(f"seed must be below 2**32, got {seed}")
-    pair = sources.open_pair(features_a, features_b, extractor, progress)
-    return kid_of(*pair, *options, seed, progress=progress)
+    a, b = open_pair(features_a, features_b, extractor, progress)
+    return kid_of_sources(a, b, subsets, subset_size, seed, progress=progress)
 
 
-def kid_of(
+def kid_of_sources(
     a: Source,
     b: Source,
     subsets: int = SUBSETS,
     subset_size: int = SUBSET_SIZE,
     seed: int = SEED,
     *,
-    progress: bool,
+    progress: bool = True,
 ) -> KernelResult:
-    a.check_has_features()
-    b.check_has_features()
+    """Measure KID between two opened sources."""
+    b.check_has_features()  # Fail before the images of `a` are scored.
     x, y = a.required_features(), b.required_features()
-    sources.check_dimensions(x.shape[1], y.shape[1])
+    checks.check_dimensions(x.shape[1], y.shape[1])
     size = min(subset_size, len(x), len(y))
     rng = np.random.RandomState(seed)
-    draws = [
-        [rng.choice(len(side), size, replace=False) for side in (x, y)] for _ in range(subsets)
-    ]
+    draws = np.empty((subsets, 2, size), np.int64)
+    for draw in draws:
+        draw[0] = rng.choice(len(x), size, replace=False)
+        draw[1] = rng.choice(len(y), size, replace=False)
 
-    # Where subsets overlap much, one pass over all pairs serves them all for less.
-    is_shared = (len(x) + len(y)) ** 2 < subsets * (2 * size) ** 2
-    groups = np.array(draws).reshape(1 if is_shared else subsets, -1, 2, size)
-    estimator = _Estimator(x, y, groups[0].size // 2)
-    shown = with_progress(groups, len(groups), "subset", show=progress)
-    estimates = np.concatenate([estimator.estimates(group) for group in shown])
-    protocol = sources.describe("KID", a.record or b.record, (len(x), len(y)))
-    protocol.update(dimensions=x.shape[1], subsets=subsets, subset_size=size, seed=int(seed))
-    return KernelResult(estimates, protocol)
-
-
-class _Drawn(NamedTuple):
-    """The rows of one side that some subsets hold, and a 0/1 matrix of the subsets of each."""
-
-    samples: Array
-    is_member: Floats
-
-
-class _Estimator:
-    """Estimates groups of subsets in turn, reusing the memory of their samples and products."""
-
-    def __init__(self, x: Array, y: Array, most_drawn: int) -> None:
-        dtype = np.result_type(x, y)
-        self._sides = [np.ascontiguousarray(side, dtype) for side in (x, y)]
-        self._samples = [np.empty_like(side[:most_drawn]) for side in self._sides]
-        self._products = np.empty(min(most_drawn, BLOCK) ** 2, dtype)
-
-    def estimates(self, draws: Array) -> Floats:
-        """The estimate of each subset. `draws` holds their rows, shaped (subsets, 2, size)."""
-        x, y, size = self._take(0, draws[:, 0]), self._take(1, draws[:, 1]), draws.shape[2]
-        within = self._kernel_sums(x, x) + self._kernel_sums(y, y)
-        return within / (size * (size - 1)) - 2 * self._kernel_sums(x, y) / size**2
-
-    def _take(self, side: int, draws: Array) -> _Drawn:
-        rows, places = np.unique(draws, return_inverse=True)
-        is_member = np.zeros((len(rows), len(draws)))
-        is_member[places.reshape(draws.shape), np.arange(len(draws))[:, None]] = 1
-        out = self._samples[side][: len(rows)]  # With mode="raise", it would be filled by a copy.
-        return _Drawn(self._sides[side].take(rows, axis=0, out=out, mode="clip"), is_member)
-
-    def _kernel_sums(self, a: _Drawn, b: _Drawn) -> Floats:
-        """Sum the kernel over the pairs of each subset, but not that of a sample with itself."""
-        sums, scale = np.zeros(a.is_member.shape[1]), 1 / a.samples.shape[1]
-        for top in range(0, len(a.samples), BLOCK):
-            for left in range(top if a is b else 0, len(b.samples), BLOCK):
-                rows, in_rows = (whole[top : top + BLOCK] for whole in a)
-                columns, in_columns = (whole[left : left + BLOCK] for whole in b)
-                products = self._products[: len(rows) * len(columns)].reshape(len(rows), -1)
-                kernel = cubic_kernel(np.matmul(rows, columns.T, out=products), scale)
-                if a is b and left == top:
-                    np.fill_diagonal(kernel, 0)
-                copies = 2 if a is b and left > top else 1  # A block stands for its mirror image.
-                sums += copies * (in_rows * (kernel @ in_columns)).sum(axis=0)
-        return sums
+    extractor = a.extractor_record or b.extractor_record
+    protocol = make_protocol("KID", extractor, (len(x), len(y)), x.shape[1])
+    protocol.update(subsets=subsets, subset_size=size, seed=seed)
+    return KernelResult(estimate_on_subsets(x, y, draws, progress), protocol)

@@ -1,0 +1,76 @@
+"""What the intervals of FID and KID share: groups of samples, and the ends of an interval."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
+from boxscore.resampling.groups import GroupLabels, ImageGroups, deal_images
+from boxscore.resampling.intervals import Resampling
+from boxscore.resampling.jackknife import Replicates, _variance_and_quantile
+
+MIN_CLUSTERS = 8
+"""A set with fewer independent samples gets no interval."""
+
+TOO_FEW = f"a set has fewer than {MIN_CLUSTERS} independent samples"
+
+LabelsOfSets: TypeAlias = tuple[GroupLabels | None, GroupLabels | None]
+"""For each set, a label for each of its samples, or None if they are independent."""
+
+
+class SampleGroups(NamedTuple):
+    """The groups that a jackknife leaves out in turn. A group has samples of both sets."""
+
+    group: list[Array | None]
+    """For each set, the group of each sample; None for a set that is only statistics."""
+    groups: int
+    clusters: int
+    """The number of independent samples, or groups of dependent ones, in the set with fewest."""
+
+
+def deal_samples(
+    counts: Sequence[int | None], labels: LabelsOfSets | None, resampling: Resampling
+) -> SampleGroups:
+    """Deal the samples of two sets into equally many groups. A count is None for statistics.
+
+    Sets of one size are dealt alike, so a generated image stays with the real one it was made from.
+    """
+    if labels is None:
+        labels = None, None
+    if not (isinstance(labels, tuple | list) and len(labels) == 2):
+        raise InputError("groups must be a pair: for each set, its samples' labels or None")
+
+    def deal(options: Resampling) -> list[ImageGroups | None]:
+        return [
+            None if count is None else deal_images(range(count), own_labels, options)
+            for count, own_labels in zip(counts, labels, strict=True)
+        ]
+
+    clusters = min(dealt.clusters for dealt in deal(resampling) if dealt is not None)
+    groups = min(resampling.resamples, clusters)
+    dealt_alike = deal(resampling._replace(resamples=groups))
+    group = [None if dealt is None else dealt.group for dealt in dealt_alike]
+    return SampleGroups(group, groups, clusters)
+
+
+def variance_and_quantile(estimate: float, left_out: Floats, level: float) -> tuple[float, float]:
+    """Return the jackknife's variance, and the quantile of t to use with it."""
+    replicates = Replicates(np.array([estimate]), left_out[None], np.array([len(left_out)]))
+    variance, t = _variance_and_quantile(replicates, [None], level)
+    return float(variance[0]), float(t[0])
+
+
+def score_offsets(margin: float, scale: float) -> tuple[float, float]:
+    """Return how far below and above an estimate lie the true values within `margin` of it.
+
+    A squared distance varies more the larger it is, so the margin that applies is that of the true
+    value. Its variance is taken to grow linearly, and to vanish at `scale` below the estimate.
+    """
+    if margin == 0 or scale <= 0:
+        return margin, margin
+    lean = margin**2 / (2 * scale)
+    half_width = math.hypot(lean, margin)
+    return half_width - lean, half_width + lean
