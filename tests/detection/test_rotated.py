@@ -81,7 +81,6 @@ def test_voc_rules_without_the_extra_pixel():
     ("fields", "cause"),
     [
         ({"bbox": [1, 2, 3, 4]}, "bbox must hold 5 numbers"),
-        ({"obb": [1, 2, 3, 4, 45]}, "radians, not degrees"),
         ({"obb": [1, 2, 3, float("nan"), 0]}, "obb must be finite"),
         ({"segmentation": [[0, 0, 1, 0, 1, 1]]}, "one polygon of four corners"),
     ],

@@ -38,13 +38,14 @@ def test_fractions_on_both_sides():
 
 
 @pytest.mark.parametrize("listed", [[1], [1, 2, 3, 4]])
-def test_classes_from_zero_are_refused_when_some_are_chosen(listed):
+def test_classes_from_zero_are_caught_when_some_are_chosen(listed):
     truth = {
         "images": [{"id": i} for i in range(60)],
         "annotations": [each for each in records() if each["category_id"] in listed],
         "categories": [{"id": k} for k in listed],
     }
-    with pytest.raises(InputError, match=r"numbered otherwise .* under '\+1'"):
+    expect, kind = (pytest.raises, InputError) if len(listed) > 1 else (pytest.warns, InputWarning)
+    with expect(kind, match=r"numbered otherwise .* under '\+1'"):
         evaluate(truth, records(labels=LABELS - 1, score=1), categories=[1])
     assert evaluate(truth, records(score=1), categories=[1]).metrics["AP"] == pytest.approx(1)
 

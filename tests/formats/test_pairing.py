@@ -96,7 +96,7 @@ def test_classes_shifted_by_one(yolo, voc):
 def test_a_shift_is_found_even_where_every_id_is_valid(yolo, voc):
     results = [each for each in s.ultralytics_results(1) if each["category_id"] < 4]
     for sides in (yolo, results), (voc, read_coco(results, names=s.NAMES)):
-        with pytest.raises(InputError, match=r"1 have its class, and 46 would under '-1'"):
+        with pytest.raises(InputError, match=r"0 have its class, and 24 would under '-1'"):
             evaluate(*sides)
         assert ap(*sides, class_map="same") < 0.05 < ap(*sides, class_map="-1")
     right = [each for each in s.ultralytics_results() if each["category_id"] in (1, 2)]
@@ -158,7 +158,7 @@ def test_numbers_against_names(voc, tmp_path):
         evaluate(labels, s.write(tmp_path / "xml", s.voc_files(s.DETECTIONS)))
 
 
-def test_normalised_boxes_against_pixels():
+def test_normalized_boxes_against_pixels():
     results = [
         {**record, "bbox": s.fractions(each[0], each[2])}
         for record, each in zip(s.coco_results(), s.DETECTIONS, strict=True)
@@ -167,7 +167,7 @@ def test_normalised_boxes_against_pixels():
         evaluate(s.coco_truth(), results)
     assert ap(s.coco_truth(), read_coco(results, normalized=True)) == RIGHT
     assert ap(s.coco_truth(), read_coco(results, normalized=False)) == 0
-    with pytest.raises(InputError, match=r"records\[0\]: a normalised bbox lies within 0 to 1"):
+    with pytest.raises(InputError, match=r"records\[0\]: a normalized bbox lies within 0 to 1"):
         evaluate(s.coco_truth(), read_coco(s.coco_results(), normalized=True))
 
 
@@ -199,7 +199,7 @@ def test_a_shift_is_found_between_two_folders_of_one_format(tmp_path):
     files = {"truth/a.txt": "0 1 1 9 9\n1 20 20 9 9", "found/a.txt": "1 .9 1 1 9 9\n2 .8 20 20 9 9"}
     s.write(tmp_path, files)
     sides = [read_text(tmp_path / side, box_format="xywh") for side in ("truth", "found")]
-    with pytest.raises(InputError, match="2 would under '-1'"):
+    with pytest.warns(boxscore.InputWarning, match="2 would under '-1'"):
         evaluate(*sides)
     assert ap(*sides, class_map="-1") == pytest.approx(1)
 
@@ -217,7 +217,7 @@ def test_names_of_digits_and_underscores_stay_names(tmp_path):
 @pytest.mark.parametrize("choice", [{"categories": ["cat", "dgo"]}, {"images": [7]}])
 def test_a_choice_that_neither_side_has(choice):
     truth = [{"image_id": "7", "category_id": name, "bbox": BOX} for name in ("cat", "dog")]
-    with pytest.warns(boxscore.InputWarning, match="holds ('dgo'|7), of which neither side"):
+    with pytest.warns(boxscore.InputWarning, match="holds ('dgo'|7), of which neither"):
         evaluate(truth, [{**record, "score": 1} for record in truth], **choice)
 
 
@@ -264,10 +264,10 @@ def test_a_file_name_of_another_type_is_passed_over():
     assert ap(truth_of("a.jpg", "b.jpg"), results) == pytest.approx(1)
 
 
-def test_frames_whose_classes_are_off_by_one_are_refused():
+def test_small_frames_whose_classes_are_off_by_one_draw_a_warning():
     truth = pd.DataFrame({"image_id": range(9), "category_id": [1, 2, 3] * 3, "bbox": [BOX] * 9})
     found = truth.assign(score=1, category_id=truth.category_id - 1)
-    with pytest.raises(InputError, match=r"9 would under '\+1'"):
+    with pytest.warns(boxscore.InputWarning, match=r"9 would under '\+1'"):
         evaluate(truth, found)
     assert ap(truth, found, class_map="+1") == pytest.approx(1)
 

@@ -1,12 +1,16 @@
-"""`evaluate`: from what users have to a result."""
+"""`evaluate`: the steps from ground truth and detections to a result."""
 
-from typing import Any
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
 
 from boxscore._utils.arrays import ArrayLike
 from boxscore._utils.errors import check_choice
-from boxscore.detection.data.alignment import ClassMap, align
-from boxscore.detection.data.alignment.units import check_scale
-from boxscore.detection.data.pairing import pair
+from boxscore.detection.data.align import IdOptions, align
+from boxscore.detection.data.checks import check_evaluation, check_roles
+from boxscore.detection.data.classes import ClassMap
+from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.pairing import ChosenIds, pair
 from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.geometries import GEOMETRIES
@@ -14,57 +18,78 @@ from boxscore.detection.engine.matching import match_detections
 from boxscore.detection.engine.preparation import prepare
 from boxscore.detection.engine.summary import summarize
 from boxscore.detection.formats import load
+from boxscore.detection.protocol_options import AreaRanges
 from boxscore.detection.protocols import choose_protocol
 from boxscore.detection.result import DetectionResult
 
+Annotations: TypeAlias = (
+    Dataset | str | os.PathLike[str] | bytes | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+)
+"""Ground truth or detections, in any form but an array. A data frame counts as an iterable."""
+
 
 def evaluate(
-    ground_truth: Any,
-    detections: Any,
+    ground_truth: Annotations,
+    detections: Annotations | ArrayLike,
     *,
     iou_type: str = "bbox",
     protocol: str = "coco",
-    iou_thresholds: ArrayLike = None,
-    max_detections: ArrayLike = None,
-    area_ranges: Any = None,
-    images: Any = None,
-    categories: Any = None,
+    iou_thresholds: ArrayLike | None = None,
+    max_detections: ArrayLike | None = None,
+    area_ranges: AreaRanges | None = None,
+    images: ChosenIds | None = None,
+    categories: ChosenIds | None = None,
     class_map: ClassMap | None = None,
+    pair_images_by: str | None = None,
     class_agnostic: bool = False,
-    sigmas: ArrayLike = None,
+    ignore_difficult: bool | None = None,
+    sigmas: ArrayLike | None = None,
     dilation_ratio: float | None = None,
 ) -> DetectionResult:
     """Score detections against ground truth. By default the numbers are those of pycocotools.
 
     Args:
-        ground_truth, detections: Each is a path, the bytes of a COCO file, parsed JSON, columns (a
-            dict of arrays or a data frame), or what a `read_*` function returned. Detections may
-            also be an (N, 7) array of image id, x, y, width, height, score and category id. A path
-            holds COCO JSON, Pascal VOC, YOLO or DOTA, in any mix.
-        iou_type: "bbox", "segm", "boundary", "keypoints" or "rotated".
+        ground_truth: A path, the bytes of a COCO file, parsed JSON, columns (a dict of arrays or a
+            data frame), or what a `read_*` function returned. A path may hold COCO JSON, Pascal
+            VOC, YOLO or DOTA.
+        detections: Any of the same forms, in the same format or another, or an (N, 7) array of
+            image id, x, y, width, height, score and category id.
+        iou_type: The shapes to compare: "bbox", "segm", "boundary", "keypoints" or "rotated".
         protocol: "coco", "voc07", "voc12" or "lvis". It sets the defaults of the next three.
-        iou_thresholds: The least overlaps that make a match; AP is the mean over them.
-        max_detections: Caps on the detections of a class in an image. Each gets an AR figure, and
-            all other figures are taken at the largest.
-        area_ranges: `{name: (least, most)}` in square pixels, to replace small, medium and large.
-        images, categories: The ids to score; by default all that the ground truth lists.
-            Categories may also be given by name.
+        iou_thresholds: The IoU thresholds (at most 1,024). AP is averaged over them.
+        max_detections: Limits on the detections of a class in an image. Each gets an AR figure,
+            and all other figures are taken at the largest.
+        area_ranges: `{name: (low, high)}` in square pixels, to replace small, medium and large.
+        images: The ids of the images to score; by default all that the ground truth lists.
+        categories: The ids or names of the categories to score; by default all.
         class_map: How the detections' classes become those of the ground truth: "same", "+1", "-1",
             "coco80-to-91", "coco91-to-80", or a dict of ids or names. By default they pair by name
-            where both sides have names, and otherwise by id.
-        class_agnostic: Pool the categories, as for region proposals.
-        sigmas: For keypoints, the spread of each point; by default those of COCO's person.
+            where both datasets have names, and otherwise by id.
+        pair_images_by: "id", or "stem" for the stems of the images' files. By default, COCO results
+            pair with COCO ground truth by id, and all else by stem.
+        class_agnostic: Whether to pool the categories, as for region proposals.
+        ignore_difficult: Whether objects marked `difficult` are ignored. By default they are under
+            "voc07" and "voc12", and count under the others. DOTA 1.5 needs False.
+        sigmas: For keypoints, the spread of each point. By default those that the ground truth
+            gives (`kpt_oks_sigmas` in data.yaml), or else those of COCO's person.
         dilation_ratio: For boundaries, the band's width in image diagonals; by default 0.02.
 
+    Returns:
+        AP and AR in `metrics` and by class in `per_class`, with the curves and the analyses.
+
     Raises:
-        InputError: Something cannot be scored. The message names the file, record and cause.
+        InputError: The input is malformed, or is mixed up so that the figures would be meaningless.
+            The message names the file, the record and the cause, or the option that settles it.
 
     >>> truth = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 10]}]
-    >>> found = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 8.2], "score": 0.9}]
-    >>> round(evaluate(truth, found).metrics["AP"], 3)
+    >>> detections = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 8.2], "score": 0.9}]
+    >>> round(evaluate(truth, detections).metrics["AP"], 3)
     0.7
     """
     check_choice(iou_type, "iou_type", GEOMETRIES)
+    truth = load(ground_truth, "ground_truth", GEOMETRIES[iou_type].object_fields)
+    results = load(detections, "detections", GEOMETRIES[iou_type].detection_fields)
+    check_roles(truth, results, iou_type)
     rules = choose_protocol(
         protocol,
         iou_type,
@@ -72,18 +97,17 @@ def evaluate(
         max_detections=max_detections,
         area_ranges=area_ranges,
         class_agnostic=class_agnostic,
-        sigmas=sigmas,
+        ignore_difficult=ignore_difficult,
+        sigmas=truth.sigmas if sigmas is None and iou_type == "keypoints" else sigmas,
         dilation_ratio=dilation_ratio,
     )
-    geometry = GEOMETRIES[iou_type]
-    truth = load(ground_truth, "ground_truth", geometry.object_fields)
-    found = load(detections, "detections", geometry.detection_fields)
-    truth, found = align(truth, found, class_map, are_chosen=categories is not None)
-    check_scale(truth, found, rules)
-    data = pair(truth, found, images, categories)
 
+    aligned = align(truth, results, IdOptions(images, categories, class_map, pair_images_by))
+    data = pair(aligned.truth, aligned.detections, images, categories, pooled=rules.class_agnostic)
     inputs = prepare(data, rules)
     matches = match_detections(inputs)
     curves = accumulate(matches, rules.interpolation, rules.detection_limits)
     metrics = summarize(curves, rules, data.categories)
+
+    check_evaluation(data, rules, inputs, metrics["AP"], alignment=aligned)
     return DetectionResult(metrics, Evaluation(data, rules, inputs, matches, curves))

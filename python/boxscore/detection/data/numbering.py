@@ -1,19 +1,19 @@
-"""The usual ways in which a detector numbers its classes otherwise than the ground truth."""
+"""The usual ways in which a detector's class numbers differ from those of the ground truth."""
 
 from collections.abc import Callable, Collection
 
 from boxscore.detection.data.columns import Id
 
-_COCO_IDS = sorted({*range(1, 91)} - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
+_COCO_IDS = sorted(set(range(1, 91)) - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
 
 RENUMBERINGS: dict[str, Callable[[int], int | None]] = {
     "same": lambda number: number,
     "+1": lambda number: number + 1,
     "-1": lambda number: number - 1,
     "coco80-to-91": dict(enumerate(_COCO_IDS)).get,
-    "coco91-to-80": {value: place for place, value in enumerate(_COCO_IDS)}.get,
+    "coco91-to-80": {coco_id: index for index, coco_id in enumerate(_COCO_IDS)}.get,
 }
-"""By the value of `class_map`. Each gives None for a number that it does not know."""
+"""The function for each named `class_map`. It returns None for a number that it does not know."""
 
 
 def mapping_advice(used: Collection[Id], known: Collection[Id]) -> str:
@@ -27,4 +27,6 @@ def mapping_advice(used: Collection[Id], known: Collection[Id]) -> str:
         "Name the classes with the option names (--names), or map them with the option class_map "
         "(--class-map)"
     )
-    return advice + (f", if in the same order by {' or '.join(fitting)}" if fitting else "")
+    if fitting:
+        advice += f", if in the same order by {' or '.join(fitting)}"
+    return advice

@@ -1,16 +1,32 @@
-"""Which image and which category each record of the two sides belongs to."""
+"""Choose the images and categories to score, and give each record the indices of its own."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import repeat
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Set as AbstractSet
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from boxscore._utils.arrays import Array
-from boxscore._utils.errors import InputError, warn
-from boxscore.detection.data.columns import Columns, Id, Ids, Origin, read_ids
+from boxscore._utils.errors import InputError
+from boxscore.detection.data.columns import Columns, Id, Origin, read_ids
 from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.ids import (
+    differ_in_type,
+    format_ids,
+    index_by_id,
+    row_indices,
+    sorted_ids,
+    unknown_id_cause,
+)
 from boxscore.detection.data.numbering import mapping_advice
+
+__all__ = ["ChosenIds", "PairedData", "Records", "pair", "sorted_ids"]
+
+ChosenIds: TypeAlias = Id | Iterable[Id]
+"""One id or several, as a caller gives them."""
+
+_MIN_DISJOINT_IMAGES = 10
+"""A weak model may detect only in a few images that have no objects, but not in so many."""
 
 
 class Records(NamedTuple):
@@ -25,6 +41,7 @@ class Records(NamedTuple):
 
     @property
     def columns(self) -> Columns:
+        """The fields of the annotations."""
         return self.dataset.annotations
 
     @property
@@ -41,157 +58,154 @@ class PairedData(NamedTuple):
     image_ids: Sequence[Id]
     """The images that are scored, sorted. Their order breaks ties between scores."""
     categories: Sequence[Mapping[str, Any]]
-    """The categories that are scored, sorted by id."""
+    """The categories that are scored. If they are pooled, their order breaks ties in an image."""
     image_rows: Array
     """For each image, its row in the ground truth's list of images, or -1."""
 
     @property
     def both(self) -> tuple[Records, Records]:
+        """The objects, and then the detections."""
         return self.objects, self.detections
 
 
 def pair(
-    truth: Dataset, detections: Dataset, images: Any = None, categories: Any = None
+    ground_truth: Dataset,
+    detections: Dataset,
+    images: ChosenIds | None = None,
+    categories: ChosenIds | None = None,
+    *,
+    pooled: bool = False,
 ) -> PairedData:
-    """Number the images and categories to score, and refuse ids that the ground truth lacks."""
-    sides = truth.annotations, detections.annotations
-    listed_images = truth.images.ids("id") if truth.images else None
-    listed_categories = {category["id"]: category for category in truth.categories or ()}
+    """Number the images and categories to score, for datasets that use the same ids.
 
-    image_axis = _Axis("image", "images", listed_images and listed_images.values, *sides, {})
-    category_axis = _Axis(
-        "category", "categories", [*listed_categories] or None, *sides, truth.class_names()
+    Args:
+        ground_truth, detections: The two datasets.
+        images, categories: Those to score. By default, those that the ground truth lists or,
+            where it has no list, all that either dataset uses.
+        pooled: Whether the categories will form one class. Chosen categories then keep their
+            order, as in pycocotools, and otherwise they are sorted by id.
+
+    Raises:
+        InputError: A record or an option has an id that the ground truth does not list.
+    """
+    image_ids = sorted_ids(_choose_images(ground_truth, detections, images))
+    category_ids = _choose_categories(ground_truth, detections, categories)
+    if categories is None or not pooled:
+        category_ids = sorted_ids(category_ids)
+    image_index, category_index = index_by_id(image_ids), index_by_id(category_ids)
+
+    def records(dataset: Dataset, *, is_ground_truth: bool) -> Records:
+        image = row_indices(dataset.annotations.ids("image_id"), image_index)
+        category = row_indices(dataset.annotations.ids("category_id"), category_index)
+        return Records(dataset, image, category, is_ground_truth)
+
+    image_rows = np.full(len(image_ids), -1)
+    if ground_truth.images:
+        image_of_row = row_indices(ground_truth.images.ids("id"), image_index)
+        rows = np.flatnonzero(image_of_row >= 0)
+        image_rows[image_of_row[rows]] = rows
+    listed = {category["id"]: category for category in ground_truth.categories or ()}
+    return PairedData(
+        records(ground_truth, is_ground_truth=True),
+        records(detections, is_ground_truth=False),
+        image_ids,
+        [listed.get(value, {"id": value}) for value in category_ids],
+        image_rows,
     )
-    image_ids, category_ids = image_axis.choose(images), category_axis.choose(categories)
 
-    image_places, category_places = _places(image_ids), _places(category_ids)
-    objects, found = (
-        Records(
-            dataset,
-            _look_up(dataset.annotations.ids("image_id"), image_places),
-            _look_up(dataset.annotations.ids("category_id"), category_places),
-            is_ground_truth,
+
+def _choose_images(truth: Dataset, detections: Dataset, option: ChosenIds | None) -> Collection[Id]:
+    chosen = None if option is None else _read_option(option, "images")
+    with_objects = set(truth.annotations.ids("image_id").values)
+    detected = set(detections.annotations.ids("image_id").values)
+
+    if not truth.images:
+        # Without a list, an image that only the detections have is one without objects.
+        known = with_objects.union(chosen or ())
+        are_many = min(len(with_objects), len(detected)) >= _MIN_DISJOINT_IMAGES
+        are_unrelated = (are_many and known.isdisjoint(detected)) or differ_in_type(known, detected)
+        if with_objects and are_unrelated:
+            raise _unknown_id_error(detections, "image_id", with_objects, truth)
+        return chosen or with_objects | detected
+
+    listed = set(truth.images.ids("id").values)
+    if chosen:
+        _check_listed(chosen, "images", listed, truth)
+    elif not with_objects <= listed:
+        raise _unknown_id_error(truth, "image_id", listed, truth, _advice_to_choose("images"))
+    if not detected <= listed:
+        raise _unknown_id_error(detections, "image_id", listed, truth)
+    return chosen or listed
+
+
+def _choose_categories(truth: Dataset, detections: Dataset, option: ChosenIds | None) -> list[Id]:
+    chosen = None if option is None else _with_ids_for_names(option, truth)
+    with_objects = set(truth.annotations.ids("category_id").values)
+    detected = set(detections.annotations.ids("category_id").values)
+
+    if not truth.categories:
+        # Without a list, a category that only the detections have is one without objects.
+        if with_objects and differ_in_type(with_objects.union(chosen or ()), detected):
+            advice = mapping_advice(detected, with_objects)
+            raise _unknown_id_error(detections, "category_id", with_objects, truth, advice)
+        return chosen or list(with_objects | detected)
+
+    listed = {category["id"] for category in truth.categories}
+    advice_to_choose = _advice_to_choose("categories")
+    if chosen:
+        _check_listed(chosen, "categories", listed, truth)
+    elif not with_objects <= listed:
+        raise _unknown_id_error(truth, "category_id", listed, truth, advice_to_choose)
+    # A detector may know more classes than the ground truth, if the caller chooses among them.
+    shares_some = not detected.isdisjoint(listed)
+    if not detected <= listed and not (chosen and shares_some):
+        advice = mapping_advice(detected, listed)
+        if shares_some:
+            advice += f". {advice_to_choose}"
+        raise _unknown_id_error(detections, "category_id", listed, truth, advice)
+    return chosen or list(listed)
+
+
+def _read_option(option: ChosenIds, name: str) -> list[Id]:
+    """Return the distinct ids of an option, in their order. Those of a set are sorted."""
+    ids = list(dict.fromkeys(read_ids(option, Origin("option", name))))
+    if not ids:
+        raise InputError(f"{name} must hold at least one id, or be None for all")
+    return sorted_ids(ids) if isinstance(option, AbstractSet) else ids
+
+
+def _with_ids_for_names(option: ChosenIds, truth: Dataset) -> list[Id]:
+    """Read the option `categories`, in which a name stands for every category of that name."""
+    names = truth.class_names()
+    ids_by_name: dict[Id, list[Id]] = {}
+    for value, name in names.items():
+        ids_by_name.setdefault(name, []).append(value)
+    ids = []
+    for value in _read_option(option, "categories"):
+        ids += [value] if value in names else ids_by_name.get(value, [value])
+    return list(dict.fromkeys(ids))
+
+
+def _check_listed(chosen: Iterable[Id], option: str, listed: set[Id], truth: Dataset) -> None:
+    if unknown := set(chosen) - listed:
+        raise InputError(
+            f"{option} holds {format_ids(unknown)}, which {truth.source} does not list"
         )
-        for dataset, is_ground_truth in ((truth, True), (detections, False))
-    )
-    image_rows = np.full(len(image_ids) + 1, -1)  # the last takes the images that are not scored
-    if listed_images:
-        image_rows[_look_up(listed_images, image_places)] = np.arange(len(listed_images.codes))
-    scored = [listed_categories.get(value, {"id": value}) for value in category_ids]
-    return PairedData(objects, found, image_ids, scored, image_rows[:-1])
 
 
-class _Axis(NamedTuple):
-    """Images or categories: the ids that the ground truth lists, if any, and the two sides."""
-
-    noun: str
-    option: str
-    listed: Sequence[Id] | None
-    truth: Columns
-    detections: Columns
-    names: Mapping[Id, str]
-
-    def choose(self, option: Any) -> list[Id]:
-        chosen = None if option is None else self._as_ids(option)
-        used = self.truth.ids(f"{self.noun}_id").values
-        known = set(used if self.listed is None else self.listed)
-        detected = set(self.detections.ids(f"{self.noun}_id").values)
-        if self.listed is None:
-            return sorted_ids(self._choose_unlisted(known, detected, chosen))
-
-        if chosen is None:
-            self._refuse_unknown(self.truth, known, may_choose=True)
-        elif unknown := chosen - known:
-            raise InputError(
-                f"{self.option} holds {few(unknown)}, which {self._ground_truth} does not list"
-            )
-        # A detector may know more classes than the ground truth, but never more images.
-        may_choose = self.noun == "category" and not known.isdisjoint(detected)
-        if chosen is None or not may_choose:
-            self._refuse_unknown(self.detections, known, may_choose=may_choose)
-        return sorted_ids(known if chosen is None else chosen)
-
-    def _choose_unlisted(
-        self, known: set[Id], detected: set[Id], chosen: set[Id] | None
-    ) -> set[Id]:
-        """Without a list, an id that only the detections have is one without objects."""
-        if known and (known | (chosen or set())).isdisjoint(detected):
-            self._refuse_unknown(self.detections, known, may_choose=False)
-        if chosen is not None:
-            self._check_chosen(chosen, known | detected)
-        elif self.noun == "image" and (extra := detected - known):
-            warn(
-                f"{self._ground_truth} lists no images and has no objects in {few(extra)}: "
-                "detections there count as false positives. Give the option images to confirm that"
-            )
-        return known | detected if chosen is None else chosen
-
-    def _check_chosen(self, chosen: set[Id], present: set[Id]) -> None:
-        """An id may have no records. But if none has any, or a name has none, suspect a slip."""
-        absent = chosen - present
-        holds_name = self.noun == "category" and any(isinstance(value, str) for value in absent)
-        if present and (holds_name or absent == chosen):
-            warn(
-                f"{self.option} holds {few(absent)}, of which neither side has a record. They have "
-                + few(present)
-            )
-
-    def _refuse_unknown(self, side: Columns, known: set[Id], *, may_choose: bool) -> None:
-        ids = side.ids(f"{self.noun}_id")
-        if known.issuperset(ids.values):
-            return
-        unknown = [value for value in ids.values if value not in known]
-        cause = (
-            f"{self.noun}_id {unknown[0]!r} is not among the {self.option} of "
-            f"{self._ground_truth} ({few(self._in_kind(known, unknown[0]))})"
-        )
-        if twins := [value for value in known if str(value) == str(unknown[0])]:
-            cause += f". It has {twins[0]!r}, but text and numbers are different ids"
-        elif len(unknown) > 1:
-            cause += f". All unknown ids: {few(unknown)}"
-        if self.noun == "category" and side is self.detections:
-            cause += f". {mapping_advice(ids.values, known)}"
-        if may_choose:
-            cause += f". To score only some {self.option}, name them with the option {self.option}"
-        raise side.error(ids.first_row(ids.values.index(unknown[0])), cause)
-
-    def _in_kind(self, known: set[Id], like: Id) -> Iterable[Id]:
-        """The names, if `like` seems to be one, and otherwise the ids."""
-        is_name = isinstance(like, str) and not like.isdecimal()
-        return self.names.values() if is_name and self.names else known
-
-    def _as_ids(self, option: Any) -> set[Id]:
-        chosen = set(read_ids(option, Origin("option", self.option)))
-        if not chosen:
-            raise InputError(f"{self.option} must hold at least one id, or be None for all")
-        words = chosen - self.names.keys()
-        named = {value: name for value, name in self.names.items() if name in words}
-        return chosen - {*named.values()} | named.keys()
-
-    @property
-    def _ground_truth(self) -> str:
-        return self.truth.origin.source
+def _advice_to_choose(option: str) -> str:
+    return f"To score only some {option}, name them with the option {option}"
 
 
-def sorted_ids(ids: Iterable[Id]) -> list[Id]:
-    """Numbers before text."""
-    try:
-        return sorted(ids)
-    except TypeError:
-        return sorted(ids, key=lambda value: (isinstance(value, str), value))
-
-
-def few(ids: Iterable[Id], most: int = 12) -> str:
-    """Some ids, sorted, for a message."""
-    words = [repr(value) for value in sorted_ids(ids)]
-    if len(words) > most:
-        words = [*words[: most - 1], f"... {words[-1]}; {len(words)} in all"]
-    return ", ".join(words)
-
-
-def _places(ids: Sequence[Id]) -> dict[Id, int]:
-    return dict(zip(ids, range(len(ids)), strict=True))
-
-
-def _look_up(ids: Ids, places: Mapping[Id, int]) -> Array:
-    return ids.look_up(np.fromiter(map(places.get, ids.values, repeat(-1)), np.int32))
+def _unknown_id_error(
+    dataset: Dataset, field: str, known: Collection[Id], truth: Dataset, advice: str = ""
+) -> InputError:
+    """Build the error for the first record of `dataset` whose id is not `known`."""
+    ids = dataset.annotations.ids(field)
+    unknown = [value for value in ids.values if value not in known]
+    is_name = isinstance(unknown[0], str) and not unknown[0].isdecimal()
+    if field == "category_id" and is_name:
+        known = truth.class_names().values() or known
+    cause = unknown_id_cause(field, unknown, known, truth.source)
+    row = ids.first_row(ids.values.index(unknown[0]))
+    return dataset.annotations.error(row, f"{cause}. {advice}" if advice else cause)

@@ -13,8 +13,8 @@ from boxscore._utils.errors import InputError, check_choice, warn
 from boxscore.boxes import box_iou
 from boxscore.detection.data.columns import Columns, Id, Origin, read_ids
 from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.ids import format_ids as few
 from boxscore.detection.data.numbering import RENUMBERINGS, mapping_advice
-from boxscore.detection.data.pairing import few
 from boxscore.detection.formats.files import composed, option, recode
 
 ClassMap: TypeAlias = str | Mapping[Any, Any]

@@ -12,7 +12,7 @@ from boxscore._utils.errors import warn
 from boxscore._utils.images import PHOTO_SUFFIXES
 from boxscore.detection.data.columns import Columns, Id
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.data.pairing import few
+from boxscore.detection.data.ids import format_ids as few
 from boxscore.detection.formats.files import composed, option, recode
 from boxscore.detection.formats.images import image_table
 

@@ -8,14 +8,16 @@ from boxscore.detection.engine.geometries.boxes import box_shapes
 from boxscore.detection.engine.geometries.keypoints import keypoint_shapes
 from boxscore.detection.engine.geometries.masks import mask_shapes
 from boxscore.detection.engine.geometries.rotated import rotated_shapes
-from boxscore.detection.engine.geometries.shapes import Shapes
+from boxscore.detection.engine.geometries.shapes import Repairs, Shapes
 from boxscore.detection.protocols import Protocol
 
-__all__ = ["GEOMETRIES", "Shapes"]
+__all__ = ["GEOMETRIES", "Repairs", "Shapes"]
 
 
 class Geometry(NamedTuple):
-    measure: Callable[[PairedData, Protocol], Shapes]
+    """One kind of shape: how it is measured, and the fields that readers must load for it."""
+
+    measure: Callable[[PairedData, Protocol, Repairs], Shapes]
     object_fields: tuple[str, ...]
     detection_fields: tuple[str, ...]
 
@@ -31,4 +33,4 @@ GEOMETRIES = {
         rotated_shapes, ("obb", "bbox", "segmentation"), ("obb", "bbox", "segmentation")
     ),
 }
-"""By `iou_type`."""
+"""The geometry of each `iou_type`."""

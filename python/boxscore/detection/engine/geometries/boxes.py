@@ -1,97 +1,110 @@
 """Upright boxes: x, y, width, height."""
 
-from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from boxscore._core import geometries
 from boxscore._utils.arrays import Array, Floats
-from boxscore._utils.errors import warn
 from boxscore.detection.data.pairing import PairedData, Records
-from boxscore.detection.engine.geometries.masks import extents_of, sized_masks
+from boxscore.detection.engine.geometries.masks import mask_extents, sized_masks
+from boxscore.detection.engine.geometries.poses import read_poses
 from boxscore.detection.engine.geometries.shapes import (
+    Repairs,
     Shapes,
     crowd_flags,
+    finite_shapes,
     object_areas,
 )
 from boxscore.detection.protocols import Protocol
 
+_EMPTY_BOX = (0, 0, -1, -1)
+"""With negative sides, a box stays empty under a protocol that adds a pixel to each side."""
 
-def box_shapes(data: PairedData, protocol: Protocol) -> Shapes:
-    (objects, box_areas), (detections, detection_areas) = boxes_and_areas(data)
-    geometry = partial(
+
+class MeasuredBoxes(NamedTuple):
+    """The box of each record, and the area of the shape that it came from."""
+
+    boxes_xywh: Floats
+    areas: Floats
+
+
+def box_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> Shapes:
+    """Measure boxes, which are compared by IoU."""
+    objects = read_boxes(data, data.objects, repairs)
+    detections = read_boxes(data, data.detections, repairs)
+    make_overlap_function = partial(
         geometries.boxes,
-        objects,
+        objects.boxes_xywh,
         crowd_flags(data.objects, protocol),
-        detections,
+        detections.boxes_xywh,
         protocol.inclusive_pixels,
     )
-    return Shapes(
-        object_areas(data.objects, protocol, box_areas.__getitem__), detection_areas, geometry
-    )
+    areas = object_areas(data.objects, lambda rows: objects.areas[rows], repairs)
+    return Shapes(areas, detections.areas, make_overlap_function)
 
 
-def boxes_and_areas(
-    data: PairedData, keypoints: Sequence[Floats | None] = (None, None)
-) -> list[tuple[Floats, Floats]]:
-    """The boxes of the objects and of the detections, each with the area of its shape.
+def boxes_and_areas(data: PairedData) -> list[MeasuredBoxes]:
+    """Return the boxes of the objects and those of the detections, as they were scored."""
+    return [read_boxes(data, records, Repairs()) for records in data.both]
 
-    A caller that has each side's `poses` already passes them as `keypoints`.
+
+def read_boxes(
+    data: PairedData, records: Records, repairs: Repairs, poses: Floats | None = None
+) -> MeasuredBoxes:
+    """Return each record's box or, as in pycocotools, else that of its mask or its keypoints.
+
+    A caller that has read the keypoints already passes them as `poses`.
     """
-    found, first_negative, negative = [], None, 0
-    for records, rows in zip(data.both, keypoints, strict=True):
-        table = records.columns
-        has_box = table.has("bbox") if table.lacking("bbox").size else None
-        boxes = table.rows("bbox", 4, "4 numbers (x, y, width, height)", has_box)
-        areas, count = geometries.measure_boxes(boxes)
-        if np.isnan(areas.max(initial=0)):
-            table.check_finite("bbox", boxes)
-        if count and not negative:
-            first_negative = table.origin.of(int((boxes[:, 2:] < 0).any(axis=1).argmax()))
-        negative += count
-        if has_box is not None and (wanted := records.is_scored & ~has_box).any():
-            made, sizes = _from_other_shapes(data, records, wanted, rows)
-            boxes = made if wanted.all() else np.where(wanted[:, None], made, boxes)
-            areas = np.where(wanted, sizes, areas)
-        found.append((boxes, areas))
-    if negative:
-        warn_of_empty_boxes(str(first_negative), negative)
-    return found
+    columns = records.columns
+    has_box = columns.has("bbox") if columns.lacking("bbox").size else None
+    boxes = columns.rows("bbox", 4, "4 numbers (x, y, width, height)", has_box)
+    areas, negative_count = geometries.measure_boxes(boxes)
+    is_nan = np.isnan(areas)  # The core gives this area to a box with a NaN or an infinity.
+    if negative_count:
+        is_negative = (boxes[:, 2:] < 0).any(axis=1) & ~is_nan
+        repairs.negative_sides.append((records, np.flatnonzero(is_negative)))
+    if is_nan.any():
+        boxes = finite_shapes(records, "bbox", boxes, _EMPTY_BOX, repairs)
+        areas[is_nan] = 0
+    if has_box is None:
+        return MeasuredBoxes(boxes, areas)
 
-
-def warn_of_empty_boxes(first: str, count: int) -> None:
-    warn(
-        f"{first}: a box with a negative width or height is scored as an empty box, "
-        f"which matches nothing ({count} in all)"
+    needs_box = records.is_scored & ~has_box
+    if not needs_box.any():
+        return MeasuredBoxes(boxes, areas)
+    derived = _boxes_around_shapes(data, records, needs_box, repairs, poses)
+    if needs_box.all():
+        return derived
+    return MeasuredBoxes(
+        np.where(needs_box[:, None], derived.boxes_xywh, boxes),
+        np.where(needs_box, derived.areas, areas),
     )
 
 
-def poses(records: Records, width: int, expectation: str, needed: Array) -> Floats:
-    """A side's keypoints. Those of an object that are not labelled may be anything, even NaN."""
-    rows = records.columns.rows("keypoints", width, expectation, needed)
-    if records.is_ground_truth and not np.isfinite(rows).all():
-        rows = np.where(np.repeat(rows[:, 2::3] <= 0, 3, axis=1), 0, rows)
-    return records.columns.check_finite("keypoints", rows)
-
-
-def _from_other_shapes(
-    data: PairedData, records: Records, wanted: Array, rows: Floats | None
-) -> tuple[Floats, Floats]:
-    """As in pycocotools, a record without a box has that of its mask, or else of its keypoints."""
-    table = records.columns
-    has_mask, has_points = table.has("segmentation"), table.has("keypoints")
-    if has_mask[wanted].all():
-        extents = extents_of(table, sized_masks(data, records, wanted), wanted).astype(np.float64)
-        boxes, areas = np.ascontiguousarray(extents[:, 1:]), extents[:, 0]
+def _boxes_around_shapes(
+    data: PairedData, records: Records, needed: Array, repairs: Repairs, poses: Floats | None
+) -> MeasuredBoxes:
+    """Return the boxes around the masks of the `needed` records, or else around their keypoints."""
+    columns = records.columns
+    has_mask, has_points = columns.has("segmentation"), columns.has("keypoints")
+    if has_mask[needed].all():
+        masks = sized_masks(data, records, needed, repairs)
+        extents = mask_extents(columns, masks, needed).astype(np.float64)
+        boxes = np.ascontiguousarray(extents[:, 1:])
         boxes[:, 2:] -= boxes[:, :2]
-        return boxes, areas
-    if not has_points[wanted].all():
-        barest = np.where(wanted, 2 * has_points + has_mask, 4).argmin()
-        raise table.error(int(barest), "the field bbox is missing or empty")
-    if rows is None:
-        width = max(3, table.columns["keypoints"].lengths[wanted.argmax()] // 3 * 3)
-        rows = poses(records, width, f"{width} numbers (x, y, visibility)", wanted)
-    boxes = geometries.measure_poses(rows, records.is_ground_truth)
+        return MeasuredBoxes(boxes, np.ascontiguousarray(extents[:, 0]))
+
+    lacks_points = needed & ~has_points
+    if lacks_points.any():
+        lacks_any_shape = lacks_points & ~has_mask
+        row = lacks_any_shape.argmax() if lacks_any_shape.any() else lacks_points.argmax()
+        raise columns.error(int(row), "the field bbox is missing or empty")
+    if poses is None:
+        points = max(1, columns.columns["keypoints"].lengths[needed.argmax()] // 3)
+        expectation = f"{3 * points} numbers (x, y, visibility)"
+        poses = read_poses(records, points, expectation, needed, repairs)
+    boxes = geometries.measure_poses(poses, records.is_ground_truth)
     boxes[:, 2:] -= boxes[:, :2]
-    return boxes, boxes[:, 2] * boxes[:, 3]
+    return MeasuredBoxes(boxes, boxes[:, 2] * boxes[:, 3])

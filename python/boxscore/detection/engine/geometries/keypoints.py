@@ -1,52 +1,40 @@
-"""Poses, compared by object keypoint similarity."""
+"""Poses, compared by object keypoint similarity (OKS)."""
 
 from functools import partial
 
 import numpy as np
 
 from boxscore._core import geometries
-from boxscore._utils.arrays import Floats
-from boxscore.detection.data.columns import Columns
 from boxscore.detection.data.pairing import PairedData
-from boxscore.detection.engine.geometries.boxes import boxes_and_areas, poses
-from boxscore.detection.engine.geometries.shapes import (
-    Shapes,
-    object_areas,
-)
+from boxscore.detection.engine.geometries.boxes import read_boxes
+from boxscore.detection.engine.geometries.poses import read_poses
+from boxscore.detection.engine.geometries.shapes import Repairs, Shapes, object_areas
 from boxscore.detection.protocols import Protocol
 
 
-def keypoint_shapes(data: PairedData, protocol: Protocol) -> Shapes:
+def keypoint_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> Shapes:
+    """Measure poses. An object without a labeled point is ignored."""
+    objects, detections = data.both
     sigmas = np.array(protocol.sigmas)
+    points = len(sigmas)
     expectation = (
-        f"{3 * len(sigmas)} numbers: x, y and visibility for each of the {len(sigmas)} sigmas "
+        f"{3 * points} numbers: x, y and visibility for each of the {points} sigmas "
         "(for another skeleton, give its sigmas)"
     )
-    truth, found = data.both
-    # Where some objects have keypoints, one that has none is unlabelled.
-    has_points = truth.columns.has("keypoints") | ("keypoints" not in truth.columns)
-    objects = poses(truth, 3 * len(sigmas), expectation, truth.is_scored & has_points)
-    detections = poses(found, 3 * len(sigmas), expectation, found.is_scored)
-    _check_pixels((truth.columns, objects), (found.columns, detections))
-    (boxes, box_areas), (_, detection_areas) = boxes_and_areas(data, (objects, detections))
-    areas = object_areas(data.objects, protocol, box_areas.__getitem__)
+    # An object may lack the field, unless all do: then the ground truth is not one of poses.
+    has_points = objects.columns.has("keypoints") | ("keypoints" not in objects.columns)
+    true_poses = read_poses(objects, points, expectation, objects.is_scored & has_points, repairs)
+    poses = read_poses(detections, points, expectation, detections.is_scored, repairs)
 
-    is_unlabelled = data.objects.columns.optional_numbers("num_keypoints") == 0
-    uncounted = data.objects.columns.lacking("num_keypoints")
-    is_unlabelled[uncounted] = ~(objects[uncounted, 2::3] > 0).any(axis=1)
-    is_unlabelled |= ~has_points
-    geometry = partial(geometries.keypoints, objects, boxes, areas, detections, sigmas)
-    return Shapes(areas, detection_areas, geometry, is_unlabelled)
+    true_boxes = read_boxes(data, objects, repairs, true_poses)
+    detection_areas = read_boxes(data, detections, repairs, poses).areas
+    areas = object_areas(objects, lambda rows: true_boxes.areas[rows], repairs)
 
-
-def _check_pixels(*sides: tuple[Columns, Floats]) -> None:
-    """Points that all lie in the first pixel, where the other side's do not, are fractions."""
-    for (table, points), (_, others) in sides, sides[::-1]:
-        if points[:16, ::3].max(initial=0) >= 1.5 or others[:, ::3].max(initial=0) <= 4:
-            continue
-        places = points.reshape(-1, 3)[:, :2]
-        if places.max(initial=0) < 1.5 and np.any(places % 1):
-            cause = (
-                "keypoints must be in pixels, but here and in every record they lie within 0 to 1"
-            )
-            raise table.error(int(np.any(points % 1, axis=1).argmax()), cause)
+    is_unlabeled = objects.columns.optional_numbers("num_keypoints") == 0
+    uncounted = objects.columns.lacking("num_keypoints")
+    is_unlabeled[uncounted] = (true_poses[uncounted, 2::3] <= 0).all(axis=1)
+    is_unlabeled |= ~has_points
+    make_overlap_function = partial(
+        geometries.keypoints, true_poses, true_boxes.boxes_xywh, areas, poses, sigmas
+    )
+    return Shapes(areas, detection_areas, make_overlap_function, is_unlabeled)

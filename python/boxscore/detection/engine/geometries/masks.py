@@ -1,4 +1,4 @@
-"""Masks, as polygons or run lengths, and their boundaries."""
+"""Masks, as polygons or run lengths (RLE), and their boundaries."""
 
 from functools import partial
 
@@ -9,6 +9,8 @@ from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.data.columns import POLYGONS, Columns, Masks
 from boxscore.detection.data.pairing import PairedData, Records
 from boxscore.detection.engine.geometries.shapes import (
+    NonFinite,
+    Repairs,
     Shapes,
     crowd_flags,
     error_context,
@@ -16,105 +18,150 @@ from boxscore.detection.engine.geometries.shapes import (
 )
 from boxscore.detection.protocols import Protocol
 
-_FORM, _SIZE = 0, slice(1, 3)
+# The columns of `Masks.entries`.
+_FORM, _HEIGHT, _WIDTH, _BEGIN, _END = range(5)
+_SIZE = slice(_HEIGHT, _WIDTH + 1)
+
+_EMPTY_POLYGON = (6, 0, 0, 0, 0, 0, 0)
+"""One part, stored as its length and then its coordinates, which covers nothing."""
 
 
-def mask_shapes(data: PairedData, protocol: Protocol) -> Shapes:
-    truth, found = data.both
-    objects, detections = (sized_masks(data, records, records.is_scored) for records in data.both)
-    _check_pixels((truth.columns, objects), (found.columns, detections))
-    # Polygons of the ground truth are drawn only where a detection comes to need them.
-    extents_of(truth.columns, objects, truth.is_scored & (objects.entries[:, _FORM] != POLYGONS))
-    areas = object_areas(
-        data.objects, protocol, lambda rows: measure_masks(truth.columns, objects, rows)[:, 0]
+def mask_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> Shapes:
+    """Measure masks, which are compared by the IoU of their pixels or of their boundaries."""
+    objects, detections = data.both
+    true_masks = sized_masks(data, objects, objects.is_scored, repairs)
+    masks = sized_masks(data, detections, detections.is_scored, repairs)
+
+    # Measuring checks an RLE. True polygons are costly, and are drawn only when they are needed.
+    is_rle = true_masks.entries[:, _FORM] != POLYGONS
+    measure_objects = partial(measure_masks, objects.columns, true_masks)
+    measure_objects(np.flatnonzero(objects.is_scored & is_rle))
+    areas = object_areas(objects, lambda rows: measure_objects(rows)[:, 0], repairs)
+
+    extents = mask_extents(detections.columns, masks, detections.is_scored)
+    make_overlap_function = partial(
+        geometries.masks,
+        true_masks,
+        crowd_flags(objects, protocol),
+        masks,
+        extents,
+        protocol.dilation_ratio or 0.0,
     )
-    extents = extents_of(found.columns, detections, found.is_scored)
-    ratio = protocol.dilation_ratio or 0.0
-    geometry = partial(
-        geometries.masks, objects, crowd_flags(data.objects, protocol), detections, extents, ratio
-    )
-    return Shapes(areas, extents[:, 0].astype(np.float64), geometry)
+    return Shapes(areas, extents[:, 0].astype(np.float64), make_overlap_function)
 
 
-def measure_masks(table: Columns, masks: Masks, rows: Array) -> Array:
+def measure_masks(columns: Columns, masks: Masks, rows: Array) -> Array:
     """Check the masks of `rows`, and return for each its area and corners x1, y1, x2, y2."""
-    with error_context(table.origin):
+    with error_context(columns.origin):
         return geometries.measure_masks(masks, rows)
 
 
-def extents_of(table: Columns, masks: Masks, needed: Array) -> Array:
-    """The same for every row, with zeros where it is not `needed`."""
-    measured = measure_masks(table, masks, np.flatnonzero(needed))
-    if len(measured) == table.size:
+def mask_extents(columns: Columns, masks: Masks, needed: Array) -> Array:
+    """Return what `measure_masks` does for every row, with zeros where it is not `needed`."""
+    measured = measure_masks(columns, masks, np.flatnonzero(needed))
+    if len(measured) == columns.size:
         return measured
-    extents = np.zeros((table.size, 5), measured.dtype)
+    extents = np.zeros((columns.size, 5), measured.dtype)
     extents[needed] = measured
     return extents
 
 
-def sized_masks(data: PairedData, records: Records, needed: Array) -> Masks:
-    """The masks of a side, where each that is `needed` has the size of its image."""
-    table, image, rows = records.columns, records.image, np.flatnonzero(needed)
-    masks = table.masks("segmentation", needed)
-    own = masks.entries if len(rows) == table.size else masks.entries[rows]
-    sizes = _image_sizes(data).take(image[rows], axis=0)
-    is_polygon = own[:, _FORM] == POLYGONS
+def sized_masks(data: PairedData, records: Records, needed: Array, repairs: Repairs) -> Masks:
+    """Return the masks of `records`, with the size of its image on each polygon that is `needed`.
 
-    is_wrong = ~is_polygon & ((own[:, 1] != sizes[:, 0]) | (own[:, 2] != sizes[:, 1]))
-    if (is_faulty := is_wrong | (sizes[:, 0] < 0)).any():
-        at = is_faulty.argmax()
-        name = f"image {data.image_ids[image[rows[at]]]!r}"
-        raise table.error(
-            rows[at],
-            f"segmentation has size {own[at, _SIZE].tolist()}, but {name} has height and width "
-            f"{sizes[at].tolist()}"
-            if is_wrong[at]
-            else f"a polygon needs the width and height of {name}, which the ground truth lacks",
-        )
+    Raises:
+        InputError: The masks of an image differ in size, or a polygon's image has no size.
+    """
+    columns, rows = records.columns, np.flatnonzero(needed)
+    masks = columns.masks("segmentation", needed)
+    entries = masks.entries if len(rows) == columns.size else masks.entries[rows]
+    images = records.image[rows]
+    is_polygon = entries[:, _FORM] == POLYGONS
+
+    def misfits(sizes: Array) -> Array:
+        differs = (entries[:, _HEIGHT] != sizes[:, 0]) | (entries[:, _WIDTH] != sizes[:, 1])
+        return np.where(is_polygon, sizes[:, 0] < 0, differs)
+
+    listed_sizes = _listed_sizes(data)
+    sizes = listed_sizes.take(images, axis=0)
+    if misfits(sizes).any():
+        sizes = _sizes_from_masks(data, listed_sizes).take(images, axis=0)
+        if (is_misfit := misfits(sizes)).any():
+            first = is_misfit.argmax()
+            image = f"image {data.image_ids[images[first]]!r}"
+            if is_polygon[first]:
+                cause = (
+                    f"a polygon needs the width and height of {image}, which the ground truth lacks"
+                )
+            else:
+                cause = (
+                    f"segmentation has size {entries[first, _SIZE].tolist()}, but {image} has "
+                    f"height and width {sizes[first].tolist()}"
+                )
+            raise columns.error(rows[first], cause)
     if not is_polygon.any():
         return masks
-    entries = masks.entries.copy()
-    entries[rows, _SIZE] = sizes
-    return masks._replace(entries=entries)
+
+    sized_entries = masks.entries.copy()
+    sized_entries[rows, _SIZE] = sizes
+    masks = masks._replace(entries=sized_entries)
+    return masks if records.is_ground_truth else _finite_polygons(masks, repairs)
 
 
-def _check_pixels(*sides: tuple[Columns, Masks]) -> None:
-    """Polygons that all lie in the first pixel of a larger image are fractions of its size."""
-    for table, (entries, numbers, _) in sides:
-        rows = np.flatnonzero((entries[:, _FORM] == POLYGONS) & (entries[:, 1] > 4))
-        first_parts = (numbers[at + 1 : at + 1 + int(numbers[at])] for at in entries[rows, 3])
-        is_fraction = (part.max(initial=0) < 1.5 for part in first_parts)
-        if rows.size and all(is_fraction) and np.any(numbers % 1):
-            cause = (
-                "segmentation must be in pixels, but here and in every record it lies within 0 to 1"
-            )
-            raise table.error(rows[0], cause)
+def _finite_polygons(masks: Masks, repairs: Repairs) -> Masks:
+    """Return `masks`, with an empty polygon in place of each that has a NaN or an infinity."""
+    entries, numbers, text = masks
+    positions = np.flatnonzero(~np.isfinite(numbers))
+    first, last = np.searchsorted(positions, entries[:, [_BEGIN, _END]].T)
+    rows = np.flatnonzero((entries[:, _FORM] == POLYGONS) & (first < last))
+    if not rows.size:
+        return masks
+    repairs.non_finite.append(NonFinite("segmentation", rows, numbers[positions[first[rows[0]]]]))
+    entries = entries.copy()
+    entries[rows, _BEGIN] = len(numbers)
+    entries[rows, _END] = len(numbers) + len(_EMPTY_POLYGON)
+    return Masks(entries, np.append(numbers, _EMPTY_POLYGON), text)
 
 
-def _image_sizes(data: PairedData) -> Array:
-    """Each image's height and width: as listed, or else as an RLE in it says, or else -1."""
+def _listed_sizes(data: PairedData) -> Array:
+    """Return each image's height and width as the ground truth lists them, or else -1."""
     sizes = np.full((len(data.image_ids), 2), -1, np.int64)
-    if data.objects.dataset.images:
-        listed = np.column_stack(
-            [
-                _side(data.objects.dataset.images, "height"),
-                _side(data.objects.dataset.images, "width"),
-            ]
-        )
+    images = data.objects.dataset.images
+    if images is not None and images.size:
+        listed = np.column_stack([_pixels(images, "height"), _pixels(images, "width")])
         is_known = (data.image_rows >= 0) & (listed[data.image_rows] > 0).all(axis=1)
         sizes[is_known] = listed[data.image_rows[is_known]]
-    for records in data.both:
-        table, image = records.columns, records.image
-        if (sizes[:, 0] < 0).any() and "segmentation" in table.columns:
-            entries = table.columns["segmentation"].entries
-            tells = (entries[:, _FORM] > POLYGONS) & (image >= 0) & (sizes[image, 0] < 0)
-            sizes[image[tells][::-1]] = entries[tells, _SIZE][::-1]  # the first of an image wins
     return sizes
 
 
-def _side(images: Columns, name: str) -> Floats:
+def _sizes_from_masks(data: PairedData, listed_sizes: Array) -> Array:
+    """Return each image's listed size if one of its masks relies on it, or else its first RLE's.
+
+    As in pycocotools, RLEs that agree with each other are scored whatever the image's record says.
+    """
+    with_masks = [records for records in data.both if "segmentation" in records.columns.columns]
+    entries = np.concatenate([each.columns.columns["segmentation"].entries for each in with_masks])
+    images = np.concatenate([each.image for each in with_masks])
+    entries, images = entries[images >= 0], images[images >= 0]
+
+    is_rle = entries[:, _FORM] > POLYGONS
+    sizes = listed_sizes.copy()
+    images_with_rle, first_rle = np.unique(images[is_rle], return_index=True)
+    sizes[images_with_rle] = entries[is_rle][first_rle, _SIZE]
+
+    listed = listed_sizes[images]
+    is_drawn_in_listed = (entries[:, _FORM] == POLYGONS) & (listed[:, 0] >= 0)
+    has_listed_size = is_rle & (entries[:, _SIZE] == listed).all(axis=1)
+    confirmed = images[is_drawn_in_listed | has_listed_size]
+    sizes[confirmed] = listed_sizes[confirmed]
+    return sizes
+
+
+def _pixels(images: Columns, name: str) -> Floats:
+    """Return the width or the height of each image, or 0 where it has none."""
     pixels = images.optional_numbers(name)
-    if (is_wrong := (pixels != np.floor(pixels)) | (pixels >= 2**32)).any():
-        row = int(is_wrong.argmax())
+    is_invalid = (pixels != np.floor(pixels)) | (pixels >= 2**32)
+    if is_invalid.any():
+        row = int(is_invalid.argmax())
         raise images.error(row, f"{name} must be a whole number below 2**32, got {pixels[row]}")
     return pixels

@@ -1,14 +1,15 @@
 """What a geometry returns, and the rules that all geometries share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from boxscore._core.geometries import OverlapFunction, RecordError
 from boxscore._utils.arrays import Array, Floats
-from boxscore._utils.errors import InputError, warn
+from boxscore._utils.errors import InputError
 from boxscore.detection.data.columns import Origin
 from boxscore.detection.data.pairing import Records
 from boxscore.detection.protocols import Protocol
@@ -21,8 +22,48 @@ class Shapes(NamedTuple):
     detection_areas: Floats
     make_overlap_function: Callable[[], OverlapFunction]
     """Builds the core's overlap function. Stored as a factory so that results can be pickled."""
-    is_unlabelled: Array | bool = False
+    is_unlabeled: Array | bool = False
     """The objects that cannot be scored in this geometry, and are ignored."""
+
+
+class NonFinite(NamedTuple):
+    """The detections that have a NaN or an infinity in one field."""
+
+    field: str
+    rows: Array
+    first_value: float
+
+
+@dataclass
+class Repairs:
+    """What a geometry had to change in order to measure the shapes. `prepare` reports it."""
+
+    non_finite: list[NonFinite] = field(default_factory=list)
+    """Detections whose shapes were replaced by one that matches nothing."""
+    negative_sides: list[tuple[Records, Array]] = field(default_factory=list)
+    """The rows of boxes with a negative width or height, which count as empty."""
+    negative_areas: Array | None = None
+    """The objects whose `area` was negative, and was replaced by that of the shape."""
+
+
+def finite_shapes(
+    records: Records, name: str, shapes: Floats, empty: Sequence[float] | float, repairs: Repairs
+) -> Floats:
+    """Return `shapes`, with `empty` in place of each detection that has a NaN or an infinity.
+
+    Raises:
+        InputError: Such a value is in the ground truth.
+    """
+    if records.is_ground_truth:
+        return records.columns.check_finite(name, shapes)
+    is_finite = np.isfinite(shapes)
+    if is_finite.all():
+        return shapes
+    rows = np.flatnonzero(~is_finite.all(axis=1))
+    repairs.non_finite.append(NonFinite(name, rows, shapes[~is_finite][0]))
+    shapes = shapes.copy()
+    shapes[rows] = empty
+    return shapes
 
 
 def crowd_flags(objects: Records, protocol: Protocol) -> Array:
@@ -32,36 +73,18 @@ def crowd_flags(objects: Records, protocol: Protocol) -> Array:
     return np.zeros(objects.columns.size, bool)
 
 
-def object_areas(
-    objects: Records, protocol: Protocol, measure: Callable[[Array], Floats]
-) -> Floats:
-    """Return each object's `area` field or, where it has none, what `measure(rows)` gives."""
-    columns = objects.columns
-    areas = columns.optional_numbers("area")
+def object_areas(objects: Records, measure: Callable[[Array], Floats], repairs: Repairs) -> Floats:
+    """Return each object's `area` or, if that is absent or negative, what `measure(rows)` gives."""
+    areas = objects.columns.optional_numbers("area")
     negative = np.flatnonzero(areas < 0)
     if negative.size:
-        warn(
-            f"{columns.origin.of(negative[0])}: a negative area is replaced by that of "
-            f"the shape ({negative.size} in all)"
-        )
-    rows = np.concatenate([columns.lacking("area"), negative])
+        repairs.negative_areas = negative
+    rows = np.concatenate([objects.columns.lacking("area"), negative])
     rows = rows[objects.is_scored[rows]]
-    uses_areas = len(protocol.area_ranges) > 1 or protocol.iou_type == "keypoints"
-    if uses_areas and not (rows.size or areas.any()):
-        _warn_of_placeholders(objects, measure)
     if rows.size:
         areas = areas.copy()
         areas[rows] = measure(rows)
     return areas
-
-
-def _warn_of_placeholders(objects: Records, measure: Callable[[Array], Floats]) -> None:
-    """Some converters write 0 for every area. It is kept, as pycocotools keeps it."""
-    if np.count_nonzero(measure(np.flatnonzero(objects.is_scored))) > 1:
-        warn(
-            f"{objects.dataset.source}: every area is 0, which makes all objects small and "
-            "spoils OKS. Leave the field out to have them measured"
-        )
 
 
 @contextmanager

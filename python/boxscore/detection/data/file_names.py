@@ -1,0 +1,105 @@
+"""Find the ground truth's image that a file name, a stem or a number stands for."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from boxscore._utils.images import PHOTO_SUFFIXES
+from boxscore.detection.data.columns import Id
+from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.formats.files import composed
+
+_MAX_FOLDERS = 16
+"""Paths are compared by at most so many of their last folders."""
+
+
+def file_names(dataset: Dataset) -> dict[Id, Id]:
+    """Return the file name of each image id that has one, from the list of images or the records.
+
+    In formats whose ids are stems already, there are none.
+    """
+    if dataset.images:
+        columns, id_field = dataset.images, "id"
+    else:
+        columns, id_field = dataset.annotations, "image_id"
+    if "file_name" not in columns.columns or dataset.format not in ("coco", "ultralytics"):
+        return {}
+    if "file_name" in columns.faults and not dataset.images:  # In a record it is only a hint.
+        return {}
+    ids, names = columns.ids(id_field), columns.optional_ids("file_name")
+    name_codes = np.full(len(ids.values), -1)
+    name_codes[ids.codes] = names.codes
+    pairs = zip(ids.values, name_codes.tolist(), strict=True)
+    return {image: names.values[code] for image, code in pairs if code >= 0}
+
+
+def stem_path(name: Id) -> str:
+    """Return a file name with forward slashes, and without the extension of an image."""
+    path = composed(str(name)).replace("\\", "/")
+    stem, dot, suffix = path.rpartition(".")
+    return stem if stem and (dot + suffix).lower() in PHOTO_SUFFIXES else path
+
+
+def bare_stem(name: Id) -> str:
+    """Return a file name without its folders and its extension."""
+    return stem_path(name).rpartition("/")[2]
+
+
+def are_in_different_folders(first: Id, second: Id) -> bool:
+    """Tell whether two paths disagree on a folder, as far as both name theirs."""
+    first_folders, second_folders = (
+        [folder for folder in stem_path(name).split("/")[:-1] if folder not in ("", ".", "..")]
+        for name in (first, second)
+    )
+    pairs = zip(reversed(first_folders), reversed(second_folders), strict=False)
+    return any(one != other for one, other in pairs)
+
+
+class StemIndex:
+    """Images by the stems of their files, with as many folders as tell equal stems apart."""
+
+    def __init__(self, names: Mapping[Id, Id]) -> None:
+        """Index the images whose ids and file names `names` gives."""
+        self.names = names
+        self._stems = {image: stem_path(name) for image, name in names.items()}
+
+    def find(self, name: Id) -> list[Id]:
+        """Return the images that `name` may mean. The number 139 finds the stem 000139."""
+        stem = stem_path(name)
+        if isinstance(name, str):
+            if same_stem := self._by_stem.get(stem):
+                same_name = [image for image in same_stem if self.names[image] == name]
+                return same_name or same_stem
+            for ending in _endings(stem):
+                if ending in self._by_ending:
+                    return self._by_ending[ending]
+        return self._by_number.get(stem.lstrip("0"), []) if stem.isdecimal() else []
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Id]]:
+        return _grouped((stem, image) for image, stem in self._stems.items())
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[Id]]:
+        stems = self._stems.items()
+        return _grouped((ending, image) for image, stem in stems for ending in _endings(stem))
+
+    @cached_property
+    def _by_number(self) -> dict[str, list[Id]]:
+        stems = ((stem.rpartition("/")[2], image) for image, stem in self._stems.items())
+        return _grouped((stem.lstrip("0"), image) for stem, image in stems if stem.isdecimal())
+
+
+def _grouped(pairs: Iterable[tuple[str, Id]]) -> dict[str, list[Id]]:
+    groups = defaultdict(list)
+    for key, image in pairs:
+        groups[key].append(image)
+    return groups
+
+
+def _endings(stem: str) -> list[str]:
+    """Return a/b/c, b/c and c for the stem a/b/c."""
+    parts = stem.rsplit("/", _MAX_FOLDERS)
+    return ["/".join(parts[start:]) for start in range(len(parts))]
