@@ -8,7 +8,7 @@ import pytest
 from analysis.variants import box, scene
 from boxscore import InputError, InputWarning, evaluate, masks
 from boxscore.report.gallery import gallery
-from boxscore.report.outlines import tracers
+from boxscore.report.outlines import make_tracers
 from boxscore.report.photos import PhotoFolder
 from formats.samples import voc_object
 
@@ -44,7 +44,7 @@ def test_a_name_never_leads_outside_the_folder(name, tmp_path):
         assert missed_card(folder, file_name=name.format(outside=outside)).picture is None
 
 
-def test_a_broken_photo_is_named_and_a_wrong_folder_refused(tmp_path):
+def test_a_broken_photo_is_named_and_a_wrong_folder_is_an_error(tmp_path):
     (tmp_path / "a.png").write_text("no photo")
     with pytest.warns(InputWarning, match=r"a\.png: cannot read the image"):
         assert missed_card(tmp_path, file_name="a.png").picture is None
@@ -77,7 +77,7 @@ def test_outlines_pass_over_the_records_that_are_left_out(variant, field, other)
     rows = [row for row, record in enumerate(results) if record["category_id"] == kept]
     mixed = [r if r["category_id"] == kept else {**r, field: other} for r in results]
     whole, part = (
-        tracers(*evaluate(truth, found, categories=kept, **options).evaluation[:2])[1]
+        make_tracers(evaluate(truth, found, categories=kept, **options).evaluation).detection
         for found in (results, mixed)
     )
     assert rows
@@ -103,7 +103,7 @@ def test_the_close_up_shows_the_object_however_the_photo_is_stored(form, tmp_pat
 def test_a_mask_is_traced_along_the_edges_of_its_pixels():
     rle = masks.encode([[0, 0, 0, 0], [0, 1, 1, 0], [0, 1, 0, 0]])
     truth = [{"image_id": 1, "category_id": 1, "segmentation": rle}]
-    outline = tracers(*evaluate(truth, [], iou_type="segm").evaluation[:2])[0](0)
+    outline = make_tracers(evaluate(truth, [], iou_type="segm").evaluation).object(0)
     edges = {"M1 1h2", "M2 2h1", "M1 3h1", "M1 1v2", "M2 2v1", "M3 1v1"}
     assert {*re.findall("M[^M]*", outline.path)} == edges
 
@@ -111,7 +111,7 @@ def test_a_mask_is_traced_along_the_edges_of_its_pixels():
 @pytest.mark.parametrize("variant", ["bbox", "segm", "keypoints", "rotated"])
 def test_every_outline_lies_on_its_object(variant):
     truth, results, options = scene(variant)
-    trace_object, trace_detection = tracers(*evaluate(truth, results, **options).evaluation[:2])
+    trace_object, trace_detection = make_tracers(evaluate(truth, results, **options).evaluation)
     for row, record in enumerate(truth["annotations"]):
         x, y, width, height = record["bbox"]
         outline = trace_object(row)

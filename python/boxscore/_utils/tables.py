@@ -109,6 +109,15 @@ def format_exactly(value: float, decimals: int) -> str:
     return text if float(text) == value else repr(float(value))
 
 
+def format_iou_threshold(threshold: float) -> str:
+    """Format an IoU threshold with the digits that it takes to choose it again, and at least two.
+
+    >>> format_iou_threshold(0.8999999999999999), format_iou_threshold(0.525)
+    ('0.90', '0.525')
+    """
+    return format_exactly(round(threshold, 6), 2)
+
+
 def printable(text: str) -> str:
     """Escape control characters, and the stand-ins for bytes of a path that is not UTF-8.
 

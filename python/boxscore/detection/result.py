@@ -15,11 +15,11 @@ from boxscore._core import __version__
 from boxscore._utils.arrays import Floats
 from boxscore._utils.errors import InputError, check_choice
 from boxscore._utils.results import Result
-from boxscore._utils.tables import Rows, Table
+from boxscore._utils.tables import Rows, Table, format_iou_threshold
 from boxscore.detection.data.columns import Id
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.summary import SummaryMetric, summarize_classes, summary_metrics
-from boxscore.detection.protocols import FREQUENCIES, overlap_name
+from boxscore.detection.protocols import FREQUENCIES, Protocol, overlap_name
 from boxscore.resampling.groups import DEFAULT_GROUPS, GroupLabels
 from boxscore.resampling.intervals import Resampling
 
@@ -29,11 +29,24 @@ if TYPE_CHECKING:
     from boxscore.detection.analysis.confusion import ConfusionMatrix
     from boxscore.detection.analysis.operating_points import OperatingPoints
     from boxscore.detection.analysis.resampling import DetectionIntervals
-    from boxscore.detection.analysis.verdicts import Verdicts
 
 
 class DetectionResult(Result):
-    """Average precision and recall, overall and by class, with the curves behind them."""
+    """Average precision and recall, overall and by class, with the curves behind them.
+
+    `evaluate` returns it. `float(result)` is the AP.
+
+    Attributes:
+        metrics: The protocol's summary figures by name, such as `AP`, `AP50` and `AR100`.
+        evaluation: The data and the product of each step, from which the analyses and the report
+            are made. Its layout is internal, and may change.
+
+    >>> from boxscore import evaluate
+    >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in (1, 2)]
+    >>> result = evaluate(truth, [{**truth[0], "score": 0.9}])
+    >>> round(float(result), 3), result.metrics["AR100"], result.per_class[0]["objects"]
+    (0.505, 0.5, 2)
+    """
 
     def __init__(self, metrics: dict[str, float], evaluation: Evaluation) -> None:
         self.metrics = metrics
@@ -44,6 +57,7 @@ class DetectionResult(Result):
 
     @cached_property
     def protocol(self) -> dict[str, Any]:  # type: ignore[override]
+        """The settings of the evaluation, the size of its data, and boxscore's `version`."""
         data = self.evaluation.data
         return {
             "metric": "average precision",
@@ -56,10 +70,10 @@ class DetectionResult(Result):
         }
 
     @cached_property
-    def per_class(self) -> Rows:  # type: ignore[override]
-        """One row a class, in order of id: its name, counts, AP and AR.
+    def per_class(self) -> Rows:
+        """One row for each class, in order of id, with its name, counts, AP and AR.
 
-        `objects` leaves out those that are ignored, and `detections` those beyond the cap.
+        `objects` leaves out those that are ignored, and `detections` those beyond `max_detections`.
         """
         columns = {
             "objects": self.evaluation.matches.object_counts[0],
@@ -70,12 +84,15 @@ class DetectionResult(Result):
 
     @property
     def precision(self) -> Floats:
-        """Interpolated precision at the largest cap, by threshold, recall, class and area range."""
+        """The interpolated precision, by IoU threshold, recall, class and area range.
+
+        It is at the largest of `max_detections`.
+        """
         return _read_only(self.evaluation.curves.precision.view())
 
     @property
     def recall(self) -> Floats:
-        """The recall reached, by threshold, class, area range and cap."""
+        """The recall reached, by IoU threshold, class, area range and `max_detections`."""
         return _read_only(self.evaluation.curves.recall.transpose(3, 1, 2, 0))
 
     @property
@@ -90,25 +107,50 @@ class DetectionResult(Result):
         iou_threshold: float | None = None,
         area_range: str = "all",
     ) -> tuple[Floats, Floats]:
-        """Return (interpolated precision, recall) for a class, given by id or name.
+        """Return the interpolated precision-recall curve of a class, or the mean over classes.
 
-        The defaults are the mean over classes, and the protocol's first threshold.
+        Args:
+            category: The id or name of a class, or None for the mean.
+            iou_threshold: One of the thresholds evaluated; by default the first.
+            area_range: The name of one of the area ranges evaluated.
+
+        Returns:
+            The precision and the recall, as arrays of one length. The precision is NaN if there
+            are no objects.
+
+        Raises:
+            InputError: The class, threshold or area range was not evaluated.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in (1, 2)]
+        >>> result = evaluate(truth, [{**truth[0], "score": 0.9}])
+        >>> precision, recall = result.precision_recall_curve(1)
+        >>> float(recall[precision > 0].max())
+        0.5
         """
         protocol = self.evaluation.protocol
         check_choice(area_range, "area_range", protocol.area_ranges)
-        threshold, size = (
-            protocol.threshold_index(iou_threshold),
-            list(protocol.area_ranges).index(area_range),
-        )
-        curves = self.evaluation.curves.precision[threshold, :, :, size]
+        threshold_index = protocol.threshold_index(iou_threshold)
+        range_index = list(protocol.area_ranges).index(area_range)
+        curves = self.evaluation.curves.precision[threshold_index, :, :, range_index]
         if category is not None:
-            return curves[:, self._class_index(category)].copy(), self.recall_thresholds
+            return curves[:, class_index(self.evaluation, category)].copy(), self.recall_thresholds
         defined = curves[:, ~np.isnan(curves[0])]
         mean = defined.mean(axis=1) if defined.size else np.full(len(curves), np.nan)
         return mean, self.recall_thresholds
 
     def per_class_table(self) -> Table:
-        """`per_class`, ready to print."""
+        """Lay out `per_class` for printing.
+
+        Returns:
+            The table that `print(result.per_class)` shows.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}]
+        >>> print(evaluate(truth, [{**truth[0], "score": 0.9}]).per_class_table())
+        id  name  objects  detections     AP   AP50   AP75     AR
+         1  1           1           1  1.000  1.000  1.000  1.000
+        """
         return self.per_class.table()
 
     def intervals(
@@ -162,96 +204,173 @@ class DetectionResult(Result):
         background_threshold: float = 0.1,
         score_threshold: float | None = None,
     ) -> ErrorBreakdown:
-        """Sort the errors into TIDE's kinds, and find the AP that each kind costs.
+        """Sort the errors into TIDE's kinds, and compute the AP that each kind costs.
 
         Args:
             iou_threshold: One of the thresholds evaluated; by default the first.
-            background_threshold: The least overlap at which a detection is near an object.
-            score_threshold: Leave out the detections that score less.
-        """
-        from boxscore.detection.analysis.breakdown import ErrorBreakdown
+            background_threshold: A false positive that overlaps no object by this much is a
+                background error.
+            score_threshold: Leave out the detections that score less. By default all count.
 
-        return ErrorBreakdown(self._verdicts(iou_threshold, score_threshold), background_threshold)
+        Returns:
+            The count and the cost of each kind, and the records behind them.
+
+        Raises:
+            InputError: `iou_threshold` was not evaluated, or another option is out of range.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}]
+        >>> result = evaluate(truth, [{**truth[0], "score": score} for score in (0.9, 0.2)])
+        >>> result.errors().counts["duplicate"]
+        1
+        >>> result.errors(score_threshold=0.5).counts["duplicate"]
+        0
+        """
+        from boxscore.detection.analysis.breakdown import break_down_errors
+        from boxscore.detection.analysis.match_status import match_status
+
+        status = match_status(self.evaluation, iou_threshold, score_threshold)
+        return break_down_errors(status, background_threshold)
 
     def confusion_matrix(
         self, *, iou_threshold: float | None = None, score_threshold: float | None = None
     ) -> ConfusionMatrix:
-        """Count objects and detections by true and predicted class. Options are as in `errors`.
+        """Count objects and detections by true and predicted class.
 
         The diagonal holds the evaluation's true positives. What is left is matched across classes
         by the same rule, and what is left after that goes to background.
-        """
-        from boxscore.detection.analysis.confusion import ConfusionMatrix
 
-        return ConfusionMatrix(self._verdicts(iou_threshold, score_threshold))
+        Args:
+            iou_threshold: One of the thresholds evaluated; by default the first.
+            score_threshold: Leave out the detections that score less. By default all count.
+
+        Returns:
+            The matrix, with true classes in rows and background last.
+
+        Raises:
+            InputError: `iou_threshold` was not evaluated, or `score_threshold` is not a number.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in (1, 2)]
+        >>> evaluate(truth, [{**truth[0], "score": 0.9}]).confusion_matrix().matrix.tolist()
+        [[1, 1], [0, 0]]
+        """
+        from boxscore.detection.analysis.confusion import count_confusions
+        from boxscore.detection.analysis.match_status import match_status
+
+        return count_confusions(match_status(self.evaluation, iou_threshold, score_threshold))
 
     def operating_points(
         self, score_threshold: float | str = "best_per_class", *, iou_threshold: float | None = None
     ) -> OperatingPoints:
-        """Precision, recall, F1 and counts, of the detections that score at least a threshold.
+        """Compute precision, recall and F1 of the detections that score at least a threshold.
 
-        `score_threshold` is a number, "best" for the one with the highest pooled F1, or
-        "best_per_class" for the one with the highest F1 in each class.
+        Args:
+            score_threshold: A number, "best" for the one with the highest F1 over all classes
+                together, or "best_per_class" for the one with the highest F1 in each class.
+            iou_threshold: One of the thresholds evaluated; by default the first.
+
+        Returns:
+            The thresholds, ratios and counts, for each class and pooled.
+
+        Raises:
+            InputError: `iou_threshold` was not evaluated, or `score_threshold` is none of those.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}]
+        >>> result = evaluate(truth, [{**truth[0], "score": score} for score in (0.9, 0.2)])
+        >>> result.operating_points(0.1).metrics["precision"]
+        0.5
+        >>> result.operating_points("best").protocol["score_threshold"]
+        0.9
         """
-        from boxscore.detection.analysis.operating_points import OperatingPoints
+        from boxscore.detection.analysis.match_status import match_status
+        from boxscore.detection.analysis.operating_points import find_operating_points
 
-        return OperatingPoints(self._verdicts(iou_threshold), score_threshold)
+        return find_operating_points(match_status(self.evaluation, iou_threshold), score_threshold)
 
     def calibration(
         self,
         *,
         iou_threshold: float | None = None,
-        score_threshold: float | None = None,
+        score_threshold: float | str | None = "best",
         bins: int = 15,
         strategy: str = "uniform",
     ) -> CalibrationResult:
-        """The `ece` of the scores, where a detection is right if it is a true positive."""
+        """Compute the `ece` of the scores, where a detection is right if it is a true positive.
+
+        Args:
+            iou_threshold: One of the thresholds evaluated; by default the first.
+            score_threshold: Leave out the detections that score less. "best" is the threshold with
+                the highest F1 over all classes, or none if no detection is right. None keeps all
+                scores; the many near 0 then make any detector look calibrated.
+            bins, strategy: As in `ece`.
+
+        Returns:
+            The ECE and the reliability table. Its `protocol` has the threshold that was used.
+
+        Raises:
+            InputError: A score does not lie from 0 to 1, or an option is out of range.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}]
+        >>> result = evaluate(truth, [{**truth[0], "score": score} for score in (0.5, 0, 0, 0)])
+        >>> float(result.calibration()), float(result.calibration(score_threshold=None))
+        (0.5, 0.125)
+        """
         from boxscore.detection.analysis.calibration import detection_calibration
+        from boxscore.detection.analysis.match_status import match_status
 
-        return detection_calibration(self._verdicts(iou_threshold, score_threshold), bins, strategy)
-
-    def _verdicts(
-        self, iou_threshold: float | None, score_threshold: float | None = None
-    ) -> Verdicts:
-        from boxscore.detection.analysis.verdicts import Verdicts
-
-        return Verdicts(self.evaluation, iou_threshold, score_threshold)
-
-    def _class_index(self, category: Id) -> int:
-        for key in "id", "name":
-            for index, row in enumerate(self.evaluation.classes):
-                if row.get(key) == category:
-                    return index
-        raise InputError(f"category must be the id or name of a scored class, got {category!r}")
+        status = match_status(self.evaluation, iou_threshold)
+        return detection_calibration(status, score_threshold, bins, strategy)
 
     def _tables(self) -> Sequence[Table]:
-        protocol = self.evaluation.protocol
-        title = (
-            "{name} {iou_type}: {images:,} images, {categories:,} categories, {objects:,} objects, "
-            "{detections:,} detections"
-        ).format(**self.protocol)
-        overlap = overlap_name(protocol.iou_type)
-        rows = [
-            (f.name, self.metrics[f.name], *self._conditions(f)) for f in summary_metrics(protocol)
-        ]
-        return [Table(("metric", "value", overlap, "objects", "max detections"), rows, title)]
+        return [summary_table(self)]
 
-    def _conditions(self, figure: SummaryMetric) -> tuple[str, str, int | None]:
-        protocol = self.evaluation.protocol
-        thresholds = (
-            protocol.iou_thresholds if figure.iou_threshold is None else (figure.iou_threshold,)
+
+def summary_table(result: DetectionResult) -> Table:
+    """Lay out the summary figures, each with the thresholds and objects that it covers."""
+    protocol = result.evaluation.protocol
+    title = (
+        "{name} {iou_type}: {images:,} images, {categories:,} categories, {objects:,} objects, "
+        "{detections:,} detections"
+    ).format(**result.protocol)
+    header = ("metric", "value", overlap_name(protocol.iou_type), "objects", "max detections")
+    rows = [
+        (
+            metric.name,
+            result.metrics[metric.name],
+            _describe_thresholds(metric, protocol),
+            _describe_objects(metric, protocol),
+            protocol.max_detections[metric.limit] if protocol.max_detections else None,
         )
-        overlap = ":".join(f"{end:.2f}" for end in sorted({min(thresholds), max(thresholds)}))
-        objects = (
-            FREQUENCIES[figure.frequency]
-            if figure.frequency
-            else [*protocol.area_ranges][figure.area_range]
-        )
-        return (
-            overlap,
-            objects,
-            protocol.max_detections[figure.limit] if protocol.max_detections else None,
-        )
+        for metric in summary_metrics(protocol)
+    ]
+    return Table(header, rows, title)
+
+
+def class_index(evaluation: Evaluation, category: Id) -> int:
+    """Return the index of the class with this id or, failing that, this name."""
+    for key in "id", "name":
+        for index, record in enumerate(evaluation.classes):
+            if record.get(key) == category:
+                return index
+    raise InputError(f"category must be the id or name of a scored class, got {category!r}")
+
+
+def _describe_thresholds(metric: SummaryMetric, protocol: Protocol) -> str:
+    """Name a metric's IoU threshold, or the ends of its range, as in "0.50:0.95"."""
+    if metric.iou_threshold is not None:
+        return format_iou_threshold(metric.iou_threshold)
+    ends = {min(protocol.iou_thresholds), max(protocol.iou_thresholds)}
+    return ":".join(map(format_iou_threshold, sorted(ends)))
+
+
+def _describe_objects(metric: SummaryMetric, protocol: Protocol) -> str:
+    """Name the LVIS frequency or the area range that a metric covers."""
+    if metric.frequency:
+        return FREQUENCIES[metric.frequency]
+    return list(protocol.area_ranges)[metric.area_range]
 
 
 def _read_only(view: Floats) -> Floats:

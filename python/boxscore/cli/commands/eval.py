@@ -20,6 +20,7 @@ from boxscore.cli.resampling_options import add_resampling_options, resampling
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `boxscore eval`."""
     add = parser.add_argument
     add("truth", metavar="TRUTH", help="the ground truth")
     add("detections", metavar="DETECTIONS", help="the model's results")
@@ -27,24 +28,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--intervals", action="store_true", help="add error bars, from resampling the images")
     add("--report", metavar="FILE", help="also write an HTML page with plots and failures")
     add_json_option(parser)
-    add_resampling_options(parser)
+    add_resampling_options(parser, with_groups=True)
     add_scoring_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Score the detections, and print and write what the options ask for."""
     inputs = arguments.truth, arguments.detections, *files_in_options(arguments)
     check_outputs(arguments, arguments.report, inputs=inputs)
     options = resampling(arguments)
     (result,) = score(arguments, arguments.truth, arguments.detections)
-    document, summary = result.to_dict(), str(result)
+
+    document = result.to_dict()
+    tables: list[object] = [result]
     classes = result.per_class
     if arguments.intervals:
-        intervals = result.intervals(*options)
-        document["intervals"], summary = intervals.to_dict(), f"{summary}\n\n{intervals}"
+        intervals = result.intervals(*options, groups=arguments.groups)
+        document["intervals"] = intervals.to_dict()
+        tables.append(intervals)
         classes = intervals.beside(classes)
+    if arguments.per_class:
+        tables.append(classes)
+
     if arguments.report is not None:
         from boxscore.report import write_report
 
-        photos = arguments.truth_image_folder or arguments.image_folder
-        write_report(result, arguments.report, image_folder=photos, **options._asdict())
-    emit(arguments, document, summary, *([classes] if arguments.per_class else []))
+        write_report(
+            result,
+            arguments.report,
+            image_folder=arguments.truth_image_folder or arguments.image_folder,
+            groups=arguments.groups,
+            **options._asdict(),
+        )
+    emit(arguments, document, *tables)

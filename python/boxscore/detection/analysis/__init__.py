@@ -1,1 +1,1 @@
-"""What lies behind a result: its noise, its errors, and how it fares at a threshold of score."""
+"""Analyses of an evaluation: its errors, its figures at a score threshold, and its noise."""

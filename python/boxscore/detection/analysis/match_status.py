@@ -1,0 +1,176 @@
+"""Which detections are right and wrong at one IoU threshold. The analyses start from this."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from boxscore._core import __version__
+from boxscore._core.curves import order_by_score
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.tables import format_exactly, format_iou_threshold
+from boxscore.detection.analysis.thresholds import (
+    Conditions,
+    as_score_threshold,
+    best_f1_threshold,
+    round_threshold,
+)
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.inputs import NO_LABELS, MatchInputs, Selection
+from boxscore.detection.engine.matching import FALSE_POSITIVE, TRUE_POSITIVE, matched_pairs
+from boxscore.detection.protocols import overlap_name
+
+
+@dataclass(frozen=True, eq=False)
+class MatchStatus:
+    """An evaluation's matches at one IoU threshold, for objects of all sizes.
+
+    Each array has an entry for every detection, or every object, in the order of the input. A
+    detection that is ignored or under the score threshold is neither a true nor a false positive.
+    """
+
+    evaluation: Evaluation
+    iou_threshold: float
+    is_true_positive: Array
+    is_false_positive: Array
+    detection_classes: Array
+    object_classes: Array
+    is_counted: Array
+    """Whether each object is to be found, rather than ignored."""
+    score_threshold: float | None = None
+    rounded_threshold: float | None = None
+    """The form of `score_threshold` to print. It keeps the same detections."""
+
+    @property
+    def scores(self) -> Floats:
+        """The score of each detection."""
+        return self.evaluation.inputs.detections.score
+
+    @property
+    def is_positive(self) -> Array:
+        """Whether each detection counts, as a true or a false positive."""
+        return self.is_true_positive | self.is_false_positive
+
+    @property
+    def num_truth(self) -> Array:
+        """The number of objects to find in each class."""
+        return self.evaluation.matches.object_counts[0]
+
+    @property
+    def min_overlap(self) -> float:
+        """The overlap that a match needs. As in the matcher, 1 leaves room for rounding."""
+        return min(self.iou_threshold, 1 - 1e-10)
+
+    @property
+    def conditions(self) -> Conditions:
+        """The two thresholds in words."""
+        name = overlap_name(self.evaluation.protocol.iou_type)
+        overlap = f"{name} {format_iou_threshold(self.iou_threshold)}"
+        if self.rounded_threshold is None:
+            return Conditions(overlap, "all scores")
+        return Conditions(overlap, f"scores from {format_exactly(self.rounded_threshold, 3)}")
+
+    def count_by_class(self, classes: Array) -> Array:
+        """Count how often each class of the evaluation occurs in `classes`."""
+        return np.bincount(classes, minlength=len(self.evaluation.classes))
+
+    def describe(self, metric: str, **options: object) -> dict[str, Any]:
+        """Return the `protocol` of an analysis of these matches."""
+        return {
+            "metric": metric,
+            "iou_threshold": self.iou_threshold,
+            "score_threshold": self.score_threshold,
+            **options,
+            "evaluation": self.evaluation.protocol.to_dict(),
+            "version": __version__,
+        }
+
+
+def match_status(
+    evaluation: Evaluation, iou_threshold: float | None, score_threshold: float | None = None
+) -> MatchStatus:
+    """Read an evaluation's matches at one of its IoU thresholds, by default the first."""
+    inputs = evaluation.inputs
+    index = evaluation.protocol.threshold_index(iou_threshold)
+    codes = evaluation.matches.status(index, len(inputs.detections.score))
+    status = MatchStatus(
+        evaluation,
+        evaluation.protocol.iou_thresholds[index],
+        is_true_positive=codes == TRUE_POSITIVE,
+        is_false_positive=codes == FALSE_POSITIVE,
+        detection_classes=inputs.classes_of(inputs.detections),
+        object_classes=inputs.classes_of(inputs.objects),
+        is_counted=(inputs.objects.scored_ranges & 1) != 0,
+    )
+    return status if score_threshold is None else keep_scores_from(status, score_threshold)
+
+
+def keep_scores_from(status: MatchStatus, score_threshold: float) -> MatchStatus:
+    """Leave out the detections that score less than a threshold, or NaN.
+
+    Matching goes by falling score, so this changes the status of no other detection.
+    """
+    threshold = as_score_threshold(score_threshold)
+    is_kept = status.scores >= threshold
+    return replace(
+        status,
+        is_true_positive=status.is_true_positive & is_kept,
+        is_false_positive=status.is_false_positive & is_kept,
+        score_threshold=threshold,
+        rounded_threshold=round_threshold(threshold, status.scores[status.is_positive]),
+    )
+
+
+def keep_best_scores(status: MatchStatus) -> MatchStatus:
+    """Apply the score threshold that gives the highest F1 over all classes together."""
+    rows = np.flatnonzero(status.is_positive & ~np.isnan(status.scores))
+    rows = rows[order_by_score(status.scores[rows])]
+    threshold = best_f1_threshold(
+        status.scores[rows], status.is_true_positive[rows], status.num_truth.sum()
+    )
+    return keep_scores_from(status, threshold)
+
+
+def false_negatives(status: MatchStatus) -> Array:
+    """Flag the objects that count, and that no true positive matched."""
+    # An evaluation does not keep which object each detection matched. Matching only the true
+    # positives again is quick, and gives the same pairs.
+    inputs = _select(status, status.is_counted, status.is_true_positive)
+    selection = Selection(class_agnostic=status.evaluation.protocol.class_agnostic)
+    is_false_negative = status.is_counted.copy()
+    is_false_negative[matched_pairs(inputs._replace(selection=selection))["object"]] = False
+    return is_false_negative
+
+
+def inputs_across_classes(
+    status: MatchStatus, keep_objects: Array, keep_detections: Array
+) -> MatchInputs:
+    """Return the match inputs of the flagged objects and detections, all in one class."""
+    inputs = _select(status, keep_objects, keep_detections)
+    objects, detections = inputs.objects, inputs.detections
+    return inputs._replace(
+        categories=1,
+        objects=objects._replace(category=np.zeros_like(objects.category)),
+        detections=detections._replace(category=np.zeros_like(detections.category)),
+    )
+
+
+def _select(status: MatchStatus, keep_objects: Array, keep_detections: Array) -> MatchInputs:
+    """Return the match inputs of the flagged rows, at one IoU threshold and for all sizes.
+
+    Detection limits and image-level labels were applied during the evaluation's own matching, so
+    they are not applied again.
+    """
+    inputs = status.evaluation.inputs
+    objects, detections = inputs.objects, inputs.detections
+    return inputs._replace(
+        objects=objects._replace(
+            image=np.where(keep_objects, objects.image, -1), ranges=objects.ranges & 1
+        ),
+        detections=detections._replace(image=np.where(keep_detections, detections.image, -1)),
+        iou_thresholds=(status.iou_threshold,),
+        area_ranges=inputs.area_ranges[:1],
+        selection=Selection(),
+        absent=NO_LABELS,
+        not_exhaustive=NO_LABELS,
+    )
