@@ -11,7 +11,7 @@ from torch import distributed
 from torch.utils.data import DistributedSampler
 
 import boxscore
-from streaming.batches import SAMPLES, STREAMS, figures
+from streaming.batches import ORDERED_STREAMS, SAMPLES, STREAMS, figures
 
 
 def run(rank, ranks):
@@ -32,10 +32,12 @@ def run(rank, ranks):
 
     sampler = DistributedSampler(range(SAMPLES), seed=1)
     seen["padded samples"] = len(sampler) * ranks
-    for name in "boxes", "masks":
-        metric = STREAMS[name].fed(sampler)
-        seen[name, "padded"] = figures(metric)
-        seen[name, "precision"] = metric.result().precision
+    group = distributed.new_group([1, 2])
+    for name, stream in ORDERED_STREAMS.items():
+        seen[name, "padded"] = figures(stream.fed(sampler))
+        seen[name, "identical"] = figures(stream.fed(range(SAMPLES)))
+        own = [range(8), range(5), range(5, 14)][rank]
+        seen[name, "group"] = figures(stream.fed(own, process_group=group))
     seen["mean"] = STREAMS["FID"].fed(share).statistics(real=True).mean
     return seen
 

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -47,13 +48,22 @@ def test_pickled_shares_merge_into_the_whole(stream, whole, shares):
     stream.assert_same(figures(total), whole)
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
 def test_a_copy_goes_on_by_itself(stream, whole, clone):
     original = stream.fed(ALL[:8])
     before, resumed = figures(original), clone(original)
     stream.update(resumed, [*ALL[8:]])
     stream.assert_same(figures(resumed), whole)
     stream.assert_same(figures(original), before)
+
+
+def test_copies_keep_the_process_group_and_pickles_do_not(stream):
+    group = threading.Lock()  # Like a real group, it can be neither copied nor pickled.
+    metric = stream.fed(ALL, process_group=group)
+    assert copy.copy(metric).process_group is copy.deepcopy(metric).process_group is group
+    assert pickle.loads(pickle.dumps(metric)).process_group is None
 
 
 def test_merged_metrics_share_no_state(stream):

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from streaming.batches import SAMPLES, STREAMS, figures
+from streaming.batches import ORDERED_STREAMS, SAMPLES, STREAMS, figures
+from streaming.ranks import sampler_shares
 
 torch = pytest.importorskip("torch")
 
@@ -61,13 +62,36 @@ def test_unlike_settings_raise_on_every_rank(ranks, name):
         assert f"differ in {next(iter(STREAMS[name].unlike))}" in seen[name, "unlike"]
 
 
-@pytest.mark.parametrize("name", ["boxes", "masks"])
+@pytest.mark.parametrize("name", ORDERED_STREAMS)
 def test_padding_counts_once(ranks, name):
-    alone = STREAMS[name].fed(range(SAMPLES))
+    stream = ORDERED_STREAMS[name]
+    sampler = torch.utils.data.DistributedSampler(range(SAMPLES), num_replicas=1, rank=0, seed=1)
     for seen in ranks:
         assert seen["padded samples"] > SAMPLES
-        np.testing.assert_equal(seen[name, "padded"], figures(alone))
-        np.testing.assert_array_equal(seen[name, "precision"], alone.result().precision)
+        stream.assert_same(seen[name, "padded"], figures(stream.fed(sampler)))
+
+
+@pytest.mark.parametrize("name", ORDERED_STREAMS)
+def test_identical_ranks_count_once(ranks, name):
+    stream = ORDERED_STREAMS[name]
+    for seen in ranks:
+        stream.assert_same(seen[name, "identical"], figures(stream.fed(range(SAMPLES))))
+
+
+@pytest.mark.parametrize("name", ORDERED_STREAMS)
+def test_a_group_gathers_only_its_members(ranks, name):
+    stream = ORDERED_STREAMS[name]
+    outsider, *members = ranks
+    stream.assert_same(outsider[name, "group"], figures(stream.fed(range(8))))
+    for seen in members:
+        stream.assert_same(seen[name, "group"], figures(stream.fed(range(14))))
+
+
+@pytest.mark.parametrize(("samples", "world_size"), [(9, 3), (10, 4), (3, 4), (2, 7)])
+def test_the_simulated_sampler_is_the_real_one(samples, world_size):
+    for rank, share in enumerate(sampler_shares(samples, world_size)):
+        sampler = torch.utils.data.DistributedSampler(range(samples), world_size, rank, False)
+        assert share == list(sampler)
 
 
 def test_feature_statistics_cover_all_ranks(ranks):

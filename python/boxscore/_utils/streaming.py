@@ -1,7 +1,6 @@
 """The base class of the streaming metrics: merging, copying, and scoring across ranks."""
 
 import copy
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -15,9 +14,6 @@ from boxscore._utils.results import Result
 ResultT = TypeVar("ResultT")
 MetricT = TypeVar("MetricT", bound="StreamingMetric[Any]")
 
-STATE_LOCK = threading.RLock()
-"""To be deleted with its last use: threads may not share a metric, so no state needs a lock."""
-
 
 class StreamingMetric(ABC, Generic[ResultT]):
     """A metric that takes its data in batches, through an `update` method of its own.
@@ -25,9 +21,8 @@ class StreamingMetric(ABC, Generic[ResultT]):
     An update that raises leaves the state as it was. Instances can be copied and pickled, but
     threads may not share one.
 
-    A subclass implements `reset`, `_settings`, `_merge` and `_compute`. So that samples which
-    several ranks hold count once, it also implements `_shares` and `_drop_last`, and passes on
-    all three of the following options.
+    A subclass implements the abstract methods, of which `_shares` and `_drop_last` let samples that
+    several ranks hold count once. It takes the following options, and passes them on.
 
     Args:
         sync_on_compute: Score the batches of all ranks under `torch.distributed`.
@@ -129,8 +124,9 @@ class StreamingMetric(ABC, Generic[ResultT]):
     def _compute(self) -> ResultT:
         """Score the samples of this instance alone."""
 
+    @abstractmethod
     def _shares(self) -> dict[str, Share]:
-        """Describe this rank's samples, so that repeats can be found. Called once a `compute`.
+        """Describe this rank's samples, so that repeats can be found.
 
         There is an entry for each sequence of samples, under the name that the protocol will show:
         one such as "images" for most metrics, but "real" and "generated" for FID.
@@ -138,8 +134,8 @@ class StreamingMetric(ABC, Generic[ResultT]):
         A metric that keeps only sums tracks an `Ends` in `update` and `_merge`. Only the first
         sample of all and the last of each batch need a fingerprint.
         """
-        return {}
 
+    @abstractmethod
     def _drop_last(self, name: str) -> None:
         """Remove the last sample of the sequence `name`, which may be its only sample.
 
@@ -147,7 +143,6 @@ class StreamingMetric(ABC, Generic[ResultT]):
         that is exact. This is called at most once for each name, on a copy that is then merged
         into another and discarded.
         """
-        raise NotImplementedError
 
     def _drop_all(self, name: str) -> None:
         """Remove all samples of the sequence `name`. A metric with several must override this."""
