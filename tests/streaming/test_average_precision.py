@@ -259,10 +259,10 @@ def test_torch_is_not_imported():
 
 
 @pytest.mark.parametrize("side", ["preds", "target"])
-def test_fractions_of_the_image_beside_pixels_are_refused(side):
+def test_fractions_of_the_image_beside_pixels_draw_a_warning(side):
     batch = {name: [{**PRED, "boxes": [[32, 64, 320, 480]]}] for name in ("preds", "target")}
     batch[side][0]["boxes"] = [[0.05, 0.1, 0.5, 0.75]]
     metric = MeanAveragePrecision()
     metric.update(**batch)
-    with pytest.raises(InputError, match=f"{side}: the boxes all look like fractions"):
-        metric.compute()
+    with pytest.warns(InputWarning, match=f"{side}: .* fractions"):
+        assert metric.compute()["map"] == 0

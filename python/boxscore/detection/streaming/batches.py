@@ -22,7 +22,7 @@ class EncodedMasks(NamedTuple):
     size: tuple[int, int] = (0, 0)
     counts: tuple[bytes, ...] = ()
     non_finite: tuple[int, ...] = ()
-    """The indices of the predicted masks that held a NaN or an infinity, and are kept as empty."""
+    """The indices of the predicted masks that held a NaN or an infinity. Their runs are unused."""
 
 
 class PackedImage(NamedTuple):
@@ -151,7 +151,7 @@ def _encode_masks(masks: Array) -> EncodedMasks:
 
 
 def _encode_predicted_masks(image: ImageDict) -> EncodedMasks:
-    """Encode the masks of detections. One that is not finite becomes empty, so matches nothing."""
+    """Encode the masks of detections, noting those that are not finite instead of raising."""
     masks = _mask_stack(image)
     if masks.dtype.kind != "f":
         return _encode_masks(masks)

@@ -8,10 +8,23 @@ import numpy as np
 
 from boxscore._core import streaming as core
 from boxscore._utils.arrays import Array
-from boxscore.detection.data.columns import COMPRESSED, Columns, Id, Ids, Lists, Masks, Origin
+from boxscore.detection.data.columns import (
+    COMPRESSED,
+    POLYGONS,
+    Columns,
+    Id,
+    Ids,
+    Lists,
+    Masks,
+    Origin,
+)
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.engine.geometries.masks import measure_masks
 from boxscore.detection.streaming.batches import EncodedMasks, PackedImage
+
+_NAN_POLYGON = np.array([6, *[np.nan] * 6])
+"""Stands in for a mask that is not finite, which run lengths cannot express: the number of
+coordinates, then a triangle of NaNs. The engine scores and reports it as it does a NaN box."""
 
 
 class Datasets(NamedTuple):
@@ -57,11 +70,10 @@ def as_datasets(images_by_id: Mapping[Id, PackedImage]) -> Datasets:
         masks=[image.object_masks for image in images if image.object_masks],
         value_field="area",
     )
-    id_column = Ids(np.arange(len(ids), dtype=np.int32), ids)
-    image_records = Columns(Origin("target", "images"), len(ids), {"id": id_column})
     labels = {*objects.ids("category_id").values, *detections.ids("category_id").values}
     categories = [{"id": label} for label in sorted(labels)]
-    return Datasets(Dataset(_with_areas(objects), image_records, categories), Dataset(detections))
+    ground_truth = Dataset(_with_areas(objects), _image_records(ids, images), categories)
+    return Datasets(ground_truth, Dataset(detections))
 
 
 def _unpack(
@@ -96,7 +108,24 @@ def _mask_column(masks: Sequence[EncodedMasks], image_indices: Array) -> Masks:
     sizes = np.array([image.size for image in masks], np.int64)[image_indices]
     forms = np.full(len(strings), COMPRESSED, np.int64)
     entries = np.column_stack([forms, sizes, ends - lengths, ends])
-    return Masks(entries, np.empty(0), np.frombuffer(b"".join(strings), np.uint8))
+
+    non_finite_rows = []
+    first_row = 0
+    for image in masks:
+        non_finite_rows += [first_row + index for index in image.non_finite]
+        first_row += len(image.counts)
+    entries[non_finite_rows] = POLYGONS, 0, 0, 0, len(_NAN_POLYGON)
+    numbers = _NAN_POLYGON if non_finite_rows else np.empty(0)
+    return Masks(entries, numbers, np.frombuffer(b"".join(strings), np.uint8))
+
+
+def _image_records(ids: Sequence[Id], images: Sequence[PackedImage]) -> Columns:
+    """List every image, with the size of its predicted masks, or zeros where it has none."""
+    columns: dict[str, object] = {"id": Ids(np.arange(len(ids), dtype=np.int32), ids)}
+    sizes = [image.detection_masks.size for image in images if image.detection_masks]
+    if sizes:
+        columns["height"], columns["width"] = np.array(sizes, np.float64).T
+    return Columns(Origin("target", "images"), len(ids), columns)
 
 
 def _with_areas(objects: Columns) -> Columns:

@@ -12,6 +12,7 @@ from boxscore._utils.errors import InputError, check_choice
 from boxscore._utils.repeats import Share
 from boxscore._utils.streaming import StreamingMetric
 from boxscore.boxes.formats import BOX_FORMATS
+from boxscore.detection.data.checks import check_evaluation
 from boxscore.detection.data.pairing import pair
 from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation
@@ -20,7 +21,7 @@ from boxscore.detection.engine.preparation import prepare
 from boxscore.detection.engine.summary import summarize
 from boxscore.detection.protocols import MAX_THRESHOLDS, Protocol, checked_limits, choose_protocol
 from boxscore.detection.result import DetectionResult
-from boxscore.detection.streaming import outputs, slips
+from boxscore.detection.streaming import outputs
 from boxscore.detection.streaming.batches import BatchReader, ImageDict
 from boxscore.detection.streaming.datasets import Datasets, as_datasets
 from boxscore.detection.streaming.images import SeenImages, in_dataset_order
@@ -195,20 +196,21 @@ class MeanAveragePrecision(StreamingMetric[Figures]):
         return figures | outputs.per_class(by_class, self._protocol.detection_limits[-1])
 
     def _evaluate(self, datasets: Datasets, iou_type: str, average: str) -> DetectionResult:
-        """Run the steps of `evaluate`."""
-        if iou_type == "bbox":
-            slips.check_boxes(*datasets, self._protocol, self._box_format)
+        """Run the steps of `evaluate`, but let nothing that the detector predicted raise."""
         is_pooled = average == "micro"
         if is_pooled:
             datasets = datasets.as_one_class()
         protocol = replace(self._protocol, iou_type=iou_type, class_agnostic=is_pooled)
         data = pair(datasets.ground_truth, datasets.detections)
 
-        inputs = prepare(data, protocol)
+        inputs = prepare(data, protocol, strict=False)
         matches = match_detections(inputs)
         curves = accumulate(matches, protocol.interpolation, protocol.detection_limits)
         metrics = summarize(curves, protocol, data.categories)
-        slips.check_labels(*datasets, metrics["AP"])
+
+        check_evaluation(
+            data, protocol, inputs, metrics["AP"], strict=False, box_format=self._box_format
+        )
         return DetectionResult(metrics, Evaluation(data, protocol, inputs, matches, curves))
 
 
