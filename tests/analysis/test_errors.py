@@ -17,7 +17,7 @@ RESULTS = [
     box(200, score=0.8),  # on the object of class 2
     box(6, category=2, score=0.6),  # both
     box(900, image=2, score=0.9),  # background
-    box(500, score=1.0),  # excused by the crowd
+    box(500, score=1.0),  # ignored, since it lies in the crowd
 ]
 
 
@@ -57,8 +57,8 @@ def test_the_records_behind_the_errors(result):
         ("both", 4, 0),
         ("duplicate", 1, 0),
     ]
-    (mislabelled,) = errors.false_positives(kind="class")
-    assert [mislabelled[key] for key in ("name", "object_name", "overlap")] == ["1", "2", 1]
+    (mislabeled,) = errors.false_positives(kind="class")
+    assert [mislabeled[key] for key in ("name", "object_name", "overlap")] == ["1", "2", 1]
     assert errors.misses(1) == [{"image_id": 1, "name": "1", "area": 300, "object": 4}]
     assert [[*row.values()] for row in errors.worst_images()] == [[1, 1, 4, 4], [2, 0, 1, 0]]
     assert errors.of_image(1) == {"tp": [0], "fp": [3, 2, 4, 1], "fn": [1, 2, 3, 4]}
@@ -80,14 +80,14 @@ def test_counts_and_costs_are_those_of_tidecv(seed, threshold, monkeypatch):
     )
     results = [r for r in results if r["category_id"] in {o["category_id"] for o in objects}]
 
-    known, found = tidecv.Data("truth"), tidecv.Data("model")
+    known, predicted = tidecv.Data("truth"), tidecv.Data("model")
     for image in truth["images"]:
         known.add_image(image["id"], "")
     for record in objects:
         known.add_ground_truth(record["image_id"], record["category_id"], record["bbox"])
     for record in results:
-        found.add_detection(*map(record.get, ("image_id", "category_id", "score", "bbox")))
-    run = tidecv.TIDE().evaluate(known, found, pos_threshold=threshold, mode=tidecv.TIDE.BOX)
+        predicted.add_detection(*map(record.get, ("image_id", "category_id", "score", "bbox")))
+    run = tidecv.TIDE().evaluate(known, predicted, pos_threshold=threshold, mode=tidecv.TIDE.BOX)
     costs = [*run.fix_main_errors().values(), *run.fix_special_errors().values()]
 
     errors = evaluate({**truth, "annotations": objects}, results).errors(iou_threshold=threshold)

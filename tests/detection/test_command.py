@@ -66,7 +66,7 @@ def test_runs_as_a_module():
     assert done.stdout.decode().strip() == f"boxscore {boxscore.__version__}"
 
 
-def test_ids_may_be_parted_by_commas(command, files):
+def test_ids_may_be_separated_by_commas(command, files):
     images = [str(image["id"]) for image in TRUTH["images"][:3]]
     spaced = command("eval", *files, "--images", *images)
     assert "3 images" in spaced[1]
@@ -80,3 +80,36 @@ def test_the_level_is_shown_unrounded(command, files):
 def test_a_folder_with_json_and_notes_gets_a_hint(command, files, tmp_path):
     (tmp_path / "notes.txt").write_text("from the second run")
     assert "For COCO JSON, give the file" in command("eval", tmp_path, files[1])[2]
+
+
+@pytest.mark.parametrize(
+    ("options", "recall"),
+    [
+        ("--protocol voc12", 1),
+        ("--protocol voc12 --no-ignore-difficult", 0.5),
+        ("", 0.5),
+        ("--ignore-difficult", 1),
+    ],
+)
+def test_difficult_objects_count_or_are_ignored(command, files, options, recall):
+    easy = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}
+    files[0].write_text(json.dumps([easy, {**easy, "bbox": [50, 0, 9, 9], "difficult": 1}]))
+    files[1].write_text(json.dumps([{**easy, "score": 1}]))
+    output = command("eval", *files, *options.split(), "--json", "-")[1]
+    assert json.loads(output)["per_class"][0]["AR"] == recall
+
+
+@pytest.mark.parametrize(("pairing", "recall"), [("id", 0), ("stem", 1)])
+def test_images_pair_by_id_or_by_stem(command, files, pairing, recall):
+    images = [{"id": 1, "file_name": "2.jpg"}, {"id": 2, "file_name": "1.jpg"}]
+    record = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}
+    files[0].write_text(json.dumps({"images": images, "annotations": [record]}))
+    files[1].write_text(json.dumps([{**record, "image_id": 2, "score": 1}]))
+    output = command("eval", *files, "--pair-images-by", pairing, "--json", "-")[1]
+    assert json.loads(output)["metrics"]["AR100"] == recall
+
+
+def test_groups_must_be_a_field_of_the_images(command, files):
+    status, _, message = command("eval", *files, "--intervals", "--groups", "video")
+    assert status == 2
+    assert "video" in message

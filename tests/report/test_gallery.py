@@ -77,8 +77,8 @@ def test_outlines_pass_over_the_records_that_are_left_out(variant, field, other)
     rows = [row for row, record in enumerate(results) if record["category_id"] == kept]
     mixed = [r if r["category_id"] == kept else {**r, field: other} for r in results]
     whole, part = (
-        make_tracers(evaluate(truth, found, categories=kept, **options).evaluation).detection
-        for found in (results, mixed)
+        make_tracers(evaluate(truth, detections, categories=kept, **options).evaluation).detection
+        for detections in (results, mixed)
     )
     assert rows
     assert [part(row)[::2] for row in rows] == [whole(row)[::2] for row in rows]

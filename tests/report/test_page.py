@@ -1,9 +1,11 @@
 import base64
 import html
 import json
+import os
 import re
 import shutil
 import subprocess
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -84,29 +86,29 @@ def test_the_page_works_in_a_browser(command, tmp_path):
 def test_it_stays_small_with_the_classes_of_lvis(tmp_path):
     rng = np.random.default_rng(0)
     truth = [box(20 * k, image=image, category=k) for image in range(5) for k in range(1203)]
-    found = [
+    detections = [
         {**r, "category_id": r["category_id"] ^ (rng.random() < 0.2), "score": rng.random()}
         for r in truth
     ]
     write_report(
-        evaluate(truth, found, protocol="voc12"), page := tmp_path / "a.html", resamples=16
+        evaluate(truth, detections, protocol="voc12"), page := tmp_path / "a.html", resamples=16
     )
     assert page.read_text(encoding="utf-8").count('class="words name"') >= 1203
     assert page.stat().st_size < 1_500_000
 
 
 @pytest.mark.parametrize(
-    ("objects", "found", "saying"),
+    ("objects", "detections", "sentence"),
     [
         ([], [], "There are no intervals"),
         ([box(0)], [box(50, score=0.5)], "no detection is right"),
         ([box(0)], [box(0, score=7)], "not all scores lie from 0 to 1"),
     ],
 )
-def test_it_says_what_it_cannot_show(objects, found, saying, tmp_path):
-    write_report(evaluate(objects, found), tmp_path / "a.html", title="A & B")
+def test_it_says_what_it_cannot_show(objects, detections, sentence, tmp_path):
+    write_report(evaluate(objects, detections), tmp_path / "a.html", title="A & B")
     text = (tmp_path / "a.html").read_text(encoding="utf-8")
-    assert saying in text
+    assert sentence in text
     assert "<h1>A &amp; B</h1>" in text
 
 
@@ -115,3 +117,38 @@ def test_a_mistake_leaves_the_old_page_alone(tmp_path):
     with pytest.raises(InputError, match="not a folder"):
         write_report(evaluate([box(0)], []), page, image_folder=tmp_path / "gone")
     assert page.read_text() == "old"
+
+
+def test_each_count_says_which_scores_it_covers(tmp_path):
+    truth = [box(0), box(20)]
+    padding = [box(100 + 20 * i, score=0.001) for i in range(47)]
+    detections = [box(0, score=0.9), box(60, score=0.7), box(20, score=0.6126), *padding]
+    result = evaluate(truth, detections)
+    write_report(result, tmp_path / "a.html")
+    text = (tmp_path / "a.html").read_text(encoding="utf-8")
+    words = " ".join(re.sub("<[^>]*>", " ", text).split())
+
+    assert "Count, all scores Count, scores from 0.612 " in words
+    assert re.search(r"false positives [\d.]+ 48 1 ", words)
+    assert " 0.612 0.667 1.000 0.800 " in words  # the class's threshold, precision, recall and F1
+    assert "0.613" not in words
+    plots = [base64.b64decode(code) for code in re.findall(r'svg\+xml;base64,([^"]*)', text)]
+    _, errors, _, confusion, reliability = (plot.decode() for plot in plots)
+    assert "all scores" in errors
+    assert "scores from 0.612" in confusion
+    assert "scores from 0.612" in reliability
+    assert f"ECE {(0.1 + 0.7 + 0.3874) / 3:.3f}" in reliability
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file names that are not UTF-8")
+def test_names_that_are_not_utf8_are_escaped(tmp_path):
+    name = os.fsdecode(b"donn\xe9es")
+    (folder := tmp_path / name).mkdir()
+    Image.new("RGB", (64, 48)).save(folder / "1.png")
+    (path := folder / f"{name}.json").write_text(json.dumps([box(20, score=0.5)]))
+    result = evaluate([box(0)], path, area_ranges={name: (0, 200)})
+    write_report(result, folder / "a.html", image_folder=folder)
+    text = (folder / "a.html").read_text(encoding="utf-8")
+    assert r"<h1>donn\udce9es.json</h1>" in text
+    assert r"AP_donn\udce9es" in text
+    assert rb"AP_donn\udce9es" in result._repr_html_().encode()

@@ -50,9 +50,11 @@ def test_error_bars_are_as_long_as_the_costs():
 
 def test_a_large_confusion_matrix_shows_the_classes_most_confused():
     truth = [box(0, image=k, category=k) for k in range(99)] + [box(20, image=7, category=7)]
-    found = [{**record, "score": 1} for record in truth]
-    found[60]["category_id"] = 30
-    (axes,) = report.plot_confusion_matrix(evaluate(truth, found).confusion_matrix(), limit=3).axes
+    detections = [{**record, "score": 1} for record in truth]
+    detections[60]["category_id"] = 30
+    (axes,) = report.plot_confusion_matrix(
+        evaluate(truth, detections).confusion_matrix(), limit=3
+    ).axes
     assert labels(axes.get_xticklabels()) == ["7", "30", "60", "background"]
     cells = {text.get_position(): text.get_text() for text in axes.texts}
     assert cells == {(0, 0): "2", (1, 1): "1", (1, 2): "1"}

@@ -1,11 +1,13 @@
 """The options of `evaluate`, for the commands that score detections."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from boxscore._utils.errors import InputError
 from boxscore.cli.format_options import add_format_options, read_side, refuse_unused
 from boxscore.detection.data.columns import Id
+from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.images import IMAGE_PAIRINGS
 from boxscore.detection.data.numbering import RENUMBERINGS
 from boxscore.detection.engine.geometries import GEOMETRIES
 from boxscore.detection.evaluate import evaluate
@@ -14,18 +16,23 @@ from boxscore.detection.result import DetectionResult
 
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that `score` reads, among them those of the file formats."""
     add = parser.add_argument_group("scoring").add_argument
     add("--iou-type", choices=GEOMETRIES, default="bbox", help="what to compare (default: bbox)")
     add("--protocol", choices=PROTOCOLS, default="coco", help="whose rules (default: coco)")
+    add("--iou-thresholds", nargs="+", type=float, metavar="T", help="AP is averaged over these")
     add(
-        "--iou-thresholds", nargs="+", type=float, metavar="T", help="the least overlaps of a match"
+        "--max-detections",
+        nargs="+",
+        type=int,
+        metavar="N",
+        help="limits on the detections of a class in an image",
     )
-    add("--max-detections", nargs="+", type=int, metavar="N", help="caps for a class in an image")
     add(
         "--area-range",
         action="append",
         type=_area_range,
-        metavar="NAME=LEAST:MOST",
+        metavar="NAME=LOW:HIGH",
         help="a size range in square pixels, in place of small, medium and large; may be repeated",
     )
     add("--images", nargs="+", metavar="ID", help="score only these images")
@@ -37,74 +44,103 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
         help=f"from the detections' classes to the ground truth's: {', '.join(RENUMBERINGS)}, or "
         "pairs such as 0=cat automobile=car",
     )
+    add(
+        "--pair-images-by",
+        choices=IMAGE_PAIRINGS,
+        help="by id, or by the stems of the images' files (default: id if both inputs are COCO)",
+    )
     add("--class-agnostic", action="store_true", help="pool the categories, as for proposals")
+    add(
+        "--ignore-difficult",
+        action=argparse.BooleanOptionalAction,
+        help="whether objects marked difficult are ignored (default: under voc07 and voc12 only)",
+    )
     add("--sigmas", nargs="+", type=float, metavar="S", help="for keypoints: the spread of each")
     add("--dilation-ratio", type=float, metavar="R", help="for boundaries (default: 0.02)")
     add_format_options(parser)
 
 
-def score(arguments: argparse.Namespace, truth: str, *detections: str) -> list[DetectionResult]:
-    """Evaluate each of `detections` against ground truth that is read once."""
+def score(
+    arguments: argparse.Namespace, truth_path: str, *detection_paths: str
+) -> list[DetectionResult]:
+    """Evaluate each set of detections against the ground truth, which is read only once."""
     geometry = GEOMETRIES[arguments.iou_type]
-    dataset, usable = read_side(arguments, "truth", truth, geometry.object_fields)
-    read = [
-        read_side(arguments, "detections", path, geometry.detection_fields) for path in detections
-    ]
-    refuse_unused(arguments, usable.union(*(names for _, names in read)))
-    known_images = (
-        dataset.images.ids("id") if dataset.images else dataset.annotations.ids("image_id")
+    truth, truth_options = read_side(arguments, "truth", truth_path, geometry.object_fields)
+    usable_options = set(truth_options)
+    detection_sets = []
+    for path in detection_paths:
+        detections, options = read_side(arguments, "detections", path, geometry.detection_fields)
+        detection_sets.append(detections)
+        usable_options.update(options)
+    refuse_unused(arguments, usable_options)
+    return [_evaluate(arguments, truth, detections) for detections in detection_sets]
+
+
+def _evaluate(
+    arguments: argparse.Namespace, truth: Dataset, detections: Dataset
+) -> DetectionResult:
+    images = categories = None
+    if arguments.images is not None:
+        images = _parse_ids(arguments.images, _image_ids(truth))
+    if arguments.categories is not None:
+        categories = _parse_ids(arguments.categories, _category_ids_and_names(truth))
+    return evaluate(
+        truth,
+        detections,
+        iou_type=arguments.iou_type,
+        protocol=arguments.protocol,
+        iou_thresholds=arguments.iou_thresholds,
+        max_detections=arguments.max_detections,
+        area_ranges=None if arguments.area_range is None else dict(arguments.area_range),
+        images=images,
+        categories=categories,
+        class_map=None if arguments.class_map is None else _parse_class_map(arguments.class_map),
+        pair_images_by=arguments.pair_images_by,
+        class_agnostic=arguments.class_agnostic,
+        ignore_difficult=arguments.ignore_difficult,
+        sigmas=arguments.sigmas,
+        dilation_ratio=arguments.dilation_ratio,
     )
-    listed_categories = [category["id"] for category in dataset.categories or ()]
-    known_categories = listed_categories or dataset.annotations.ids("category_id").values
-    names = dataset.class_names().values()
-    return [
-        evaluate(
-            dataset,
-            found,
-            iou_type=arguments.iou_type,
-            protocol=arguments.protocol,
-            iou_thresholds=arguments.iou_thresholds,
-            max_detections=arguments.max_detections,
-            area_ranges=arguments.area_range and dict(arguments.area_range),
-            images=_ids(arguments.images, known_images.values),
-            categories=_ids(arguments.categories, [*known_categories, *names]),
-            class_map=_class_map(arguments.class_map),
-            class_agnostic=arguments.class_agnostic,
-            sigmas=arguments.sigmas,
-            dilation_ratio=arguments.dilation_ratio,
-        )
-        for found, _ in read
-    ]
+
+
+def _image_ids(truth: Dataset) -> set[Id]:
+    ids = truth.images.ids("id") if truth.images else truth.annotations.ids("image_id")
+    return set(ids.values)
+
+
+def _category_ids_and_names(truth: Dataset) -> set[Id]:
+    listed = [category["id"] for category in truth.categories or ()]
+    ids = listed or truth.annotations.ids("category_id").values
+    return {*ids, *truth.class_names().values()}
 
 
 def _area_range(text: str) -> tuple[str, tuple[float, float]]:
     name, _, ends = text.partition("=")
-    least, _, most = ends.partition(":")
+    low, _, high = ends.partition(":")
     try:
-        return name, (float(least), float(most))
+        return name, (float(low), float(high))
     except ValueError:
-        cause = f"expected NAME=LEAST:MOST, such as tiny=0:256, got {text!r}"
+        cause = f"expected NAME=LOW:HIGH, such as tiny=0:256, got {text!r}"
         raise argparse.ArgumentTypeError(cause) from None
 
 
-def _class_map(words: Sequence[str] | None) -> str | dict[Id, Id] | None:
-    if words is None:
-        return None
+def _parse_class_map(words: Sequence[str]) -> str | dict[Id, Id]:
+    """Read the name of a rule, or pairs such as 0=cat."""
     if len(words) == 1 and "=" not in words[0]:
         return words[0]
     if not all("=" in word for word in words):
-        raise InputError(f"--class-map takes one rule, or pairs such as 0=cat, got {[*words]}")
-    return {key: _id(value) for key, value in (word.split("=", 1) for word in words)}
+        raise InputError(f"--class-map takes one rule, or pairs such as 0=cat, got {list(words)}")
+    pairs = (word.split("=", 1) for word in words)
+    return {source: _parse_id(target) for source, target in pairs}
 
 
-def _id(word: str) -> Id:
+def _parse_ids(words: Sequence[str], known: set[Id]) -> list[Id]:
+    """Split words at commas and read digits as integers, except where the text is a `known` id."""
+    parts = []
+    for word in words:
+        parts += [word] if word in known else word.split(",")
+    return [part if part in known else _parse_id(part) for part in parts]
+
+
+def _parse_id(word: str) -> Id:
     return int(word) if word.removeprefix("-").isdecimal() else word
-
-
-def _ids(words: Sequence[str] | None, listed: Iterable[Id]) -> list[Id] | None:
-    """Commas part ids and digits are an integer, unless the ground truth has them as they are."""
-    if words is None:
-        return None
-    known = set(listed)
-    parts = (part for word in words for part in ([word] if word in known else word.split(",")))
-    return [part if part in known else _id(part) for part in parts]

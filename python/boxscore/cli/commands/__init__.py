@@ -1,4 +1,4 @@
-"""One module a command, named after it.
+"""One module for each command, named after it.
 
 A module's docstring is its help text. It defines `add_arguments(parser)` and `run(arguments)`.
 """

@@ -1,5 +1,6 @@
 """A model's errors by kind: how many there are, what they cost, and the records behind them."""
 
+import math
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -240,10 +241,12 @@ def break_down_errors(status: MatchStatus, background_threshold: float) -> Error
         )
     errors = classify_errors(status, float(background_threshold))
 
-    by_class = {
-        kind: status.count_by_class(status.detection_classes[errors.of_detection == code])
-        for code, kind in enumerate(FALSE_POSITIVE_KINDS)
-    }
+    kinds = errors.of_detection[status.is_false_positive]
+    classes = status.detection_classes[status.is_false_positive]
+    shape = len(FALSE_POSITIVE_KINDS), len(status.num_truth)
+    cells = np.ravel_multi_index((kinds, classes), shape)
+    table = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+    by_class = dict(zip(FALSE_POSITIVE_KINDS, table, strict=True))
     by_class["missed"] = status.count_by_class(status.object_classes[errors.missed])
     counts = {kind: int(column.sum()) for kind, column in by_class.items()}
     counts["false positives"] = int(np.count_nonzero(status.is_false_positive))
