@@ -14,9 +14,8 @@ for package in "$root"/debs/*.deb; do dpkg -x "$package" "$root"; done
 pip install -q --upgrade --target "$root/site" --platform manylinux2014_aarch64 --only-binary :all: numpy==1.26.4
 
 # Python's headers are the same on both: each is 64-bit, little-endian Linux.
-configure arm -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_CXX_FLAGS=-O2 -DCMAKE_BUILD_TYPE=None \
+build_package arm -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_CXX_FLAGS=-O2 \
   -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
-cmake --build "$build/arm" -j "$(nproc)" -- --quiet
 mv "$build"/arm/python/boxscore/_core.*x86_64*.so "$build/arm/python/boxscore/_core.so"
 same_digest qemu-aarch64 -L "$root" -E PYTHONPATH="$build/arm/python:$root/site" -E PYTHONHOME="$root/usr" \
   "$root/usr/bin/python$version"

@@ -9,14 +9,22 @@ as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 configure() {
   local folder=$build/$1
   shift
+  rm -rf "$folder/python"
   mkdir -p "$folder/python"
   git ls-files python | xargs cp --parents -t "$folder"
   cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DSKBUILD=2 -DSKBUILD_PROJECT_VERSION=0 \
-    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$folder/python/boxscore" \
-    -DBOXSCORE_BINDING_FLAGS=-O0 -DPython_EXECUTABLE="$(command -v python)" -Dpybind11_DIR="$(python -m pybind11 --cmakedir)" "$@"
+    -DCMAKE_BUILD_TYPE=None -DBOXSCORE_BINDING_FLAGS=-O0 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+    -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$folder/python/boxscore" \
+    -DPython_EXECUTABLE="$(command -v python)" -Dpybind11_DIR="$(python -m pybind11 --cmakedir)" "$@"
 }
 
-# same_digest COMMAND...: that Python gives the results which the tested installation gives.
+# build_package NAME CMAKE_OPTIONS...: builds the package into $build/NAME/python.
+build_package() {
+  configure "$@" -DCMAKE_UNITY_BUILD=ON
+  cmake --build "$build/$1" -j "$(nproc)" -- --quiet
+}
+
+# same_digest COMMAND...: checks that this Python gives the same results as the tested installation.
 same_digest() {
   python tests/platforms/digest.py >"$build/digest-here.txt"
   "$@" tests/platforms/digest.py >"$build/digest-there.txt"

@@ -6,7 +6,7 @@ case $1 in
 address)
   sanitizers=address,undefined runtime=libasan.so
   # The sanitizer reserves terabytes of address space, which tests that limit memory cannot give it.
-  # What is left out by name hardly reaches the core.
+  # The folders that are left out hardly use the core.
   tests=(-m "not limits_memory" --ignore=tests/{generation,manual,report})
   ;;
 thread)
@@ -15,10 +15,9 @@ thread)
     tests/formats/test_cells.py)
   ;;
 esac
-configure "$1" -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=$sanitizers -fno-sanitize-recover=all"
-cmake --build "$build/$1" -j "$(nproc)" -- --quiet
+build_package "$1" -DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=$sanitizers -fno-sanitize-recover=all"
 
-# In an environment without torch and the other references, whose tests then skip.
+# The tests run in an environment without torch and the other references, whose tests then skip.
 python3 -m venv "$build/light"
 "$build/light/bin/pip" install -q $(python -c 'import tomllib
 extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]

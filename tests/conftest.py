@@ -8,6 +8,7 @@ import boxscore
 from boxscore import _core, cli
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+NEEDS_SHARED = "needs the outside test data in ../shared"
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -26,7 +27,7 @@ hypothesis.settings.load_profile("seeded")
 def shared():
     """The folder of outside data and checks, which lies beside the checkout."""
     if not SHARED.is_dir():
-        pytest.skip("needs the outside test data in ../shared")
+        pytest.skip(NEEDS_SHARED)
     return SHARED
 
 
@@ -58,7 +59,10 @@ def command(capsys):
 
 
 def pytest_sessionfinish(session):
-    """CI installs everything that the tests can use, so there a skip is a failure."""
+    """Fail if a test skipped in CI, which installs everything but cannot fetch the outside data."""
+    if not os.environ.get("BOXSCORE_NO_SKIPS"):
+        return
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("BOXSCORE_NO_SKIPS") and reporter.stats.get("skipped"):
+    skipped = reporter.stats.get("skipped", [])
+    if any(NEEDS_SHARED not in report.longreprtext for report in skipped):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED

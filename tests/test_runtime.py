@@ -23,7 +23,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's li
 
 
 def run(code, **variables):
-    """The output of a new interpreter. The time limit only turns a hang into a failure."""
+    """Return the output of a new interpreter. The time limit only turns a hang into a failure."""
     program = "import numpy as np, boxscore\n" + textwrap.dedent(code)
     done = subprocess.run(
         [sys.executable, "-c", program],
@@ -36,7 +36,7 @@ def run(code, **variables):
 
 
 def run_within(megabytes, code):
-    """The same, with that much address space beyond what the interpreter has after its imports."""
+    """Run code with that much address space beyond what the interpreter has after its imports."""
     limit = f"""
         import resource
         boxscore.set_num_threads(2)
@@ -117,8 +117,8 @@ def test_python_threads_may_call_at_once(threads):
     jobs = many_jobs()
     expected = [job() for job in jobs]
     with ThreadPoolExecutor(4) as pool:
-        found = [*pool.map(lambda job: job(), [job for job in jobs for _ in range(4)])]
-    np.testing.assert_equal(found, [result for result in expected for _ in range(4)])
+        results = [*pool.map(lambda job: job(), [job for job in jobs for _ in range(4)])]
+    np.testing.assert_equal(results, [result for result in expected for _ in range(4)])
 
 
 @linux_only
@@ -149,11 +149,11 @@ CROWD = """
 def test_ctrl_c_stops_work_that_would_take_hours(images):
     code = f"""{CROWD}
     import signal
-    sides = [*map(boxscore.read_coco, crowd(4_000_000, {images}))]
+    datasets = [*map(boxscore.read_coco, crowd(4_000_000, {images}))]
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 2)
     try:
-        boxscore.evaluate(*sides, protocol="voc12")
+        boxscore.evaluate(*datasets, protocol="voc12")
     except KeyboardInterrupt:
         print("stopped")
     """

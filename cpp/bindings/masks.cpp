@@ -12,25 +12,29 @@ using geometry::PixelOrder;
 using geometry::Polygons;
 
 // MaskList is a std::vector. Wrapping it keeps pybind11 from converting it to a Python list.
-struct Masks {
+struct BoundMasks {
   geometry::MaskList list;
 };
 
-py::ssize_t mask_count(const Masks& masks) { return static_cast<py::ssize_t>(masks.list.size()); }
+py::ssize_t mask_count(const BoundMasks& masks) {
+  return static_cast<py::ssize_t>(masks.list.size());
+}
 
 PixelOrder pixel_order(bool by_column) {
   return by_column ? PixelOrder::by_column : PixelOrder::by_row;
 }
 
-Masks from_rles(const py::tuple& rles, std::string_view name) { return {read_rles(rles, name)}; }
+BoundMasks from_rles(const py::tuple& rles, std::string_view name) {
+  return {read_rles(rles, name)};
+}
 
-Masks from_polygons(const py::tuple& polygons, py::handle height_and_width) {
+BoundMasks from_polygons(const py::tuple& polygons, py::handle height_and_width) {
   const MaskSize size = read_mask_size(height_and_width);
   const Polygons read = read_polygons(polygons);
   return {without_gil([&] { return masks_from_polygons(read, size); })};
 }
 
-Masks from_pixels(const Array<uint8_t>& pixels, bool by_column) {
+BoundMasks from_pixels(const Array<uint8_t>& pixels, bool by_column) {
   if (pixels.ndim() != 3)
     throw_input_error("pixels must have three dimensions, got ", pixels.ndim());
   const MaskSize size =
@@ -40,9 +44,11 @@ Masks from_pixels(const Array<uint8_t>& pixels, bool by_column) {
   })};
 }
 
-py::list to_rles(const Masks& masks, bool as_bytes) { return write_rles(masks.list, as_bytes); }
+py::list to_rles(const BoundMasks& masks, bool as_bytes) {
+  return write_rles(masks.list, as_bytes);
+}
 
-Array<uint8_t> to_pixels(const Masks& masks, bool by_column) {
+Array<uint8_t> to_pixels(const BoundMasks& masks, bool by_column) {
   auto [outer, inner] = common_size(masks.list);
   if (by_column) std::swap(outer, inner);
   // numpy allocates the result, because it uses huge pages for large arrays, which is faster here.
@@ -52,14 +58,14 @@ Array<uint8_t> to_pixels(const Masks& masks, bool by_column) {
   return pixels;
 }
 
-Array<uint32_t> mask_areas(const Masks& masks) {
+Array<uint32_t> mask_areas(const BoundMasks& masks) {
   Array<uint32_t> values(mask_count(masks));
   uint32_t* out = values.mutable_data();
   for (const Mask& mask : masks.list) *out++ = mask.extent.area;
   return values;
 }
 
-Array<double> mask_boxes_xywh(const Masks& masks) {
+Array<double> mask_boxes_xywh(const BoundMasks& masks) {
   Array<double> values({mask_count(masks), py::ssize_t{4}});
   double* out = values.mutable_data();
   for (const Mask& mask : masks.list) {
@@ -71,16 +77,17 @@ Array<double> mask_boxes_xywh(const Masks& masks) {
   return values;
 }
 
-Masks merged(const Masks& masks, bool intersect) {
+BoundMasks merged(const BoundMasks& masks, bool intersect) {
   const Merge how = intersect ? Merge::intersect : Merge::unite;
   return {{without_gil([&] { return merge_masks(masks.list, how); })}};
 }
 
-Masks boundaries(const Masks& masks, double dilation_ratio) {
+BoundMasks boundaries(const BoundMasks& masks, double dilation_ratio) {
   return {without_gil([&] { return mask_boundaries(masks.list, dilation_ratio); })};
 }
 
-Array<double> mask_ious(const Masks& detections, const Masks& objects, py::handle is_crowd) {
+Array<double> mask_ious(const BoundMasks& detections, const BoundMasks& objects,
+                        py::handle is_crowd) {
   const auto flags = read_crowd_flags(is_crowd, objects.list.size());
   const auto crowds = view(flags);
   return to_array(without_gil([&] { return mask_overlaps(detections.list, objects.list, crowds); }),
@@ -103,7 +110,7 @@ Array<double> box_overlaps(const Array<double>& detections_xywh, const Array<dou
 }  // namespace
 
 void bind_masks(py::module_& module) {
-  py::class_<Masks>(module, "Masks")
+  py::class_<BoundMasks>(module, "Masks")
       .def("__len__", mask_count)
       .def("to_rles", to_rles, py::kw_only(), py::arg("as_bytes"))
       .def("to_pixels", to_pixels, py::kw_only(), py::arg("by_column"))

@@ -30,7 +30,7 @@ def overlaps(detections, objects, *, is_crowd=False):
 
 
 def regions(corners):
-    """What the sides enclose, without the lines that enclose nothing."""
+    """What the edges enclose, without the lines that enclose nothing."""
     return shapely.make_valid(shapely.polygons(corners), method="structure", keep_collapsed=False)
 
 
@@ -40,7 +40,7 @@ def random_corners(rng):
 
 
 def corners_on_a_grid(rng):
-    """Corners repeat and lie on sides, and sides lie along each other."""
+    """Corners repeat and lie on edges, and edges lie along each other."""
     return rng.integers(0, 4, (60, 4, 2)).astype(float)
 
 
@@ -70,8 +70,8 @@ def test_winding_and_first_corner_do_not_matter(shift):
     ("corners", "share"),
     [
         pytest.param([0, 0, 4, 0, 1, 1, 0, 4], 1 / 4, id="concave"),
-        pytest.param([0, 0, 4, 4, 4, 0, 0, 4], 1 / 2, id="first and third sides cross"),
-        pytest.param([0, 0, 4, 0, 0, 4, 4, 4], 1 / 2, id="second and fourth sides cross"),
+        pytest.param([0, 0, 4, 4, 4, 0, 0, 4], 1 / 2, id="first and third edges cross"),
+        pytest.param([0, 0, 4, 0, 0, 4, 4, 4], 1 / 2, id="second and fourth edges cross"),
         pytest.param([0, 0, 4, 0, 4, 4, 4, 4], 1 / 2, id="triangle"),
         pytest.param([0, 0, 1, 1, 4, 4, 2, 2], 0, id="line"),
         pytest.param([2, 2] * 4, 0, id="point"),

@@ -49,13 +49,16 @@ CALLS = {
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 def test_values_types_and_layout_equal_pycocotools(call):
     name, *arguments = call
-    ours, theirs = getattr(mask, name)(*arguments), getattr(reference, name)(*arguments)
-    assert type(ours) is type(theirs)
-    if isinstance(theirs, np.ndarray):
-        assert_array_equal(ours, theirs, strict=True)
-        assert (ours.flags.f_contiguous, ours.flags.writeable) == (theirs.flags.f_contiguous, True)
+    actual, expected = getattr(mask, name)(*arguments), getattr(reference, name)(*arguments)
+    assert type(actual) is type(expected)
+    if isinstance(expected, np.ndarray):
+        assert_array_equal(actual, expected, strict=True)
+        assert (actual.flags.f_contiguous, actual.flags.writeable) == (
+            expected.flags.f_contiguous,
+            True,
+        )
     else:
-        assert ours == theirs
+        assert actual == expected
 
 
 def test_every_public_name_is_there():

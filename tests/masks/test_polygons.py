@@ -105,7 +105,7 @@ def test_bad_polygons_raise(polygon, message):
         masks.from_polygons([[[1, 1, 3, 1, 3, 3]], polygon], 10, 60000)
 
 
-@pytest.mark.parametrize("side", ["ground_truth", "detections"])
+@pytest.mark.parametrize("argument", ["ground_truth", "detections"])
 @pytest.mark.parametrize(
     ("lookalike", "message"),
     [
@@ -115,11 +115,11 @@ def test_bad_polygons_raise(polygon, message):
         (np.tri(8) * 0.9, "8 x 8 pixels"),
     ],
 )
-def test_points_and_pixels_are_not_scored_as_polygons(side, lookalike, message):
+def test_points_and_pixels_are_not_scored_as_polygons(argument, lookalike, message):
     record = {"image_id": 1, "category_id": 1, "score": 1, "segmentation": [[1, 1, 8, 1, 8, 8]]}
     records = {"ground_truth": [record], "detections": [record]}
-    records[side] = [record, {**record, "segmentation": lookalike}]
+    records[argument] = [record, {**record, "segmentation": lookalike}]
     truth = {"images": [{"id": 1, "height": 10, "width": 12}]}
     truth["annotations"] = records["ground_truth"]
-    with pytest.raises(InputError, match=rf"{side}: \w+\[1\]: segmentation: .* got {message}"):
+    with pytest.raises(InputError, match=rf"{argument}: \w+\[1\]: segmentation: .* got {message}"):
         evaluate(truth, records["detections"], iou_type="segm")

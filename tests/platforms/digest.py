@@ -25,7 +25,7 @@ def show(name, *values):
     print(name, digest.hexdigest()[:16])
 
 
-def figures(result, decimals=None):
+def metric_values(result, decimals=None):
     values = np.nan_to_num([*result.metrics.values()], nan=-1)
     return values if decimals is None else values.round(decimals)
 
@@ -61,7 +61,8 @@ truth = {
 files = json.dumps(truth).encode(), json.dumps(records[40:], indent=1).encode()
 for iou_type in "bbox", "segm", "boundary":
     show(
-        iou_type, figures(boxscore.evaluate(*files, iou_type=iou_type, iou_thresholds=[0.05, 0.5]))
+        iou_type,
+        metric_values(boxscore.evaluate(*files, iou_type=iou_type, iou_thresholds=[0.05, 0.5])),
     )
 text = json.dumps(
     [{"bbox": box} for box in (xywh / 1000 ** rng.integers(0, 3, (3001, 1))).tolist()]
@@ -70,9 +71,9 @@ show("numbers", boxscore.read_coco(text.encode()).annotations.columns["bbox"].va
 
 labels = np.repeat(rng.integers(0, 9, (2, 3, 50, 23)), 7, axis=3)
 for dtype in np.uint8, np.uint16, np.int32, np.int64:
-    show("miou", figures(boxscore.mean_iou(*labels.astype(dtype), num_classes=9), 12))
-show("ece", figures(boxscore.ece(scores, draw(3001) < scores), 9))
+    show("miou", metric_values(boxscore.mean_iou(*labels.astype(dtype), num_classes=9), 12))
+show("ece", metric_values(boxscore.ece(scores, draw(3001) < scores), 9))
 show(
     "logits",
-    figures(boxscore.ece(draw(500, 37, scale=9), rng.integers(0, 37, 500), logits=True), 9),
+    metric_values(boxscore.ece(draw(500, 37, scale=9), rng.integers(0, 37, 500), logits=True), 9),
 )

@@ -150,9 +150,9 @@ def as_coco_boxes(value: ArrayLike, name: str, *, are_detections: bool) -> Array
         return boxes
     if not are_detections:
         check_coordinates(boxes, name)
-    is_valid = is_valid_coordinate(boxes).all(axis=1)
+    is_valid = is_valid_coordinate(boxes).all(axis=1, keepdims=True)
     warn(
         f"{np.count_nonzero(~is_valid)} of the boxes in {name} hold NaN or infinity, and overlap "
         f"nothing. The first is {name}[{is_valid.argmin()}]"
     )
-    return np.where(is_valid[:, None], boxes, 0.0)
+    return np.where(is_valid, boxes, 0.0)
