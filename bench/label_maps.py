@@ -24,7 +24,7 @@ def region_maps(rng: np.random.Generator, height: int, width: int) -> tuple[np.n
 def semantic_maps(
     seed: int, shape: tuple[int, int, int], classes: int, dtype: str, noise: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return truth and prediction. `noise` is the share of pixels, on both sides, set at random."""
+    """Return truth and prediction. `noise` is the share of pixels, in both maps, set at random."""
     rng = np.random.default_rng(seed)
     maps = np.empty((2, *shape), dtype)
     for truth, pred in zip(*maps, strict=True):

@@ -16,15 +16,15 @@ CATEGORIES = [{"id": i, "name": f"class {i}", "isthing": i <= 80} for i in range
 
 def cases(seed):
     for images, height, width in (1, 480, 640), (100, 480, 640), (8, 1024, 2048):
-        scenes = cache(partial(_scenes, seed, images, height, width))
+        data = cache(partial(_images, seed, images, height, width))
         size = f"{images} x {height} x {width}"
         contenders = {OURS: ours, "vernier": vernier}
         yield Case(
             f"PQ from id maps, {size}",
-            {name: partial(run, scenes) for name, run in contenders.items()},
+            {name: partial(run, data) for name, run in contenders.items()},
         )
         if images > 1:
-            files = partial(_files, DATA / f"panoptic-{seed}-{images}-{height}-{width}", scenes)
+            files = partial(_files, DATA / f"panoptic-{seed}-{images}-{height}-{width}", data)
             contenders = {OURS: ours_png, "hotcoco": hotcoco_png, "vernier": vernier_png}
             yield Case(
                 f"PQ from JSON and PNG folders, {size}",
@@ -33,25 +33,25 @@ def cases(seed):
             )
 
 
-def ours(scenes):
-    (truth, truth_segments), (pred, pred_segments) = scenes()
+def ours(data):
+    (truth, truth_segments), (pred, pred_segments) = data()
     records = {"pred_segments": pred_segments, "target_segments": truth_segments}
     return lambda: float(boxscore.panoptic_quality(pred, truth, **records, categories=CATEGORIES))
 
 
-def vernier(scenes):
+def vernier(data):
     from vernier.panoptic import Dataset, Evaluator, Predictions
 
     # It takes its records as JSON; encoding them is not timed.
     truth, pred = (
-        (dict(enumerate(maps)), _encoded(dict(enumerate(segments)))) for maps, segments in scenes()
+        (dict(enumerate(maps)), _encoded(dict(enumerate(segments)))) for maps, segments in data()
     )
     categories = _encoded(CATEGORIES)
     threads = boxscore.build_info()["threads"] if len(truth[0]) > 1 else None
 
     def call():
-        sides = Dataset.from_arrays(*truth, categories), Predictions.from_arrays(*pred)
-        return Evaluator().evaluate(*sides, num_threads=threads).pq
+        inputs = Dataset.from_arrays(*truth, categories), Predictions.from_arrays(*pred)
+        return Evaluator().evaluate(*inputs, num_threads=threads).pq
 
     return call
 
@@ -96,15 +96,15 @@ def vernier_png(files):
     return call
 
 
-def _scenes(seed, images, height, width):
-    """The id maps and segment records of the truth, then those of the prediction."""
+def _images(seed, images, height, width):
+    """Return the id maps and segment records of the truth, then those of the prediction."""
     rng = np.random.default_rng(seed)
-    sides = ([], []), ([], [])
+    truth_and_pred = ([], []), ([], [])
     for _ in range(images):
         true_categories = rng.integers(1, len(CATEGORIES) + 1, REGIONS)
         guesses = np.where(rng.random(REGIONS) < 0.15, 1, true_categories)
         drawn = zip(region_maps(rng, height, width), (true_categories, guesses), strict=True)
-        for (maps, segments), (regions, categories) in zip(sides, drawn, strict=True):
+        for (maps, segments), (regions, categories) in zip(truth_and_pred, drawn, strict=True):
             ids = np.append(0, 1 + rng.choice(2**24 - 1, REGIONS - 1, replace=False))
             areas = np.bincount(regions.ravel(), minlength=REGIONS)
             rows = np.column_stack([ids, categories, areas])[1:].tolist()
@@ -112,15 +112,15 @@ def _scenes(seed, images, height, width):
             segments.append(
                 [{"id": i, "category_id": c, "area": a, "iscrowd": False} for i, c, a in rows if a]
             )
-    return sides
+    return truth_and_pred
 
 
-def _files(root, scenes):
+def _files(root, data):
     from PIL import Image
 
     paths = root / "truth.json", root / "pred.json"
     if not paths[1].exists():
-        for path, (maps, segments) in zip(paths, scenes(), strict=True):
+        for path, (maps, segments) in zip(paths, data(), strict=True):
             path.with_suffix("").mkdir(parents=True, exist_ok=True)
             annotations = [
                 {"image_id": index, "file_name": f"{index}.png", "segments_info": records}

@@ -11,7 +11,6 @@ from bench.label_maps import semantic_maps
 TITLE = "Semantic segmentation"
 
 ARRAYS = (
-    ((1, 128, 128), 21, "uint8"),
     ((1, 512, 512), 21, "uint8"),
     ((4, 1024, 2048), 19, "uint8"),
     ((16, 512, 512), 150, "int64"),
@@ -73,12 +72,14 @@ def vernier(maps, classes):
     from vernier.semantic import Dataset, Evaluator, Predictions
 
     # It takes no signed labels; the conversion is not timed.
-    truth, pred = (dict(enumerate(side.astype(f"u{min(4, side.itemsize)}"))) for side in maps())
+    truth, pred = (
+        dict(enumerate(labels.astype(f"u{min(4, labels.itemsize)}"))) for labels in maps()
+    )
     threads = boxscore.build_info()["threads"] if len(truth) > 1 else None
 
     def call():
-        sides = Dataset.from_arrays(truth, classes, 255), Predictions.from_arrays(pred)
-        return Evaluator().evaluate(*sides, num_threads=threads).miou
+        inputs = Dataset.from_arrays(truth, classes, 255), Predictions.from_arrays(pred)
+        return Evaluator().evaluate(*inputs, num_threads=threads).miou
 
     return call
 
@@ -155,8 +156,8 @@ def _folders(seed, shape, classes):
     root = DATA / f"semantic-{seed}-{classes}-{np.prod(shape)}"
     folders = root / "truth", root / "pred"
     if not (root / "complete").exists():
-        sides = semantic_maps(seed, shape, classes, "uint8", 0)
-        for folder, maps in zip(folders, sides, strict=True):
+        stacks = semantic_maps(seed, shape, classes, "uint8", 0)
+        for folder, maps in zip(folders, stacks, strict=True):
             folder.mkdir(parents=True, exist_ok=True)
             for index, labels in enumerate(maps):
                 Image.fromarray(labels).save(folder / f"{index:04}.png")

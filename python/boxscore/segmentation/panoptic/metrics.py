@@ -51,7 +51,8 @@ def collect_counts(images: Sequence[ImageMatches], categories: Categories) -> Se
 def sum_by_category(counts: SegmentCounts, num_categories: int) -> CategoryTotals:
     """Add up the counts of all images."""
     columns = counts.tp, counts.fp, counts.fn, counts.iou
-    return CategoryTotals(*(np.bincount(counts.category, c, num_categories) for c in columns))
+    sums = [np.bincount(counts.category, column, num_categories) for column in columns]
+    return CategoryTotals._make(sums)
 
 
 def category_quality(totals: CategoryTotals) -> dict[str, Floats]:

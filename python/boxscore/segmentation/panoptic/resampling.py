@@ -27,7 +27,7 @@ def resample(
     whole = sum_by_category(counts, num_categories)
     columns = counts.tp, counts.fp, counts.fn, counts.iou
     sums = [groups.leave_one_out(counts.image, counts.category, c, num_categories) for c in columns]
-    left_out = [CategoryTotals(*totals) for totals in np.moveaxis(sums, -1, 0)]
+    left_out = [CategoryTotals(*totals) for totals in np.stack(sums).transpose(2, 0, 1)]
 
     metrics = summarize(whole, is_thing)
     left_out_metrics = [list(summarize(totals, is_thing).values()) for totals in left_out]

@@ -20,7 +20,7 @@ def resample(
     columns = counts.intersection, counts.truth, counts.predicted
     whole = ClassPixels(*(np.bincount(counts.class_id, c, num_classes) for c in columns))
     sums = [groups.leave_one_out(counts.image, counts.class_id, c, num_classes) for c in columns]
-    left_out = [ClassPixels(*pixels) for pixels in np.moveaxis(sums, -1, 0)]
+    left_out = [ClassPixels(*pixels) for pixels in np.stack(sums).transpose(2, 0, 1)]
 
     metrics = summarize(whole, exclude)
     left_out_metrics = [list(summarize(pixels, exclude).values()) for pixels in left_out]

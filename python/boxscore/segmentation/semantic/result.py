@@ -68,7 +68,7 @@ class MeanIoUResult(Result):
         return self._counts.confusion[:, :-1].copy()
 
     @cached_property
-    def per_class(self) -> Rows:  # type: ignore[override]
+    def per_class(self) -> Rows:
         classes = range(self._rules.num_classes)
         return Rows.from_columns(
             {

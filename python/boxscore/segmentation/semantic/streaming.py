@@ -39,6 +39,13 @@ class MeanIoU(StreamingMetric[MeanIoUResult]):
     0.5
     """
 
+    _counts: PixelCounts
+
+    # These serve to find the images that other ranks hold too, and to take the last one back.
+    _ends: Ends
+    _checksum: int
+    _last_batch: BatchCounts | None
+
     def __init__(
         self,
         num_classes: int,
@@ -100,10 +107,9 @@ class MeanIoU(StreamingMetric[MeanIoUResult]):
         nan
         """
         self._counts = PixelCounts(self._rules.num_classes)
-        # The rest serves to find the images that other ranks hold too, and to take one back.
         self._ends = Ends()
         self._checksum = 0
-        self._last_batch: BatchCounts | None = None
+        self._last_batch = None
 
     def _settings(self) -> dict[str, object]:
         return self._rules.settings()
