@@ -23,6 +23,9 @@ MEMORY_BUDGET = 24 << 20
 THREAD_BYTES = 1 << 19
 """The stack and heap of a thread, apart from its images."""
 
+QUEUED_ITEMS = 512
+"""The most items that wait for a thread, so that memory does not grow with the folder."""
+
 _TIFF_BITS_PER_SAMPLE = 258
 
 
@@ -91,7 +94,8 @@ def map_image_pairs(
     thread_bytes = 4 * image_bytes + scratch_bytes + THREAD_BYTES  # Two images and their copies.
     threads = min(_core.num_threads(), 3 + MEMORY_BUDGET // thread_bytes)
     with ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(function, items)
+        for start in range(0, len(items), QUEUED_ITEMS):
+            yield from pool.map(function, items[start : start + QUEUED_ITEMS])
 
 
 def _decoded_bytes(path: str) -> int:

@@ -1,6 +1,5 @@
 """Match the segments of one image, by the rules of panopticapi."""
 
-from collections import Counter
 from typing import NamedTuple
 
 from boxscore._core.segmentation import count_id_pairs
@@ -14,10 +13,10 @@ IOU_THRESHOLD = 0.5
 class Overlaps(NamedTuple):
     """The pixel counts of one image."""
 
-    intersections: Counter[tuple[int, int]]
+    intersections: dict[tuple[int, int], int]
     """By true id and predicted id, in ascending order."""
-    true_areas: Counter[int]
-    predicted_areas: Counter[int]
+    true_areas: dict[int, int]
+    predicted_areas: dict[int, int]
 
 
 class Match(NamedTuple):
@@ -39,12 +38,14 @@ class ImageMatches(NamedTuple):
 
 def count_overlaps(maps: MapPair, *, use_threads: bool) -> Overlaps:
     """Count the pixels of each segment, and those that each pair of segments shares."""
-    overlaps = Overlaps(Counter(), Counter(), Counter())
+    intersections = {}
+    true_areas: dict[int, int] = {}
+    predicted_areas: dict[int, int] = {}
     for true_id, pred_id, pixels in count_id_pairs(maps.target, maps.pred, use_threads).tolist():
-        overlaps.intersections[true_id, pred_id] = pixels
-        overlaps.true_areas[true_id] += pixels
-        overlaps.predicted_areas[pred_id] += pixels
-    return overlaps
+        intersections[true_id, pred_id] = pixels
+        true_areas[true_id] = true_areas.get(true_id, 0) + pixels
+        predicted_areas[pred_id] = predicted_areas.get(pred_id, 0) + pixels
+    return Overlaps(intersections, true_areas, predicted_areas)
 
 
 def match_segments(overlaps: Overlaps, truth: Segments, predictions: Segments) -> ImageMatches:
@@ -53,12 +54,15 @@ def match_segments(overlaps: Overlaps, truth: Segments, predictions: Segments) -
     confusions = []
     matched_truth, matched_predictions = set(), set()
     for (true_id, pred_id), intersection in overlaps.intersections.items():
-        if true_id not in truth or pred_id not in predictions or truth[true_id].is_crowd:
+        true_segment = truth.get(true_id)
+        if true_segment is None or true_segment.is_crowd or pred_id not in predictions:
             continue
+        if intersection <= IOU_THRESHOLD * _true_area(overlaps, truth, true_id):
+            continue  # Most pairs only touch, and the union is at least the true area.
         union = union_area(overlaps, truth, true_id, pred_id)
         if union <= 0 or intersection / union <= IOU_THRESHOLD:
             continue
-        category_id = truth[true_id].category_id
+        category_id = true_segment.category_id
         if predictions[pred_id].category_id == category_id:
             true_positives.append(Match(category_id, intersection / union))
             matched_truth.add(true_id)
@@ -77,15 +81,17 @@ def match_segments(overlaps: Overlaps, truth: Segments, predictions: Segments) -
 
 
 def union_area(overlaps: Overlaps, truth: Segments, true_id: int, pred_id: int) -> float:
-    """Compute the union of two segments, without the predicted pixels that lie on void.
-
-    Like panopticapi, this trusts the area that a true record states over that in the map.
-    """
-    stated_area = truth[true_id].area
-    true_area = overlaps.true_areas[true_id] if stated_area is None else stated_area
+    """Compute the union of two segments, without the predicted pixels that lie on void."""
+    true_area = _true_area(overlaps, truth, true_id)
     intersection = overlaps.intersections[true_id, pred_id]
     on_void = _pixels_on_void(overlaps, truth, pred_id)
     return overlaps.predicted_areas[pred_id] + true_area - intersection - on_void
+
+
+def _true_area(overlaps: Overlaps, truth: Segments, true_id: int) -> float:
+    """Return the area that the record states, which panopticapi trusts, or else that in the map."""
+    stated_area = truth[true_id].area
+    return overlaps.true_areas[true_id] if stated_area is None else stated_area
 
 
 def _false_positives(overlaps: Overlaps, truth: Segments, unmatched: Segments) -> list[int]:
@@ -96,7 +102,7 @@ def _false_positives(overlaps: Overlaps, truth: Segments, unmatched: Segments) -
     for pred_id, segment in unmatched.items():
         ignored = _pixels_on_void(overlaps, truth, pred_id)
         if segment.category_id in crowds:
-            ignored += overlaps.intersections[crowds[segment.category_id], pred_id]
+            ignored += overlaps.intersections.get((crowds[segment.category_id], pred_id), 0)
         if ignored <= overlaps.predicted_areas[pred_id] / 2:
             categories.append(segment.category_id)
     return categories

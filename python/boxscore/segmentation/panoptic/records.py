@@ -68,7 +68,7 @@ def enumerate_records(records: object, source: str) -> Iterator[tuple[int, Mappi
     if not isinstance(records, list | tuple):
         raise InputError(f"{source} must be a list of records, got {type(records).__name__}")
     for index, record in enumerate(records):
-        if not isinstance(record, Mapping):
+        if not isinstance(record, (dict, Mapping)):  # The test for dict is much the faster.
             raise InputError(f"{source}[{index}] must be a record, got {type(record).__name__}")
         yield index, record
 

@@ -1,6 +1,7 @@
 """The options of mean IoU, which say what class each label of a map stands for."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -65,8 +66,8 @@ class LabelRules:
         self.remap_target = self._checked_remap(remap_target, "remap_target")
         self.remap_pred = self._checked_remap(remap_pred, "remap_pred")
         self.class_names = self._checked_names(class_names)
-        self.target_table = self._build_table(self.remap_target, self.reduce_zero_label)
-        self.pred_table = self._build_table(self.remap_pred, reduce_zero_label=False)
+        self.target_table = self._table_for(self.remap_target, self.reduce_zero_label)
+        self.pred_table = self._table_for(self.remap_pred, reduce_zero_label=False)
 
     def settings(self) -> dict[str, object]:
         """Return the options that decide the figures, as plain values."""
@@ -79,27 +80,9 @@ class LabelRules:
             "remap_pred": {str(old): new for old, new in self.remap_pred.items()},
         }
 
-    def _build_table(self, remap: Remap, reduce_zero_label: bool) -> LabelTable:
-        ignored = self.num_classes
-        invalid = self.num_classes + 1
-        offset = 1 if reduce_zero_label else 0  # The label of class 0.
-        remapped = [old + offset for old in remap]
-        lowest = min([0, *remapped])
-        highest = max([self.num_classes - 1 + offset, *remapped])
-
-        classes = np.full(highest - lowest + 3, invalid, np.uint16)
-        first_class = offset - lowest
-        classes[first_class : first_class + self.num_classes] = np.arange(self.num_classes)
-        classes[-2] = ignored
-        if self.ignore_index is not None and lowest <= self.ignore_index <= highest:
-            classes[self.ignore_index - lowest] = ignored
-        for old, new in remap.items():
-            classes[old + offset - lowest] = ignored if new is None else new
-        if reduce_zero_label:
-            classes[0 - lowest] = ignored
-        # An outlier among the listed labels has no effect.
-        outlier = lowest if self.ignore_index is None else self.ignore_index
-        return LabelTable(lowest, outlier, classes)
+    def _table_for(self, remap: Remap, reduce_zero_label: bool) -> LabelTable:
+        pairs = tuple(remap.items())
+        return _build_table(self.num_classes, self.ignore_index, reduce_zero_label, pairs)
 
     def _checked_ignore_index(self, ignore_index: IgnoreIndex) -> int | None:
         class_labels = range(self.num_classes + self.reduce_zero_label)
@@ -152,3 +135,33 @@ class LabelRules:
         if len(names) != self.num_classes:
             raise InputError(f"got {len(names)} class names for {self.num_classes} classes")
         return [str(name) for name in names]
+
+
+@lru_cache(maxsize=8)  # A loop over single images asks for the same tables again and again.
+def _build_table(
+    num_classes: int,
+    ignore_index: int | None,
+    reduce_zero_label: bool,
+    remap: tuple[tuple[int, int | None], ...],
+) -> LabelTable:
+    """Tabulate the labels of one input, which are first lowered and then remapped."""
+    ignored = num_classes
+    invalid = num_classes + 1
+    offset = 1 if reduce_zero_label else 0  # The label of class 0.
+    remapped = [old + offset for old, _ in remap]
+    lowest = min([0, *remapped])
+    highest = max([num_classes - 1 + offset, *remapped])
+
+    classes = np.full(highest - lowest + 3, invalid, np.uint16)
+    first_class = offset - lowest
+    classes[first_class : first_class + num_classes] = np.arange(num_classes)
+    classes[-2] = ignored
+    if ignore_index is not None and lowest <= ignore_index <= highest:
+        classes[ignore_index - lowest] = ignored
+    for old, new in remap:
+        classes[old + offset - lowest] = ignored if new is None else new
+    if reduce_zero_label:
+        classes[0 - lowest] = ignored
+    # An outlier among the listed labels has no effect.
+    outlier = lowest if ignore_index is None else ignore_index
+    return LabelTable(lowest, outlier, classes)

@@ -43,9 +43,11 @@ def average_iou(iou: Floats, exclude: Sequence[int]) -> float:
 
     The sum is exact, since a plain one over thousands of classes is wrong in its last digits.
     """
-    is_averaged = ~np.isnan(iou)
-    is_averaged[list(exclude)] = False
-    values = iou[is_averaged].tolist()
+    values = [
+        value
+        for class_id, value in enumerate(iou.tolist())
+        if not math.isnan(value) and class_id not in exclude
+    ]
     return math.fsum(values) / len(values) if values else math.nan
 
 
