@@ -258,11 +258,11 @@ def test_torch_is_not_imported():
     assert b"torch" not in subprocess.check_output([sys.executable, "-c", code]).split()
 
 
-@pytest.mark.parametrize("side", ["preds", "target"])
-def test_fractions_of_the_image_beside_pixels_draw_a_warning(side):
+@pytest.mark.parametrize("argument", ["preds", "target"])
+def test_fractions_of_the_image_beside_pixels_draw_a_warning(argument):
     batch = {name: [{**PRED, "boxes": [[32, 64, 320, 480]]}] for name in ("preds", "target")}
-    batch[side][0]["boxes"] = [[0.05, 0.1, 0.5, 0.75]]
+    batch[argument][0]["boxes"] = [[0.05, 0.1, 0.5, 0.75]]
     metric = MeanAveragePrecision()
     metric.update(**batch)
-    with pytest.warns(InputWarning, match=f"{side}: .* fractions"):
+    with pytest.warns(InputWarning, match=f"{argument}: .* fractions"):
         assert metric.compute()["map"] == 0

@@ -78,14 +78,16 @@ def test_equals_torchmetrics(options):
 @pytest.mark.parametrize("floats", [torch.float64, torch.float32, torch.float16, torch.bfloat16])
 @pytest.mark.parametrize("iou_type", ["bbox", "segm"])
 def test_tensors_score_as_their_values_do(device, floats, iou_type):
-    sides = [as_tensors(side, floats, device) for side in as_images(*make_scene(0, iou_type))]
-    for image in sides[0]:
+    batch = [as_tensors(images, floats, device) for images in as_images(*make_scene(0, iou_type))]
+    for image in batch[0]:
         image["scores"].requires_grad_()
     plain = [
-        [{k: v.cpu().numpy() if k == "masks" else v.tolist() for k, v in i.items()} for i in side]
-        for side in sides
+        [{k: v.cpu().numpy() if k == "masks" else v.tolist() for k, v in i.items()} for i in images]
+        for images in batch
     ]
-    np.testing.assert_equal(*(scored(*b, iou_type=iou_type).compute() for b in (sides, plain)))
+    np.testing.assert_equal(
+        *(scored(*each, iou_type=iou_type).compute() for each in (batch, plain))
+    )
 
 
 @pytest.mark.parametrize(
@@ -100,15 +102,17 @@ def test_tensors_score_as_their_values_do(device, floats, iou_type):
     ids=["strided", "by column", "lazily negated", "int32", "subclass"],
 )
 def test_tensors_in_any_layout(disguise):
-    sides = [as_tensors(side) for side in as_images(*make_scene(0), with_ids=False)]
-    disguised = [[{k: disguise(v) for k, v in image.items()} for image in side] for side in sides]
-    np.testing.assert_equal(scored(*disguised).compute(), scored(*sides).compute())
+    batch = [as_tensors(images) for images in as_images(*make_scene(0), with_ids=False)]
+    disguised = [
+        [{k: disguise(v) for k, v in image.items()} for image in images] for images in batch
+    ]
+    np.testing.assert_equal(scored(*disguised).compute(), scored(*batch).compute())
 
 
 @pytest.mark.parametrize(
     "scores", [torch.ones(1, device="meta"), torch.ones(1).to_sparse(), torch.ones(1) * 1j]
 )
-def test_tensors_without_plain_numbers_are_refused(scores):
+def test_tensors_without_plain_numbers_raise(scores):
     truth = {"boxes": torch.ones(1, 4), "labels": torch.tensor([1])}
     with pytest.raises(boxscore.InputError, match=r"preds\[0\]: scores must"):
         scored([{**truth, "scores": scores}], [truth])

@@ -114,7 +114,15 @@ class MeanAveragePrecision(StreamingMetric[Figures]):
         self._images.add(self._reader.read(preds, target), warn_of_changes=True)
 
     def reset(self) -> None:
-        """Forget all batches."""
+        """Forget all batches, as is needed before each epoch.
+
+        >>> metric = MeanAveragePrecision()
+        >>> image = {"boxes": [[0, 0, 10, 10]], "scores": [0.9], "labels": [1]}
+        >>> metric.update([image], [image])
+        >>> metric.reset()
+        >>> float(metric.compute()["map"])
+        -1.0
+        """
         self._images = SeenImages()
 
     def result(self, iou_type: str | None = None) -> DetectionResult:
