@@ -12,6 +12,7 @@ from boxscore import InputError, InputWarning
 from boxscore.generation import (
     FeatureStatistics,
     FrechetDistance,
+    distance,
     feature_statistics,
     fid,
     kid,
@@ -32,6 +33,7 @@ def foreign(rows, dtype=np.float64):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Let a few samples cross every boundary between blocks."""
+    monkeypatch.setattr(distance, "BLOCK", 4)
     monkeypatch.setattr(statistics, "CHUNK_VALUES", 64)
     monkeypatch.setattr(streaming, "PENDING_ROWS", 5)
 

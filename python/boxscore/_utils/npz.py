@@ -4,9 +4,9 @@ import math
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 
 from boxscore._utils.arrays import Array
 from boxscore._utils.errors import InputError
@@ -52,6 +52,7 @@ class _CheckedArrays(Mapping[str, Array]):
 
 def _check_size(archive: zipfile.ZipFile, member: str) -> None:
     """Compare an array's header with its size, since numpy allocates whatever a header claims."""
+    npy: Any = np.lib.format  # It has no type annotations.
     with archive.open(member) as stream:
         is_version_1 = npy.read_magic(stream) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0

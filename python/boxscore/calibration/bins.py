@@ -61,7 +61,7 @@ def quantile_bins(outcomes: Outcomes, bins: int, closed: str) -> Bins:
     """Return bins that hold equally many samples, as far as ties allow. There must be a sample."""
     confidence = np.sort(outcomes.confidence).astype(np.float64, copy=False)
     confidence_of_hits = np.sort(outcomes.confidence.compress(outcomes.correct))
-    edges = np.percentile(confidence, uniform_edges(bins) * 100)
+    edges: Array = np.percentile(confidence, uniform_edges(bins) * 100)
     of_all = _split(confidence, edges, closed)
     of_hits = _split(confidence_of_hits.astype(np.float64, copy=False), edges, closed)
     sums = BinSums(

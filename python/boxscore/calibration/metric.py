@@ -59,6 +59,13 @@ def ece(
     return summarize(totals, outcomes, settings)
 
 
+class _Prediction(NamedTuple):
+    """A batch of one sample."""
+
+    scores: Array
+    labels: Array
+
+
 class CalibrationError(StreamingMetric[CalibrationResult]):
     """`ece` over batches. Uniform bins take constant memory, and quantile bins 9 bytes a sample.
 
@@ -78,6 +85,11 @@ class CalibrationError(StreamingMetric[CalibrationResult]):
     >>> round(float(metric.compute()), 3)
     0.05
     """
+
+    _totals: CalibrationTotals
+    _outcomes: list[Outcomes]  # Kept only for quantile bins, whose edges depend on all samples.
+    _ends: Ends
+    _last: _Prediction | None  # Kept because it may turn out to be a sampler's padding.
 
     def __init__(
         self,
@@ -130,9 +142,9 @@ class CalibrationError(StreamingMetric[CalibrationResult]):
         0
         """
         self._totals = CalibrationTotals.empty(self._options.bins)
-        self._outcomes: list[Outcomes] = []  # Kept for quantile bins, whose edges come last.
+        self._outcomes = []
         self._ends = Ends()
-        self._last: _Prediction | None = None
+        self._last = None
 
     def _settings(self) -> dict[str, object]:
         return asdict(self._options)
@@ -151,8 +163,8 @@ class CalibrationError(StreamingMetric[CalibrationResult]):
 
     def _shares(self) -> dict[str, Share]:
         sums = self._totals.uniform_bins
-        real_valued = sums.confidence.sum(), self._totals.squared_error, self._totals.log_loss
-        total = Fingerprint(int(sums.hits.sum()), tuple(np.array([x]) for x in real_valued))
+        real_valued = [sums.confidence.sum()], [self._totals.squared_error], [self._totals.log_loss]
+        total = Fingerprint(int(sums.hits.sum()), tuple(map(np.array, real_valued)))
         return {"samples": Share(self._ends, total)}
 
     def _drop_last(self, name: str) -> None:
@@ -163,20 +175,13 @@ class CalibrationError(StreamingMetric[CalibrationResult]):
             confidence, correct = self._outcomes[-1]
             self._outcomes[-1] = Outcomes(confidence[:-1], correct[:-1])
 
-    def _fingerprint(self, prediction: "_Prediction") -> Fingerprint:
+    def _fingerprint(self, prediction: _Prediction) -> Fingerprint:
         """Describe one prediction on the scale of logits, where confident ones still differ."""
         values = prediction.scores.astype(np.float64).ravel()
         if not self._options.logits:
             with np.errstate(divide="ignore"):
                 values = np.log([values, 1 - values])
         return Fingerprint(int(prediction.labels[0]), (values,))
-
-
-class _Prediction(NamedTuple):
-    """A batch of one sample."""
-
-    scores: Array
-    labels: Array
 
 
 def _as_predictions(

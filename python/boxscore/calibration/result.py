@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,7 +45,6 @@ class CalibrationResult(Result):
 
     Attributes:
         metrics: `ECE`, `MCE`, `brier`, `log_loss`, `accuracy` and the mean `confidence`.
-        reliability: Each bin's edges, number of samples, mean confidence and accuracy.
         protocol: The options, and the numbers of samples and classes.
 
     >>> import boxscore
@@ -63,12 +62,24 @@ class CalibrationResult(Result):
     ) -> None:
         self.metrics = metrics
         self.protocol = protocol
-        self.reliability = _reliability(bins)
         self._bins = bins
         self._outcomes = outcomes
 
     def __float__(self) -> float:
         return self.metrics["ECE"]
+
+    @cached_property
+    def reliability(self) -> Reliability:
+        """Each bin's edges, number of samples, mean confidence and accuracy."""
+        edges, sums = self._bins
+        divisor = np.where(sums.samples > 0, sums.samples, np.nan)
+        return Reliability(
+            low=edges[:-1],
+            high=edges[1:],
+            samples=sums.samples.astype(np.int64),
+            confidence=sums.confidence / divisor,
+            accuracy=sums.hits / divisor,
+        )
 
     def intervals(
         self,
@@ -163,18 +174,6 @@ def summarize(
         "version": __version__,
         "samples": totals.samples,
         "classes": totals.classes,
-        **asdict(settings),
+        **vars(settings),
     }
     return CalibrationResult(metrics, protocol, bins, outcomes)
-
-
-def _reliability(bins: Bins) -> Reliability:
-    sums = bins.sums
-    divisor = np.where(sums.samples > 0, sums.samples, np.nan)
-    return Reliability(
-        low=bins.edges[:-1],
-        high=bins.edges[1:],
-        samples=sums.samples.astype(np.int64),
-        confidence=sums.confidence / divisor,
-        accuracy=sums.hits / divisor,
-    )

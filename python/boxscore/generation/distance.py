@@ -8,9 +8,12 @@ import math
 
 import numpy as np
 
-from boxscore._utils.arrays import Floats
+from boxscore._utils.arrays import Array, Floats
 from boxscore.generation import checks
 from boxscore.generation.statistics import FeatureStatistics, FewSamples, SampleStatistics
+
+BLOCK = 256
+"""Rows at a time in a triangular product: enough for BLAS's full speed, and few of 2,048."""
 
 
 def frechet_distance(a: FeatureStatistics, b: FeatureStatistics) -> float:
@@ -32,13 +35,8 @@ def _trace_of_root(a: FeatureStatistics, b: FeatureStatistics) -> float:
     """Return tr √(Σ₁Σ₂)."""
     if _max_rank(b) < _max_rank(a):  # The lower rank gives the smaller product.
         a, b = b, a
-    root = _covariance_root(a)
-    if isinstance(b, FewSamples):
-        cross = root @ _covariance_root(b).T
-        product = cross @ cross.T
-    else:
-        product = root @ b.covariance @ root.T
-    eigenvalues = np.linalg.eigvalsh(product)[::-1]
+    # The upper triangle in row order is the lower one in column order, which LAPACK takes fastest.
+    eigenvalues: Array = np.linalg.eigvalsh(_symmetric_product(a, b).T)[::-1]
     if not isinstance(b, SampleStatistics):
         # The product of two nearly orthogonal covariances is all rounding, so it has a floor.
         scale = max(eigenvalues.max(initial=0), 1e-6 * total_variance(a) * total_variance(b))
@@ -54,14 +52,39 @@ def _max_rank(statistics: FeatureStatistics) -> int:
     return dimensions if statistics.count is None else min(dimensions, statistics.count - 1)
 
 
-def _covariance_root(statistics: FeatureStatistics) -> Floats:
-    """Return a matrix R for which RᵀR is the covariance."""
-    if isinstance(statistics, FewSamples):
-        return statistics.centered / math.sqrt(statistics.count - 1)
-    try:
-        return np.linalg.cholesky(statistics.covariance).T
-    except np.linalg.LinAlgError:  # The covariance is singular.
-        variances, axes = np.linalg.eigh(statistics.covariance)
+def _symmetric_product(a: FeatureStatistics, b: FeatureStatistics) -> Floats:
+    """Return RΣ₂Rᵀ, or at least its upper triangle, for the cheapest R that `a` has."""
+    if isinstance(a, FewSamples):
+        root = a.centered / math.sqrt(a.count - 1)
+    else:
+        try:
+            return _triangular_product(np.linalg.cholesky(a.covariance.T).T, b.covariance)
+        except np.linalg.LinAlgError:
+            root = _root_of_singular(a)
+    if isinstance(b, FewSamples):
+        cross = root @ b.centered.T
+        return cross @ cross.T / (b.count - 1)
+    return root @ b.covariance @ root.T
+
+
+def _triangular_product(root: Array, matrix: Floats) -> Floats:
+    """Return the upper triangle of root @ matrix @ root.T, for an upper triangular root.
+
+    Skipping the zeros and the lower triangles saves most of the work, and a third of FID's time.
+    """
+    left_product = np.empty_like(matrix)
+    product = np.zeros_like(matrix)
+    for start in range(0, len(root), BLOCK):
+        stop = start + BLOCK
+        rows = root[start:stop, start:]
+        left_product[start:stop, start:] = rows @ matrix[start:, start:]
+        product[:stop, start:stop] = left_product[:stop, start:] @ rows.T
+    return product
+
+
+def _root_of_singular(statistics: FeatureStatistics) -> Floats:
+    """Return an R with a row for each unit of the covariance's rank."""
+    variances, axes = np.linalg.eigh(statistics.covariance)
     if not isinstance(statistics, SampleStatistics):
         checks.check_eigenvalues(variances, variances.max())
     is_significant = variances > _rounding_error(variances)

@@ -83,15 +83,7 @@ def frechet_intervals(
     all_but_one = _measure(sets, groups, ~np.eye(groups.groups, dtype=bool), progress)
     halves = _measure(sets, groups, _random_halves(groups.groups, resampling.seed), progress)
     variance, t = variance_and_quantile(distance, all_but_one.distances, resampling.level)
-
-    # The jackknife counts twice the variance that comes from pairs of samples, which is all of it
-    # when the populations are equal. The mean of two halves varies between splits by just that
-    # part. The upper end keeps the surplus, because a sample that lacks a heavy tail's rare
-    # extremes understates both the distance and its variance.
-    of_pairs = float(halves.distances.reshape(2, SPLITS).mean(axis=0).var(ddof=1))
-    below, _ = score_offsets(t * math.sqrt(max(variance - of_pairs, variance / 2)), distance)
-    _, above = score_offsets(t * math.sqrt(variance), distance)
-    intervals = {name: Interval(distance, max(distance - below, 0.0), distance + above)}
+    intervals = {name: _interval_of_distance(distance, variance, t, halves)}
 
     limit_name = f"{name}_inf"
     limit, curvature = _extrapolate(distance, all_but_one, halves)
@@ -99,13 +91,35 @@ def frechet_intervals(
     if reason:
         intervals[limit_name] = Interval(max(limit, 0.0), math.nan, math.nan)
         return Intervals(intervals, resampling, METHOD, {limit_name: reason})
-    # The terms of the series in 1 / N shrink by at most this ratio, which bounds the first one
-    # that the parabola lacks.
+    # The terms of the series in 1 / N shrink by about this ratio at worst. That gives the size of
+    # the first term that the parabola lacks.
     truncation = curvature * _dimensions_per_sample_of_half(sets)
-    below, above = score_offsets(math.hypot(t * math.sqrt(variance), truncation), distance)
-    ends = np.maximum([limit, limit - below, limit + above], 0)
-    intervals[limit_name] = Interval(*ends.tolist())
+    margin = math.hypot(t * math.sqrt(variance), truncation)
+    intervals[limit_name] = _interval_of_limit(limit, margin, distance)
     return Intervals(intervals, resampling, METHOD)
+
+
+def _interval_of_distance(distance: float, variance: float, t: float, halves: _Subsets) -> Interval:
+    """Return the interval of FID, given the jackknife's variance.
+
+    The jackknife counts twice the variance that comes from pairs of samples, which is all of it
+    when the populations are equal. The mean of two halves varies between splits by just that part,
+    so the lower end does without it. The upper end keeps it, because a sample that lacks the rare
+    extremes of a heavy tail understates both the distance and its variance.
+    """
+    of_pairs = float(halves.distances.reshape(2, SPLITS).mean(axis=0).var(ddof=1))
+    counted_once = max(variance - of_pairs, variance / 2)
+    below, _ = score_offsets(t * math.sqrt(counted_once), distance)
+    _, above = score_offsets(t * math.sqrt(variance), distance)
+    return Interval(distance, max(distance - below, 0.0), distance + above)
+
+
+def _interval_of_limit(limit: float, margin: float, distance: float) -> Interval:
+    """Return the interval of FID_inf. It leans upwards as far as the distance is not just bias."""
+    below = above = margin
+    if limit > 0:
+        below, above = score_offsets(margin, distance * max(distance / limit, 1))
+    return Interval(max(limit, 0.0), max(limit - below, 0.0), max(limit + above, 0.0))
 
 
 def _no_intervals(name: str, distance: float, resampling: Resampling, reason: str) -> Intervals:

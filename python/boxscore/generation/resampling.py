@@ -28,7 +28,7 @@ class SampleGroups(NamedTuple):
     """For each set, the group of each sample; None for a set that is only statistics."""
     groups: int
     clusters: int
-    """The number of independent samples, or groups of dependent ones, in the set with fewest."""
+    """The number of distinct labels, or of samples if they have none, in the set with fewer."""
 
 
 def deal_samples(

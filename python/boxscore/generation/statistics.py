@@ -163,7 +163,7 @@ def pool(a: SampleStatistics, b: SampleStatistics) -> SampleStatistics:
     if isinstance(a, FewSamples) and isinstance(b, FewSamples) and count <= len(mean):
         centered = [a.centered + (a.mean - mean), b.centered + (b.mean - mean)]
         return FewSamples(mean, np.concatenate(centered), extractor)
-    scatter = np.outer(shift, shift * (a.count * b.count / count))
+    scatter: Array = np.outer(shift, shift * (a.count * b.count / count))
     scatter += a.scatter()
     scatter += b.scatter()
     return ManySamples(mean, scatter, count, extractor)

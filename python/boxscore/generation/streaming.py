@@ -90,7 +90,7 @@ class FrechetDistance(StreamingMetric[FrechetResult]):
         10.0
         """
         if real and self._reference is not None:
-            raise InputError("the real side is fixed by the reference, and takes no batches")
+            raise InputError("the real samples are fixed by the reference; add only generated ones")
         if isinstance(batch, list | tuple) and len(batch) == 0:
             return
         samples = checks.as_features_or_images(batch, "batch")

@@ -1,6 +1,6 @@
 """The reliability diagram."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from boxscore._utils.errors import InputError, import_extra
 from boxscore.calibration import CalibrationResult
@@ -52,7 +52,7 @@ def plot_reliability(*results: CalibrationResult, titles: list[str] | None = Non
     return figure
 
 
-def _legend_patches() -> list[object]:
+def _legend_patches() -> list[Any]:
     """Return a patch for each color, also for one whose bars are all empty."""
     patches = import_extra("matplotlib.patches", "report")
     return [patches.Patch(color=color, label=label) for label, color in COLORS.items()]
@@ -62,7 +62,7 @@ def _draw(result: CalibrationResult, upper: "Axes", lower: "Axes") -> None:
     table = result.reliability
     low, high, samples, confidence, accuracy = (column[table.samples > 0] for column in table)
     # A quantile bin of tied confidences has no width, and would vanish.
-    bars = {"x": (low + high) / 2, "width": (0.94 * (high - low)).clip(min=0.003)}
+    bars: dict[str, Any] = {"x": (low + high) / 2, "width": (0.94 * (high - low)).clip(min=0.003)}
 
     upper.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1, label="Calibrated")
     # The colors are opaque, since a blend of two would be a third that the legend lacks.
