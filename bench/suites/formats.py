@@ -1,4 +1,4 @@
-"""Folders of Pascal VOC and YOLO files: reading them, and from their paths to numbers."""
+"""Folders of Pascal VOC and YOLO files, from their paths to the figures."""
 
 import io
 import json
@@ -49,27 +49,15 @@ def cases(seed: int) -> Iterator[Case]:
     for images in 100, 5000:
         folder = partial(_folder, images, seed)
         for name, format in ("VOC", "voc"), ("YOLO", "yolo"):
-            readers = {OURS: _our_reading, "hotcoco": _hotcoco_reading, "supervision": _supervision}
-            yield Case(
-                f"Read {name}, {images:,} images",
-                {library: partial(read, folder, format) for library, read in readers.items()},
-                floor=1,
-                slow=["supervision"] if images > 100 else [],
-            )
             scorers = {OURS: _our_scoring, "hotcoco": _hotcoco_scoring}
             yield Case(
                 f"{name} and results to AP, {images:,} images",
                 {library: partial(score, folder, format) for library, score in scorers.items()},
-                floor=1,
+                floor=1 if format == "yolo" else None,  # ElementTree sets the pace for VOC
             )
 
 
 Folder = Callable[[], Path]
-
-
-def _our_reading(folder: Folder, format: str) -> Callable[[], int]:
-    read, path = getattr(boxscore, f"read_{format}"), folder() / format
-    return lambda: len(read(path))
 
 
 def _our_scoring(folder: Folder, format: str) -> Callable[[], list[float]]:
@@ -83,7 +71,7 @@ def _our_scoring(folder: Folder, format: str) -> Callable[[], list[float]]:
 
 
 def _hotcoco(root: Path, format: str) -> Callable[[], Any]:
-    """It too takes YOLO's image sizes from Pillow, though without turning them by EXIF."""
+    """Return hotcoco's reader. It also takes YOLO's image sizes from Pillow, but ignores EXIF."""
     from hotcoco import COCO
 
     if format == "voc":
@@ -91,13 +79,8 @@ def _hotcoco(root: Path, format: str) -> Callable[[], Any]:
     return partial(COCO.from_yolo, str(root / "yolo/labels"), str(root / "yolo/images"))
 
 
-def _hotcoco_reading(folder: Folder, format: str) -> Callable[[], int]:
-    read = _hotcoco(folder(), format)
-    return lambda: len(read().get_ann_ids())
-
-
 def _hotcoco_scoring(folder: Folder, format: str) -> Callable[[], list[float]]:
-    """It cannot pair by stem, so its results already have the ids that its converter gives."""
+    """Score with hotcoco. It cannot pair by stem, so its results have its converter's ids."""
     from hotcoco import COCOeval
 
     root = folder()
@@ -112,20 +95,8 @@ def _hotcoco_scoring(folder: Folder, format: str) -> Callable[[], list[float]]:
     return score
 
 
-def _supervision(folder: Folder, format: str) -> Callable[[], int]:
-    from supervision import DetectionDataset
-
-    root = folder()
-    read, *paths = {
-        "voc": (DetectionDataset.from_pascal_voc, "voc"),
-        "yolo": (DetectionDataset.from_yolo, "yolo/labels", "yolo/data.yaml"),
-    }[format]
-    arguments = [str(root / path) for path in ("yolo/images", *paths)]
-    return lambda: sum(map(len, read(*arguments).annotations.values()))
-
-
 def _folder(images: int, seed: int) -> Path:
-    """One scene in both formats, which is written on first use."""
+    """Return the folder of one dataset in both formats, and write it on first use."""
     root = DATA / f"formats-{images}-{seed}"
     if not (root / "predictions.json").exists():
         truth, results = Workload(images=images, rounded=True).records(seed)
@@ -156,8 +127,8 @@ def _write_labels(
         for name, shift in shifts.items():
             corners = round(x) + shift, round(y) + shift, round(x + w), round(y + h)
             elements[name, image] += _OBJECT.format(names[label], *corners)
-        centred = (x + w / 2) / WIDTH, (y + h / 2) / HEIGHT, w / WIDTH, h / HEIGHT
-        lines[image] += f"{label} {' '.join(f'{number:.6f}' for number in centred)}\n"
+        centered = (x + w / 2) / WIDTH, (y + h / 2) / HEIGHT, w / WIDTH, h / HEIGHT
+        lines[image] += f"{label} {' '.join(f'{number:.6f}' for number in centered)}\n"
     for image, stem in stems.items():
         for name in shifts:
             fields = {
@@ -177,10 +148,10 @@ def _write_results(
     stems: dict[int, str],
     annotations: list[dict[str, Any]],
 ) -> None:
-    """As Ultralytics writes them, and with the ids that hotcoco's converters give."""
+    """Write the results as Ultralytics does, and again with the ids of hotcoco's converters."""
     used = sorted({each["category_id"] for each in annotations})
     results = [each for each in results if each["category_id"] in used]
-    places = {image: place for place, image in enumerate(sorted(stems), 1)}
+    positions = {image: position for position, image in enumerate(sorted(stems), 1)}
 
     def write(name: str, image_id: Callable[[int], int], category: Callable[[int], int]) -> None:
         records = [
@@ -189,6 +160,6 @@ def _write_results(
         ]
         (root / name).write_text(json.dumps(records))
 
-    write("voc-ids.json", places.__getitem__, lambda category: used.index(category) + 1)
-    write("yolo-ids.json", places.__getitem__, int)
+    write("voc-ids.json", positions.__getitem__, lambda category: used.index(category) + 1)
+    write("yolo-ids.json", positions.__getitem__, int)
     write("predictions.json", int, lambda category: category - 1)

@@ -45,7 +45,7 @@ PYBIND11_MODULE(_core, core) {
   add_submodule(core, "boxes", bind_boxes);
   add_submodule(core, "calibration", bind_calibration);
   add_submodule(core, "curves", bind_curves);
-  add_submodule(core, "folders", bind_folders);
+  add_submodule(core, "label_lines", bind_label_lines);
   add_submodule(core, "generation", bind_generation);
   add_submodule(core, "geometries", bind_geometries);
   add_submodule(core, "masks", bind_masks);

@@ -1,4 +1,4 @@
-// A Python object as the Value of columns/fields.hpp.
+// A Python object as the Value of io/columns/fields.hpp.
 #pragma once
 
 #include <pybind11/pybind11.h>
@@ -13,23 +13,18 @@ namespace boxscore::bindings {
 
 namespace py = pybind11;
 
-// Python lays objects of one size side by side, in the order of their making. So what lies past a
-// value of one record is likely that of a later record.
+// Prefetches the memory after an object, and returns the object. Objects that were created one
+// after another tend to be neighbors, so that memory likely holds a value of a later record.
 inline PyObject* prefetching(PyObject* object) {
   prefetch_after(object, 512);
   return object;
 }
 
-// Starts to fetch the records that follow `row` in a list or tuple: first each dict, and when that
-// has come, the table of its members.
+// Prefetches a record that comes some way after `row` in a list or tuple.
 inline void prefetch_records(const py::handle& records, size_t row) {
-  constexpr size_t kAhead = 8;
-  if (std::cmp_greater_equal(row + 2 * kAhead, PySequence_Fast_GET_SIZE(records.ptr()))) return;
-  PyObject* const* next = PySequence_Fast_ITEMS(records.ptr()) + row;
-  __builtin_prefetch(next[2 * kAhead]);
-  if (!PyDict_Check(next[kAhead])) return;
-  const void* members = reinterpret_cast<PyDictObject*>(next[kAhead])->ma_keys;
-  for (const size_t line : {0, 1, 2, 3}) prefetch_after(members, 64 * line);
+  constexpr size_t kAhead = 16;
+  if (std::cmp_greater_equal(row + kAhead, PySequence_Fast_GET_SIZE(records.ptr()))) return;
+  __builtin_prefetch(PySequence_Fast_ITEMS(records.ptr())[row + kAhead]);
 }
 
 class PythonValue {
@@ -67,10 +62,10 @@ class PythonValue {
 
   std::string_view text() {
     if (PyUnicode_Check(get())) {
-      if (PyUnicode_IS_COMPACT_ASCII(get())) {
-        return {static_cast<const char*>(PyUnicode_DATA(get())),
-                static_cast<size_t>(PyUnicode_GET_LENGTH(get()))};
-      }
+      Py_ssize_t size = 0;
+      const char* utf8 = PyUnicode_AsUTF8AndSize(get(), &size);
+      if (utf8 != nullptr) return {utf8, static_cast<size_t>(size)};
+      PyErr_Clear();  // It has a lone surrogate, as does a file name that is not UTF-8.
       object_ = object_.attr("encode")("utf-8", "surrogatepass");
     }
     return {PyBytes_AS_STRING(get()), static_cast<size_t>(PyBytes_GET_SIZE(get()))};
@@ -106,7 +101,8 @@ class PythonValue {
     return object == Py_None ? ValueType::null : ValueType::other;
   }
 
-  // Numpy's scalars and arrays and torch's tensors all turn into plain values by `tolist`.
+  // Numpy's scalars and arrays and torch's tensors turn into plain values by `tolist`, and other
+  // mappings into dicts.
   void convert() {
     if (py::hasattr(object_, "tolist")) {
       object_ = object_.attr("tolist")();

@@ -1,4 +1,4 @@
-// JSON documents and Python records, as columns.
+// Reading JSON documents and Python records into columns.
 #include <pybind11/stl.h>
 
 #include "base/parallel.hpp"
@@ -10,20 +10,24 @@
 namespace boxscore::bindings {
 namespace {
 
+// `kinds` maps the name of each field to its kind, which may end in " if no bbox".
 std::vector<Field> to_fields(const py::handle& kinds) {
-  static const std::map<std::string, FieldKind> kKinds{{"id", FieldKind::id},
-                                                       {"number", FieldKind::number},
-                                                       {"flag", FieldKind::flag},
-                                                       {"numbers", FieldKind::numbers},
-                                                       {"mask", FieldKind::mask}};
+  static const std::map<std::string, FieldKind> kKinds{
+      {"id", FieldKind::id},           {"number", FieldKind::number},
+      {"flag", FieldKind::flag},       {"rotation", FieldKind::rotation},
+      {"numbers", FieldKind::numbers}, {"mask", FieldKind::mask}};
   std::vector<Field> fields;
-  for (const auto& [name, kind] : kinds.cast<py::dict>()) {
-    fields.push_back({name.cast<std::string>(), kKinds.at(kind.cast<std::string>())});
+  for (const auto& [name, value] : kinds.cast<py::dict>()) {
+    const auto kind = value.cast<std::string>();
+    const size_t suffix = kind.find(" if no bbox");
+    fields.push_back({.name = name.cast<std::string>(),
+                      .kind = kKinds.at(kind.substr(0, suffix)),
+                      .replaces_box = suffix != kind.npos});
   }
   return fields;
 }
 
-// Null, with an exception set, for text that is not UTF-8 and for integers of thousands of digits.
+// Returns null and sets an exception for text that is not UTF-8, or an integer too long for Python.
 PyObject* to_python(const Id& id) {
   if (id.form == Id::Form::integer) return PyLong_FromLongLong(id.integer);
   if (id.form == Id::Form::long_integer) {
@@ -33,6 +37,7 @@ PyObject* to_python(const Id& id) {
                               "surrogatepass");
 }
 
+// The ids in the order of their codes. One that Python cannot represent is a fault of the column.
 py::list distinct_ids(Column& column) {
   py::list values(column.ids.size());
   for (size_t code = 0; code < column.ids.size(); ++code) {
@@ -51,6 +56,7 @@ py::list distinct_ids(Column& column) {
   return values;
 }
 
+// The arrays of a column, in the order of the fields of Ids, Lists or Masks in Python.
 py::tuple values_of(Column& column) {
   if (column.kind == FieldKind::id) {
     const py::list ids = distinct_ids(column);
@@ -64,85 +70,103 @@ py::tuple values_of(Column& column) {
                         to_rows<uint8_t>(std::move(column.text)).attr("ravel")());
 }
 
-// (rows, {name: (values, missing rows)}, {name: (row, what stood there)}).
-py::tuple to_python(Table& table) {
-  const py::dict columns, faults;
-  for (Column& column : table.columns) {
+// Returns (rows, {name: (values, missing rows)}, {name: (row, description of the fault)}).
+py::tuple to_python(Columns& columns) {
+  const py::dict values, faults;
+  for (Column& column : columns) {
     const py::str name(column.name);
     if (column.rows > 0 && !column.fault) {
-      columns[name] = py::make_tuple(values_of(column), to_array(std::move(column.missing)));
+      values[name] = py::make_tuple(values_of(column), to_array(std::move(column.missing)));
     }
-    if (column.fault) faults[name] = py::make_tuple(column.fault->row, column.fault->found);
+    if (column.fault) faults[name] = py::make_tuple(column.fault->row, column.fault->description);
   }
-  return py::make_tuple(table.rows, columns, faults);
+  return py::make_tuple(columns.rows, values, faults);
 }
 
-py::dict read_json(const py::object& source, const py::dict& tables, std::set<std::string> texts,
-                   size_t piece_bytes) {
-  json::Request request{{}, std::move(texts), piece_bytes};
-  for (const auto& [name, kinds] : tables)
-    request.tables[name.cast<std::string>()] = to_fields(kinds);
-  const bool is_file = py::isinstance<py::tuple>(source);
-  const Array<uint8_t> bytes(is_file ? py::object(Array<uint8_t>(0)) : py::memoryview(source));
-  const json::Source opened =
-      is_file ? std::make_from_tuple<json::Source>(source.cast<std::pair<int, size_t>>())
-              : json::Source(std::string_view(view_as<char>(bytes).data(), bytes.size()));
-  json::Document document = without_gil([&] { return json::read_document(opened, request); });
+// `source` is bytes in memory, or the (descriptor, size) of an open file.
+py::dict read_json(const py::object& source, const py::dict& lists, std::set<std::string> texts,
+                   size_t chunk_bytes) {
+  json::Request request{{}, std::move(texts), chunk_bytes};
+  for (const auto& [name, kinds] : lists) {
+    request.lists[name.cast<std::string>()] = to_fields(kinds);
+  }
+  const auto read = [&](const json::Source& opened) {
+    return without_gil([&] { return json::read_document(opened, request); });
+  };
+  json::Document document;
+  if (py::isinstance<py::tuple>(source)) {
+    const auto [descriptor, size] = source.cast<std::pair<int, size_t>>();
+    document = read(json::Source(descriptor, size));
+  } else {
+    const Array<uint8_t> bytes{py::memoryview(source)};
+    document = read(json::Source(std::string_view(view_as<char>(bytes).data(), bytes.size())));
+  }
 
   py::dict sections;
-  for (auto& [name, table] : document.tables) sections[py::str(name)] = to_python(table);
+  for (auto& [name, columns] : document.lists) sections[py::str(name)] = to_python(columns);
   for (const auto& [name, text] : document.texts) sections[py::str(name)] = py::bytes(text);
   return sections;
 }
 
-// Calls `read(item, row)` for each item of a list, which fills that row of `table`.
+// Calls `read(item, row)` for each item of a list, which fills that row of `columns`.
 template <class Read>
-py::tuple read_rows(const py::list& items, Table& table, const Read& read) {
-  constexpr size_t kSample = 1024;
+py::tuple read_rows(const py::list& items, Columns& columns, const Read& read) {
+  constexpr size_t kBlockRows = 1024;
   if (items.size() > kMaxRows) throw_input_error("more than ", kMaxRows, " records");
   PythonValue(items.ptr()).each_item([&](PythonValue& item) {
-    read(item, table.rows);
-    if (++table.rows % kSample != 0) return;
-    if (table.rows == kSample)
-      table.reserve_like(table, 1.5 * static_cast<double>(items.size()) / kSample);
-    check_interrupt();
+    read(item, columns.rows);
+    ++columns.rows;
+    if (columns.rows == kBlockRows) {  // The first block shows how much room the rest will need.
+      columns.reserve_like(columns, 1.5 * static_cast<double>(items.size()) / kBlockRows);
+    }
+    if (columns.rows % kBlockRows == 0) check_interrupt();
   });
-  table.finish();
-  return to_python(table);
+  columns.finish();
+  return to_python(columns);
 }
 
+// Reads a list of dicts. Errors call the list `name`.
 py::tuple read_records(const py::list& records, const py::dict& kinds, const std::string& name) {
-  Table table(to_fields(kinds));
-  // Records tend to have the very same key objects in the same order, so the column found for the
-  // key at each position is remembered, which is quicker than looking every field up.
-  std::array<std::pair<py::object, size_t>, 32> known;
-  return read_rows(records, table, [&](const PythonValue& record, size_t row) {
+  Columns columns(to_fields(kinds));
+  // Records tend to share their key objects, in the same order. Remembering the column of the key
+  // at each position is quicker than looking every key up.
+  struct KnownKey {
+    py::object key;
+    size_t column = Columns::kNotFound;
+  };
+  std::array<KnownKey, 32> known_keys;
+  return read_rows(records, columns, [&](PythonValue& record, size_t row) {
     prefetch_records(records, row);
     if (record.type() != ValueType::object) {
       throw_input_error(name, "[", row, "]: a record must be a dict, got ", name_of(record.type()));
     }
-    PyObject *key = nullptr, *found = nullptr;
-    for (Py_ssize_t at = 0; PyDict_Next(record.get(), &at, &key, &found) != 0;) {
-      auto& [last_key, column] = known[at % known.size()];
-      if (last_key.ptr() != key) {
-        last_key = py::reinterpret_borrow<py::object>(key);
-        column = PyUnicode_Check(key) ? table.find(PythonValue(key).text()) : table.columns.size();
+    PyObject *key = nullptr, *member = nullptr;
+    Py_ssize_t position = 0;
+    for (size_t index = 0; PyDict_Next(record.get(), &position, &key, &member) != 0; ++index) {
+      KnownKey& known = known_keys[index % known_keys.size()];
+      if (known.key.ptr() != key) {
+        known.key = py::reinterpret_borrow<py::object>(key);
+        known.column =
+            PyUnicode_Check(key) ? columns.find(PythonValue(key).text()) : Columns::kNotFound;
       }
-      if (column == table.columns.size()) continue;
-      PythonValue value(found);
-      FieldReader<PythonValue>(table.columns[column], row).read(value);
+      if (known.column == Columns::kNotFound) continue;
+      PythonValue value(member);
+      FieldReader<PythonValue>(columns[known.column], row).read(value);
     }
+    if (columns.needs_box_replacement(row)) read_box_replacements(record, columns, row);
   });
 }
 
+// Reads a list of values into the one column that `kind` names.
 py::tuple read_values(const py::list& values, const py::dict& kind) {
-  Table table(to_fields(kind));
-  return read_rows(values, table, [&](PythonValue& value, size_t row) {
-    FieldReader<PythonValue>(table.columns.at(0), row).read(value);
+  if (kind.size() != 1) throw_input_error("kind must name one field, got ", kind.size());
+  Columns columns(to_fields(kind));
+  return read_rows(values, columns, [&](PythonValue& value, size_t row) {
+    FieldReader<PythonValue>(columns[0], row).read(value);
   });
 }
 
-// (codes, distinct ids), without the sort that numpy's `unique` needs.
+// Returns (codes, distinct ids), without the sort that numpy's `unique` needs.
 py::tuple encode_ids(const Array<int64_t>& ids) {
   Column column(Field{"id", FieldKind::id});
   column.cells.reserve(ids.size());
@@ -150,27 +174,28 @@ py::tuple encode_ids(const Array<int64_t>& ids) {
   return values_of(column);
 }
 
-// numpy's `take` would first widen the codes to 64 bits.
+// Returns `table[code]` for each code, or -1 if it is out of range. numpy's `take` would first
+// widen the codes to 64 bits.
 Array<int32_t> look_up(const Array<int32_t>& codes, const Array<int32_t>& table) {
   const auto from = view(codes), values = view(table);
-  Buffer<int32_t> found(from.size());
+  Buffer<int32_t> result(from.size());
   constexpr size_t kBlock = size_t{1} << 16;
   const size_t workers = workers_for(from.size(), kBlock);
   without_gil_if(workers > 1, [&] {
     parallel_blocks(from.size(), kBlock, workers, [&](size_t begin, size_t end, size_t) {
       for (size_t row = begin; row < end; ++row) {
-        found[row] = static_cast<size_t>(from[row]) < values.size() ? values[from[row]] : -1;
+        result[row] = static_cast<size_t>(from[row]) < values.size() ? values[from[row]] : -1;
       }
     });
   });
-  return to_array(std::move(found));
+  return to_array(std::move(result));
 }
 
 }  // namespace
 
 void bind_reading(py::module_& module) {
-  module.def("read_json", read_json, py::arg("source"), py::arg("tables"), py::arg("texts"),
-             py::arg("piece_bytes") = json::kPieceBytes);
+  module.def("read_json", read_json, py::arg("source"), py::arg("lists"), py::arg("texts"),
+             py::arg("chunk_bytes") = json::kChunkBytes);
   module.def("read_records", read_records);
   module.def("read_values", read_values);
   module.def("encode_ids", encode_ids);

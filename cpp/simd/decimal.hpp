@@ -1,6 +1,6 @@
-// The double nearest to a decimal of up to 19 digits, without a loop or a branch on the digits.
-// Most of a results file is such numbers. Loads end where the number does, so that every digit
-// lands in a lane with a fixed weight whatever the length; they reach up to 33 bytes back.
+// Converts a decimal of up to 19 digits to the nearest double, without a loop or a branch on the
+// digits. Most of a results file is such numbers. Loads are aligned to the end of the number, so
+// that each byte has a fixed weight whatever the length. They read up to 33 bytes before that end.
 #pragma once
 
 #include "simd/vector.hpp"
@@ -10,11 +10,11 @@ namespace {  // NOLINT(misc-anonymous-namespace-in-header)
 
 // 10^-k, rounded down to 64 significant bits: mantissa * 2^exponent.
 struct Reciprocals {
-  static constexpr int kMost = 54;  // 5^54 is the last power of five below 2^127.
+  static constexpr int kMaxPower = 54;  // 5^54 is the last power of five below 2^127.
 
   constexpr Reciprocals() noexcept {
     __uint128_t divisor = 1;
-    for (int k = 0; k <= kMost; ++k, divisor *= 5) {
+    for (int k = 0; k <= kMaxPower; ++k, divisor *= 5) {
       // 10^-k is 2^-k / 5^k. Divide bit by bit until 64 significant ones have come.
       exponent[k] = 1 - k;
       for (__uint128_t rest = 1; mantissa[k] >> 63 == 0; rest *= 2, --exponent[k]) {
@@ -25,25 +25,25 @@ struct Reciprocals {
     }
   }
 
-  uint64_t mantissa[kMost + 1] = {};
-  int exponent[kMost + 1] = {};
+  uint64_t mantissa[kMaxPower + 1] = {};
+  int exponent[kMaxPower + 1] = {};
 };
 constexpr Reciprocals kReciprocals;
 
 // Sets `value` to digits / 10^decimals, for digits > 0, after Eisel and Lemire. Returns false,
 // about one time in 500, when the truncated product lies too near the middle of two doubles to
-// tell.
+// be rounded correctly.
 inline bool scale_down(uint64_t digits, int decimals, double& value) {
   const int shift = __builtin_clzll(digits);
   auto product =
       static_cast<uint64_t>(__uint128_t{digits << shift} * kReciprocals.mantissa[decimals] >> 64);
-  const int spare = static_cast<int>(~product >> 63);
-  product <<= spare;  // Now less than 4 below the exact product.
+  const int extra_shift = static_cast<int>(~product >> 63);
+  product <<= extra_shift;  // Now less than 4 below the exact product.
 
   constexpr uint64_t kHalf = 0x400;
   const uint64_t dropped = product & 0x7FF;
   // The leading bit of the mantissa adds the last 1 to the exponent, and a carry out of it another.
-  const int exponent = 1022 + 127 + kReciprocals.exponent[decimals] - shift - spare;
+  const int exponent = 1022 + 127 + kReciprocals.exponent[decimals] - shift - extra_shift;
   const uint64_t rounded = ((product >> 10) + 1) >> 1;  // A comparison would become a branch.
   const uint64_t bits = (static_cast<uint64_t>(exponent) << 52) + rounded;
   std::memcpy(&value, &bits, sizeof value);
@@ -59,8 +59,8 @@ inline Word word_before(const char* end) {
   return word;
 }
 
-// Bytes that, in a load that ends at the result, keep the digit values of the last `count` <= 32
-// characters and clear the others.
+// Returns the end of a mask that keeps the digit values of the last `count` <= 32 characters of a
+// load, and clears all other bytes.
 inline const char* last_digits_mask(size_t count) {
   constexpr uint64_t kKeep = 0x0F0F0F0F0F0F0F0F;
   alignas(64) static constexpr uint64_t kMasks[] = {0, 0, 0, 0, kKeep, kKeep, kKeep, kKeep};
@@ -74,8 +74,8 @@ struct Decimal {
   size_t points;  // 0 or 1.
 };
 
-// The digit values of a decimal, without its point, in the word that ends `back` digits before its
-// last: the fraction as it stands, and the whole part moved one place up to meet it.
+// Loads the digit values of a decimal, leaving out the last `back`. The point is removed by taking
+// the fraction from one load, and the whole part from another that ends one byte earlier.
 template <class Word>
 inline Word joined_digits(Decimal number, size_t back) {
   const Word in_fraction = word_before<Word>(last_digits_mask(number.decimals) - back);
@@ -84,7 +84,7 @@ inline Word joined_digits(Decimal number, size_t back) {
          (word_before<Word>(number.end - back - number.points) & (in_number ^ in_fraction));
 }
 
-// Each multiplication merges neighbours: digits into pairs, pairs into fours, fours into eight.
+// Each multiplication merges neighbors: digits into pairs, pairs into fours, fours into eight.
 inline uint64_t merge_eight(uint64_t digits) {
   digits = digits * (10 << 8 | 1) >> 8;
   digits = (digits & 0x00FF00FF00FF00FF) * (100 << 16 | 1) >> 16;
@@ -128,7 +128,7 @@ inline uint64_t many_digits(Decimal number) {
 }
 
 // The value of the well-formed decimal [start, end), whose digits before any point end at `point`.
-// Returns false if it is long and has no fraction or too many digits, or `scale_down` cannot tell.
+// Returns false if it is long and has no fraction or too many digits, or if `scale_down` fails.
 [[gnu::always_inline]] inline bool decimal_value(const char* start, const char* point,
                                                  const char* end, double& value) {
   static constexpr double kPowersOfTen[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};

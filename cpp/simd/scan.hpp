@@ -56,11 +56,13 @@ inline Vec<uint64_t> multiply_low_halves(Vec<uint64_t> a, Vec<uint64_t> b) {
 #endif
 }
 
+// Moves each lane kBy lanes up, and fills the lowest with zeros.
 template <size_t kBy, class V, size_t... kLane>
 inline V shift_up(V vector, std::index_sequence<kLane...> /*lanes*/) {
   return shuffle<(sizeof...(kLane) + kLane - kBy)...>(V{}, vector);
 }
 
+// Fills a vector with copies of its last kGroup lanes.
 template <size_t kGroup, class V, size_t... kLane>
 inline V repeat_last(V vector, std::index_sequence<kLane...> /*lanes*/) {
   return shuffle<(sizeof...(kLane) - kGroup + kLane % kGroup)...>(vector, vector);
@@ -71,6 +73,7 @@ template <class T, size_t kStride = 1>
 struct RunningSum {
   Vec<T> carried{};
 
+  // Returns the running sum at each of the next terms.
   Vec<T> add(Vec<T> terms) {
     const Vec<T> within = sum_within<kStride>(terms), sums = carried + within;
     carried += repeat_last<kStride>(within, LaneIndices{});

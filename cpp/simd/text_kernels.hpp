@@ -13,11 +13,11 @@ struct DecimalRun {
 
 // Both start at an item, and read up to 33 bytes before it and 64 past the end of the run.
 struct TextKernels {
-  static constexpr size_t kMostDecimals = 128;
+  static constexpr size_t kMaxDecimals = 128;
 
   // Only checks the items, and returns the run's `end`.
   const char* (*skip_decimals)(const char* text);
-  // Writes the values of up to kMostDecimals of them. It may stop early.
+  // Writes the values of up to kMaxDecimals of them. It may stop early.
   DecimalRun (*read_decimals)(const char* text, double* values);
 
   static const TextKernels baseline, avx2, avx512;

@@ -1,4 +1,4 @@
-"""The core's JSON reader against Python's, with pieces so small that threads split every list."""
+"""The core's JSON reader against Python's, with chunks so small that threads split every list."""
 
 import json
 import math
@@ -17,14 +17,14 @@ from boxscore._core import reading
 FIELDS = {"id": "id", "score": "number", "crowd": "flag", "box": "numbers", "mask": "mask"}
 
 
-def read(text, piece_bytes=1 << 18):
-    return reading.read_json(text, {"": FIELDS, "records": FIELDS}, {"extra"}, piece_bytes)
+def read(text, chunk_bytes=1 << 18):
+    return reading.read_json(text, {"": FIELDS, "records": FIELDS}, {"extra"}, chunk_bytes)
 
 
 def cells(table):
     """Rows, faults and the value of each cell, whichever way the core stored them."""
     size, columns, faults = table
-    found = {}
+    by_field = {}
     for name, (parts, missing) in columns.items():
         if name == "id":
             values = [parts[1][code] if code >= 0 else None for code in parts[0]]
@@ -37,13 +37,13 @@ def cells(table):
             ]
         else:
             values = parts[0].tolist()
-        found[name] = values, missing.tolist()
-    return size, found, faults
+        by_field[name] = values, missing.tolist()
+    return size, by_field, faults
 
 
-def assert_reads_as_python(text, piece_bytes):
+def assert_reads_as_python(text, chunk_bytes):
     expected = reading.read_records(json.loads(text), FIELDS, "records")
-    np.testing.assert_equal(cells(read(text, piece_bytes)[""]), cells(expected))
+    np.testing.assert_equal(cells(read(text, chunk_bytes)[""]), cells(expected))
 
 
 def assert_numbers_exact(words):
@@ -64,7 +64,7 @@ def test_numbers_as_detectors_write_them(simd_target):
     assert_numbers_exact([f"{value:.{n % 22}f}" for n, value in enumerate(values.tolist())])
 
 
-def test_numbers_of_every_length_with_the_point_at_every_place(simd_target):
+def test_numbers_of_every_length_with_the_point_at_every_position(simd_target):
     words = []
     for digits in "9" * 23, "1" + "0" * 22, "18446744073709551615123":
         for length in range(1, 24):
@@ -145,9 +145,9 @@ styles = st.fixed_dictionaries(
 
 @settings(max_examples=150)
 @given(st.lists(records, max_size=8), styles, st.sampled_from([1, 7, 50, 1 << 18]))
-def test_any_records_read_as_in_python(threads, values, style, piece_bytes):
+def test_any_records_read_as_in_python(threads, values, style, chunk_bytes):
     assert_reads_as_python(
-        json.dumps(values, **style).encode("utf-8", "surrogatepass"), piece_bytes
+        json.dumps(values, **style).encode("utf-8", "surrogatepass"), chunk_bytes
     )
 
 
@@ -179,21 +179,21 @@ def test_mutated_files_are_accepted_exactly_when_python_accepts_them(simd_target
             text[at : at + rng.randint(0, 2)] = rng.choices(
                 b'{}[],:"\\ \n\x0000159.e-', k=rng.randint(0, 2)
             )
-        piece_bytes = rng.choice([16, 200, 1 << 18])
+        chunk_bytes = rng.choice([16, 200, 1 << 18])
         try:
             is_valid = all(isinstance(record, dict) for record in json.loads(text.decode()))
         except ValueError:
             is_valid = False
         if is_valid:
-            assert_reads_as_python(bytes(text), piece_bytes)
+            assert_reads_as_python(bytes(text), chunk_bytes)
             accepted += 1
         else:
             with pytest.raises(boxscore.InputError):
-                read(bytes(text), piece_bytes)
+                read(bytes(text), chunk_bytes)
     assert 100 < accepted < 1400
 
 
-def test_every_truncation_is_refused(threads):
+def test_every_truncation_is_an_error(threads):
     whole = b'{"extra": {"a": 1.5}, "records": ' + SAMPLE + b', "last": 12345}'
     assert read(whole, 64)["extra"] == b'{"a": 1.5}'
     for size in range(len(whole)):
@@ -203,9 +203,9 @@ def test_every_truncation_is_refused(threads):
 
 def test_an_error_names_its_record_however_the_list_is_split(threads):
     text = json.dumps([{"id": n} for n in range(900)], indent=1).replace('"id": 700', '"id": 7 0')
-    for piece_bytes in 32, 1000, 1 << 18:
+    for chunk_bytes in 32, 1000, 1 << 18:
         with pytest.raises(boxscore.InputError, match=r"records\[700\]: invalid JSON at line 2103"):
-            read(text.encode(), piece_bytes)
+            read(text.encode(), chunk_bytes)
 
 
 def test_sections_and_records_longer_than_any_window(threads):
@@ -219,3 +219,21 @@ def test_a_file_that_shrinks_is_an_error(tmp_path):
     (path := tmp_path / "results.json").write_bytes(SAMPLE[:100])
     with path.open("rb") as stream, pytest.raises(boxscore.InputError, match="shrank"):
         read((stream.fileno(), len(SAMPLE)))
+
+
+@pytest.mark.parametrize("chunk_bytes", [16, 1 << 18])
+def test_a_replacement_for_the_box_is_read_only_where_there_is_no_box(threads, chunk_bytes):
+    records = [
+        {"box": [1], "bbox": [0, 0, 1, 1]},
+        {"box": [2]},
+        {"bbox": [], "box": [3]},
+        {},
+        {"box": [4], "bbox": None},
+        {"bbox": [0, 0, 1, 1], "box": "unused"},
+    ]
+    fields = {"bbox": "numbers", "box": "numbers if no bbox"}
+    text = json.dumps(records).encode()
+    from_text = reading.read_json(text, {"": fields}, set(), chunk_bytes)[""]
+    for columns in from_text, reading.read_records(records, fields, "records"):
+        _, by_field, faults = cells(columns)
+        assert (by_field["box"][0], faults) == ([[], [2], [3], [], [4], []], {})

@@ -1,7 +1,7 @@
-"""One seeded scene, written in each format.
+"""One seeded dataset, written in each format.
 
-Sizes are powers of two and boxes are whole pixels, so normalised coordinates are exact and every
-format must give the very numbers that pycocotools gives for the scene as COCO records.
+Sizes are powers of two and boxes are whole pixels, so normalized coordinates are exact and every
+format must give the very numbers that pycocotools gives for the dataset as COCO records.
 """
 
 import json
@@ -15,7 +15,7 @@ STEMS = ["000139", "a b", "frame.rf.7", "z", "über"]
 SIZES = dict(zip(STEMS, [(256, 128), (128, 256), (512, 256), (256, 256), (128, 128)], strict=True))
 
 
-def _scene():
+def _draw_boxes():
     rng = np.random.default_rng(0)
     objects, detections = [], []
     for stem, size in SIZES.items():
@@ -24,12 +24,12 @@ def _scene():
             box = np.r_[rng.integers(4, size - extent - 8), extent]
             objects += [(stem, label, box.tolist())] * (stem != "z")
             for _ in range(2):
-                found = (box + rng.integers(-3, 4, 4)).tolist()
-                detections.append((stem, label, found, round(rng.random(), 2)))
+                detected = (box + rng.integers(-3, 4, 4)).tolist()
+                detections.append((stem, label, detected, round(rng.random(), 2)))
     return objects, detections
 
 
-OBJECTS, DETECTIONS = _scene()
+OBJECTS, DETECTIONS = _draw_boxes()
 """(stem, class, [x, y, width, height]), and for detections a score."""
 
 
@@ -98,7 +98,7 @@ def quadrilateral(box):
     return [x1, y1, x2, y1, x2, y2, x1, y2]
 
 
-def centred(box):
+def centered(box):
     x, y, width, height = box
     return [x + width / 2, y + height / 2, width, height]
 
@@ -123,8 +123,8 @@ def per_class(prefix, shape):
 
 def voc_object(name, box, extra=""):
     tags = zip(("xmin", "ymin", "xmax", "ymax"), corners(box), strict=True)
-    sides = "".join(f"<{tag}>{value}</{tag}>" for tag, value in tags)
-    return f"<object><name>{name}</name>{extra}<bndbox>{sides}</bndbox></object>\n"
+    coordinates = "".join(f"<{tag}>{value}</{tag}>" for tag, value in tags)
+    return f"<object><name>{name}</name>{extra}<bndbox>{coordinates}</bndbox></object>\n"
 
 
 def voc_files(records=OBJECTS):
@@ -140,7 +140,7 @@ def voc_files(records=OBJECTS):
     return {f"{stem}.xml": document(stem, *size) for stem, size in SIZES.items()}
 
 
-def yolo_files(records=OBJECTS, shape=centred):
+def yolo_files(records=OBJECTS, shape=centered):
     return per_image(
         records,
         lambda stem, label, box, *score: [label, *fractions(stem, shape(box)), *score],

@@ -1,9 +1,8 @@
-"""The core's readers of lines and XML, against Python's own ways to split, convert and parse."""
+"""The core's reader of label lines, against Python's own ways to split and convert."""
 
 import math
 import os
 import sys
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -11,17 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boxscore import InputError, read_voc, read_yolo
-from boxscore._core import folders
-from boxscore.detection.formats.records import EMPTY, Sheet, read_lines
+from boxscore.detection.formats.lines import read_lines
 from formats import samples as s
 
 
-def cells(sheet):
-    """For each row: its file, its place and the text of its cells."""
-    columns = [sheet.labels(cell, cell + 1) for cell in range(sheet.widths.max(initial=0))]
+def cells(lines):
+    """For each row: its file, its line number and the text of its cells."""
+    columns = [lines.labels(cell, cell + 1) for cell in range(lines.widths.max(initial=0))]
     return [
-        (file, place, [values[codes[row]] for codes, values in columns[:width]])
-        for row, (file, place, width, _) in enumerate(sheet.rows.tolist())
+        (file, number, [values[codes[row]] for codes, values in columns[:width]])
+        for row, (file, number, width, _) in enumerate(lines.rows.tolist())
     ]
 
 
@@ -31,7 +29,7 @@ def lines_of(folder, text):
 
 def assert_split_as_in_python(folder, text):
     lines = enumerate(text.splitlines(), 1)
-    expected = [(0, place, line.split()) for place, line in lines if line.split()]
+    expected = [(0, number, line.split()) for number, line in lines if line.split()]
     assert cells(lines_of(folder, "\ufeff" + text)) == expected
 
 
@@ -58,44 +56,8 @@ def test_numbers(tmp_path):
     words = ["".join(rng.choice(parts, size)) for size in rng.integers(1, 7, 20_000)]
     words += map(repr, rng.integers(2**63, size=2000).view(float).tolist())
     words += ["NaN", "-nan", "-Infinity", "infinit", "-1e999", "-0", "." + "0" * 400 + "1e400"]
-    found = lines_of(tmp_path, " ".join(words)).numbers
-    assert [*map(repr, found.tolist())] == [repr(as_in_python(word)) for word in words]
-
-
-TEXTS = st.sampled_from(["", "7", " a\n b ", "&amp;&#233;", "<![CDATA[<x>]]>", "1<!-- -->2<?p ?>"])
-TAGS = st.sampled_from(["object", "object", "name", "box", "box", "x", "names", "annotation"])
-
-
-def element(tag, children):
-    return f"<{tag} id='&lt;'>{''.join(children)}</{tag}>"
-
-
-CONTENT = st.recursive(TEXTS, lambda inner: st.builds(element, TAGS, st.lists(inner, max_size=4)))
-PATHS = ["name", "box/x", "box/name", "x"]
-
-
-def cell_in_tree(found, path):
-    for tag in path.split("/"):
-        if (found := found.find(tag)) is None:
-            return ""
-    return " ".join((found.text or "").split())
-
-
-@given(st.lists(st.builds(element, st.just("annotation"), st.lists(CONTENT)), max_size=2))
-def test_elements(tmp_path, documents):
-    files = {f"{file}.xml": document for file, document in enumerate(documents)}
-    paths = [str(s.write(tmp_path, files) / name) for name in files]
-    sheets = folders.read_xml(paths, ("annotation", PATHS), ("object", PATHS))
-    selections = (lambda root: [root], lambda root: root.iter("object"))
-    for raw, select in zip(sheets, selections, strict=True):
-        expected = [
-            (file, place, [cell_in_tree(found, path) for path in PATHS])
-            for file, document in enumerate(documents)
-            for place, found in enumerate(select(ElementTree.fromstring(document)), 1)
-        ]
-        sheet = Sheet.from_core(raw, tmp_path, "object", paths)
-        assert cells(sheet) == expected
-        assert (sheet.numbers == EMPTY).tolist() == [not c for *_, row in expected for c in row]
+    numbers = lines_of(tmp_path, " ".join(words)).numbers
+    assert [*map(repr, numbers.tolist())] == [repr(as_in_python(word)) for word in words]
 
 
 def test_a_large_document(tmp_path):
@@ -106,10 +68,10 @@ def test_a_large_document(tmp_path):
 
 def test_threads_keep_the_order_of_rows_and_of_errors(tmp_path, threads):
     files = {f"{stem:03}.txt": f"{stem} 1\n" * (stem % 3 * 100) for stem in range(200)}
-    sheet = read_lines(s.write(tmp_path, files), [str(tmp_path / name) for name in files])
+    lines = read_lines(s.write(tmp_path, files), [str(tmp_path / name) for name in files])
     expected = np.repeat(np.arange(200), np.arange(200) % 3 * 100)
-    assert np.array_equal(sheet.numbers[::2], expected)
-    assert np.array_equal(sheet.origin.files, expected)
+    assert np.array_equal(lines.numbers[::2], expected)
+    assert np.array_equal(lines.origin.files, expected)
 
     files = {f"{stem:03}.xml": "<annotation/>" if stem < 70 else "<" for stem in range(200)}
     with pytest.raises(InputError, match=r"070\.xml"):

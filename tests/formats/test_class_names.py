@@ -29,6 +29,9 @@ def read(tmp_path, name, text):
         ("a.csv", "class,name\n2,bench\n1,foot path\n0,background"),
         ("a.csv", "background,0\nfoot path,1\nbench,2"),
         ("a.csv", "class_name\nbackground\nfoot path\nbench"),
+        ("a.csv", "sep=,\nMy classes,\n,\nid,name\n0,background\n1,foot path\n2,bench"),
+        ("a.txt", "# Exported in May\nClass names\nbackground\nfoot path\nbench"),
+        ("a.txt", "id name\n0 background\n1 foot path\n2 bench"),
         ("a.yaml", "names: [background, foot path, bench]"),
     ],
 )
@@ -44,6 +47,7 @@ def test_every_layout_gives_the_same_names(tmp_path, name, text):
         ["tench, Tinca tinca", "goldfish, Carassius auratus"],
         ["30", "50", "label"],
         ["1,000", "2,000", "5,000"],
+        ["label, tag", "box", "bottle, flask"],
         ["4:3", "16:9"],
         ['"', ",", ";", "a"],
     ],
@@ -65,3 +69,8 @@ def test_a_plain_list_is_not_taken_for_a_table(tmp_path, names):
 def test_unclear_numbers_are_an_error(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, "a.txt", text)
+
+
+def test_a_table_without_a_column_of_names_is_an_error(tmp_path):
+    with pytest.raises(InputError, match="cannot tell which column"):
+        read(tmp_path, "a.csv", "Klasse,r,g,b\ncat,0,0,0")

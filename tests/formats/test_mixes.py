@@ -1,4 +1,4 @@
-"""Every format on either side gives pycocotools' numbers, also as people save their files."""
+"""Every mix of formats gives pycocotools' numbers, also as people save their files."""
 
 import json
 import pickle
@@ -71,33 +71,33 @@ DETECTIONS = {
         s.yolo_files(s.DETECTIONS, s.quadrilateral) | CLASSES | s.image_files(),
         bare(),
     ),
-    "text": (s.text_files(s.DETECTIONS, s.centred), partial(read_text, box_format="cxcywh")),
+    "text": (s.text_files(s.DETECTIONS, s.centered), partial(read_text, box_format="cxcywh")),
     "task1": (s.per_class("Task1_", s.quadrilateral), bare()),
     "task2": (s.per_class("Task2_", s.corners), bare()),
 }
 
 
 @pytest.fixture(scope="module")
-def sides(tmp_path_factory):
+def datasets(tmp_path_factory):
     return [
         {
-            name: read(s.write(tmp_path_factory.mktemp("side"), files))
-            for name, (files, read) in side.items()
+            name: read(s.write(tmp_path_factory.mktemp("dataset"), files))
+            for name, (files, read) in formats.items()
         }
-        for side in (TRUTHS, DETECTIONS)
+        for formats in (TRUTHS, DETECTIONS)
     ]
 
 
 @pytest.mark.parametrize("truth", TRUTHS)
 @pytest.mark.parametrize("detections", DETECTIONS)
-def test_any_mix(sides, truth, detections):
-    result = boxscore.evaluate(sides[0][truth], sides[1][detections])
+def test_any_mix(datasets, truth, detections):
+    result = boxscore.evaluate(datasets[0][truth], datasets[1][detections])
     assert_right(result)
     assert {row["name"] for row in result.per_class} == {*s.NAMES}
 
 
-def test_a_dataset_is_unchanged_by_use_and_a_result_pickles(sides):
-    truth, detections = sides[0]["darknet"], sides[1]["yolo"]
+def test_a_dataset_is_unchanged_by_use_and_a_result_pickles(datasets):
+    truth, detections = datasets[0]["darknet"], datasets[1]["yolo"]
     before = pickle.dumps((truth, detections))
     assert_right(pickle.loads(pickle.dumps(boxscore.evaluate(truth, detections))))
     assert pickle.dumps((truth, detections)) == before
@@ -137,15 +137,15 @@ STRAYS = {
     [("voc", "devkit"), ("yolo labels", "text"), ("text", "yolo"), ("dota", "task1")],
 )
 def test_files_as_people_save_them(tmp_path, saving, truth, detections):
-    sides = []
+    datasets = []
     for number, (files, read) in enumerate([TRUTHS[truth], DETECTIONS[detections]]):
         folder = s.write(tmp_path / str(number), files)
         for path in [*folder.rglob("*.txt"), *folder.rglob("*.xml")]:
             name, data = SAVINGS[saving](path.name, path.read_bytes())
             path.unlink()
             s.write(path.parent, {name: data, **STRAYS})
-        sides.append(read(folder))
-    assert_right(boxscore.evaluate(*sides))
+        datasets.append(read(folder))
+    assert_right(boxscore.evaluate(*datasets))
 
 
 @pytest.mark.parametrize(
@@ -171,13 +171,13 @@ def test_the_command_line(command, tmp_path, truth, detections, options):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--normalized", "--normalized applies to neither side"),
+        ("--normalized", "--normalized applies to neither input"),
         ("--truth-box-format xyxy", "--truth-box-format does not apply to"),
         ("--class-map 0=1 cat", "--class-map takes one rule, or pairs"),
         ("--class-map -2", "class_map, unless it is a dict, must be one of 'same'"),
     ],
 )
-def test_an_option_that_cannot_hold_is_refused(command, tmp_path, options, cause):
+def test_an_option_that_does_not_apply_is_an_error(command, tmp_path, options, cause):
     s.write(tmp_path, {"t.json": s.coco_truth(), "d.json": s.coco_results()})
     status, _, errors = command("eval", tmp_path / "t.json", tmp_path / "d.json", *options.split())
     assert status == 2

@@ -96,3 +96,9 @@ def test_wrapped_objects_and_an_unspecified_flag(tmp_path):
     cat = s.voc_object("cat", [1, 2, 30, 40], "<difficult>Unspecified</difficult>")
     s.write(tmp_path, {"a.xml": f"<annotation><objects>{cat}</objects></annotation>"})
     assert read_voc(tmp_path).annotations.flags("difficult").tolist() == [False]
+
+
+def test_a_default_namespace(tmp_path):
+    cat = s.voc_object("cat", [1, 2, 30, 40])
+    s.write(tmp_path, {"a.xml": f'<annotation xmlns="urn:labels">{cat}</annotation>'})
+    assert read_voc(tmp_path).annotations.lists("bbox").values.tolist() == [1, 2, 30, 40]

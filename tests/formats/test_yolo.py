@@ -90,7 +90,7 @@ def triangle(box):
 
 def test_boxes_and_polygons_in_one_file_are_scored_as_masks(tmp_path):
     def line(box):
-        return triangle(box) if box[0] % 2 else s.centred(box)
+        return triangle(box) if box[0] % 2 else s.centered(box)
 
     truth, results = s.coco_truth(), s.coco_results()
     for record in *truth["annotations"], *results:
@@ -172,3 +172,21 @@ def test_predictions_against_poses_need_their_shape(tmp_path):
         evaluate(tmp_path, tmp_path / "found")
     found = read_yolo(tmp_path / "found", kpt_shape=(2, 3))
     assert evaluate(tmp_path, found).metrics["AP"] == pytest.approx(1)
+
+
+def test_the_dataset_file_gives_its_sigmas_and_keypoints_to_its_labels(tmp_path):
+    files = {
+        "data.yaml": "val: images/val\nnames: [a]\nkpt_shape: [2, 3]\nkpt_oks_sigmas: [.02, .05]",
+        "labels/val/a.txt": f"{LINE.strip()} .4 .4 1 .6 .6 1",
+        "images/val/a.png": (64, 16),
+    }
+    for path in s.write(tmp_path, files), tmp_path / "labels/val":
+        dataset = read_yolo(path)
+        assert dataset.sigmas == (0.02, 0.05)
+        assert dataset.annotations.lists("keypoints").values.tolist() == [0.4, 0.4, 1, 0.6, 0.6, 1]
+
+
+def test_keys_without_a_value_and_other_yaml_files_are_passed_over(tmp_path):
+    files = s.yolo_dataset() | {"hosts.yml": "- a list", "empty.yaml": ""}
+    files["data.yaml"] += "path: ~\nkpt_shape: null\nkpt_oks_sigmas:\n"
+    assert len(read_yolo(s.write(tmp_path, files))) == len(s.OBJECTS)

@@ -1,9 +1,10 @@
 // Input: the text of a label file.
 #include <cmath>
+#include <map>
 #include <string>
 
 #include "checks.hpp"
-#include "io/labels/rows.hpp"
+#include "io/labels/lines.hpp"
 #include "io/labels/words.hpp"
 
 namespace boxscore::fuzz {
@@ -20,26 +21,26 @@ void check_number(const std::string& word, double number) {
 }
 
 void check_text(std::string_view text) {
-  std::vector<std::string> words;
-  std::string joined;
-  folders::Rows rows;
-  rows.add_row(0, 1);
-  folders::each_word(text, [&](std::string_view word, int64_t /*line*/) {
-    joined.append(words.empty() ? "" : " ").append(word);
-    rows.add_word(words.emplace_back(word));
+  labels::Lines lines;
+  lines.add_file(0, text);
+  const labels::ParsedLines parsed = labels::parse_lines({lines});
+
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::map<int64_t, std::string> joined_by_line;
+  size_t cell = 0;
+  labels::each_word(text, [&](std::string_view word, int64_t line) {
+    check_number(std::string(word), parsed.numbers.at(cell++));
+    std::string& joined = joined_by_line[line];
+    joined.append(joined.empty() ? "" : " ").append(word);
   });
-  rows.add_row(0, 2);
-  rows.add_words(text);
+  require(cell == parsed.numbers.size() && joined_by_line.size() == parsed.rows.size());
 
-  const folders::Sheet sheet = folders::to_sheet({rows});
-  require(sheet.numbers.size() == words.size() + 1);
-  for (size_t cell = 0; cell < words.size(); ++cell) check_number(words[cell], sheet.numbers[cell]);
-
-  const folders::CellRange whole_rows[] = {{0, INT64_MAX}, {0, 1}};
-  IdDictionary labels;
-  const int32_t expected = labels.code({Id::Form::text, 0, joined});
-  for (const int32_t code : encode_labels(sheet.rows, sheet.text.data(), whole_rows, labels)) {
-    require(code == expected);
+  const std::vector<labels::CellRange> whole_rows(parsed.rows.size(), {0, INT64_MAX});
+  IdDictionary distinct;
+  const Buffer<int32_t> codes =
+      encode_labels(parsed.rows, parsed.text.data(), whole_rows, distinct);
+  for (size_t row = 0; row < codes.size(); ++row) {
+    require(distinct[codes[row]].text == joined_by_line.at(parsed.rows[row].line));
   }
 }
 

@@ -1,4 +1,4 @@
-// Input: a byte that picks the instruction set, a byte for the size of a piece, then a document.
+// Input: a byte that picks the instruction set, a byte for the size of a chunk, then a document.
 // However threads split it, it must give the same columns, or the same error.
 #include <cstdlib>
 
@@ -14,9 +14,9 @@ std::string_view bytes_of(std::span<const T> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
-// The values of a column, without what depends on how it was pieced together.
+// The values of a column, without what depends on how the list was split.
 std::string contents(const Column& column, size_t rows) {
-  if (column.fault) return describe(column.fault->row, column.fault->found);
+  if (column.fault) return describe(column.fault->row, column.fault->description);
   if (column.rows == 0) return "absent";
   require(column.rows == rows);
   std::string text(bytes_of<int32_t>(column.missing));
@@ -38,22 +38,24 @@ std::string contents(const Column& column, size_t rows) {
   return text;
 }
 
-std::string read(std::string_view text, size_t piece_bytes, size_t threads) {
+std::string read(std::string_view text, size_t chunk_bytes, size_t threads) {
   const std::vector<Field> fields{{"id", FieldKind::id},
                                   {"score", FieldKind::number},
                                   {"iscrowd", FieldKind::flag},
                                   {"bbox", FieldKind::numbers},
+                                  {"attributes", FieldKind::rotation},
+                                  {"keypoints", FieldKind::numbers, /*replaces_box=*/true},
                                   {"segmentation", FieldKind::mask}};
   set_num_threads(threads);
   try {
     const json::Document document = json::read_document(
-        json::Source(text), {{{"", fields}, {"annotations", fields}}, {"categories"}, piece_bytes});
-    std::string found;
-    for (const auto& [name, table] : document.tables) {
-      for (const Column& column : table.columns) found += name + contents(column, table.rows);
+        json::Source(text), {{{"", fields}, {"annotations", fields}}, {"categories"}, chunk_bytes});
+    std::string result;
+    for (const auto& [name, columns] : document.lists) {
+      for (const Column& column : columns) result += name + contents(column, columns.rows);
     }
-    for (const auto& [name, section] : document.texts) found += name + section;
-    return found;
+    for (const auto& [name, section] : document.texts) result += name + section;
+    return result;
   } catch (const InputError& error) {
     return error.what();
   }
@@ -76,7 +78,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size < 2) return 0;
   const std::string_view text(reinterpret_cast<const char*>(data) + 2, size - 2);
   choose_simd_target(0);
-  const std::string whole = read(text, json::kPieceBytes, 1);
+  const std::string whole = read(text, json::kChunkBytes, 1);
   choose_simd_target(data[0]);
   require(read(text, 1 + data[1], data[1] % 8 == 7 ? 3 : 1) == whole);
   check_number(text);

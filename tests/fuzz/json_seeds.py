@@ -13,6 +13,8 @@ def record(rng):
         "score": rng.choice([rng.random(), 1e-7 * rng.random(), float("nan")]),
         "iscrowd": rng.choice([0, True]),
         "bbox": numbers[:4],
+        "keypoints": numbers[:6],
+        "attributes": rng.choice([{"occluded": False, "rotation": numbers[0]}, ["red"]]),
         "segmentation": rng.choice(
             [[numbers], {"size": [4, 5], "counts": rng.choice(["a\\b", [9, 11]])}]
         ),

@@ -1,19 +1,23 @@
 // Filling columns from values, whether those are JSON text or Python objects.
 //
-// A Value is read once, by exactly one of these calls:
+// A Value is json::Scanner or PythonValue. `type()` tells what it is, and then exactly one of these
+// calls consumes it:
 //
-//   ValueType type();                    looks without reading
-//   double number();  bool boolean();  std::string_view text();  void skip();
-//   int32_t number_code(IdDictionary&);  -1 for a number that is not an exact integer
-//   void append_numbers(Buffer<double>&);  an item of a list, and maybe the numbers after it
-//   void each_item(visit(Value&));  void each_member(visit(std::string_view key, Value&));
+//   double number();
+//   bool boolean();
+//   std::string_view text();
+//   void skip();
+//   int32_t number_code(IdDictionary&);    The code of an id, or -1 if it is no exact integer.
+//   void append_numbers(Buffer<double>&);  An item of a list, and maybe the numbers after it.
+//   void each_item(visit(Value&));
+//   void each_member(visit(std::string_view key, Value&));
 #pragma once
 
 #include <cmath>
 #include <string>
 
 #include "base/errors.hpp"
-#include "io/columns/table.hpp"
+#include "io/columns/columns.hpp"
 
 namespace boxscore {
 
@@ -25,7 +29,7 @@ inline const char* name_of(ValueType type) {
   return kNames[static_cast<size_t>(type)];
 }
 
-// 7.0 is the id 7. Past 2^53 a float has lost the digits that tell ids apart.
+// The float 7.0 is the id 7, but beyond 2^53 a float cannot tell neighboring ids apart.
 inline bool is_exact_integer(double number) {
   return std::abs(number) <= 0x1p53 && number == static_cast<double>(static_cast<int64_t>(number));
 }
@@ -44,6 +48,7 @@ class FieldReader {
     if (column_.rows != row_) [[unlikely]] {
       column_.seek(row_);
     }
+    // With a case for every kind, this becomes an indirect jump, and reading takes a third longer.
     switch (column_.kind) {
       case FieldKind::id:
         return read_id(value);
@@ -52,12 +57,17 @@ class FieldReader {
         return read_number(value);
       case FieldKind::numbers:
         return read_list(value);
-      case FieldKind::mask:
-        return read_mask(value);
+      default:
+        return read_nested(value);
     }
   }
 
  private:
+  [[gnu::noinline]] void read_nested(Value& value) {
+    if (column_.kind == FieldKind::rotation) return read_rotation(value);
+    read_mask(value);
+  }
+
   [[gnu::always_inline]] void read_id(Value& value) {
     if (value.type() == ValueType::number) {
       const int32_t code = value.number_code(column_.ids);
@@ -66,7 +76,7 @@ class FieldReader {
     } else if (value.type() == ValueType::text) {
       column_.cells.push_back(column_.ids.code({Id::Form::text, 0, value.text()}));
     } else {
-      return pass_over(value);
+      return skip_null_or_reject(value);
     }
     ++column_.rows;
   }
@@ -77,13 +87,23 @@ class FieldReader {
     } else if (value.type() == ValueType::boolean && column_.kind == FieldKind::flag) {
       column_.numbers.push_back(value.boolean() ? 1 : 0);
     } else {
-      return pass_over(value);
+      return skip_null_or_reject(value);
     }
     ++column_.rows;
   }
 
+  // Only CVAT's attributes have a rotation. Those of other tools may be anything.
+  void read_rotation(Value& attributes) {
+    if (attributes.type() != ValueType::object) return attributes.skip();
+    attributes.each_member([&](std::string_view key, Value& member) {
+      if (key != "rotation") return member.skip();
+      column_.seek(row_);
+      read_number(member);
+    });
+  }
+
   void read_list(Value& value) {
-    if (value.type() != ValueType::list) return pass_over(value);
+    if (value.type() != ValueType::list) return skip_null_or_reject(value);
     const size_t length = append_numbers(value, "a list that holds ");
     if (length > kMaxRows) return fault("a list that is too long");
     column_.cells.push_back(static_cast<int32_t>(length));
@@ -94,9 +114,9 @@ class FieldReader {
     if (value.type() == ValueType::list) {
       column_.masks.push_back(read_polygons(value));
     } else if (value.type() == ValueType::object) {
-      column_.masks.push_back(read_runs(value));
+      column_.masks.push_back(read_rle(value));
     } else {
-      return pass_over(value);
+      return skip_null_or_reject(value);
     }
     ++column_.rows;
   }
@@ -114,7 +134,7 @@ class FieldReader {
     return {begin == end ? MaskEntry::kAbsent : MaskEntry::kPolygons, 0, 0, begin, end};
   }
 
-  MaskEntry read_runs(Value& rle) {
+  MaskEntry read_rle(Value& rle) {
     MaskEntry mask{.height = -1};
     rle.each_member([&](std::string_view key, Value& member) {
       if (key == "size") return read_size(member, mask);
@@ -149,6 +169,7 @@ class FieldReader {
     column_.numbers.resize(first);
   }
 
+  // Returns the length of the list. `context` begins the description of an item that is no number.
   size_t append_numbers(Value& list, const char* context) {
     const size_t before = column_.numbers.size();
     list.each_item([&](Value& item) {
@@ -161,7 +182,7 @@ class FieldReader {
   }
 
   // A null counts as a missing field; anything else that is unexpected is a fault.
-  void pass_over(Value& value) {
+  void skip_null_or_reject(Value& value) {
     if (value.type() == ValueType::null) return value.skip();
     reject(value, "");
   }
@@ -171,10 +192,20 @@ class FieldReader {
     value.skip();
   }
 
-  [[gnu::cold]] void fault(const char* found) { column_.note_fault(row_, found); }
+  [[gnu::cold]] void fault(const char* description) { column_.note_fault(row_, description); }
 
   Column& column_;
   size_t row_;
 };
+
+// Goes through a record that had no box once more, for the fields that replace it.
+template <class Value>
+void read_box_replacements(Value& record, Columns& columns, size_t row) {
+  record.each_member([&](std::string_view key, Value& member) {
+    const size_t index = columns.find(key, /*replaces_box=*/true);
+    if (index == Columns::kNotFound) return member.skip();
+    FieldReader<Value>(columns[index], row).read(member);
+  });
+}
 
 }  // namespace boxscore

@@ -23,16 +23,17 @@ int32_t IdDictionary::add(Id::Form form, uint64_t key, std::string_view text) {
   const size_t code = entries_.size();
   entries_.push_back({key, text_.size(), text.size(), form});
   text_ += text;
-  // A table at most a quarter full nearly always answers at the first slot.
+  // With at most a quarter of the slots in use, a lookup nearly always ends at its first slot.
   if (4 * entries_.size() > slots_.size()) {
-    slots_.assign(size_t{1} << ++slot_bits_, kVacant);
-    for (size_t earlier = 0; earlier < code; ++earlier) place(earlier);
+    ++slot_bits_;
+    slots_.assign(size_t{1} << slot_bits_, kVacant);
+    for (size_t earlier = 0; earlier < code; ++earlier) insert_slot(earlier);
   }
-  place(code);
+  insert_slot(code);
   return static_cast<int32_t>(code);
 }
 
-void IdDictionary::place(size_t code) {
+void IdDictionary::insert_slot(size_t code) {
   size_t slot = first_slot(entries_[code].key);
   while (slots_[slot] != kVacant) slot = (slot + 1) & (slots_.size() - 1);
   slots_[slot] = static_cast<int32_t>(code);

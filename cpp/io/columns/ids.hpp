@@ -1,3 +1,4 @@
+// Ids of images and categories, and their codes.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +18,7 @@ struct Id {
 };
 
 // Numbers distinct ids from 0 in order of appearance, so that columns hold only small codes.
+// It is a hash table with linear probing.
 class IdDictionary {
  public:
   [[gnu::always_inline]] int32_t code(int64_t integer) {
@@ -26,17 +28,17 @@ class IdDictionary {
   [[gnu::always_inline]] int32_t code(const Id& id) {
     const uint64_t key = id.form == Id::Form::integer ? id.integer : hash(id.text);
     for (size_t slot = first_slot(key);; slot = (slot + 1) & (slots_.size() - 1)) {
-      const int32_t found = slots_[slot];
-      if (found == kVacant) return add(id.form, key, id.text);
-      const Entry& entry = entries_[found];
+      const int32_t candidate = slots_[slot];
+      if (candidate == kVacant) return add(id.form, key, id.text);
+      const Entry& entry = entries_[candidate];
       if (entry.key == key && entry.form == id.form &&
           (id.form == Id::Form::integer || text_of(entry) == id.text)) {
-        return found;
+        return candidate;
       }
     }
   }
 
-  // The text of the result lives until the dictionary next changes.
+  // The id with this code. Its text lives until the dictionary next changes.
   Id operator[](size_t code) const;
   size_t size() const { return entries_.size(); }
   void clear();
@@ -50,12 +52,13 @@ class IdDictionary {
   static constexpr int32_t kVacant = -1;
 
   static uint64_t hash(std::string_view text);
+  // Fibonacci hashing, which spreads consecutive integers over the table.
   size_t first_slot(uint64_t key) const { return (key * 0x9E3779B97F4A7C15U) >> (64 - slot_bits_); }
   std::string_view text_of(const Entry& entry) const {
     return {text_.data() + entry.text_begin, entry.text_size};
   }
   int32_t add(Id::Form form, uint64_t key, std::string_view text);
-  void place(size_t code);
+  void insert_slot(size_t code);
 
   std::vector<Entry> entries_;
   std::string text_;

@@ -1,4 +1,4 @@
-// Looking at sixteen characters at once, with the vectors that every CPU has.
+// Testing 16 characters at once, with the vectors that every CPU has.
 #pragma once
 
 #include <bit>
@@ -14,19 +14,19 @@ static_assert(simd::kVectorBytes == 16 && std::endian::native == std::endian::li
 // zero, which ends every token.
 constexpr size_t kPadding = 128;
 
-inline auto sixteen(const char* text) { return simd::load(reinterpret_cast<const uint8_t*>(text)); }
+inline auto load_16(const char* text) { return simd::load(reinterpret_cast<const uint8_t*>(text)); }
 
-// One bit for each of 32 characters that passes `test`.
+// Tests 32 characters, and returns a bit for each that passes.
 template <class Test>
-inline uint64_t which_of_32(const char* text, const Test& test) {
-  return simd::bits(test(sixteen(text))) | simd::bits(test(sixteen(text + 16))) << 16;
+inline uint64_t test_32(const char* text, const Test& test) {
+  return simd::bits(test(load_16(text))) | simd::bits(test(load_16(text + 16))) << 16;
 }
 
-// The first character that passes `test`. Zero must pass it.
+// The first character that passes `test`. Zero must pass it, so that the padding ends the search.
 template <class Test>
 inline const char* find_first(const char* text, const Test& test) {
   for (;; text += 32) {
-    if (const uint64_t found = which_of_32(text, test)) return text + std::countr_zero(found);
+    if (const uint64_t matches = test_32(text, test)) return text + std::countr_zero(matches);
   }
 }
 

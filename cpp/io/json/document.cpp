@@ -19,7 +19,7 @@ class DocumentReader {
     });
     if (offset_ == source_.size()) throw_input_error("it is empty, and so not JSON");
     if (type == ValueType::list) {
-      read_table("");
+      read_list("");
     } else if (type == ValueType::object) {
       read_sections();
     } else {
@@ -30,7 +30,7 @@ class DocumentReader {
   }
 
  private:
-  // Moves on by what `scan` reads, and returns its result.
+  // Runs `scan` at the current offset, advances past what it consumed, and returns its result.
   template <class Scan>
   std::invoke_result_t<Scan, Scanner&> step(const Scan& scan) {
     std::invoke_result_t<Scan, Scanner&> result{};
@@ -42,10 +42,9 @@ class DocumentReader {
     const std::string_view start = window_.load(0, 4);
     if (start.starts_with("\x1F\x8B"))
       throw_input_error("it is compressed with gzip; unpack it first");
-    if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ||
-        (start.size() == 4 && (start[0] == 0) != (start[1] == 0) &&
-         (start[2] == 0) != (start[3] == 0))) {
-      throw_input_error("it is encoded as UTF-16 or UTF-32; save it as UTF-8");
+    const bool has_wide_mark = start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF");
+    if (has_wide_mark || start.find('\0') != start.npos) {
+      throw_input_error("it is binary, or encoded as UTF-16 or UTF-32; save it as UTF-8");
     }
     if (start.starts_with("\xEF\xBB\xBF")) offset_ = 3;
   }
@@ -64,10 +63,10 @@ class DocumentReader {
   }
 
   void read_section(const std::string& name, ValueType type) {
-    document_.tables.erase(name);  // Of two sections with one name the last counts, as in Python.
+    document_.lists.erase(name);  // Of two sections with one name the last counts, as in Python.
     document_.texts.erase(name);
-    const bool is_table = !name.empty() && request_.tables.contains(name);
-    if (is_table && type == ValueType::list) return read_table(name);
+    const bool is_list = !name.empty() && request_.lists.contains(name);
+    if (is_list && type == ValueType::list) return read_list(name);
 
     const bool is_text = request_.texts.contains(name);
     std::string text = step([&](Scanner& scanner) {
@@ -76,19 +75,19 @@ class DocumentReader {
       return is_text ? std::string(start, scanner.position()) : std::string();
     });
     if (type == ValueType::null) return;
-    if (is_table) throw_input_error(name, " must be a list of records, got ", name_of(type));
+    if (is_list) throw_input_error(name, " must be a list of records, got ", name_of(type));
     if (is_text) document_.texts.emplace(name, std::move(text));
   }
 
-  void read_table(const std::string& name) {
-    const std::vector<Field>& fields = request_.tables.at(name);
-    RecordList list{Table(fields), 0};
+  void read_list(const std::string& name) {
+    const std::vector<Field>& fields = request_.lists.at(name);
+    RecordList list{Columns(fields), 0};
     if (step([](Scanner& scanner) { return scanner.enter(']'); })) {
       list = read_records(source_, offset_, fields, name.empty() ? "records" : name,
-                          request_.piece_bytes);
+                          request_.chunk_bytes);
       offset_ = list.end;
     }
-    document_.tables.emplace(name, std::move(list.table));
+    document_.lists.emplace(name, std::move(list.columns));
   }
 
   void expect_end() {

@@ -1,3 +1,4 @@
+// Reading the sections of a JSON document, such as the images and annotations of a COCO file.
 #pragma once
 
 #include <map>
@@ -5,21 +6,21 @@
 #include <string>
 #include <vector>
 
-#include "io/columns/table.hpp"
+#include "io/columns/columns.hpp"
 #include "io/json/records.hpp"
 
 namespace boxscore::json {
 
-// What to take from a document that is an object of sections, or else one bare list of records.
+// What to read from a document, which is either an object of sections or a bare list of records.
 struct Request {
-  std::map<std::string, std::vector<Field>> tables;  // By section. The bare list is named "".
-  std::set<std::string> texts;                       // Small sections, wanted as JSON text.
-  size_t piece_bytes = kPieceBytes;
+  std::map<std::string, std::vector<Field>> lists;  // By section. The bare list is named "".
+  std::set<std::string> texts;                      // Small sections, wanted as JSON text.
+  size_t chunk_bytes = kChunkBytes;
 };
 
-// Holds those of the sections asked for that are present and not null.
+// The requested sections that are present and not null.
 struct Document {
-  std::map<std::string, Table> tables;
+  std::map<std::string, Columns> lists;
   std::map<std::string, std::string> texts;
 };
 

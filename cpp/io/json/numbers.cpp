@@ -18,7 +18,7 @@ std::string_view take_digits(const char*& text) {
 // The digits of `whole` and `fraction`, as one integer, times 10^exponent.
 double to_double(std::string_view whole, std::string_view fraction, int64_t exponent) {
   if (whole.size() + fraction.size() <= 19 && exponent <= 0 &&
-      -exponent <= simd::Reciprocals::kMost) {
+      -exponent <= simd::Reciprocals::kMaxPower) {
     uint64_t digits = 0;
     for (const std::string_view part : {whole, fraction}) {
       for (const char digit : part) digits = digits * 10 + (digit - '0');
@@ -49,14 +49,16 @@ ParsedNumber parse_any_number(const char* text) {
     if (fraction.empty()) return {text, 0, false};
   }
   int64_t exponent = 0;
-  if ((*text | 0x20) == 'e') {
-    const bool is_negative = *++text == '-';
+  if (*text == 'e' || *text == 'E') {
+    ++text;
+    const bool is_negative = *text == '-';
     if (*text == '-' || *text == '+') ++text;
     const std::string_view digits = take_digits(text);
     if (digits.empty()) return {text, 0, false};
-    constexpr int64_t kBeyondAnyText = int64_t{1} << 50;
+    // Larger than any number of digits could make up for, and small enough not to overflow.
+    constexpr int64_t kMaxExponent = int64_t{1} << 50;
     for (const char digit : digits)
-      exponent = std::min(exponent * 10 + (digit - '0'), kBeyondAnyText);
+      exponent = std::min(exponent * 10 + (digit - '0'), kMaxExponent);
     if (is_negative) exponent = -exponent;
   }
   return {text, sign * to_double(whole, fraction, exponent - std::ssize(fraction)), true};

@@ -10,25 +10,27 @@
 namespace boxscore::json {
 
 struct ParsedNumber {
-  const char* end;  // Past the number; or, if it is malformed, where that showed.
+  const char* end;  // Past the number; or, if it is malformed, at the fault.
   double value;
   bool is_valid;
 };
 
-// Any number, with the NaN, Infinity and -Infinity that Python writes.
+// Parses any number, including the NaN, Infinity and -Infinity that Python writes.
 ParsedNumber parse_any_number(const char* text);
 
+// A bit for each of the next 32 characters that is a digit.
 inline uint64_t digit_bits(const char* text) {
-  return which_of_32(text, [](auto c) { return c - '0' <= 9; });
+  return test_32(text, [](auto c) { return c - '0' <= 9; });
 }
 
-// Whether `count` digits at `text` are a well-formed whole part.
+// Whether `count` digits at `text` are a valid whole part: a lone 0, or 1 to 32 digits that begin
+// with another.
 inline bool is_whole_part(const char* text, int count) {
   // One comparison, since a branch on the number of digits would be unpredictable.
   return static_cast<unsigned>(count - 1) < (*text == '0' ? 1U : 32U);
 }
 
-// Takes a plain decimal in line, and leaves the rest to `parse_any_number`.
+// Parses a decimal without sign or exponent inline, and leaves all others to `parse_any_number`.
 [[gnu::always_inline]] inline ParsedNumber parse_number(const char* text) {
   const uint64_t is_digit = digit_bits(text);
   const int whole = std::countr_one(is_digit);

@@ -1,7 +1,7 @@
-// Threads cut the list into pieces at fixed offsets, guess where the first record of each starts,
-// and parse from there. Pieces are then joined in order. One counts only if it starts exactly where
-// the one before it ended, and is otherwise parsed again from there, so a guess can cost time but
-// never change the result.
+// Threads cut the list into chunks at fixed offsets, guess where the first record of each starts,
+// and parse from there. Chunks are then joined in order. A chunk is accepted only if it starts
+// exactly where the one before it ended, and is otherwise parsed again from there. So a wrong guess
+// costs time, but never changes the result.
 #include "io/json/records.hpp"
 
 #include <atomic>
@@ -21,80 +21,93 @@ namespace {
 // record, remember the text that led up to its value: one comparison then replaces parsing a key.
 class RecordParser {
  public:
-  [[gnu::always_inline]] void parse(Scanner& scanner, Table& table) {
+  // Appends the record at the scanner's position to `columns`.
+  [[gnu::always_inline]] void parse(Scanner& scanner, Columns& columns) {
     if (scanner.type() != ValueType::object) throw Unexpected{"a record in braces"};
-    const std::span<Column> columns = table.columns;
-    const size_t row = table.rows;
-    Lead* lead = leads_.data();
+    const char* start = scanner.position();
+    parse_members(scanner, columns);
+    if (columns.needs_box_replacement(columns.rows)) [[unlikely]] {
+      Scanner record(start);
+      read_box_replacements(record, columns, columns.rows);
+    }
+    ++columns.rows;
+  }
+
+ private:
+  // The text between two values, such as `, "score": `, and the column of that key.
+  struct KeyPrefix {
+    bool is_at(const char* position) const {
+      const uint64_t same = simd::bits(load_16(position) == load_16(text)) |
+                            simd::bits(load_16(position + 16) == load_16(text + 16)) << 16;
+      return (~same & compared_bits) == 0;
+    }
+
+    char text[32] = {};
+    // A bit for each character to compare. One past the 32nd makes every comparison fail.
+    uint64_t compared_bits = ~uint64_t{0};
+    size_t length = 0, column = 0;
+  };
+
+  [[gnu::always_inline]] void parse_members(Scanner& scanner, Columns& columns) {
+    const size_t row = columns.rows;
+    KeyPrefix* prefix = prefixes_.data();
     do {
-      if (lead->is_at(scanner.position())) {
-        scanner.advance(lead->length);
+      if (prefix->is_at(scanner.position())) {
+        scanner.advance(prefix->length);
         scanner.skip_space();
-      } else if (!parse_lead(scanner, table, lead == leads_.data(), *lead)) {
+      } else if (!parse_prefix(scanner, columns, prefix == prefixes_.data(), *prefix)) {
         return;
       }
-      if (lead->column < columns.size()) {
-        FieldReader<Scanner>(columns[lead->column], row).read(scanner);
+      if (prefix->column != Columns::kNotFound) {
+        FieldReader<Scanner>(columns[prefix->column], row).read(scanner);
       } else {
         scanner.skip();
       }
-      if (lead != &leads_.back()) ++lead;
+      if (prefix != &prefixes_.back()) ++prefix;
     } while (*scanner.position() != '}');
     scanner.advance(1);
   }
 
- private:
-  struct Lead {
-    bool is_at(const char* place) const {
-      const uint64_t same = simd::bits(sixteen(place) == sixteen(text)) |
-                            simd::bits(sixteen(place + 16) == sixteen(text + 16)) << 16;
-      return (~same & must_agree) == 0;
-    }
-
-    char text[32] = {};
-    uint64_t must_agree = ~uint64_t{0};  // With bits past the text set, nothing agrees.
-    size_t length = 0, column = 0;
-  };
-
-  // Returns false if the record ends instead.
-  static bool parse_lead(Scanner& scanner, const Table& table, bool is_first, Lead& lead) {
+  // Parses up to the next value and remembers that text. Returns false if the record ends instead.
+  static bool parse_prefix(Scanner& scanner, const Columns& columns, bool is_first,
+                           KeyPrefix& prefix) {
     const char* start = scanner.position();
     if (!(is_first ? scanner.enter('}') : scanner.more_before('}'))) return false;
-    lead.column = table.find(scanner.key());
-    lead.length = scanner.position() - start;
-    lead.must_agree = (uint64_t{1} << std::min(lead.length, sizeof lead.text + 1)) - 1;
-    std::memcpy(lead.text, start, sizeof lead.text);
+    prefix.column = columns.find(scanner.key());
+    prefix.length = scanner.position() - start;
+    prefix.compared_bits = (uint64_t{1} << std::min(prefix.length, sizeof prefix.text + 1)) - 1;
+    std::memcpy(prefix.text, start, sizeof prefix.text);
     return true;
   }
 
-  std::array<Lead, 32> leads_;
+  std::array<KeyPrefix, 32> prefixes_;
 };
 
-constexpr size_t kNowhere = SIZE_MAX;
+constexpr size_t kNoStart = SIZE_MAX;
 
 // The records that start within one stretch of the document.
-struct Piece {
-  explicit Piece(const std::vector<Field>& fields) : table(fields) {}
+struct Chunk {
+  explicit Chunk(const std::vector<Field>& fields) : columns(fields) {}
 
-  Table table;
-  size_t begin = kNowhere;  // Where the first starts; nowhere if the guess came to nothing.
-  size_t end = 0;           // Where the next record starts, or the list has closed.
+  Columns columns;
+  size_t begin = kNoStart;  // Where the first record starts, or kNoStart if the guess failed.
+  size_t end = 0;           // Where the next record starts, or where the list ends.
   bool closes_list = false;
 };
 
+// The state that a thread reuses from chunk to chunk.
 struct Worker {
   explicit Worker(const Source& source) : window(source) {}
 
   // Parses records from the scanner's position until one starts at or after `stop`.
-  void fill(Piece& piece, Scanner& scanner, size_t stop) {
-    piece.table.clear();
-    piece.closes_list = false;
-    while (!piece.closes_list && window.offset_of(scanner.position()) < stop) {
-      parser.parse(scanner, piece.table);
-      ++piece.table.rows;
-      piece.closes_list = !scanner.more_before(']');
+  void fill(Chunk& chunk, Scanner& scanner, size_t stop) {
+    chunk.columns.clear();
+    chunk.closes_list = false;
+    while (!chunk.closes_list && window.offset_of(scanner.position()) < stop) {
+      parser.parse(scanner, chunk.columns);
+      chunk.closes_list = !scanner.more_before(']');
     }
-    piece.end = window.offset_of(scanner.position());
+    chunk.end = window.offset_of(scanner.position());
   }
 
   Window window;
@@ -111,29 +124,31 @@ size_t guess_record_start(std::string_view text, size_t from, size_t to) {
     const size_t brace = text.substr(0, comma).find_last_not_of(kSpace);
     if (brace != text.npos && text[brace] == '}') return at;
   }
-  return kNowhere;
+  return kNoStart;
 }
 
 class ListReader {
  public:
   ListReader(const Source& source, size_t first, const std::vector<Field>& fields,
-             const std::string& name, size_t piece_bytes)
+             const std::string& name, size_t chunk_bytes)
       : source_(source),
         fields_(fields),
         name_(name),
         first_(first),
-        piece_bytes_(piece_bytes),
-        list_{Table(fields), first} {}
+        chunk_bytes_(chunk_bytes),
+        list_{Columns(fields), first} {}
 
   RecordList read() {
-    const size_t pieces = (source_.size() - first_) / piece_bytes_ + 1;
-    std::vector<Worker> workers(workers_for(pieces, 1), Worker(source_));
-    parallel_for(pieces, workers.size(), [&](size_t index, size_t worker) {
+    const size_t chunks = (source_.size() - first_) / chunk_bytes_ + 1;
+    // Each thread holds several chunks, and more threads than this would wait for `join`.
+    constexpr size_t kMaxThreads = 16;
+    std::vector<Worker> workers(std::min(workers_for(chunks, 1), kMaxThreads), Worker(source_));
+    parallel_for(chunks, workers.size(), [&](size_t index, size_t worker) {
       if (is_closed_) return;
       try {
-        std::unique_ptr<Piece> piece = spare_piece(index, 4 * workers.size());
-        guess(index, *piece, workers[worker]);
-        hand_in(index, std::move(piece), workers[worker]);
+        std::unique_ptr<Chunk> chunk = take_spare_chunk(index, 4 * workers.size());
+        parse_from_guess(index, *chunk, workers[worker]);
+        submit(index, std::move(chunk), workers[worker]);
       } catch (...) {
         const std::scoped_lock guard(lock_);
         is_closed_ = true;
@@ -141,34 +156,34 @@ class ListReader {
         throw;
       }
     });
-    list_.table.finish();
+    list_.columns.finish();
     return std::move(list_);
   }
 
  private:
-  size_t start_of(size_t index) const { return first_ + index * piece_bytes_; }
+  size_t start_of(size_t index) const { return first_ + index * chunk_bytes_; }
 
-  void guess(size_t index, Piece& piece, Worker& worker) {
+  void parse_from_guess(size_t index, Chunk& chunk, Worker& worker) {
     const size_t before = std::min<size_t>(64, start_of(index) - first_);
     const std::string_view text =
-        worker.window.load(start_of(index) - before, before + piece_bytes_ + overhang_);
-    const size_t start = index == 0 ? 0 : guess_record_start(text, before, before + piece_bytes_);
-    piece.begin = kNowhere;
-    if (start == kNowhere) return;
+        worker.window.load(start_of(index) - before, before + chunk_bytes_ + overhang_);
+    const size_t start = index == 0 ? 0 : guess_record_start(text, before, before + chunk_bytes_);
+    chunk.begin = kNoStart;
+    if (start == kNoStart) return;
     Scanner scanner(text.data() + start);
     try {
-      worker.fill(piece, scanner, start_of(index + 1));
+      worker.fill(chunk, scanner, start_of(index + 1));
     } catch (const Unexpected&) {
-      return;  // A wrong guess, a long record or a real error: joining will tell.
+      return;  // A wrong guess, a long record or a real error. `join` parses the chunk again.
     }
     if (!worker.window.may_be_cut(scanner.position()))
-      piece.begin = start_of(index) - before + start;
+      chunk.begin = start_of(index) - before + start;
   }
 
-  // No thread waits for its turn: whichever finds the next piece ready joins it.
-  void hand_in(size_t index, std::unique_ptr<Piece> piece, Worker& worker) {
+  // Queues a parsed chunk, and joins all that are now due. So no thread waits for its turn.
+  void submit(size_t index, std::unique_ptr<Chunk> chunk, Worker& worker) {
     std::unique_lock guard(lock_);
-    ready_.emplace(index, std::move(piece));
+    ready_.emplace(index, std::move(chunk));
     while (auto next = ready_.extract(joined_)) {
       guard.unlock();
       join(next.key(), *next.mapped(), worker);
@@ -179,65 +194,65 @@ class ListReader {
     }
   }
 
-  void join(size_t index, Piece& piece, Worker& worker) {
+  void join(size_t index, Chunk& chunk, Worker& worker) {
     const size_t stop = start_of(index + 1);
     if (is_closed_ || list_.end >= stop) return;
-    if (piece.begin != list_.end) parse_again(piece, worker, stop);
-    if (index == 0 && !piece.closes_list) {
-      // Generously: memory that is reserved and never touched costs nothing.
-      const auto share = static_cast<double>(piece.end - first_);
-      list_.table.reserve_like(piece.table,
-                               1.5 * static_cast<double>(source_.size() - first_) / share);
+    if (chunk.begin != list_.end) parse_again(chunk, worker, stop);
+    if (index == 0 && !chunk.closes_list) {
+      // Reserve generously, since memory that is never touched costs nothing.
+      const auto sample_bytes = static_cast<double>(chunk.end - first_);
+      list_.columns.reserve_like(chunk.columns,
+                                 1.5 * static_cast<double>(source_.size() - first_) / sample_bytes);
     }
-    list_.table.append(piece.table);
-    list_.end = piece.end;
-    if (piece.closes_list) is_closed_ = true;
+    list_.columns.append(chunk.columns);
+    list_.end = chunk.end;
+    if (chunk.closes_list) is_closed_ = true;
   }
 
-  void parse_again(Piece& piece, Worker& worker, size_t stop) {
+  void parse_again(Chunk& chunk, Worker& worker, size_t stop) {
     try {
-      worker.window.scan(list_.end, piece_bytes_ + overhang_,
-                         [&](Scanner& scanner) { worker.fill(piece, scanner, stop); });
+      worker.window.scan(list_.end, chunk_bytes_ + overhang_,
+                         [&](Scanner& scanner) { worker.fill(chunk, scanner, stop); });
     } catch (const SyntaxError& error) {
-      throw_input_error(name_, "[", list_.table.rows + piece.table.rows,
+      throw_input_error(name_, "[", list_.columns.rows + chunk.columns.rows,
                         "]: ", explain(source_, error));
     }
-    if (piece.end > stop) {
-      overhang_ = std::max(overhang_.load(), std::min(2 * (piece.end - stop), 4 * piece_bytes_));
+    if (chunk.end > stop) {
+      overhang_ = std::max(overhang_.load(), std::min(2 * (chunk.end - stop), 4 * chunk_bytes_));
     }
   }
 
-  // Where joining is slower than parsing, this keeps the pieces that wait for it from piling up.
-  std::unique_ptr<Piece> spare_piece(size_t index, size_t most_ahead) {
+  // Waits until `index` is near the last chunk joined, so that parsed chunks cannot pile up.
+  std::unique_ptr<Chunk> take_spare_chunk(size_t index, size_t max_ahead) {
     std::unique_lock guard(lock_);
-    progress_.wait(guard, [&] { return is_closed_ || index < joined_ + most_ahead; });
-    if (spare_.empty()) return std::make_unique<Piece>(fields_);
-    std::unique_ptr<Piece> piece = std::move(spare_.back());
+    progress_.wait(guard, [&] { return is_closed_ || index < joined_ + max_ahead; });
+    if (spare_.empty()) return std::make_unique<Chunk>(fields_);
+    std::unique_ptr<Chunk> chunk = std::move(spare_.back());
     spare_.pop_back();
-    return piece;
+    return chunk;
   }
 
   const Source& source_;
   const std::vector<Field>& fields_;
   const std::string& name_;
-  const size_t first_, piece_bytes_;
-  // How far to read past a piece for the end of its last record. Grows where records are long.
-  std::atomic<size_t> overhang_{piece_bytes_ / 32 + 256};
+  const size_t first_, chunk_bytes_;
+  // How far to read past a chunk for the end of its last record. Grows where records are long.
+  std::atomic<size_t> overhang_{chunk_bytes_ / 32 + 256};
   std::atomic<bool> is_closed_{false};
-  RecordList list_;  // Touched only by the thread that holds piece number `joined_`.
+  RecordList list_;  // Touched only by the thread that holds chunk number `joined_`.
 
   std::mutex lock_;
   std::condition_variable progress_;
   size_t joined_ = 0;
-  std::map<size_t, std::unique_ptr<Piece>> ready_;
-  std::vector<std::unique_ptr<Piece>> spare_;
+  std::map<size_t, std::unique_ptr<Chunk>> ready_;
+  std::vector<std::unique_ptr<Chunk>> spare_;
 };
 
 }  // namespace
 
 RecordList read_records(const Source& source, size_t offset, const std::vector<Field>& fields,
-                        const std::string& name, size_t piece_bytes) {
-  return ListReader(source, offset, fields, name, piece_bytes).read();
+                        const std::string& name, size_t chunk_bytes) {
+  return ListReader(source, offset, fields, name, chunk_bytes).read();
 }
 
 }  // namespace boxscore::json

@@ -6,6 +6,7 @@
 namespace boxscore::json {
 namespace {
 
+// The type of a value, by its first character.
 constexpr std::array<ValueType, 256> make_types() noexcept {
   std::array<ValueType, 256> types{};
   types.fill(ValueType::other);
@@ -19,10 +20,12 @@ constexpr std::array<ValueType, 256> make_types() noexcept {
 }
 
 void append_utf8(std::string& text, uint32_t code) {
-  const int tail = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
+  const int continuation_bytes =
+      (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
   constexpr uint32_t kLead[] = {0x00, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(kLead[tail] | code >> (6 * tail));
-  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+  text += static_cast<char>(kLead[continuation_bytes] | code >> (6 * continuation_bytes));
+  for (int i = continuation_bytes - 1; i >= 0; --i)
+    text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
 }
 
 }  // namespace
@@ -36,7 +39,7 @@ std::string_view Scanner::key() {
   return name;
 }
 
-int32_t Scanner::unusual_code(IdDictionary& ids) {
+int32_t Scanner::parse_any_id(IdDictionary& ids) {
   const char* start = at_;
   const double value = number();
   const std::string_view digits(start, at_ - start);
@@ -84,6 +87,7 @@ void Scanner::unescape() {
     return;
   }
   uint32_t code = code_unit();
+  // A high and a low surrogate together make one character.
   if ((code & 0xFC00) == 0xD800 && at_[0] == '\\' && at_[1] == 'u') {
     const uint32_t low = code_unit();
     if ((low & 0xFC00) == 0xDC00) {

@@ -1,5 +1,5 @@
-// A cursor over JSON text: the Value of columns/fields.hpp. It accepts what Python's json module
-// accepts, and checks the grammar of what it skips too.
+// A cursor over JSON text: the Value of io/columns/fields.hpp. It accepts what Python's json
+// module accepts, and checks the grammar even of the values that it skips.
 #pragma once
 
 #include <array>
@@ -17,9 +17,9 @@ namespace boxscore::json {
 // Lists and objects may nest this deep inside a field.
 constexpr int kMaxDepth = 256;
 
-// The text at the scanner's position is not what had to come.
+// The text at the scanner's position is not what the grammar expects.
 struct Unexpected : std::exception {
-  explicit Unexpected(const char* what_had_to_come) : expected(what_had_to_come) {}
+  explicit Unexpected(const char* expectation) : expected(expectation) {}
 
   const char* expected;
 };
@@ -33,7 +33,7 @@ class Scanner {
   void advance(size_t count) { at_ += count; }
   void skip_space() { at_ = json::skip_space(at_); }
 
-  // Passes `mark` and the space around it, if it comes next.
+  // If `mark` comes next, consumes it with the space around it and returns true.
   bool take(char mark) {
     if (*at_ != mark) {
       skip_space();
@@ -43,18 +43,18 @@ class Scanner {
     return true;
   }
 
-  // After an item or member: passes a comma and returns true, or `closer` and returns false.
-  bool more_before(char closer) {
-    if (*at_ != closer && take(',')) return true;
-    if (*at_ != closer) throw Unexpected{closer == ']' ? "',' or ']'" : "',' or '}'"};
+  // After an item or member: consumes a comma and returns true, or `closing` and returns false.
+  bool more_before(char closing) {
+    if (*at_ != closing && take(',')) return true;
+    if (*at_ != closing) throw Unexpected{closing == ']' ? "',' or ']'" : "',' or '}'"};
     ++at_;
     return false;
   }
 
-  // At an opening bracket: passes it and returns true, or an empty pair and returns false.
-  bool enter(char closer) {
+  // At an opening bracket: consumes it and returns true, or an empty pair and returns false.
+  bool enter(char closing) {
     at_ = json::skip_space(at_ + 1);
-    if (*at_ != closer) return true;
+    if (*at_ != closing) return true;
     ++at_;
     return false;
   }
@@ -75,18 +75,19 @@ class Scanner {
 
   void append_numbers(Buffer<double>& numbers) {
     const size_t size = numbers.size();
-    numbers.resize(size + simd::TextKernels::kMostDecimals);
+    numbers.resize(size + simd::TextKernels::kMaxDecimals);
     const simd::DecimalRun run = kernels_.read_decimals(at_, &numbers[size]);
     numbers.resize(size + run.count);
     at_ = run.end;
     if (run.count == 0) numbers.push_back(number());
   }
 
+  // Most ids are integers of up to eight digits, which are converted without a loop.
   [[gnu::always_inline]] int32_t number_code(IdDictionary& ids) {
-    const int count = std::countr_one(simd::bits(sixteen(at_) - '0' <= 9));
+    const int count = std::countr_one(simd::bits(load_16(at_) - '0' <= 9));
     const char* end = at_ + count;
     if (!is_whole_part(at_, count) || count > 8 || *end == '.' || (*end | 0x20) == 'e') {
-      return unusual_code(ids);
+      return parse_any_id(ids);
     }
     at_ = end;
     return ids.code(simd::few_digits({end, static_cast<size_t>(count), 0, 0}));
@@ -110,7 +111,7 @@ class Scanner {
  private:
   static const std::array<ValueType, 256> kTypes;
 
-  int32_t unusual_code(IdDictionary& ids);
+  int32_t parse_any_id(IdDictionary& ids);
   void skip(int depth);
   void literal(std::string_view word);
   void unescape();

@@ -1,5 +1,4 @@
-// A document is read through small windows, which stay in the CPU's cache and are reused. It is
-// never mapped: a file that shrank under a mapping would kill the process.
+// A document is read through small windows, which stay in the CPU's cache and are reused.
 #pragma once
 
 #include <string>
@@ -25,15 +24,16 @@ class Source {
   size_t size_;
 };
 
-// A place where the document breaks the grammar.
+// The document breaks the grammar at `offset`.
 struct SyntaxError : std::exception {
-  SyntaxError(size_t where, const char* what_had_to_come)
-      : offset(where), expected(what_had_to_come) {}
+  SyntaxError(size_t error_offset, const char* expectation)
+      : offset(error_offset), expected(expectation) {}
 
   size_t offset;
   const char* expected;
 };
 
+// A stretch of a Source, copied into a padded buffer.
 class Window {
  public:
   explicit Window(const Source& source) : source_(&source) {}
@@ -76,7 +76,7 @@ class Window {
   size_t offset_ = 0, size_ = 0;
 };
 
-// Says where the error is, by line and column, and what stands there.
+// Writes the message for an error, with its line, its column and the text there.
 std::string explain(const Source& source, const SyntaxError& error);
 
 }  // namespace boxscore::json

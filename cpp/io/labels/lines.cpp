@@ -1,26 +1,112 @@
 #include "io/labels/lines.hpp"
 
+#include <algorithm>
+#include <utility>
+
+#include "base/parallel.hpp"
+#include "io/files.hpp"
+#include "io/json/characters.hpp"
+#include "io/labels/cells.hpp"
 #include "io/labels/words.hpp"
 
-namespace boxscore::folders {
-namespace {
+namespace boxscore::labels {
 
-void add_lines(Rows& rows, size_t file, std::string_view text) {
+void Lines::add_file(size_t file, std::string_view content) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   constexpr size_t kRowsBetweenChecks = 4096;
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (content.starts_with(kByteOrderMark)) content.remove_prefix(kByteOrderMark.size());
   int64_t last_line = 0;
-  each_word(text, [&](std::string_view word, int64_t line) {
+  each_word(content, [&](std::string_view word, int64_t line) {
     if (line != last_line) {
-      rows.add_row(file, last_line = line);
-      if (rows.rows.size() % kRowsBetweenChecks == 0) check_interrupt();
+      last_line = line;
+      rows.push_back({static_cast<int64_t>(file), line, 0, std::ssize(text)});
+      if (rows.size() % kRowsBetweenChecks == 0) check_interrupt();
     }
-    rows.add_word(word);
+    extend(text, word);
+    text.push_back('\n');
+    ++rows.back().width;
   });
 }
 
-}  // namespace
+ParsedLines read_lines(std::span<const std::string> paths) {
+  constexpr size_t kFilesPerThread = 4, kPartsPerThread = 16;
+  // Each thread holds a whole file, and more threads than this only wait for the file system.
+  constexpr size_t kMaxThreads = 16;
+  const size_t workers = std::min(workers_for(paths.size(), kFilesPerThread), kMaxThreads);
+  std::vector<Lines> parts(std::min(paths.size(), workers * kPartsPerThread));
+  std::vector<Buffer<char>> buffers(workers);
+  parallel_for(parts.size(), workers, [&](size_t task, size_t worker) {
+    Lines part;  // Filled apart from `parts`, whose neighboring entries share cache lines.
+    const size_t begin = paths.size() * task / parts.size();
+    const size_t end = paths.size() * (task + 1) / parts.size();
+    for (size_t file = begin; file < end; ++file) {
+      try {
+        part.add_file(file, read_file(paths[file], buffers[worker]));
+      } catch (const std::system_error& error) {
+        throw FileError(error, file);
+      }
+    }
+    parts[task] = std::move(part);
+  });
+  return parse_lines(std::move(parts));
+}
 
-Sheet read_lines(Paths paths) { return to_sheet(read_files<Rows>(paths, SIZE_MAX, add_lines)); }
+ParsedLines parse_lines(std::vector<Lines> parts) {
+  size_t row_count = 0, byte_count = 0;
+  for (const Lines& part : parts) {
+    row_count += part.rows.size();
+    byte_count += part.text.size();
+  }
+  ParsedLines lines;
+  lines.rows.reserve(row_count);
+  lines.text.reserve(byte_count + 2 * json::kPadding);
+  lines.text.resize(json::kPadding, '\0');
 
-}  // namespace boxscore::folders
+  // Where each part begins, among the bytes and among the cells.
+  std::vector<size_t> first_bytes, first_cells;
+  size_t cell_count = 0;
+  for (Lines& part : parts) {
+    first_bytes.push_back(lines.text.size());
+    first_cells.push_back(cell_count);
+    for (Row row : part.rows) {
+      row.offset += std::ssize(lines.text);
+      cell_count += row.width;
+      lines.rows.push_back(row);
+    }
+    extend(lines.text, part.text);
+    part = {};  // Frees its memory.
+  }
+  first_cells.push_back(cell_count);
+  lines.text.resize(lines.text.size() + json::kPadding, '\0');
+
+  constexpr size_t kCellsPerThread = 20'000;
+  lines.numbers.resize(cell_count);
+  parallel_for(parts.size(), workers_for(cell_count, kCellsPerThread), [&](size_t part, size_t) {
+    double* numbers = lines.numbers.data();
+    parse_cells(lines.text.data() + first_bytes[part],
+                {numbers + first_cells[part], numbers + first_cells[part + 1]});
+  });
+  return lines;
+}
+
+Buffer<int32_t> encode_labels(std::span<const Row> rows, const char* text,
+                              std::span<const CellRange> ranges, IdDictionary& labels) {
+  Buffer<int32_t> codes(rows.size());
+  std::string label;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const int64_t begin = ranges[row].begin;
+    const int64_t end = std::min(ranges[row].end, rows[row].width);
+    const char* cell = text + rows[row].offset;
+    label.clear();
+    for (int64_t index = 0; index < end; ++index) {
+      const char* past_cell = cell_end(cell);
+      if (index > begin) label += ' ';
+      if (index >= begin) label.append(cell, past_cell);
+      cell = past_cell + 1;
+    }
+    codes[row] = labels.code({Id::Form::text, 0, label});
+  }
+  return codes;
+}
+
+}  // namespace boxscore::labels

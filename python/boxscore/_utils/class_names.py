@@ -14,10 +14,14 @@ Names: TypeAlias = PathLike | Sequence[str] | Mapping[int, str]
 """A file of class names, the names of classes 0, 1, ..., or the names by class number."""
 
 _DELIMITERS = ("\t", ",", ";", ":")
+_TABLE_SUFFIXES = (".csv", ".tsv")
 _NAME_HEADING = re.compile(r"((class|label|category) ?)?names?|class(es)?|labels?|categor(y|ies)")
 _NUMBER_HEADING = re.compile(
     r"((class|label|category|pixel) ?)?(id|idx|index|value|number|no)|class|label|pixel"
 )
+_LIST_HEADER = re.compile(r"(?i)#\s+\S.*|(class|label|category)[ _]?names?:?|classes:?|__ignore__")
+"""What may stand above a plain list: a comment, a heading, or labelme's line for the class -1."""
+_MAX_TITLE_ROWS = 10
 _WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}(\.0*)?")
 
 
@@ -34,9 +38,8 @@ def read_class_names(names: Names) -> dict[int, str]:
     Raises:
         InputError: If there are no names, or if their numbers are unclear.
 
-    Example:
-        >>> read_class_names(["cat", "dog"])
-        {0: 'cat', 1: 'dog'}
+    >>> read_class_names(["cat", "dog"])
+    {0: 'cat', 1: 'dog'}
     """
     if not isinstance(names, str | os.PathLike):
         return number_names(names, "names")
@@ -47,6 +50,11 @@ def read_class_names(names: Names) -> dict[int, str]:
     for delimiter in _DELIMITERS:
         if table := _read_table(path, lines, delimiter):
             return table
+    if suffix_of(path) in _TABLE_SUFFIXES and any(map(re.compile(r"[\t,;]").search, lines)):
+        raise InputError(
+            f"{path}: cannot tell which column holds the class names. Begin the table with a "
+            "header row such as id,name"
+        )
     return _read_list(path, lines)
 
 
@@ -65,53 +73,61 @@ def number_names(names: object, source: str) -> dict[int, str]:
 def _read_list(path: str, lines: list[str]) -> dict[int, str]:
     """Read one name from each line."""
     names = [line.strip() for line in lines]
-    if "" in names:
+    first = 0
+    while first < len(names) and _LIST_HEADER.fullmatch(names[first]):
+        first += 1
+    if "" in names[first:]:
         raise InputError(
-            f"{path}: line {names.index('') + 1} is blank, so the numbers of the classes after "
-            "it are unclear. Remove it, or give it a name"
+            f"{path}: line {names.index('', first) + 1} is blank, so the numbers of the classes "
+            "after it are unclear. Remove it, or give it a name"
         )
     # A name may begin with a number, as "5 euros" does, but not every name with its own index.
-    numbered = [re.fullmatch(rf"{index}\s+(.+)", name) for index, name in enumerate(names)]
-    if all(numbered):
-        names = [match[1] for match in numbered if match]
-    elif names[0] == "__ignore__":  # labelme gives this line the number -1
-        names = names[1:]
-    return number_names(names, path)
+    for body in names[first:], names[first + 1 :]:  # the second is below a header row
+        numbered = [re.fullmatch(rf"{index}\s+(.+)", name) for index, name in enumerate(body)]
+        if len(body) > 1 and all(numbered):
+            return number_names([match[1] for match in numbered if match], path)
+    return number_names(names[first:], path)
 
 
 def _read_table(path: str, lines: list[str], delimiter: str) -> dict[int, str] | None:
     """Read the lines as a table with this delimiter. Return None if they are not one."""
     rows = _split_rows(path, lines, delimiter)
-    if len(rows) == 0:
-        return None
-    headings = [re.sub(r"[#_ -]+", " ", cell).strip().lower() for cell in rows[0]]
-    # In a plain list, the first line may be a class that is called "label" or "name".
-    may_have_header = len(headings) > 1 or suffix_of(path) in (".csv", ".tsv")
-    is_header = any(map(_NAME_HEADING.fullmatch, headings)) and not any(map(_is_whole, rows[0]))
-    if may_have_header and is_header:
-        return _read_by_headings(path, headings, rows[1:])
-    if all(len(row) == 2 for row in rows):
-        for number_column, name_column in (0, 1), (1, 0):
-            body = rows if _is_whole(rows[0][number_column]) else rows[1:]
-            numbers = [row[number_column] for row in body]
-            names = [row[name_column] for row in body]
-            # Lines such as "1,000" and "16:9" are names.
-            if all(map(_is_whole, numbers)) and not all(map(_is_whole, names)):
-                return _pair_columns(path, numbers, names)
-    return None
+    for index, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
+        headings = [re.sub(r"[#_ -]+", " ", cell).strip().lower() for cell in row]
+        if any(map(_is_whole, row)):
+            break
+        if not any(map(_NAME_HEADING.fullmatch, headings)):
+            continue
+        has_columns = all(len(cells) > 1 for cells in rows[index:])
+        # One column has a header only in a spreadsheet. Elsewhere "label" may be a class.
+        is_spreadsheet_column = index == 0 and suffix_of(path) in _TABLE_SUFFIXES
+        if has_columns or is_spreadsheet_column:
+            return _read_by_headings(path, headings, rows[index + 1 :])
+    return _read_two_columns(path, rows)
 
 
 def _split_rows(path: str, lines: list[str], delimiter: str) -> list[list[str]]:
-    """Split lines into cells, leaving out the empty rows and last cells that spreadsheets write."""
+    """Split lines into cells, leaving out the empty rows that spreadsheets write."""
     try:
         rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:
         raise InputError(f"{path}: cannot read the class names: {error}") from None
     rows = [[cell.strip() for cell in row] for row in rows]
-    for row in rows:
-        while row and not row[-1]:
-            row.pop()
-    return [row for row in rows if row]
+    return [row for row in rows if any(row)]
+
+
+def _read_two_columns(path: str, rows: list[list[str]]) -> dict[int, str] | None:
+    """Read a column of numbers and one of names, in either order, below any header or none."""
+    if not rows or any(len(row) < 2 or any(row[2:]) for row in rows):
+        return None
+    for number_column, name_column in (0, 1), (1, 0):
+        body = rows if _is_whole(rows[0][number_column]) else rows[1:]
+        numbers = [row[number_column] for row in body]
+        names = [row[name_column] for row in body]
+        # Lines such as "1,000" and "16:9" are names.
+        if all(map(_is_whole, numbers)) and not all(map(_is_whole, names)):
+            return _pair_columns(path, numbers, names)
+    return None
 
 
 def _read_by_headings(

@@ -1,4 +1,4 @@
-"""Listing files, working through many of them, and writing one whole."""
+"""Reading, listing and writing files, and working through many of them."""
 
 import os
 import stat
@@ -20,7 +20,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 TASK_SECONDS = 0.004
-"""Quick items go to a thread in groups of about this much work, since a hand-over is slow."""
+"""Handing work to a thread is slow, so quick items go in groups that take about this long."""
+MAX_GROUP_SIZE = 8
 
 NOT_UTF8 = (
     "is not UTF-8 text. If the file is UTF-16, in another encoding or compressed, save it as plain "
@@ -47,62 +48,94 @@ def read_bytes(path: PathLike, *, max_bytes: int | None = None) -> bytes:
 def read_utf8(path: PathLike, *, max_bytes: int | None = None) -> str:
     """Read a UTF-8 text file, with or without a byte order mark."""
     try:
-        return read_bytes(path, max_bytes=max_bytes).decode("utf-8-sig")
+        text = read_bytes(path, max_bytes=max_bytes).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line}: {NOT_UTF8}") from None
+    if "\0" in text:
+        raise InputError(f"{path}: {NOT_UTF8}")
+    return text
+
+
+def read_path_list(path: PathLike) -> list[str]:
+    """Read the lines of a list of files, with slashes. Like file names, they need not be UTF-8."""
+    text = read_bytes(path).decode("utf-8-sig", "surrogateescape")
+    if "\0" in text:
+        raise InputError(f"{path}: {NOT_UTF8}")
+    return [line.strip().replace("\\", "/") for line in text.splitlines()]
 
 
 def list_files(folder: PathLike, suffixes: Collection[str], *, nested: bool = False) -> list[Path]:
-    """Return, sorted, the files with one of `suffixes` in any case. Hidden ones are left out."""
+    """Return the paths of the files that `list_names` lists."""
     return [Path(folder, name) for name in list_names(folder, suffixes, nested=nested)]
 
 
 def list_names(folder: PathLike, suffixes: Collection[str], *, nested: bool = False) -> list[str]:
-    """As `list_files`, but as text from `folder` on, with slashes: a `Path` is slow to make."""
-    found, endings = [], tuple(suffixes)
-    for entry in sorted(os.scandir(folder), key=attrgetter("name")):
-        if (name := entry.name)[0] == "." or name == "__MACOSX":
-            continue
-        if entry.is_dir():
-            inner = list_names(entry.path, suffixes, nested=True) if nested else []
-            found += [f"{name}/{inner_name}" for inner_name in inner]
-        elif name.lower().endswith(endings):
-            found.append(name)
-    return found
+    """List the files of a folder in sorted order, leaving out hidden ones.
+
+    Args:
+        folder: The folder.
+        suffixes: The extensions to list, in lower case. Files may have them in any case.
+        nested: Whether to list subfolders too.
+
+    Returns:
+        Paths relative to `folder`, with slashes. They are text, since a `Path` is slow to make.
+    """
+    endings = tuple(suffixes)
+
+    def walk(current: PathLike, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
+        real_path = os.path.realpath(current)
+        if real_path in ancestors:  # a link back up would list every file again and again
+            return
+        for entry in sorted(os.scandir(current), key=attrgetter("name")):
+            if entry.name.startswith(".") or entry.name == "__MACOSX":
+                continue
+            if not entry.is_dir():
+                if entry.name.lower().endswith(endings):
+                    yield prefix + entry.name
+            elif nested:
+                yield from walk(entry.path, f"{prefix}{entry.name}/", ancestors | {real_path})
+
+    return list(walk(folder, "", frozenset()))
 
 
 def map_in_threads(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     """Yield `function(item)` in order, working only a little ahead of the consumer."""
     from concurrent.futures import Future, ThreadPoolExecutor  # slow to import
 
-    def work(group: list[T]) -> tuple[list[U], float]:
+    def run_group(group: list[T]) -> tuple[list[U], float]:
         start = time.perf_counter()
-        return [*map(function, group)], time.perf_counter() - start
+        results = [function(item) for item in group]
+        return results, time.perf_counter() - start
 
-    threads, rest, size = _core.num_threads(), iter(items), 1
+    threads = _core.num_threads()
+    remaining = iter(items)
+    group_size = 1
     pool = ThreadPoolExecutor(threads)
-    ahead: deque[Future[tuple[list[U], float]]] = deque()
+    pending: deque[Future[tuple[list[U], float]]] = deque()
     try:
-        while group := [*islice(rest, size)]:
-            ahead.append(pool.submit(work, group))
-            if len(ahead) > 2 * threads:
-                results, seconds = ahead.popleft().result()
-                size = min(8, 1 + int(len(results) * TASK_SECONDS / (seconds + 1e-9)))
+        while group := list(islice(remaining, group_size)):
+            pending.append(pool.submit(run_group, group))
+            if len(pending) > 2 * threads:
+                results, seconds = pending.popleft().result()
+                seconds_per_item = max(seconds / len(results), 1e-9)
+                group_size = min(MAX_GROUP_SIZE, 1 + int(TASK_SECONDS / seconds_per_item))
                 yield from results
-        while ahead:
-            yield from ahead.popleft().result()[0]
+        while pending:
+            results, _ = pending.popleft().result()
+            yield from results
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def is_stream(path: PathLike) -> bool:
-    """Whether this is a pipe, a device or an open descriptor, none of which can be replaced."""
+    """Return whether a path is a pipe, a device or an open descriptor, and not a file."""
     is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
     return is_special or _descriptor(path) is not None
 
 
 def _descriptor(path: PathLike) -> int | None:
+    """Return the descriptor that a path such as /dev/stdout or /dev/fd/3 stands for."""
     folder, name = os.path.split(path)
     if folder in ("/dev/fd", "/proc/self/fd") and name.isdecimal():
         return int(name)
@@ -113,7 +146,7 @@ def _descriptor(path: PathLike) -> int | None:
 def write_whole(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file that replaces `path` only once it is complete."""
     if is_stream(path) or os.path.isdir(path):
-        descriptor = _descriptor(path)  # Opening it anew would empty a file that the shell gave.
+        descriptor = _descriptor(path)  # reopening it would truncate a file that the shell opened
         with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
             yield stream
         return
@@ -134,7 +167,7 @@ def write_whole(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def with_progress(items: Iterable[T], total: int, unit: str, *, show: bool) -> Iterable[T]:
-    """Pass `items` on, with a bar on a terminal once the work proves long, if tqdm is installed."""
+    """Wrap `items` in a progress bar, which appears on a terminal after a second. It needs tqdm."""
     if not (show and find_spec("tqdm")):
         return items
     from tqdm import tqdm

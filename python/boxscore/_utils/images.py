@@ -16,11 +16,11 @@ IMAGE_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif
 PHOTO_SUFFIXES = frozenset(
     (*IMAGE_SUFFIXES, ".avif", ".dng", ".heic", ".heif", ".jfif", ".jp2", ".mpo")
 )
-"""Those, and the others that a dataset may hold."""
+"""The formats of the images in a dataset, including some that only plugins of Pillow read."""
 
 
 def open_images(paths: Iterable[PathLike]) -> Iterator["Image"]:
-    """Open one image after another. A failure to read one is an error that names it."""
+    """Open one image after another. If one cannot be read, raise InputError with its path."""
     pillow = import_extra("PIL.Image", "formats")
     for path in paths:
         try:
@@ -34,5 +34,5 @@ def open_images(paths: Iterable[PathLike]) -> Iterator["Image"]:
 
 @contextmanager
 def open_image(path: PathLike) -> Iterator["Image"]:
-    """Open an image. A failure to read it, now or within the block, is an error that names it."""
+    """Open an image. If it cannot be read, now or within the block, raise InputError."""
     yield from open_images([path])

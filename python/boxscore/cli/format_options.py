@@ -1,4 +1,4 @@
-"""The options of the readers, for both sides of an evaluation or for one."""
+"""The options of the readers, for the ground truth, the detections, or both."""
 
 import argparse
 import inspect
@@ -11,7 +11,8 @@ from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats import FORMATS, reader, recognize
 from boxscore.detection.formats.coco import load_coco
 
-_SIDES = ("truth", "detections")
+_ROLES = ("truth", "detections")
+"""The prefixes that limit an option to one input, as in --truth-format."""
 
 
 def _pair_of_numbers(text: str) -> tuple[int, int]:
@@ -23,13 +24,13 @@ def _pair_of_numbers(text: str) -> tuple[int, int]:
 
 
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "format": {"choices": FORMATS, "help": "needed only where the path leaves doubt"},
+    "format": {"choices": FORMATS, "help": "needed only if the path is ambiguous"},
     "box_format": {"choices": BOX_FORMATS, "help": "text: what the four numbers of a box are"},
     "normalized": {
         "action": argparse.BooleanOptionalAction,
-        "help": "text, or COCO on one side: whether coordinates are fractions of the image's size",
+        "help": "text, or COCO with a prefix: whether coordinates are fractions of the image size",
     },
-    "names": {"metavar": "FILE", "help": "the names of classes 0, 1, ...: one a line, or YAML"},
+    "names": {"metavar": "FILE", "help": "the class names: one on each line, a table, or YAML"},
     "split": {"metavar": "NAME", "help": "YOLO: the split of data.yaml; VOC: the image set"},
     "image_folder": {
         "metavar": "FOLDER",
@@ -45,54 +46,67 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def add_format_options(parser: argparse.ArgumentParser) -> None:
+    """Add each option once for both inputs, and once for each of them."""
     add = parser.add_argument_group(
         "formats",
-        "Each option holds for every side that can use it. For one side, put --truth- or\n"
+        "Each option applies to every input that can use it. For one input, put --truth- or\n"
         "--detections- before its name, as in --detections-format yolo.",
     ).add_argument
     for name, settings in _OPTIONS.items():
         add(_flag(name), **settings)
-        for side in _SIDES:
-            add(_flag(f"{side}_{name}"), **{**settings, "help": argparse.SUPPRESS})
+        for role in _ROLES:
+            add(_flag(f"{role}_{name}"), **{**settings, "help": argparse.SUPPRESS})
 
 
 def read_side(
-    arguments: argparse.Namespace, side: str, path: str, shapes: Collection[str]
+    arguments: argparse.Namespace, role: str, path: str, shapes: Collection[str]
 ) -> tuple[Dataset, set[str]]:
-    """Read "truth" or "detections". Also return which of the options for both sides it can use."""
-    shared, own = _given(arguments, ""), _given(arguments, f"{side}_")
-    format = (shared | own).get("format") or recognize(
-        path, has_box_format="box_format" in shared | own
-    )
-    usable = {*inspect.signature(reader(format)).parameters}
+    """Read one input with the options that apply to it.
+
+    Args:
+        arguments: The parsed command line.
+        role: "truth" or "detections".
+        path: The file or folder.
+        shapes: The fields that the geometry needs.
+
+    Returns:
+        The dataset, and the names of the options without a prefix that its reader can use.
+    """
+    shared, own = _given(arguments, ""), _given(arguments, f"{role}_")
+    given = shared | own
+    format = given.get("format") or recognize(path, has_box_format="box_format" in given)
+    usable = set(inspect.signature(reader(format)).parameters)
     if unusable := sorted(own.keys() - usable - {"format"}):
-        raise InputError(f"{_flag(f'{side}_{unusable[0]}')} does not apply to {path} ({format})")
-    if format == "coco":  # given for both sides, it is meant for the plain text on the other
+        raise InputError(f"{_flag(f'{role}_{unusable[0]}')} does not apply to {path} ({format})")
+    if format == "coco":  # without a prefix, --normalized is meant for the input in plain text
         usable.remove("normalized")
-    if side == "detections":  # a split chooses ground truth
+    if role == "detections":  # without a prefix, --split chooses the ground truth
         usable.discard("split")
     options = {name: value for name, value in shared.items() if name in usable} | own
     options.pop("format", None)
-    if format == "coco" and not options:
+    if format == "coco" and not options:  # unlike read_coco, this reads only the shapes needed
         return load_coco(path, path, shapes), usable
     return reader(format)(path, **options), usable
 
 
 def files_in_options(arguments: argparse.Namespace) -> list[str | None]:
-    prefixes = "", *(f"{side}_" for side in _SIDES)
+    """Return the values that may be input files, which no output may overwrite."""
+    prefixes = ["", *(f"{role}_" for role in _ROLES)]
     return [getattr(arguments, prefix + name) for prefix in prefixes for name in ("names", "split")]
 
 
 def refuse_unused(arguments: argparse.Namespace, usable: Collection[str]) -> None:
+    """Raise InputError for an option without a prefix that no input can use."""
     if unused := _given(arguments, "").keys() - {"format", "image_folder", *usable}:
         name = min(unused)
         raise InputError(
-            f"{_flag(name)} applies to neither side. Check their formats, or give it for one side, "
-            f"as {_flag(f'detections_{name}')}"
+            f"{_flag(name)} applies to neither input. Check their formats, or give it for one of "
+            f"them, as {_flag(f'detections_{name}')}"
         )
 
 
 def _given(arguments: argparse.Namespace, prefix: str) -> dict[str, Any]:
+    """Return the options with this prefix that were given, by their names without it."""
     values = {name: getattr(arguments, prefix + name) for name in _OPTIONS}
     return {name: value for name, value in values.items() if value is not None}
 

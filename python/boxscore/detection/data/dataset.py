@@ -1,15 +1,22 @@
-"""One side of an evaluation, as every reader returns it."""
+"""Ground truth or detections, as every reader returns them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from boxscore.detection.data.columns import Columns, Id
+from boxscore.detection.data.columns import Column, Columns, Id
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Ground truth or detections, read once. `evaluate` takes it any number of times."""
+    """Ground truth or detections that have been read, for any number of calls of `evaluate`.
+
+    The readers, such as `read_coco`, return one. Its length is the number of annotations.
+
+    >>> from boxscore import read_coco
+    >>> len(read_coco([{"image_id": 1, "category_id": 0, "bbox": [0, 0, 4, 2]}]))
+    1
+    """
 
     annotations: Columns
     images: Columns | None = None
@@ -17,27 +24,33 @@ class Dataset:
     categories: Sequence[Mapping[str, Any]] | None = None
     """The categories that the source lists: each with an `id`, and maybe a `name`."""
     format: str = "coco"
-    """In every format but "coco", an image's id is the stem of its file."""
+    """The format that was read. In all but "coco", an image's id is the stem of its file."""
     normalized: bool | None = None
-    """Whether coordinates are fractions of the image's size. None is pixels, unconfirmed."""
+    """Whether coordinates are fractions of the image's size. None means presumably not."""
     omits_backgrounds: bool = False
-    """The images were listed from label files, which those without objects need not have."""
+    """Whether images without objects may be absent from `images`, having no label file."""
     sigmas: Sequence[float] | None = None
     """The OKS constant of each keypoint, if the source gives them (`kpt_oks_sigmas` in YOLO)."""
 
     @property
     def source(self) -> str:
+        """The path or argument that the data came from, as messages name it."""
         return self.annotations.origin.source
 
     def class_names(self) -> dict[Id, str]:
-        """The names of those categories that have one, by id."""
+        """Return the name of each category that has one, by id.
+
+        >>> from boxscore import read_coco
+        >>> read_coco([], names=["cat", "dog"]).class_names()
+        {0: 'cat', 1: 'dog'}
+        """
         listed = self.categories or ()
         return {each["id"]: str(each["name"]) for each in listed if each.get("name") is not None}
 
-    def with_columns(self, **columns: Any) -> "Dataset":
-        """A copy whose annotations have `columns` in place of those with the same names."""
-        table = replace(self.annotations, columns={**self.annotations.columns, **columns})
-        return replace(self, annotations=table)
+    def with_columns(self, **columns: Column) -> "Dataset":
+        """Return a copy in which these columns of the annotations are added or replaced."""
+        annotations = replace(self.annotations, columns={**self.annotations.columns, **columns})
+        return replace(self, annotations=annotations)
 
     def __len__(self) -> int:
         return self.annotations.size

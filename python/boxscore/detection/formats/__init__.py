@@ -1,38 +1,53 @@
-"""The readers. Each only fills columns, and is imported when its format is first met."""
+"""The readers of ground truth and detections. Each one only fills columns."""
 
 import os
 from collections.abc import Callable, Collection
 from importlib import import_module
-from typing import Any
 
-from boxscore._utils.files import PathLike
+from boxscore._utils.files import PathLike, suffix_of
+from boxscore._utils.yaml_files import YAML_SUFFIXES
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.coco import load_coco
-from boxscore.detection.formats.files import suffix_of
-from boxscore.detection.formats.names import YAML_SUFFIXES
+from boxscore.detection.formats.rotation import warn_of_unused_rotation
 
 FORMATS = ("coco", "voc", "yolo", "text", "dota")
-"""Format NAME is read by the function `read_NAME` of the module NAME."""
+"""The format NAME is read by the function `read_NAME` of the module NAME."""
+
+
+def load(source: object, name: str, shapes: Collection[str]) -> Dataset:
+    """Read anything that `evaluate` accepts as ground truth or detections.
+
+    Args:
+        source: A path in any format, COCO data in memory, or a `Dataset`.
+        name: What messages call data in memory.
+        shapes: The fields that the geometry needs, such as "bbox". Others may be left unread.
+    """
+    if isinstance(source, Dataset):
+        dataset = source
+    elif isinstance(source, str | os.PathLike) and (format := recognize(source)) != "coco":
+        dataset = reader(format)(source)
+    else:
+        dataset = load_coco(source, name, shapes)
+    if set(shapes) == {"bbox"}:
+        warn_of_unused_rotation(dataset.annotations)
+    return dataset
 
 
 def reader(format: str) -> Callable[..., Dataset]:
+    """Import the reader of a format. A COCO evaluation never loads the other readers."""
     return getattr(import_module(f"{__name__}.{format}"), f"read_{format}")
 
 
 def recognize(path: PathLike, *, has_box_format: bool = False) -> str:
-    """Name a path's format. With `has_box_format`, lines of a class and numbers are plain text."""
+    """Return the format of a path.
+
+    If the user gave a box format, lines of a class and numbers are plain text and not YOLO.
+    """
     suffix = suffix_of(path)
     if os.path.isdir(path) or suffix == ".txt":
-        from boxscore.detection.formats.recognition import by_content
+        from boxscore.detection.formats.recognition import recognize_by_content
 
-        return by_content(path, has_box_format)
-    return {".xml": "voc", **dict.fromkeys(YAML_SUFFIXES, "yolo")}.get(suffix, "coco")
-
-
-def load(source: Any, name: str, shapes: Collection[str]) -> Dataset:
-    """Read whatever `evaluate` takes as its argument `name`, with at least the fields `shapes`."""
-    if isinstance(source, Dataset):
-        return source
-    if isinstance(source, str | os.PathLike) and (format := recognize(source)) != "coco":
-        return reader(format)(source)
-    return load_coco(source, name, shapes)
+        return recognize_by_content(path, has_box_format)
+    if suffix == ".xml":
+        return "voc"
+    return "yolo" if suffix in YAML_SUFFIXES else "coco"

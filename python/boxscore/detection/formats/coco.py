@@ -5,9 +5,9 @@ import os
 import stat
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 from boxscore._core import reading
+from boxscore._utils.class_names import Names
 from boxscore._utils.errors import InputError
 from boxscore.detection.data.columns import Columns, Origin
 from boxscore.detection.data.dataset import Dataset
@@ -15,18 +15,18 @@ from boxscore.detection.formats.fields import (
     IMAGE_FIELDS,
     SHAPES,
     annotation_fields,
-    assemble,
-    lacks_boxes,
-    list_fields,
+    make_dataset,
+    result_fields,
 )
 from boxscore.detection.formats.memory import load_from_memory
-from boxscore.detection.formats.names import Names, as_categories, read_names
+from boxscore.detection.formats.names import as_categories, read_names
 
-_IN_PIXELS = {"area", *SHAPES} - {"bbox"}
+_PIXEL_FIELDS = ("area", "obb", "segmentation", "keypoints")
+"""The fields that cannot be used with normalized boxes."""
 
 
 def read_coco(
-    source: Any, *, names: Names | None = None, normalized: bool | None = None
+    source: object, *, names: Names | None = None, normalized: bool | None = None
 ) -> Dataset:
     """Read COCO ground truth or results once, for any number of calls of `evaluate`.
 
@@ -35,49 +35,63 @@ def read_coco(
             takes. Later changes to it do not reach the dataset.
         names: The names of the classes, if the source lists no categories.
         normalized: Whether boxes are fractions of the image's size. If so, only boxes are kept.
+
+    Returns:
+        The annotations, with the images and categories if the source lists them.
+
+    Raises:
+        InputError: If the source is not valid JSON, or does not have COCO's layout. The value of a
+            field is checked only when `evaluate` needs it.
+
+    >>> read_coco(b'[{"image_id": 1, "category_id": 0, "bbox": [0, 0, 4, 2]}]', names=["cat"])
+    <Dataset source: 1 annotations, 1 categories>
     """
     dataset = load_coco(source, "source", ["bbox"] if normalized else SHAPES)
-    table = dataset.annotations
+    annotations = dataset.annotations
     if normalized:
-        kept = {name: table.columns[name] for name in table.columns.keys() - _IN_PIXELS}
-        table = replace(table, columns=kept)
+        columns = annotations.columns
+        kept = {name: columns[name] for name in columns if name not in _PIXEL_FIELDS}
+        annotations = replace(annotations, columns=kept)
     categories = dataset.categories or as_categories(read_names(names))
-    return replace(dataset, annotations=table, categories=categories, normalized=normalized)
+    return replace(dataset, annotations=annotations, categories=categories, normalized=normalized)
 
 
-def load_coco(source: Any, name: str, shapes: Collection[str]) -> Dataset:
+def load_coco(source: object, name: str, shapes: Collection[str]) -> Dataset:
+    """Read a COCO file or COCO data in memory. The arguments are those of `load`."""
     if isinstance(source, bytes | bytearray | memoryview):
-        return _read(memoryview(source).cast("B"), name, shapes)
+        return _parse(memoryview(source).cast("B"), name, shapes)
     if not isinstance(source, str | os.PathLike):
         return load_from_memory(source, name, shapes)
     with open(source, "rb") as stream:
         status = os.fstat(stream.fileno())
-        # Threads read a file at their own offsets. A pipe can only be read through.
-        content = (
-            (stream.fileno(), status.st_size) if stat.S_ISREG(status.st_mode) else stream.read()
-        )
-        return _read(content, os.fsdecode(source), shapes)
+        if stat.S_ISREG(status.st_mode):  # threads read it at their own offsets
+            return _parse((stream.fileno(), status.st_size), os.fsdecode(source), shapes)
+        return _parse(stream.read(), os.fsdecode(source), shapes)
 
 
-def _read(
+def _parse(
     content: bytes | memoryview | tuple[int, int], source: str, shapes: Collection[str]
 ) -> Dataset:
-    fields = annotation_fields(shapes)
+    """Parse JSON that is in memory, or in an open file given by its descriptor and size."""
+    bare_list = ""  # the core's name for a document that is one list of results
+    fields = {
+        bare_list: result_fields(shapes),
+        "annotations": annotation_fields(shapes),
+        "images": IMAGE_FIELDS,
+    }
     try:
-        tables = {"": list_fields(shapes), "annotations": fields, "images": IMAGE_FIELDS}
-        found = reading.read_json(content, tables, {"categories"})
+        sections = reading.read_json(content, fields, {"categories"})
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     try:
-        categories = json.loads(found.get("categories", b"null"))
+        categories = json.loads(sections.get("categories", b"null"))
     except ValueError as error:
         raise InputError(f"{source}: categories must be UTF-8 JSON: {error}") from None
 
-    def table(key: str) -> Columns | None:
-        origin = Origin(source, key or "records")
-        return Columns.from_core(found[key], origin) if key in found else None
+    def section(key: str) -> Columns | None:
+        if key not in sections:
+            return None
+        return Columns.from_core(sections[key], Origin(source, key or "records"))
 
-    dataset = assemble(source, table("") or table("annotations"), table("images"), categories)
-    if lacks_boxes(dataset.annotations, shapes):
-        return _read(content, source, [*SHAPES, *shapes])
-    return dataset
+    annotations = section(bare_list) or section("annotations")
+    return make_dataset(source, annotations, section("images"), categories, shapes)

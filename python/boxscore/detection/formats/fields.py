@@ -1,4 +1,4 @@
-"""The parts of COCO's layout that are the same in a file and in memory."""
+"""The fields of COCO's layout, which are the same in a file and in memory."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -7,74 +7,90 @@ from boxscore._core import reading
 from boxscore._utils.errors import InputError
 from boxscore.detection.data.columns import KINDS, Columns, Origin
 from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.formats.rotation import with_rotated_boxes
 
 SHAPES = ("bbox", "obb", "segmentation", "keypoints")
-"""The bulky fields, which are read only where they are needed."""
+"""The large fields, which are read only when the geometry needs them."""
+
+IF_NO_BOX = " if no bbox"
+"""After the kind of a field, this has the field read only from records that have no box."""
 
 _SCALARS = ("image_id", "category_id", "score", "area", "iscrowd", "ignore", "difficult")
-IMAGE_FIELDS = {
-    name: KINDS[name]
-    for name in (
-        "id",
-        "file_name",
-        "width",
-        "height",
-        "neg_category_ids",
-        "not_exhaustive_category_ids",
-    )
-}
+_LVIS_LISTS = ("neg_category_ids", "not_exhaustive_category_ids")
+IMAGE_FIELDS = {name: KINDS[name] for name in ("id", "file_name", "width", "height", *_LVIS_LISTS)}
 
 
 def annotation_fields(shapes: Collection[str]) -> dict[str, str]:
-    counts = ["num_keypoints"] if "keypoints" in shapes else []
-    return {name: KINDS[name] for name in (*_SCALARS, *shapes, *counts)}
+    """Return the kind of each field to read from annotations, given the shapes that are needed."""
+    fields = {name: KINDS[name] for name in (*_SCALARS, *shapes)}
+    if "keypoints" in shapes:
+        fields["num_keypoints"] = KINDS["num_keypoints"]
+    if "bbox" in shapes:
+        fields["attributes"] = KINDS["attributes"]
+        # As in pycocotools, a record without a box gets that of its mask or its keypoints.
+        for name in "segmentation", "keypoints":
+            fields.setdefault(name, KINDS[name] + IF_NO_BOX)
+    return fields
 
 
-def list_fields(shapes: Collection[str]) -> dict[str, str]:
-    """Those of a bare list. Ultralytics names each image's file, and calls corners `poly`."""
-    corners = {"poly": KINDS["poly"]} if "obb" in shapes else {}
-    return {**annotation_fields(shapes), "file_name": KINDS["file_name"], **corners}
+def result_fields(shapes: Collection[str]) -> dict[str, str]:
+    """Return the same for a bare list, in which Ultralytics adds `file_name` and `poly`."""
+    fields = annotation_fields(shapes)
+    fields["file_name"] = KINDS["file_name"]
+    if "obb" in shapes:
+        fields["poly"] = KINDS["poly"]
+    return fields
 
 
 def records_table(records: list[Any], fields: Mapping[str, str], origin: Origin) -> Columns:
-    """Read a list of dicts."""
-    raw = reading.read_records(records, fields, f"{origin.source}: {origin.section}")
-    return Columns.from_core(raw, origin)
+    """Read a list of dicts into columns. `fields` gives the kind of each field to read."""
+    try:
+        return Columns.from_core(reading.read_records(records, fields, origin.section), origin)
+    except InputError as error:
+        raise InputError(f"{origin.source}: {error}") from None
 
 
-def assemble(
-    source: str, annotations: Columns | None, images: Columns | None, categories: Any
+def make_dataset(
+    source: str,
+    annotations: Columns | None,
+    images: Columns | None,
+    categories: object,
+    shapes: Collection[str],
 ) -> Dataset:
-    """Make a dataset of the three sections. An empty list counts as no list."""
+    """Make a dataset of COCO's three sections. An empty list of images or categories is dropped."""
     if annotations is None:
         raise InputError(
             f"{source}: has no annotations. COCO ground truth is an object with images, "
             "annotations and categories; results are a list of records"
         )
-    if "poly" in annotations.columns and not annotations.columns.keys() & SHAPES:
-        annotations = _with_poly_as_obb(annotations)
-    images = images if images and images.size else None
+    if "poly" in annotations.columns and not any(name in annotations.columns for name in SHAPES):
+        annotations = _rename_poly_to_obb(annotations)
+    if "obb" in shapes and "obb" not in annotations:
+        annotations = with_rotated_boxes(annotations)
+    if images is not None and images.size == 0:
+        images = None
+    return Dataset(annotations, images, _read_categories(source, categories))
+
+
+def _read_categories(source: str, categories: object) -> list[dict[str, Any]] | None:
+    """Copy the categories, with their ids read by the same rules as those of the annotations."""
     if categories is None:
-        return Dataset(annotations, images)
+        return None
     if not isinstance(categories, list | tuple):
         raise InputError(f"{source}: categories must be a list, got {type(categories).__name__}")
-    codes, ids = records_table([*categories], {"id": "id"}, Origin(source, "categories")).ids("id")
-    listed = [
-        {**category, "id": ids[code]} for category, code in zip(categories, codes, strict=True)
-    ]
-    return Dataset(annotations, images, listed or None)
+    columns = records_table(list(categories), {"id": "id"}, Origin(source, "categories"))
+    pairs = zip(categories, columns.ids("id").tolist(), strict=True)
+    return [{**category, "id": category_id} for category, category_id in pairs] or None
 
 
-def _with_poly_as_obb(table: Columns) -> Columns:
-    def renamed(by_field: Mapping[str, Any]) -> dict[str, Any]:
+def _rename_poly_to_obb(annotations: Columns) -> Columns:
+    def rename(by_field: Mapping[str, Any]) -> dict[str, Any]:
         return {"obb" if name == "poly" else name: entry for name, entry in by_field.items()}
 
-    parts = map(renamed, (table.columns, table.missing, table.faults))
-    return Columns(table.origin, table.size, *parts)
-
-
-def lacks_boxes(annotations: Columns, shapes: Collection[str]) -> bool:
-    """Whether boxes must come from other shapes, which were passed over and so need reading."""
-    return (
-        "bbox" in shapes and "segmentation" not in shapes and annotations.lacking("bbox").size > 0
+    return Columns(
+        annotations.origin,
+        annotations.size,
+        rename(annotations.columns),
+        rename(annotations.missing),
+        rename(annotations.faults),
     )

@@ -1,43 +1,53 @@
-"""Finding label files, and reading the small text files beside them."""
+"""Finding the label files of a folder, and small helpers that all readers share."""
 
 import os
+import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from boxscore._core import folders
-from boxscore._utils.errors import InputError
-from boxscore._utils.files import PathLike, list_names
+from boxscore._utils.errors import InputError, warn
+from boxscore._utils.files import PathLike, list_names, read_bytes, suffix_of
+from boxscore._utils.images import PHOTO_SUFFIXES
 from boxscore.detection.data.columns import Id, Ids
 
-NAMES_FILES = ("classes.txt", "classes.names", "obj.names", "_darknet.labels", "labels.txt")
-"""Where labelling tools leave the names of the classes, among the label files."""
+NAMES_FILES = (
+    "classes.txt",
+    "classes.names",
+    "obj.names",
+    "_darknet.labels",
+    "labels.txt",
+    "_classes.txt",
+    "class_names.txt",
+    "names.txt",
+)
+"""The files in which labeling tools leave the names of the classes."""
+
+SPLIT_NAME = re.compile(r"(?i)(obj_)?(train|val|valid|validation|test)\d*(_data)?")
+"""The name of a split's folder or list, such as val2017 or CVAT's obj_train_data."""
 
 _NOTES = ("readme.txt", "readme.dataset.txt", "readme.roboflow.txt", "license.txt", "licence.txt")
 
-NOT_UTF8 = (
-    "is not UTF-8 text. If the file is UTF-16, in another encoding or compressed, save it as plain "
-    "UTF-8"
-)
-
-composed = partial(unicodedata.normalize, "NFC")
-"""A name with each accent joined to its letter. macOS spells them apart in file names."""
-
 
 def option(name: str) -> str:
-    """An option as both Python and the command line spell it, for messages."""
+    """Spell an option for a message, both as Python and as the command line has it."""
     return f"the option {name} (--{name.replace('_', '-')})"
 
 
+def composed(name: str) -> str:
+    """Join each accent to its letter (Unicode's NFC). macOS stores them apart in file names."""
+    return unicodedata.normalize("NFC", name)
+
+
 def recode(ids: Ids, values: Iterable[Id]) -> Ids:
-    """Put `values` in the place of `ids.values`. Those that are equal become one."""
+    """Replace each of `ids.values` by its entry in `values`, and merge those that become equal."""
     codes: dict[Id, int] = {}
-    return Ids(ids.look_up([codes.setdefault(value, len(codes)) for value in values]), [*codes])
+    new_codes = [codes.setdefault(value, len(codes)) for value in values]
+    return Ids(ids.look_up(new_codes), list(codes))
 
 
 def is_number(word: str) -> bool:
-    """Python reads `1_22` as 122, but here it is a name, as of a road sign."""
+    """Return whether a word is a number. Unlike in Python, `1_22` is a name, as of a road sign."""
     try:
         float(word)
     except ValueError:
@@ -45,69 +55,94 @@ def is_number(word: str) -> bool:
     return "_" not in word
 
 
-def suffix_of(path: PathLike) -> str:
-    return os.path.splitext(path)[1].lower()
+def label_files(path: PathLike, suffix: str, *, nested: bool = True) -> dict[str, str]:
+    """Return the label files of a folder by stem, or the one file that `path` is.
 
-
-def label_files(path: PathLike, suffix: str, *, nested: bool = False) -> dict[str, str]:
-    """The files of a folder by stem, without notes and lists of names; or else the one file."""
+    The stem of a file in a subfolder includes that folder, as in "camera2/0001". Notes and lists
+    of classes or images are left out.
+    """
     if not os.path.isdir(path):
-        os.stat(path)
+        os.stat(path)  # raises if there is no such file
         return {composed(Path(path).stem): os.fspath(path)}
     names = list_names(path, [suffix], nested=nested)
     if suffix == ".txt":
-        names = [name for name in names if not is_stray(path, name)]
+        names = [name for name in names if not _is_auxiliary(path, name)]
     return by_stem(path, names)
 
 
-def is_stray(folder: PathLike, name: str) -> bool:
-    """Whether a file is notes or names. `license.txt` may also be the labels of `license.jpg`."""
-    base = name.rpartition("/")[2].lower()
-    if base not in NAMES_FILES and base not in _NOTES:
-        return False
-    lines = (
-        folders.read_file(os.path.join(folder, name), None).decode(errors="replace").splitlines()
-    )
-    return not any(
-        sum(map(is_number, words)) > max(3, len(words) / 2) for words in map(str.split, lines)
-    )
+def _is_auxiliary(folder: PathLike, name: str) -> bool:
+    """Return whether a text file holds notes, or a list of classes or images, and not labels.
+
+    Its name alone does not tell, since `license.txt` may be the labels of `license.jpg`.
+    """
+    base_name = name.rpartition("/")[2].lower()
+    if base_name in NAMES_FILES or base_name in _NOTES:
+        return not holds_labels(os.path.join(folder, name))
+    if SPLIT_NAME.fullmatch(base_name.removesuffix(".txt")):
+        first_line = read_bytes(os.path.join(folder, name)).strip().partition(b"\n")[0]
+        return suffix_of(os.fsdecode(first_line.strip())) in PHOTO_SUFFIXES
+    return False
+
+
+def holds_labels(path: PathLike) -> bool:
+    """Return whether any line of a text file is mostly numbers, and has enough for a box."""
+    for line in read_bytes(path).decode(errors="replace").splitlines():
+        words = line.split()
+        numbers = sum(map(is_number, words))
+        if numbers >= 4 and numbers > len(words) / 2:
+            return True
+    return False
 
 
 def by_stem(folder: PathLike, names: Iterable[str]) -> dict[str, str]:
-    """The paths of the files `names` in `folder`, by those names without their extensions."""
-    found: dict[str, str] = {}
+    """Return the paths of the files `names` in `folder`, by those names without extensions."""
+    paths: dict[str, str] = {}
     prefix = os.path.join(folder, "")
     for name in names:
         stem, path = composed(name.rpartition(".")[0]), prefix + name
-        if found.setdefault(stem, path) != path:
-            raise InputError(f"{path} and {found[stem]} have one stem, by which images pair")
-    return found
+        if paths.setdefault(stem, path) != path:
+            raise InputError(f"{path} and {paths[stem]} have one stem, by which images pair")
+    return paths
 
 
 def require_files(files: Mapping[str, str], path: PathLike, kind: str) -> None:
+    """Raise InputError if the folder `path` has no `files` of this `kind`."""
     if not files:
         raise InputError(f"{path}: the folder holds no {kind}")
 
 
-def subfolder(path: PathLike, names: Collection[str]) -> Path | None:
-    """The folder in `path` that has one of `names`, in any case."""
+def check_one_split(stems: Iterable[str], folder: PathLike) -> None:
+    """Raise InputError if the subfolders of a folder of labels are several splits of a dataset."""
+    subfolders = {stem.partition("/")[0] for stem in stems if "/" in stem}
+    splits = sorted(filter(SPLIT_NAME.fullmatch, subfolders))
+    if len(splits) > 1:
+        raise InputError(f"{folder}: holds the splits {', '.join(splits)}. Give the folder of one")
+
+
+def subfolder(path: PathLike, name: str) -> Path | None:
+    """Return the folder in `path` that has this name, in upper or lower case."""
     if not os.path.isdir(path):
         return None
-    found = sorted(Path(path, name) for name in os.listdir(path) if name.lower() in names)
-    return next((folder for folder in found if folder.is_dir()), None)
+    matches = sorted(entry for entry in os.listdir(path) if entry.lower() == name.lower())
+    return next((Path(path, entry) for entry in matches if Path(path, entry).is_dir()), None)
 
 
-def decoded(content: bytes) -> str | None:
-    """None if it is not UTF-8 text. UTF-16 without a byte order mark is told by its zeros."""
-    try:
-        return None if 0 in content else content.decode()
-    except UnicodeDecodeError:
-        return None
+def enter_subfolder(path: PathLike, name: str, suffix: str) -> Path:
+    """Return the subfolder in which a format keeps its labels, or `path` if there is none.
+
+    Label files beside that subfolder are then not read, which is warned of.
+    """
+    folder = subfolder(path, name)
+    if folder is None:
+        return Path(path)
+    beside = label_files(path, suffix, nested=False).values()
+    warn_of_unread_files(beside, f"the labels are taken from {folder}")
+    return folder
 
 
-def read_utf8(path: PathLike, most_bytes: int | None = None) -> str:
-    content = folders.read_file(os.fspath(path), most_bytes)
-    if (text := decoded(content)) is None:
-        number = [*map(decoded, content.splitlines())].index(None) + 1
-        raise InputError(f"{path}: line {number}: {NOT_UTF8}")
-    return text.removeprefix("\ufeff")
+def warn_of_unread_files(paths: Iterable[str], reason: str) -> None:
+    """Warn if any of these files, which a reader leaves out, seems to hold labels."""
+    for path in paths:
+        if suffix_of(path) == ".xml" or holds_labels(path):
+            warn(f"{path} and any other files like it were not read, because {reason}")
+            return

@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -12,7 +12,7 @@ from boxscore._utils.arrays import Floats, as_integers
 from boxscore._utils.errors import InputError
 from boxscore._utils.files import PathLike, list_names
 from boxscore._utils.images import PHOTO_SUFFIXES, open_images
-from boxscore.detection.data.columns import Columns, Id, Ids, Origin
+from boxscore.detection.data.columns import Column, Columns, Id, Ids, Origin
 from boxscore.detection.formats.files import by_stem, require_files
 
 if TYPE_CHECKING:
@@ -24,20 +24,26 @@ Size: TypeAlias = tuple[int, int]
 _WIDTH, _HEIGHT, _ORIENTATION = 256, 257, 274
 """Tags of TIFF and EXIF."""
 _SIDEWAYS = (5, 6, 7, 8)
+"""The orientations that swap width and height."""
 
 
 def image_table(
     source: PathLike, ids: Sequence[Id], sizes: Floats, file_names: Sequence[str] | None = None
 ) -> Columns:
-    """Distinct images, each with a width and a height, which are 0 where they are unknown.
+    """Make the columns of a list of distinct images.
 
-    An image that nothing gives an extension for has an empty file name: it is known by its stem.
+    Args:
+        source: Where the list came from, for messages.
+        ids: The id of each image.
+        sizes: Shape (N, 2): widths and heights, which are 0 where they are unknown.
+        file_names: The file name of each image, which is empty where its extension is unknown.
     """
-    named = [name for name in file_names or () if name]
-    has_name = np.fromiter(map(bool, file_names), bool) if file_names else np.zeros(len(ids), bool)
-    columns = {
+    known_names = [name for name in file_names or () if name]
+    has_name = np.array([bool(name) for name in file_names or [""] * len(ids)], bool)
+    name_codes = np.where(has_name, np.cumsum(has_name) - 1, -1).astype(np.int32)
+    columns: dict[str, Column] = {
         "id": Ids(np.arange(len(ids), dtype=np.int32), ids),
-        "file_name": Ids(np.cumsum(has_name, dtype=np.int32) * has_name - 1, named),
+        "file_name": Ids(name_codes, known_names),
         "width": sizes[:, 0],
         "height": sizes[:, 1],
     }
@@ -46,6 +52,7 @@ def image_table(
 
 
 def find_images(folder: PathLike | None) -> dict[str, str]:
+    """Return the paths of the images in the option `image_folder`, by stem."""
     if folder is None:
         return {}
     images = by_stem(folder, list_names(folder, PHOTO_SUFFIXES, nested=True))
@@ -54,36 +61,69 @@ def find_images(folder: PathLike | None) -> dict[str, str]:
 
 
 def describe_images(
-    source: PathLike, labelled: Iterable[str], images: Mapping[str, str], size: Size | None
+    source: PathLike, labeled: Collection[str], images: Mapping[str, str], size: Size | None
 ) -> Columns:
-    """List the labelled stems and the images, each with `size` or else that of its header."""
-    stems = [*dict.fromkeys([*labelled, *images])]
-    paths, sizes = [images.get(stem, "") for stem in stems], np.zeros((len(stems), 2))
+    """List the images that have a label file, and then those that have none.
+
+    Args:
+        source: The folder of labels, for messages.
+        labeled: The stems of the label files.
+        images: The paths of the images by stem, if there are images.
+        size: The size of every image. By default, each is read from the image's header.
+    """
+    images = _match_across_folders(labeled, images)
+    stems = list(dict.fromkeys([*labeled, *images]))
+    sizes = np.zeros((len(stems), 2))
     if size is not None:
         sizes[:] = _checked_size(size)
     elif images:
-        rows = [row for row, path in enumerate(paths) if path]
-        sizes[rows] = [*map(_turned_size, open_images(filter(None, paths)))]
+        rows = [row for row, stem in enumerate(stems) if stem in images]
+        opened = open_images(images[stems[row]] for row in rows)
+        sizes[rows] = [_oriented_size(image) for image in opened]
     file_names = [
-        path and stem + path[path.rindex(".") :] for stem, path in zip(stems, paths, strict=True)
+        stem + os.path.splitext(images[stem])[1] if stem in images else "" for stem in stems
     ]
     return image_table(source, stems, sizes, file_names)
 
 
+def _match_across_folders(labeled: Collection[str], images: Mapping[str, str]) -> Mapping[str, str]:
+    """Give an image the stem of its label file, where only one of the two is in a subfolder.
+
+    The image would otherwise be listed twice: with its objects, and as a background.
+    """
+    unmatched_labels = _by_base_name(stem for stem in labeled if stem not in images)
+    unmatched_images = _by_base_name(stem for stem in images if stem not in labeled)
+    renamed = {}
+    for base_name in unmatched_labels.keys() & unmatched_images.keys():
+        stems = unmatched_labels[base_name] + unmatched_images[base_name]
+        if len(stems) == 2:
+            label, image = stems
+            if label.endswith(f"/{image}") or image.endswith(f"/{label}"):
+                renamed[image] = label
+    return {renamed.get(stem, stem): path for stem, path in images.items()}
+
+
+def _by_base_name(stems: Iterable[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for stem in stems:
+        groups.setdefault(stem.rpartition("/")[2], []).append(stem)
+    return groups
+
+
 def _checked_size(size: Size) -> Sequence[int]:
-    sides = as_integers(size, "image_size")
-    if sides.shape != (2,) or not ((sides > 0) & (sides < 2**31)).all():
+    lengths = as_integers(size, "image_size")
+    if lengths.shape != (2,) or not ((lengths > 0) & (lengths < 2**31)).all():
         raise InputError(f"image_size must be a positive width and height, got {size!r}")
-    return sides.tolist()
+    return lengths.tolist()
 
 
-def _turned_size(image: "Image") -> Sequence[int]:
-    """The size of an image once it is turned as its EXIF orientation says. No pixel is decoded."""
+def _oriented_size(image: "Image") -> Sequence[int]:
+    """Return the size of an image after its EXIF orientation, without decoding any pixel."""
     size, orientation = image.size, None
     if tags := getattr(image, "tag_v2", None):  # only some versions of Pillow turn a TIFF
         size, orientation = (tags[_WIDTH], tags[_HEIGHT]), tags.get(_ORIENTATION)
     elif "exif" in image.info:
-        # Loaders do not turn an image by broken EXIF.
+        # Image loaders ignore broken EXIF, and so leave the image as it is.
         with suppress(OSError, SyntaxError, ValueError, struct.error):
             orientation = image.getexif().get(_ORIENTATION)
     return size[::-1] if orientation in _SIDEWAYS else size

@@ -1,6 +1,6 @@
 """COCO's data in memory: parsed JSON, columns, data frames and N x 7 arrays."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,61 +8,64 @@ import numpy as np
 from boxscore._core import reading
 from boxscore._utils.arrays import Array, as_array, to_numpy
 from boxscore._utils.errors import InputError
-from boxscore.detection.data.columns import Columns, Ids, Lists, Origin
+from boxscore.detection.data.columns import Column, Columns, Ids, Lists, Origin
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.fields import (
+    IF_NO_BOX,
     IMAGE_FIELDS,
-    SHAPES,
     annotation_fields,
-    assemble,
-    lacks_boxes,
-    list_fields,
+    make_dataset,
     records_table,
+    result_fields,
 )
 
 _BOX_COLUMNS = (("x", "y", "w", "h"), ("x", "y", "width", "height"))
+"""The columns that may stand for `bbox`."""
 
 
-def load_from_memory(source: Any, name: str, shapes: Collection[str]) -> Dataset:
-    if isinstance(source, Iterable) and iter(source) is source:
+def load_from_memory(source: object, name: str, shapes: Collection[str]) -> Dataset:
+    """Read a whole COCO object or only its records. The arguments are those of `load`."""
+    if isinstance(source, Iterator):
         source = list(source)
-    is_whole = isinstance(source, Mapping) and "image_id" not in source
-    sections = source if is_whole else {"annotations": source}
+    if not isinstance(source, Mapping) or "image_id" in source:
+        annotations = _read_section(source, result_fields(shapes), Origin(name, "records"))
+        return make_dataset(name, annotations, None, None, shapes)
 
-    def table(key: str, fields: Mapping[str, str]) -> Columns | None:
-        origin = Origin(name, key if is_whole else "records")
-        return None if sections.get(key) is None else _table(sections[key], fields, origin)
-
-    fields_for = annotation_fields if is_whole else list_fields
-    annotations = table("annotations", fields_for(shapes))
-    if annotations and lacks_boxes(annotations, shapes):
-        annotations = table("annotations", fields_for(SHAPES))
-    return assemble(name, annotations, table("images", IMAGE_FIELDS), sections.get("categories"))
+    fields = annotation_fields(shapes)
+    annotations = _read_section(source.get("annotations"), fields, Origin(name, "annotations"))
+    images = _read_section(source.get("images"), IMAGE_FIELDS, Origin(name, "images"))
+    return make_dataset(name, annotations, images, source.get("categories"), shapes)
 
 
-def _table(records: Any, fields: Mapping[str, str], origin: Origin) -> Columns:
+def _read_section(records: Any, fields: Mapping[str, str], origin: Origin) -> Columns | None:
+    """Read a list of dicts, a dict of columns, a data frame, or rows of seven numbers."""
+    if records is None:
+        return None
     if isinstance(records, Mapping):
-        return _columns_table(records, fields, origin)
+        return _read_columns(records, fields, origin)
     if hasattr(records, "columns"):  # a data frame, of any library
         names = getattr(records, "column_names", records.columns)
-        return _columns_table({name: records[name] for name in names}, fields, origin)
-    if isinstance(records, list | tuple) and not (records and _is_row(records[0])):
+        return _read_columns({name: records[name] for name in names}, fields, origin)
+    is_sequence = isinstance(records, list | tuple)
+    if is_sequence and (len(records) == 0 or not _is_row(records[0])):
         return records_table(records if isinstance(records, list) else [*records], fields, origin)
-    if hasattr(records, "shape") or isinstance(records, list | tuple):
-        return _columns_table(_split_rows(records, origin), fields, origin)
+    if is_sequence or hasattr(records, "shape"):
+        return _read_columns(_split_rows(records, origin), fields, origin)
     raise InputError(
         f"{origin.source}: {origin.section} must be a list of dicts, columns or an array, "
         f"got {type(records).__name__}"
     )
 
 
-def _is_row(record: Any) -> bool:
+def _is_row(record: object) -> bool:
+    """Return whether an item of a list is a row of numbers, and not a dict."""
     if isinstance(record, list | tuple):
         return bool(record) and not isinstance(record[0], Mapping)
     return hasattr(record, "shape")
 
 
 def _split_rows(records: Any, origin: Origin) -> dict[str, Array]:
+    """Split the (N, 7) array that pycocotools' `loadRes` takes into columns."""
     rows = as_array(records, origin.source)
     if rows.size == 0:
         rows = rows.reshape(0, 7)
@@ -73,23 +76,21 @@ def _split_rows(records: Any, origin: Origin) -> dict[str, Array]:
         )
     image, score, category = rows[:, 0], rows[:, 5], rows[:, 6]
     for name, ids in ("image_id", image), ("category_id", category):
-        _refuse_rounded_ids(ids, getattr(records, "dtype", rows.dtype), name, origin)
+        _check_float_ids(ids, getattr(records, "dtype", rows.dtype), name, origin)
     return {"image_id": image, "bbox": rows[:, 1:5], "score": score, "category_id": category}
 
 
-def _columns_table(given: Mapping[str, Any], fields: Mapping[str, str], origin: Origin) -> Columns:
-    given = dict(given)
-    for names in _BOX_COLUMNS:
-        if "bbox" not in given and all(name in given for name in names):
-            sides = [as_array(_unboxed(given[name]), f"{origin.source}: {name}") for name in names]
-            _common_length(
-                {name: side.size for name, side in zip(names, sides, strict=True)}, origin
-            )
-            given["bbox"] = np.column_stack(sides)
-
-    parts = {
-        name: _column(given[name], name, fields[name], origin) for name in fields if name in given
-    }
+def _read_columns(given: Mapping[str, Any], fields: Mapping[str, str], origin: Origin) -> Columns:
+    """Copy those of the `given` columns that are among `fields`."""
+    given = _with_box_column(given, origin)
+    parts = {}
+    for name, kind in fields.items():
+        if name not in given:
+            continue
+        # `fields` lists the box before the fields that replace it.
+        if kind.endswith(IF_NO_BOX) and _has_all_boxes(parts.get("bbox")):
+            continue
+        parts[name] = _read_column(given[name], name, kind.removesuffix(IF_NO_BOX), origin)
     if given and not parts:
         raise InputError(f"{origin.source}: none of the columns {[*given]} is one of {[*fields]}")
     return Columns(
@@ -101,9 +102,24 @@ def _columns_table(given: Mapping[str, Any], fields: Mapping[str, str], origin: 
     )
 
 
-def _unboxed(column: Any) -> Any:
-    """pandas holds numbers as objects in a frame that is or began empty."""
-    return [*column] if str(getattr(column, "dtype", "")) == "object" else column
+def _has_all_boxes(boxes: Columns | None) -> bool:
+    return boxes is not None and boxes.lacking("bbox").size == 0
+
+
+def _with_box_column(given: Mapping[str, Any], origin: Origin) -> Mapping[str, Any]:
+    """Stack columns such as x, y, w and h into `bbox`, if that is not given."""
+    for names in _BOX_COLUMNS:
+        if "bbox" not in given and all(name in given for name in names):
+            parts = {name: _as_numbers(given[name], f"{origin.source}: {name}") for name in names}
+            _common_length({name: part.size for name, part in parts.items()}, origin)
+            return {**given, "bbox": np.column_stack(list(parts.values()))}
+    return given
+
+
+def _as_numbers(column: Any, name: str) -> Array:
+    # pandas holds numbers as objects in a frame that is empty, or began so.
+    holds_objects = str(getattr(column, "dtype", "")) == "object"
+    return as_array(list(column) if holds_objects else column, name)
 
 
 def _common_length(lengths: Mapping[str, int], origin: Origin) -> int:
@@ -112,8 +128,8 @@ def _common_length(lengths: Mapping[str, int], origin: Origin) -> int:
     return max(lengths.values(), default=0)
 
 
-def _column(values: Any, name: str, kind: str, origin: Origin) -> Columns:
-    """Copy one column into a table: whole where it is numeric, and otherwise value by value."""
+def _read_column(values: Any, name: str, kind: str, origin: Origin) -> Columns:
+    """Copy one column: all at once if it is a numeric array, and otherwise value by value."""
     if not isinstance(values, list | tuple):
         given_type, values = getattr(values, "dtype", None), to_numpy(values)
         if values.ndim == 0:
@@ -121,14 +137,14 @@ def _column(values: Any, name: str, kind: str, origin: Origin) -> Columns:
                 f"{origin.source}: {name} must be a column, with a value for each record"
             )
         if kind == "id" and values.ndim == 1:
-            _refuse_rounded_ids(values, given_type, name, origin)
+            _check_float_ids(values, given_type, name, origin)
         if values.size and (column := _numeric_column(values, kind)) is not None:
             return Columns(origin, len(values), {name: column})
     return Columns.from_core(reading.read_values([*values], {name: kind}), origin)
 
 
-def _refuse_rounded_ids(ids: Array, given_type: object, name: str, origin: Origin) -> None:
-    """A float type holds integers only up to a point, past which ids turn into their neighbours."""
+def _check_float_ids(ids: Array, given_type: object, name: str, origin: Origin) -> None:
+    """Raise InputError if ids are too large for their float type, which then merges neighbors."""
     if ids.dtype.kind != "f":
         return
     bits = 8 if "bfloat16" in str(given_type) else np.finfo(ids.dtype).nmant + 1
@@ -139,7 +155,8 @@ def _refuse_rounded_ids(ids: Array, given_type: object, name: str, origin: Origi
         )
 
 
-def _numeric_column(values: Array, kind: str) -> Any:
+def _numeric_column(values: Array, kind: str) -> Column | None:
+    """Copy an array as a column of this kind, or return None if its type or shape do not fit."""
     if values.dtype.kind not in ("biuf" if kind == "flag" else "iuf"):
         return None
     if kind == "numbers" and values.ndim > 1:
@@ -150,7 +167,7 @@ def _numeric_column(values: Array, kind: str) -> Any:
 
 
 def _encode_ids(values: Array) -> Ids | None:
-    """None for floats that are not all exact integers: read one by one, they give the error."""
+    """Encode whole numbers as ids. Return None for others, which get their error one by one."""
     with np.errstate(invalid="ignore"):
         whole = values.astype(np.int64)
     if not np.array_equal(whole, values):

@@ -5,23 +5,29 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from boxscore._utils.arrays import Floats
+from boxscore._utils.class_names import Names
 from boxscore._utils.errors import InputError, check_choice, warn
 from boxscore._utils.files import PathLike
 from boxscore.boxes.formats import BOX_FORMATS, convert_boxes
-from boxscore.detection.data.columns import Lists
+from boxscore.detection.data.columns import Column, Lists
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.formats.files import is_number, label_files, option, require_files
+from boxscore.detection.formats.files import (
+    check_one_split,
+    is_number,
+    label_files,
+    option,
+    require_files,
+)
 from boxscore.detection.formats.images import Size, describe_images, find_images
-from boxscore.detection.formats.labels import annotation_table, are_fractions
+from boxscore.detection.formats.labels import annotation_columns, are_fractions
+from boxscore.detection.formats.lines import LabeledNumbers, Lines, read_lines
 from boxscore.detection.formats.names import (
-    Names,
     as_categories,
     named_classes,
-    names_within,
     numbered_classes,
     read_names,
 )
-from boxscore.detection.formats.records import Records, Sheet, read_lines
+from boxscore.detection.formats.nearby import find_names
 
 
 def read_text(
@@ -36,13 +42,28 @@ def read_text(
     """Read a folder with a text file for each image, whose lines are `class [score] a b c d`.
 
     Args:
-        path: The folder, or one file.
+        path: The folder, or one file. Files in subfolders count.
         box_format: What the four numbers are: "xyxy", "xywh" or "cxcywh". It must be given.
         normalized: Whether they are fractions of the image's size. It must be given if they
             could be.
-        names: The names of numbered classes; by default those of the folder's `classes.txt`.
+        names: The names of numbered classes. By default they come from a file such as
+            `classes.txt`, in the folder or above it.
         image_folder: The images, for their sizes. Those without a text file have no objects.
         image_size: The width and height of every image, in place of those in their headers.
+
+    Returns:
+        The objects, or the detections if the lines have scores.
+
+    Raises:
+        InputError: If there are no text files, if a line is malformed, or if the numbers do not
+            fit `box_format` and `normalized`.
+
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "0007.txt").write_text("traffic light 0.9 240 120 400 360")
+    ...     len(read_text(folder, box_format="xyxy"))
+    1
     """
     if box_format is None:
         raise InputError(
@@ -50,84 +71,78 @@ def read_text(
             f"{option('box_format')}: {', '.join(BOX_FORMATS)}"
         )
     check_choice(box_format, "box_format", BOX_FORMATS)
-    files, listed = label_files(path, ".txt"), read_names(names)
+    files = label_files(path, ".txt")
     require_files(files, path, "text files")
-    worded = {name for name in listed.values() if " " in name}
-    records = _records(read_lines(path, files.values()), worded)
-    rows = _rows(records, worded)
+    check_one_split(files, path)
+    class_names = read_names(names)
+    multiword_names = {name for name in class_names.values() if " " in name}
+    records = _split_lines(read_lines(path, files.values()), multiword_names)
+    rows = _to_rows(records, multiword_names)
     _check_units(records, rows, normalized)
     boxes = convert_boxes(rows[:, -4:], box_format, "xywh")
-    is_inverted = (boxes[:, 2] < 0) | (boxes[:, 3] < 0)
-    if is_inverted.sum() > max(1, len(boxes) / 10):
-        records.refuse(
-            is_inverted,
-            f"read as {box_format}, this box has a negative size, as have {is_inverted.sum()} of "
-            f"{len(boxes)}. Check {option('box_format')}",
-        )
+    _check_box_format(records, boxes, box_format)
 
-    if (classes := numbered_classes(records)) is None:
-        classes = named_classes(records.labels, listed)
+    classes = numbered_classes(records)
+    if classes is None:
+        classes = named_classes(records.labels, class_names)
     else:
-        listed = listed or names_within(path)
-        _warn_if_names(records, listed)
-    scores = {"score": rows[:, 0].copy()} if rows.shape[1] == 5 else {}
+        class_names = class_names or find_names(path, classes)
+        _warn_if_numbers_are_names(records, class_names)
+    columns: dict[str, Column] = {"bbox": Lists.from_rows(boxes)}
+    if rows.shape[1] == 5:
+        columns["score"] = rows[:, 0].copy()
     return Dataset(
-        annotation_table(
-            records.origin, files, classes, {"bbox": Lists.from_rows(boxes), **scores}
-        ),
+        annotation_columns(records.origin, files, classes, columns),
         describe_images(path, files, find_images(image_folder), image_size),
-        as_categories(listed),
+        as_categories(class_names),
         "text",
         normalized,
     )
 
 
-def _records(lines: Sheet, worded: Collection[str]) -> Records:
-    """A class may have several words. If the last is a number, it must be among `worded`."""
-    box = np.maximum(lines.widths - 4, 1)
-    has_score = (box > 1) & lines.is_number(box - 1)
-    if worded:
-        before = lines.labels(0, box)
-        has_score &= before.look_up([words in worded for words in before.values]) == 0
-    return lines.records(0, box - has_score)
+def _split_lines(lines: Lines, multiword_names: Collection[str]) -> LabeledNumbers:
+    """Split each line into its class, which may be several words, and its numbers.
+
+    A number before the box is the score, unless it ends one of `multiword_names`, as in "type 2".
+    """
+    box_start = np.maximum(lines.widths - 4, 1)
+    has_score = (box_start > 1) & lines.is_number(box_start - 1)
+    if multiword_names:
+        before_box = lines.labels(0, box_start)
+        is_name = before_box.look_up([text in multiword_names for text in before_box.values])
+        has_score &= is_name == 0
+    return lines.records(0, box_start - has_score)
 
 
-def _rows(records: Records, worded: Collection[str]) -> Floats:
+def _to_rows(records: LabeledNumbers, multiword_names: Collection[str]) -> Floats:
+    """Return the numbers as shape (N, 4), or (N, 5) with the scores first."""
     layout = "a class, a score or none, and 4 numbers, with spaces between them"
-    is_long = [
-        " " in label and label not in worded and any(map(is_number, label.split()))
+    has_extra_number = [
+        " " in label and label not in multiword_names and any(map(is_number, label.split()))
         for label in map(str, records.labels.values)
     ]
-    records.refuse(
-        records.labels.look_up(is_long),
+    records.raise_if_any(
+        records.labels.look_up(has_extra_number),
         f"expected {layout}. A name with a number in it must be listed by {option('names')}",
     )
-    records.refuse(records.lengths < 4, f"expected {layout}")
+    records.raise_if_any(records.lengths < 4, f"expected {layout}")
     width = int(records.lengths[0]) if len(records.lengths) else 4
     return records.rows(width, f"{'a' if width == 5 else 'no'} score, as on the first line")
 
 
-def _warn_if_names(records: Records, names: Mapping[int, str]) -> None:
-    """Where names are digits, a class that is a number may be either."""
-    places = {name: number for number, name in names.items()}
-    words = [str(label) for label in records.labels.values]
-    if places.keys() >= {*words} and (moved := [w for w in words if places[w] != float(w)]):
-        warn(
-            f"{records.origin.source}: the classes were taken as places in the list of names, but "
-            f"they are all names too: {moved[0]} is at {places[moved[0]]}. If they are the names, "
-            "give no list"
-        )
-
-
-def _check_units(records: Records, rows: Floats, normalized: bool | None) -> None:
-    if not len(rows):
+def _check_units(records: LabeledNumbers, rows: Floats, normalized: bool | None) -> None:
+    """Check that the score comes first, and that the coordinates agree with `normalized`."""
+    if len(rows) == 0:
         return
     is_fraction = are_fractions(rows)
-    if rows.shape[1] == 5 and is_fraction[:, 4].all() and not is_fraction[:, :4].all(axis=0).any():
-        records.refuse(~is_fraction[:, 0], "the score seems to be last, but must follow the class")
-    is_fraction[:, :-4] = True
+    if rows.shape[1] == 5:
+        could_be_scores = is_fraction.all(axis=0)
+        if could_be_scores[4] and not could_be_scores[:4].any():
+            cause = "the score seems to be last, but must follow the class"
+            records.raise_if_any(~is_fraction[:, 0], cause)
+        is_fraction[:, 0] = True  # a score may be any number
     if normalized:
-        records.refuse_numbers(
+        records.raise_if_any_value(
             ~is_fraction.reshape(-1), f"with {option('normalized')}, coordinates run from 0 to 1"
         )
     elif normalized is None and is_fraction.all() and np.any(rows[:, -4:] % 1):
@@ -135,4 +150,29 @@ def _check_units(records: Records, rows: Floats, normalized: bool | None) -> Non
             f"{records.origin.source}: the coordinates all look like fractions of the image's "
             f"size. Say whether they are with {option('normalized')}; or, if these are YOLO's "
             f"files, use read_yolo (--truth-format yolo or --detections-format yolo)"
+        )
+
+
+def _check_box_format(records: LabeledNumbers, boxes_xywh: Floats, box_format: str) -> None:
+    """Raise InputError if so many boxes have a negative size that `box_format` must be wrong."""
+    is_inverted = (boxes_xywh[:, 2:] < 0).any(axis=1)
+    if is_inverted.sum() > max(1, len(boxes_xywh) / 10):
+        records.raise_if_any(
+            is_inverted,
+            f"read as {box_format}, this box has a negative size, as have {is_inverted.sum()} of "
+            f"{len(boxes_xywh)}. Check {option('box_format')}",
+        )
+
+
+def _warn_if_numbers_are_names(records: LabeledNumbers, class_names: Mapping[int, str]) -> None:
+    """Warn if the classes could also be read as names, which happens when names are digits."""
+    indices = {name: index for index, name in class_names.items()}
+    words = [str(label) for label in records.labels.values]
+    if not all(word in indices for word in words):
+        return
+    if ambiguous := [word for word in words if indices[word] != float(word)]:
+        warn(
+            f"{records.origin.source}: the classes were taken as indices into the list of names, "
+            f"but they are all names too: {ambiguous[0]} is at {indices[ambiguous[0]]}. If they "
+            "are the names, give no list"
         )

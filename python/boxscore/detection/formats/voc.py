@@ -2,42 +2,29 @@
 
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from boxscore._core import folders
-from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.class_names import Names
 from boxscore._utils.errors import InputError
-from boxscore._utils.files import PathLike
-from boxscore._utils.images import PHOTO_SUFFIXES
-from boxscore.detection.data.columns import Columns, Ids
+from boxscore._utils.files import PathLike, list_names, read_path_list, suffix_of
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.files import (
+    check_one_split,
     composed,
+    enter_subfolder,
     label_files,
     option,
-    read_utf8,
     require_files,
     subfolder,
-    suffix_of,
 )
-from boxscore.detection.formats.images import image_table
-from boxscore.detection.formats.labels import annotation_table, corner_boxes, read_class_files
-from boxscore.detection.formats.names import Names, as_categories, named_classes, read_names
-from boxscore.detection.formats.records import EMPTY, Sheet
+from boxscore.detection.formats.labels import read_class_files
+from boxscore.detection.formats.names import read_names
+from boxscore.detection.formats.voc_xml import read_annotations
 
-RESULT_FILE = r"(?:.*?_)??det_[^_]+_(.+)"
-"""Such as comp4_det_test_cat. The group is the class."""
+RESULT_FILE = re.compile(r"(?:.*?_)??det_[^_]+_(.+)")
+"""The stem of a file of results, such as comp4_det_test_cat. The group is the class."""
 
-_DOCUMENT = ("filename", "size/width", "size/height")
-_CORNERS = ("bndbox/xmin", "bndbox/ymin", "bndbox/xmax", "bndbox/ymax")
-_OBJECT = ("name", "difficult", "score", "confidence", *_CORNERS)
-"""The elements that are read. Those of an object's parts lie deeper, and are not."""
-_NAME, _FLAG, _SCORE, _CONFIDENCE, _XMIN = range(5)
-_FLAGS = {"": 0, "unspecified": 0, "false": 0, "true": 1}
+_USUAL_SPLITS = ("train", "val", "trainval", "test")
 
 
 def read_voc(
@@ -47,112 +34,93 @@ def read_voc(
 
     Args:
         path: A folder of XML files, a folder such as VOC2012 that holds `Annotations`, or a folder
-            of result files such as `comp4_det_test_cat.txt` or `cat.txt`; or one such file.
+            of result files such as `comp4_det_test_cat.txt` or `cat.txt`; or one such file. Files
+            in subfolders count.
         split: The XML files to read: a name in `ImageSets/Main`, such as "val", a file with a stem
             on each line, or "all".
         names: The list of classes, which also gives them numbers.
-    """
-    folder = subfolder(path, ["annotations"]) or path
-    if suffix_of(path) != ".txt" and (files := label_files(folder, ".xml")):
-        if split != "all":
-            files = _choose_split(files, folder, split)
-        return _read_annotations(path, files, read_names(names))
 
+    Returns:
+        The objects or detections. The id of an image is the stem of its file.
+
+    Raises:
+        InputError: If there are no such files, if one is malformed, or if the folder holds several
+            splits and none is chosen.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "comp4_det_val_cat.txt").write_text("000139 0.9 10 10 40 30")
+    ...     len(read_voc(folder))
+    1
+    """
+    if holds_annotations(path):
+        folder = enter_subfolder(path, "Annotations", ".xml")
+        files = _choose_split(label_files(folder, ".xml"), folder, split)
+        return read_annotations(path, files, read_names(names))
+
+    folder = enter_subfolder(path, "Annotations", ".txt")
     files = label_files(folder, ".txt")
     require_files(files, folder, "XML files or result files")
-    results = {stem: file for stem, file in files.items() if re.fullmatch(RESULT_FILE, stem)}
-    return read_class_files(path, results or files, RESULT_FILE, 4, read_names(names), "voc")
+    return read_class_files(path, files, RESULT_FILE, 4, read_names(names), "voc")
 
 
-def _choose_split(
-    files: dict[str, str], folder: PathLike, split: PathLike | None
-) -> dict[str, str]:
-    parent, name = os.path.split(os.path.abspath(folder))
-    if split is None and name.lower() != "annotations":
+def holds_annotations(path: PathLike) -> bool:
+    """Return whether a path stands for XML files, and not for text files."""
+    if not os.path.isdir(path):
+        return suffix_of(path) != ".txt"
+    if annotations := subfolder(path, "Annotations"):
+        return bool(list_names(annotations, [".xml"], nested=True))
+    if list_names(path, [".xml"]):
+        return True
+    if subfolder(path, "labels") or subfolder(path, "labelTxt"):
+        return False
+    return not label_files(path, ".txt", nested=False) and bool(label_files(path, ".xml"))
+
+
+def _choose_split(files: dict[str, str], folder: Path, split: PathLike | None) -> dict[str, str]:
+    """Keep the XML files of `folder` that belong to a split."""
+    if split == "all":
         return files
-    lists = Path(parent, "ImageSets", "Main")
     if split is None:
-        usual = [lists / f"{each}.txt" for each in ("train", "val", "trainval", "test")]
-        present = [file for file in usual if file.is_file()]
-        if any(files.keys() - _listed_stems(file) for file in present):
-            raise InputError(
-                f"{folder}: holds the images of several splits. Choose one with {option('split')}: "
-                f"{', '.join(file.stem for file in present)} or all"
-            )
+        _check_needs_no_split(files, folder)
         return files
-    file = lists / f"{split}.txt"
-    if not file.is_file():
+    lists = _lists_folder(folder)
+    split_file = lists / f"{split}.txt"
+    if not split_file.is_file():
         if not os.path.exists(split):
             raise InputError(f"split must be a file or name one in {lists}, got {str(split)!r}")
-        file = Path(split)
-    stems = _listed_stems(file)
+        split_file = Path(split)
+    stems = _read_stems(split_file)
     if not stems:
-        raise InputError(f"{file}: lists no images")
-    if lacking := [stem for stem in stems if stem not in files]:
-        raise InputError(f"{file}: lists {lacking[0]!r}, which has no XML file in {folder}")
+        raise InputError(f"{split_file}: lists no images")
+    if absent := [stem for stem in stems if stem not in files]:
+        raise InputError(f"{split_file}: lists {absent[0]!r}, which has no XML file in {folder}")
     return {stem: files[stem] for stem in stems}
 
 
-def _listed_stems(file: Path) -> list[str]:
-    return [stem for line in read_utf8(file).splitlines() if (stem := composed(line.strip()))]
+def _check_needs_no_split(files: dict[str, str], folder: Path) -> None:
+    """Raise InputError if scoring all the files would mix a dataset's splits."""
+    check_one_split(files, folder)
+    # The devkit's `Annotations` may be the folder itself, or lie below it as in VOCdevkit/VOC2007.
+    subfolders = {stem.rpartition("/")[0] for stem in files}
+    for relative in sorted({"", *subfolders}):
+        annotations = Path(os.path.abspath(folder / relative))
+        if annotations.name.lower() != "annotations":
+            continue
+        lists = [_lists_folder(annotations) / f"{name}.txt" for name in _USUAL_SPLITS]
+        lists = [file for file in lists if file.is_file()]
+        stems = label_files(annotations, ".xml").keys() if relative else files.keys()
+        if any(stems - _read_stems(file) for file in lists):
+            advice = f"Give {annotations.parent}, and choose" if relative else "Choose"
+            raise InputError(
+                f"{folder}: holds the images of several splits. {advice} one with "
+                f"{option('split')}: {', '.join(file.stem for file in lists)} or all"
+            )
 
 
-def _read_annotations(
-    source: PathLike, files: Mapping[str, str], names: Mapping[int, str]
-) -> Dataset:
-    paths = [*files.values()]
-    raw = folders.read_xml(paths, ("annotation", _DOCUMENT), ("object", _OBJECT))
-    documents, objects = (Sheet.from_core(each, source, "object", paths) for each in raw)
-    labels, columns = _objects(objects)
-    return Dataset(
-        annotation_table(objects.origin, files, named_classes(labels, names), columns),
-        _images(documents, [*files]),
-        as_categories(names),
-        "voc",
-    )
+def _lists_folder(annotations: Path) -> Path:
+    return Path(os.path.abspath(annotations)).parent / "ImageSets" / "Main"
 
 
-def _images(documents: Sheet, stems: list[str]) -> Columns:
-    """Only the extension comes from <filename>, which goes stale when files are renamed."""
-    codes, written = documents.labels(0, 1)
-    suffixes = ["." + str(written[code]).rpartition(".")[2] for code in codes.tolist()]
-    file_names = [
-        stem + suffix if suffix.lower() in PHOTO_SUFFIXES else ""
-        for stem, suffix in zip(stems, suffixes, strict=True)
-    ]
-    # A size that cannot be read is unknown, which matters only where it is needed.
-    sizes = documents.numbers.reshape(-1, len(_DOCUMENT))[:, 1:]
-    sizes = np.where((sizes > 0) & (sizes < 2**31), sizes, 0)
-    return image_table(documents.origin.source, stems, sizes, file_names)
-
-
-def _objects(objects: Sheet) -> tuple[Ids, dict[str, Any]]:
-    numbers = objects.numbers.reshape(-1, len(_OBJECT))
-    names, flags, scores, confidences = numbers.T[:_XMIN]
-    columns: dict[str, Any] = corner_boxes(_finite(objects, numbers[:, _XMIN:], _XMIN))
-    objects.origin.refuse(names == EMPTY, "has no <name>")
-    if not (is_number := np.isfinite(flags)).all():
-        codes, words = objects.labels(_FLAG, _FLAG + 1)
-        meanings = np.array([_FLAGS.get(str(word).lower(), np.nan) for word in words])
-        flags = _finite(objects, np.where(is_number, flags, meanings[codes]), _FLAG)
-    columns["difficult"] = flags.copy()
-    is_confidence = (scores == EMPTY) & (confidences != EMPTY)
-    if (is_confidence | (scores != EMPTY)).any():
-        chosen = np.where(is_confidence, confidences, scores)
-        columns["score"] = _finite(objects, chosen, np.where(is_confidence, _CONFIDENCE, _SCORE))
-    return objects.labels(_NAME, _NAME + 1), columns
-
-
-def _finite(objects: Sheet, numbers: Floats, cell: Array | int) -> Floats:
-    """Return `numbers`, which stand for each object's cells from `cell` on, if all are finite."""
-    if np.isfinite(numbers).all():
-        return numbers
-    rows = numbers.reshape(len(numbers), -1)
-    row, column = np.argwhere(~np.isfinite(rows))[0]
-    faulty = np.broadcast_to(cell, len(rows))[row] + column
-    parent, _, tag = _OBJECT[faulty].rpartition("/")
-    if rows[row, column] == EMPTY:
-        cause = f"has no <{tag}>" + (f" in a <{parent}>" if parent else ", as other objects have")
-    else:
-        cause = f"<{tag}>: {objects.why_not_finite(row, faulty)}"
-    raise InputError(f"{objects.origin.of(row)}: {cause}")
+def _read_stems(split_file: Path) -> list[str]:
+    return [composed(stem) for stem in read_path_list(split_file) if stem]

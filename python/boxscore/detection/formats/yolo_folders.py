@@ -1,147 +1,203 @@
 """Where a YOLO dataset keeps its images and labels, by Ultralytics' rules."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from boxscore._utils.errors import InputError
-from boxscore._utils.files import PathLike, list_files, list_names
+from boxscore._utils.class_names import number_names
+from boxscore._utils.errors import InputError, warn
+from boxscore._utils.files import PathLike, list_files, list_names, read_path_list, suffix_of
 from boxscore._utils.images import PHOTO_SUFFIXES
+from boxscore._utils.yaml_files import YAML_SUFFIXES, read_yaml
 from boxscore.detection.formats.files import (
     by_stem,
+    check_one_split,
     composed,
+    is_number,
     label_files,
     option,
-    read_utf8,
     require_files,
-    subfolder,
-    suffix_of,
 )
 from boxscore.detection.formats.images import find_images
-from boxscore.detection.formats.names import YAML_SUFFIXES, read_yaml
+from boxscore.detection.formats.nearby import may_describe_dataset
+from boxscore.detection.formats.yolo_shapes import parse_kpt_shape
 
 _SPLITS = ("train", "val", "validation", "test", "minival")
-_SPLIT_FOLDER = r"(?i)(train|val|valid|validation|test)\d*"
+_YAML_NULLS = ("", "~", "null", "Null", "NULL", "None")
 
 
 class Layout(NamedTuple):
-    """Files by stem."""
+    """The paths of label files and of images, each by stem."""
 
     labels: dict[str, str]
     images: dict[str, str]
 
 
 class Description(NamedTuple):
-    """A data.yaml."""
+    """A `data.yaml`. Every scalar in `content` is text, and keys without a value are left out."""
 
     file: Path
     content: dict[str, Any]
 
+    @classmethod
+    def read(cls, file: Path) -> "Description":
+        items = read_yaml(file).items()
+        return cls(file, {key: value for key, value in items if value and value not in _YAML_NULLS})
+
+    def class_names(self) -> dict[int, str]:
+        """Return `names` by class number, after checking it against the count `nc`."""
+        if "names" not in self.content:
+            return {}
+        names = number_names(self.content["names"], f"{self.file}: names")
+        count = self.content.get("nc")
+        if isinstance(count, str) and is_number(count) and float(count) != len(names):
+            raise InputError(f"{self.file}: nc is {count}, but there are {len(names)} names")
+        return names
+
+    def kpt_shape(self) -> tuple[int, int] | None:
+        """Return the number of keypoints and of values for each, if the labels are poses."""
+        if "kpt_shape" not in self.content:
+            return None
+        return parse_kpt_shape(self.content["kpt_shape"], str(self.file))
+
+    def sigmas(self) -> tuple[float, ...] | None:
+        """Return the OKS constant of each keypoint, if the file gives them."""
+        sigmas = self.content.get("kpt_oks_sigmas")
+        if sigmas is None:
+            return None
+        if isinstance(sigmas, list) and all(isinstance(s, str) and is_number(s) for s in sigmas):
+            return tuple(map(float, sigmas))
+        raise InputError(f"{self.file}: kpt_oks_sigmas must list a number for each keypoint")
+
 
 def find_description(path: PathLike) -> Description | None:
-    """The data.yaml that `path` is or holds. One without splits only lends a folder its names."""
+    """Return the `data.yaml` that `path` is, or the one in it that gives splits and classes."""
     if not os.path.isdir(path):
-        is_yaml = suffix_of(path) in YAML_SUFFIXES
-        return Description(Path(path), read_yaml(path)) if is_yaml else None
-    found = [
-        Description(file, content)
-        for file in list_files(path, YAML_SUFFIXES)
-        if (keys := (content := read_yaml(file)).keys()) & _SPLITS and keys & {"names", "nc"}
-    ]
-    if len(found) > 1:
-        first, second = (each.file.name for each in found[:2])
+        return Description.read(Path(path)) if suffix_of(path) in YAML_SUFFIXES else None
+    descriptions = []
+    for file in filter(may_describe_dataset, list_files(path, YAML_SUFFIXES)):
+        description = Description.read(file)
+        keys = description.content.keys()
+        if keys & _SPLITS and keys & {"names", "nc"}:
+            descriptions.append(description)
+    if len(descriptions) > 1:
+        first, second = (description.file.name for description in descriptions[:2])
         raise InputError(f"{path}: holds both {first} and {second}. Give one")
-    return found[0] if found else None
+    return descriptions[0] if descriptions else None
 
 
-def labels_folder(path: PathLike) -> Path:
-    return subfolder(path, ["labels"]) or Path(path)
+def is_empty_labels_folder(folder: PathLike) -> bool:
+    """Return whether this is what Ultralytics leaves when a model detects nothing."""
+    return Path(folder).name == "labels" and os.path.isdir(folder) and not os.listdir(folder)
 
 
-def folder_layout(path: PathLike, image_folder: PathLike | None) -> Layout:
-    """The images are in `image_folder`, in the labels' twin folder, or among the labels."""
-    folder = labels_folder(path)
-    labels = label_files(folder, ".txt", nested=True)
-    require_files(labels, folder, "label files")
-    inner = {stem.partition("/")[0] for stem in labels if "/" in stem}
-    if len(splits := sorted(name for name in inner if re.fullmatch(_SPLIT_FOLDER, name))) > 1:
-        raise InputError(f"{folder}: holds the splits {', '.join(splits)}. Give the folder of one")
+def folder_layout(folder: Path, image_folder: PathLike | None) -> Layout:
+    """List a folder of labels and its images.
+
+    The images are in `image_folder`, in the matching folder `images`, or among the labels.
+    """
+    labels = label_files(folder, ".txt")
+    if is_empty_labels_folder(folder):
+        warn(f"{folder}: the folder is empty, so there is nothing in any image")
+    else:
+        require_files(labels, folder, "label files")
+    check_one_split(labels, folder)
     if image_folder is not None or not folder.is_dir():
         return Layout(labels, find_images(image_folder))
-    for place in _twin(folder.absolute(), "labels", "images"), folder:
-        names = list_names(place, PHOTO_SUFFIXES, nested=True) if place.is_dir() else []
-        if (images := by_stem(place, names)).keys() & labels:
-            return Layout(labels, images)
+    for candidate in _swap_folder(folder.absolute(), "labels", "images"), folder:
+        if candidate.is_dir():
+            images = by_stem(candidate, list_names(candidate, PHOTO_SUFFIXES, nested=True))
+            if images.keys() & labels.keys():
+                return Layout(labels, images)
     return Layout(labels, {})
 
 
-def split_layout(file: Path, description: dict[str, Any], split: str | None) -> Layout:
-    """The images of a split, and the labels of those that have any."""
+def split_layout(description: Description, split: str | None) -> Layout:
+    """List the images of a split, and the label files of those that have one."""
+    file, content = description
     if split is None:
-        split = "validation" if "validation" in description and "val" not in description else "val"
-    entries = description.get(split)
-    entries = entries if isinstance(entries, list) else [entries]
-    if not entries or not all(entry and isinstance(entry, str) for entry in entries):
-        present = ", ".join(name for name in _SPLITS if description.get(name)) or "none"
-        raise InputError(
-            f"{file}: gives no path for the split {split!r}. Those that {option('split')} can "
-            f"choose are: {present}"
-        )
-    places = {_locate(entry, file, description.get("path")) for entry in dict.fromkeys(entries)}
-    paths = [image for place in sorted(places) for image in _images_at(place)]
+        split = "validation" if "validation" in content and "val" not in content else "val"
+    locations = {_locate(entry, description) for entry in _split_entries(description, split)}
+    paths = [image for location in sorted(locations) for image in _images_at(location)]
     if not paths:
         raise InputError(f"{file}: the split {split!r} has no images")
-    folders = {path.rpartition("/")[0] for path in paths}
-    root = Path(os.path.commonpath([*folders]))
-    start = len(os.path.join(root, ""))
-    images = by_stem(root, [path[start:] for path in paths])
 
-    labels: dict[str, str] = {}
-    for folder in sorted(folders):
-        twin, prefix = _twin(Path(folder), "images", "labels"), composed(f"{folder}/"[start:])
-        found = by_stem(twin, list_names(twin, [".txt"])) if twin.is_dir() else {}
-        labels |= {prefix + stem: path for stem, path in found.items() if prefix + stem in images}
+    # Stems start at the deepest folder that holds all the images.
+    folders = sorted({path.rpartition("/")[0] for path in paths})
+    root = Path(os.path.commonpath(folders))
+    root_length = len(os.path.join(root, ""))
+    images = by_stem(root, [path[root_length:] for path in paths])
+
+    labels = {}
+    for folder in folders:
+        label_folder = _swap_folder(Path(folder), "images", "labels")
+        if not label_folder.is_dir():
+            continue
+        prefix = composed(f"{folder}/"[root_length:])
+        for stem, path in by_stem(label_folder, list_names(label_folder, [".txt"])).items():
+            if prefix + stem in images:
+                labels[prefix + stem] = path
     if not labels:
-        twin = _twin(root, "images", "labels")
-        raise InputError(f"{file}: no image of the split {split!r} has a label file in {twin}")
+        expected = _swap_folder(root, "images", "labels")
+        raise InputError(f"{file}: no image of the split {split!r} has a label file in {expected}")
     return Layout(labels, images)
 
 
-def _locate(entry: str, file: Path, root: Any) -> Path:
-    """Find a split's entry. `path` often names another machine's folder, so it may be passed by."""
-    entry, here = entry.replace("\\", "/"), file.absolute().parent
+def _split_entries(description: Description, split: str) -> list[str]:
+    """Return the folders or lists of images that make up a split."""
+    entries = description.content.get(split)
+    if not isinstance(entries, list):
+        entries = [entries]
+    if not all(entry and isinstance(entry, str) for entry in entries):
+        present = ", ".join(name for name in _SPLITS if name in description.content) or "none"
+        raise InputError(
+            f"{description.file}: gives no path for the split {split!r}. Those that "
+            f"{option('split')} can choose are: {present}"
+        )
+    return list(dict.fromkeys(entries))
+
+
+def _locate(entry: str, description: Description) -> Path:
+    """Find an entry of a split, under the key `path` or else beside the file.
+
+    `path` often names a folder on the machine where the dataset was made.
+    """
+    entry = entry.replace("\\", "/")
+    here = description.file.absolute().parent
     roots = [here]
-    if root and isinstance(root, str):
+    if isinstance(root := description.content.get("path"), str):
         root = root.replace("\\", "/")
         roots = [here / root, Path(root), here.parent / root, here]
     # Roboflow writes ../valid/images for a folder that lies beside the file.
-    tried = [base / form for base in roots for form in (entry, entry.removeprefix("../"))]
-    for place in tried:
-        if os.path.exists(place):
-            return Path(os.path.abspath(place))
-    raise InputError(f"{file}: cannot find {entry!r}, which would be {os.path.abspath(tried[0])}")
+    candidates = [base / form for base in roots for form in (entry, entry.removeprefix("../"))]
+    for candidate in candidates:
+        if os.path.exists(candidate):
+            return Path(os.path.abspath(candidate))
+    expected = os.path.abspath(candidates[0])
+    raise InputError(f"{description.file}: cannot find {entry!r}, which would be {expected}")
 
 
-def _images_at(place: Path) -> Iterator[str]:
-    """Those in a folder, or those that a text file lists: in full, with slashes."""
-    if place.is_dir():
-        folder = place.as_posix()
-        yield from (f"{folder}/{name}" for name in list_names(place, PHOTO_SUFFIXES, nested=True))
+def _images_at(location: Path) -> Iterator[str]:
+    """Yield the images in a folder, or in a text file's list, as absolute paths with slashes."""
+    if location.is_dir():
+        for name in list_names(location, PHOTO_SUFFIXES, nested=True):
+            yield f"{location.as_posix()}/{name}"
         return
-    for number, line in enumerate(read_utf8(place).splitlines(), 1):
-        if not (name := line.strip().replace("\\", "/")):
+    for number, name in enumerate(read_path_list(location), 1):
+        if not name:
             continue
-        image = next((p for p in (place.parent / name, name) if os.path.isfile(p)), None)
+        image = next(filter(os.path.isfile, [os.path.join(location.parent, name), name]), None)
         if image is None or suffix_of(image) not in PHOTO_SUFFIXES:
-            raise InputError(f"{place}: line {number}: there is no image {name[:200]!r}")
+            raise InputError(f"{location}: line {number}: there is no image {name[:200]!r}")
         yield os.path.abspath(image).replace(os.sep, "/")
 
 
-def _twin(folder: Path, name: str, other: str) -> Path:
-    """`folder` with its last part that is `name` changed to `other`."""
-    parts = [*folder.parts]
-    if name in parts:
-        parts[-1 - parts[::-1].index(name)] = other
+def _swap_folder(path: Path, old: str, new: str) -> Path:
+    """Replace the last part of `path` that is `old`, as Ultralytics does to find labels."""
+    parts = list(path.parts)
+    for index in reversed(range(len(parts))):
+        if parts[index] == old:
+            parts[index] = new
+            break
     return Path(*parts)

@@ -1,4 +1,4 @@
-#include "io/columns/table.hpp"
+#include "io/columns/columns.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -18,6 +18,7 @@ void Column::seek(size_t row) {
       break;
     case FieldKind::number:
     case FieldKind::flag:
+    case FieldKind::rotation:
       numbers.resize(row, 0);
       break;
     case FieldKind::numbers:
@@ -30,12 +31,12 @@ void Column::seek(size_t row) {
   rows = row;
 }
 
-void Column::note_fault(size_t row, std::string found) {
-  if (!fault) fault = {row, std::move(found)};
+void Column::note_fault(size_t row, std::string description) {
+  if (!fault) fault = {row, std::move(description)};
 }
 
 void Column::append(const Column& other, size_t first_row) {
-  if (other.fault) note_fault(first_row + other.fault->row, other.fault->found);
+  if (other.fault) note_fault(first_row + other.fault->row, other.fault->description);
   if (other.rows == 0) return;
   seek(first_row);
   for (const int32_t row : other.missing) missing.push_back(static_cast<int32_t>(first_row + row));
@@ -48,6 +49,7 @@ void Column::append(const Column& other, size_t first_row) {
   extend(numbers, other.numbers);
   extend(text, other.text);
   if (kind == FieldKind::id) {
+    // Shifted by one, so that the code -1 of a missing id maps to itself.
     std::vector<int32_t> recode(other.ids.size() + 1, -1);
     for (size_t code = 0; code < other.ids.size(); ++code) {
       recode[code + 1] = ids.code(other.ids[code]);
@@ -82,32 +84,39 @@ void Column::clear() {
   fault.reset();
 }
 
-size_t Table::find(std::string_view name) const {
-  const auto is_named = [&](const Column& column) { return column.name == name; };
-  return std::find_if(columns.begin(), columns.end(), is_named) - columns.begin();
+Columns::Columns(const std::vector<Field>& fields) : columns_(fields.begin(), fields.end()) {
+  const auto replaces_box = [](const Field& field) { return field.replaces_box; };
+  if (std::any_of(fields.begin(), fields.end(), replaces_box)) replaced_box_ = find("bbox");
 }
 
-void Table::append(const Table& other) {
+size_t Columns::find(std::string_view name, bool replaces_box) const {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (columns_[i].name == name && columns_[i].replaces_box == replaces_box) return i;
+  }
+  return kNotFound;
+}
+
+void Columns::append(const Columns& other) {
   if (rows + other.rows > kMaxRows) throw_input_error("more than ", kMaxRows, " records");
-  for (size_t i = 0; i < columns.size(); ++i) columns[i].append(other.columns[i], rows);
+  for (size_t i = 0; i < columns_.size(); ++i) columns_[i].append(other.columns_[i], rows);
   rows += other.rows;
 }
 
-void Table::reserve_like(const Table& sample, double scale) {
-  for (size_t i = 0; i < columns.size(); ++i) columns[i].reserve_like(sample.columns[i], scale);
+void Columns::reserve_like(const Columns& sample, double scale) {
+  for (size_t i = 0; i < columns_.size(); ++i) columns_[i].reserve_like(sample.columns_[i], scale);
 }
 
-void Table::finish() {
-  for (Column& column : columns) {
+void Columns::finish() {
+  for (Column& column : columns_) {
     const bool has_values = column.missing.size() < column.rows;
     if (has_values) column.seek(rows);
     column.rows = has_values ? rows : 0;
   }
 }
 
-void Table::clear() {
+void Columns::clear() {
   rows = 0;
-  for (Column& column : columns) column.clear();
+  for (Column& column : columns_) column.clear();
 }
 
 }  // namespace boxscore

@@ -1,0 +1,71 @@
+#include "io/labels/cells.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <string>
+#include <string_view>
+
+#include "io/json/numbers.hpp"
+
+namespace boxscore::labels {
+namespace {
+
+constexpr double kNoNumber = std::numeric_limits<double>::quiet_NaN();
+constexpr double kNotFinite = std::numeric_limits<double>::infinity();
+
+// Removes the digits that `text` begins with, and returns them.
+std::string_view take_digits(std::string_view& text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
+bool equals_in_any_case(std::string_view text, std::string_view lower_case) {
+  return std::equal(text.begin(), text.end(), lower_case.begin(), lower_case.end(),
+                    [](char letter, char lower) { return (letter | 0x20) == lower; });
+}
+
+// Parses any cell. Numbers such as +1, .5, 5. and 007 are first respelled as JSON requires.
+double parse_any_cell(std::string_view cell) {
+  const double sign = cell.starts_with('-') ? -1 : 1;
+  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  for (const std::string_view word : {"nan", "inf", "infinity"}) {
+    if (equals_in_any_case(cell, word)) return kNotFinite;
+  }
+
+  std::string_view whole = take_digits(cell), fraction;
+  if (cell.starts_with('.')) {
+    cell.remove_prefix(1);
+    fraction = take_digits(cell);
+  }
+  const std::string_view exponent = cell;
+  if (whole.empty() && fraction.empty()) return kNoNumber;
+  if (!exponent.empty() && exponent[0] != 'e' && exponent[0] != 'E') return kNoNumber;
+  while (whole.starts_with('0')) whole.remove_prefix(1);
+
+  std::string text(whole.empty() ? "0" : whole);
+  text.append(".").append(fraction.empty() ? "0" : fraction).append(exponent);
+  const size_t size = text.size();
+  text.append(json::kPadding, '\0');
+  const json::ParsedNumber parsed = json::parse_any_number(text.data());
+  if (!parsed.is_valid || parsed.end != &text[size]) return kNoNumber;
+  return std::isinf(parsed.value) ? kNotFinite : sign * parsed.value;
+}
+
+}  // namespace
+
+void parse_cells(const char* first_cell, std::span<double> numbers) {
+  const char* cell = first_cell;
+  for (double& number : numbers) {
+    // Nearly every number is also valid JSON, and is parsed where it stands.
+    json::ParsedNumber parsed{};
+    if (json::is_digit(cell[*cell == '-' ? 1 : 0])) parsed = json::parse_number(cell);
+    const char* end = cell_end(parsed.is_valid ? parsed.end : cell);
+    const bool is_json = parsed.is_valid && parsed.end == end && std::isfinite(parsed.value);
+    number = is_json ? parsed.value : parse_any_cell({cell, end});
+    cell = end + 1;
+  }
+}
+
+}  // namespace boxscore::labels
