@@ -83,7 +83,7 @@ def _split_rows(records: Any, origin: Origin) -> dict[str, Array]:
 def _read_columns(given: Mapping[str, Any], fields: Mapping[str, str], origin: Origin) -> Columns:
     """Copy those of the `given` columns that are among `fields`."""
     given = _with_box_column(given, origin)
-    parts = {}
+    parts: dict[str, Columns] = {}
     for name, kind in fields.items():
         if name not in given:
             continue

@@ -136,8 +136,8 @@ def _check_units(records: LabeledNumbers, rows: Floats, normalized: bool | None)
         return
     is_fraction = are_fractions(rows)
     if rows.shape[1] == 5:
-        could_be_scores = is_fraction.all(axis=0)
-        if could_be_scores[4] and not could_be_scores[:4].any():
+        could_be_scores = [column.all() for column in is_fraction.T]
+        if could_be_scores[4] and not any(could_be_scores[:4]):
             cause = "the score seems to be last, but must follow the class"
             records.raise_if_any(~is_fraction[:, 0], cause)
         is_fraction[:, 0] = True  # a score may be any number
@@ -155,7 +155,7 @@ def _check_units(records: LabeledNumbers, rows: Floats, normalized: bool | None)
 
 def _check_box_format(records: LabeledNumbers, boxes_xywh: Floats, box_format: str) -> None:
     """Raise InputError if so many boxes have a negative size that `box_format` must be wrong."""
-    is_inverted = (boxes_xywh[:, 2:] < 0).any(axis=1)
+    is_inverted = (boxes_xywh[:, 2] < 0) | (boxes_xywh[:, 3] < 0)
     if is_inverted.sum() > max(1, len(boxes_xywh) / 10):
         records.raise_if_any(
             is_inverted,
