@@ -25,29 +25,11 @@ using Array = py::array_t<T, py::array::c_style>;
 template <class T>
 using Cast = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
-// As a parameter of type `Target`, an `Array` or a `Cast`, would take it. This is quicker for an
-// array that fits: for each such parameter, pybind11 first makes an empty array.
+// Converts `value` to `Target`, an `Array` or a `Cast`. If it already is one, this does not call
+// numpy, which matters in a loop over very many small arrays.
 template <class Target>
 Target take_as(const py::object& value) {
-  return Target::check_(value) ? py::reinterpret_borrow<Target>(value) : Target(value);
-}
-
-// Whether `value` is a C-contiguous, aligned array in native byte order, with one of these type
-// characters.
-inline bool is_readable_array(py::handle value, std::string_view types) {
-  if (!py::isinstance<py::array>(value)) return false;
-  const auto array = py::reinterpret_borrow<py::array>(value);
-  const py::dtype type = array.dtype();
-  return types.find(type.char_()) != std::string_view::npos &&
-         (type.byteorder() == '=' || type.byteorder() == '|') &&
-         (array.flags() & py::array::c_style) != 0 &&
-         (reinterpret_cast<uintptr_t>(array.data()) & (array.itemsize() - 1)) == 0;
-}
-
-// The same, and of no subclass: in a masked array, Python would see other values than the core.
-inline bool is_plain_array(py::handle value, std::string_view types) {
-  return py::type::of(value).is(py::module_::import("numpy").attr("ndarray")) &&
-         is_readable_array(value, types);
+  return py::isinstance<Target>(value) ? py::reinterpret_borrow<Target>(value) : Target(value);
 }
 
 // Returns the elements of an array, which must outlive the result.
@@ -103,7 +85,8 @@ auto without_gil(const Work& work) {
   return work();
 }
 
-// Winning the GIL back can take milliseconds, so a job of a few microseconds keeps it.
+// Releases the GIL only for a long job, because taking it back from a busy thread takes
+// milliseconds.
 template <class Work>
 auto without_gil_if(bool is_long, const Work& work) {
   return is_long ? without_gil(work) : work();

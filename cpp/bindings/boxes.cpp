@@ -1,6 +1,8 @@
-// The arguments have passed python/boxscore/boxes/checks.py. Each function is bound for float32
-// and for float64, and writes its result to `out`.
+// python/boxscore/boxes/checks.py prepares the arguments. The templates are bound for float32 and
+// for float64, and write any array that they compute to `out`.
 #include "boxes/boxes.hpp"
+
+#include <limits>
 
 #include "bindings/arrays.hpp"
 #include "bindings/submodules.hpp"
@@ -43,6 +45,13 @@ T* output_for_overlaps(Array<T>& out, const Array<T>& a, const Array<T>& b, size
   const size_t rows = a.size() / width;
   const size_t columns = b.size() / width;
   return output_of_size(out, paired ? rows : rows * columns);
+}
+
+// A limit beyond the range of T stands for its largest finite value.
+template <class T>
+bool are_within(const Array<T>& values, double limit) {
+  const auto bound = static_cast<T>(std::min<double>(limit, std::numeric_limits<T>::max()));
+  return geometry::box_functions<T>().are_within(values.data(), values.size(), bound);
 }
 
 template <class T>
@@ -94,6 +103,7 @@ Array<double> rotated_corners(const Array<double>& boxes) {
 
 template <class T>
 void bind_boxes_of_type(py::module_& module) {
+  module.def("are_within", are_within<T>);
   module.def("find_faults", find_box_faults<T>);
   module.def("convert", convert_box_format<T>);
   module.def("box_iou", box_iou<T>);

@@ -1,5 +1,9 @@
-// The arguments have passed python/boxscore/boxes/checks.py. Boxes are float32 or float64.
+// python/boxscore/boxes/checks.py prepares the arguments. Boxes and scores are float32 or float64.
 #include "boxes/suppression.hpp"
+
+#include <pybind11/stl.h>
+
+#include <optional>
 
 #include "bindings/arrays.hpp"
 #include "bindings/submodules.hpp"
@@ -8,13 +12,16 @@
 namespace boxscore::bindings {
 namespace {
 
-// `classes` is empty if all boxes are of one class.
-geometry::NmsInputs nms_inputs(size_t boxes, const Array<double>& scores,
-                               const Array<int64_t>& classes, double min_score, size_t max_output) {
-  return {.scores = view(scores, boxes, "scores"),
-          .classes = view(classes, classes.size() == 0 ? 0 : boxes, "idxs"),
-          .min_score = min_score,
-          .max_output = max_output};
+using OptionalClasses = std::optional<Array<int64_t>>;
+
+geometry::NmsInputs nms_inputs(size_t boxes, const py::array& scores, const OptionalClasses& idxs,
+                               double min_score, size_t max_output) {
+  const auto classes = idxs ? view(*idxs, boxes, "idxs") : std::span<const int64_t>();
+  const auto make = [&]<class T>(const Array<T>& typed) {
+    return geometry::make_nms_inputs(view(typed, boxes, "scores"), classes, min_score, max_output);
+  };
+  return scores.itemsize() == sizeof(float) ? make(Array<float>(scores))
+                                            : make(Array<double>(scores));
 }
 
 Array<int64_t> kept_indices(const Buffer<Keyed>& kept) {
@@ -32,34 +39,35 @@ Array<double> kept_scores(const Buffer<Keyed>& kept) {
 }
 
 template <class T>
-Array<int64_t> nms(const Array<T>& boxes_xyxy, const Array<double>& scores,
-                   const Array<int64_t>& classes, double min_score, size_t max_output,
+Array<int64_t> nms(const Array<T>& boxes_xyxy, const py::array& scores,
+                   const OptionalClasses& classes, double min_score, size_t max_output,
                    double iou_threshold, bool inclusive) {
-  const auto inputs = nms_inputs(boxes_xyxy.size() / 4, scores, classes, min_score, max_output);
+  auto inputs = nms_inputs(boxes_xyxy.size() / 4, scores, classes, min_score, max_output);
   const geometry::NmsThreshold threshold{iou_threshold, inclusive};
   return kept_indices(
-      without_gil([&] { return geometry::nms(boxes_xyxy.data(), inputs, threshold); }));
+      without_gil([&] { return geometry::nms(boxes_xyxy.data(), std::move(inputs), threshold); }));
 }
 
 template <class T>
-Array<int64_t> rotated_nms(const Array<T>& boxes, const Array<double>& scores,
-                           const Array<int64_t>& classes, double min_score, size_t max_output,
+Array<int64_t> rotated_nms(const Array<T>& boxes, const py::array& scores,
+                           const OptionalClasses& classes, double min_score, size_t max_output,
                            double iou_threshold, bool inclusive) {
-  const auto inputs = nms_inputs(boxes.size() / 5, scores, classes, min_score, max_output);
+  auto inputs = nms_inputs(boxes.size() / 5, scores, classes, min_score, max_output);
   const geometry::NmsThreshold threshold{iou_threshold, inclusive};
   return kept_indices(without_gil([&] {
-    return geometry::rotated_nms(geometry::quads_of_rows(view(boxes)), inputs, threshold);
+    return geometry::rotated_nms(geometry::quads_of_rows(view(boxes)), std::move(inputs),
+                                 threshold);
   }));
 }
 
 template <class T>
-py::tuple soft_nms(const Array<T>& boxes_xyxy, const Array<double>& scores,
-                   const Array<int64_t>& classes, double min_score, size_t max_output,
+py::tuple soft_nms(const Array<T>& boxes_xyxy, const py::array& scores,
+                   const OptionalClasses& classes, double min_score, size_t max_output,
                    bool is_gaussian, double iou_threshold, double sigma) {
-  const auto inputs = nms_inputs(boxes_xyxy.size() / 4, scores, classes, min_score, max_output);
+  auto inputs = nms_inputs(boxes_xyxy.size() / 4, scores, classes, min_score, max_output);
   const geometry::ScoreDecay decay{is_gaussian, iou_threshold, sigma};
   const Buffer<Keyed> kept =
-      without_gil([&] { return geometry::soft_nms(boxes_xyxy.data(), inputs, decay); });
+      without_gil([&] { return geometry::soft_nms(boxes_xyxy.data(), std::move(inputs), decay); });
   return py::make_tuple(kept_indices(kept), kept_scores(kept));
 }
 

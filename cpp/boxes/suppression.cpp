@@ -149,23 +149,11 @@ class RemainingBoxes {
   Buffer<NodeEntries> scratch_;
 };
 
-// Returns the boxes that score at least `min_score`, in input order, keyed by score.
-Buffer<Keyed> boxes_above_min_score(const NmsInputs& inputs) {
-  Buffer<Keyed> candidates(inputs.scores.size());
-  size_t count = 0;
-  for (uint32_t index = 0; index < inputs.scores.size(); ++index) {
-    const double score = inputs.scores[index];
-    if (score >= inputs.min_score) candidates[count++] = {key_of_score(score), index};
-  }
-  candidates.resize(count);
-  return candidates;
-}
-
 // Calls `select(ranked, kept)` with the boxes of each class by descending score. `select` appends
 // those that it keeps to `kept`. Returns the kept boxes of all classes by descending score.
 template <class Select>
-Buffer<Keyed> select_by_class(const NmsInputs& inputs, const Select& select) {
-  Buffer<Keyed> candidates = boxes_above_min_score(inputs);
+Buffer<Keyed> select_by_class(NmsInputs& inputs, const Select& select) {
+  Buffer<Keyed>& candidates = inputs.candidates;
   Buffer<Keyed> kept;
   kept.reserve(candidates.size());
   if (inputs.classes.empty()) {
@@ -207,7 +195,7 @@ struct QueueEntry {
 };
 
 template <class Shapes>
-Buffer<Keyed> suppress(const Shapes& shapes, const NmsInputs& inputs, NmsThreshold threshold) {
+Buffer<Keyed> suppress(const Shapes& shapes, NmsInputs& inputs, NmsThreshold threshold) {
   const auto limit = limit_of<typename Shapes::Real>(threshold);
   // Every IoU exceeds a negative limit, even an IoU of 0, which the tree would not report.
   const size_t max_kept = std::min(inputs.max_output, limit < 0 ? 1 : SIZE_MAX);
@@ -225,19 +213,18 @@ Buffer<Keyed> suppress(const Shapes& shapes, const NmsInputs& inputs, NmsThresho
 }  // namespace
 
 template <class T>
-Buffer<Keyed> nms(const T* boxes_xyxy, const NmsInputs& inputs, NmsThreshold threshold) {
+Buffer<Keyed> nms(const T* boxes_xyxy, NmsInputs inputs, NmsThreshold threshold) {
   return suppress(UprightBoxes<T>{boxes_xyxy}, inputs, threshold);
 }
 
-Buffer<Keyed> rotated_nms(std::span<const Quad> quads, const NmsInputs& inputs,
-                          NmsThreshold threshold) {
+Buffer<Keyed> rotated_nms(std::span<const Quad> quads, NmsInputs inputs, NmsThreshold threshold) {
   return suppress(Quads{quads}, inputs, threshold);
 }
 
 // The queue is not updated when a score is lowered. Instead, an entry that reaches the top with an
 // outdated score is pushed again with its current one. That is correct because scores only fall.
 template <class T>
-Buffer<Keyed> soft_nms(const T* boxes_xyxy, const NmsInputs& inputs, ScoreDecay decay) {
+Buffer<Keyed> soft_nms(const T* boxes_xyxy, NmsInputs inputs, ScoreDecay decay) {
   const T limit = decay.is_gaussian ? 0 : limit_of<T>({decay.iou_threshold, false});
   RemainingBoxes<UprightBoxes<T>> remaining({boxes_xyxy});
   return select_by_class(inputs, [&](std::span<const Keyed> ranked, Buffer<Keyed>& kept) {
@@ -269,9 +256,9 @@ Buffer<Keyed> soft_nms(const T* boxes_xyxy, const NmsInputs& inputs, ScoreDecay 
   });
 }
 
-template Buffer<Keyed> nms(const float*, const NmsInputs&, NmsThreshold);
-template Buffer<Keyed> nms(const double*, const NmsInputs&, NmsThreshold);
-template Buffer<Keyed> soft_nms(const float*, const NmsInputs&, ScoreDecay);
-template Buffer<Keyed> soft_nms(const double*, const NmsInputs&, ScoreDecay);
+template Buffer<Keyed> nms(const float*, NmsInputs, NmsThreshold);
+template Buffer<Keyed> nms(const double*, NmsInputs, NmsThreshold);
+template Buffer<Keyed> soft_nms(const float*, NmsInputs, ScoreDecay);
+template Buffer<Keyed> soft_nms(const double*, NmsInputs, ScoreDecay);
 
 }  // namespace boxscore::geometry

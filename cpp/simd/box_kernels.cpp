@@ -6,12 +6,11 @@ namespace boxscore::simd {
 namespace {
 
 template <class T>
-size_t find_beyond(const T* values, size_t count, T limit) {
+bool are_within(const T* values, size_t count, T limit) {
   for (size_t at = 0; at < count; at += kLanes<T>) {
-    const uint64_t faults = bits(~(abs(load_some(values + at, count - at)) <= limit));
-    if (faults != 0) return at + __builtin_ctzll(faults);
+    if (bits(~(abs(load_some(values + at, count - at)) <= limit)) != 0) return false;
   }
-  return count;
+  return true;
 }
 
 // A box along one axis. The two values that its format stores are copied exactly.
@@ -52,23 +51,26 @@ inline auto is_valid_coordinate(Vec<T> values) {
   return abs(values) <= static_cast<T>(kLargestCoordinate);
 }
 
+// `ahead` is loaded two numbers after `values`. So in the lanes where `values` holds the first two
+// numbers of a box, `ahead` holds its last two, and no shuffle is needed to get its sides.
 template <class T>
 BoxFaults find_faults(const T* boxes, size_t count, BoxFormat format) {
   using V = Vec<T>;
+  constexpr size_t kStep = kLanes<T> < 4 ? 4 : kLanes<T>;
   auto are_valid = V{} == 0;
   V shortest_side{};
-  const auto inspect = [&](V front, V back) {
-    are_valid &= is_valid_coordinate<T>(front) & is_valid_coordinate<T>(back);
-    const Extent<V> axes = extent(format, halves<0>(front, back), halves<1>(front, back));
-    shortest_side = min(shortest_side, axes.size);
+  const auto inspect = [&](V values, V ahead) {
+    are_valid &= is_valid_coordinate<T>(values);
+    if constexpr (kLanes<T> < kStep) are_valid &= is_valid_coordinate<T>(ahead);
+    shortest_side = min(shortest_side, extent(format, values, ahead).size);
   };
   const size_t size = 4 * count;
   size_t at = 0;
-  for (; at + 2 * kLanes<T> <= size; at += 2 * kLanes<T>) {
-    inspect(load(boxes + at), load(boxes + at + kLanes<T>));
-  }
-  inspect(load_part(boxes, at, size), load_part(boxes, at + kLanes<T>, size));
-  return {bits(~are_valid) != 0, bits(shortest_side < 0) != 0};
+  for (; at + kStep < size; at += kStep) inspect(load(boxes + at), load(boxes + at + 2));
+  inspect(load_part(boxes, at, size), load_part(boxes, at + 2, size));
+
+  constexpr uint64_t kFirstTwoOfEachBox = 0x3333;
+  return {bits(~are_valid) != 0, (bits(shortest_side < 0) & kFirstTwoOfEachBox) != 0};
 }
 
 template <class T>
@@ -210,7 +212,7 @@ void overlap_pairs(OverlapKind kind, BoxFormat format, const T* a, const T* b, s
 }
 
 template <class T>
-constexpr BoxFunctions<T> kFunctions{find_beyond<T>, find_faults<T>, convert<T>, overlap_tile<T>,
+constexpr BoxFunctions<T> kFunctions{are_within<T>, find_faults<T>, convert<T>, overlap_tile<T>,
                                      overlap_pairs<T>};
 
 }  // namespace

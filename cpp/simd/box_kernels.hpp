@@ -24,9 +24,8 @@ struct BoxFunctions {
   // A matrix is filled in tiles. The boxes of a tile's columns fit in the first-level cache.
   static constexpr size_t kTileRows = 128, kTileColumns = 2048 / sizeof(T);
 
-  // Returns the index of the first value that is NaN or larger in magnitude than `limit`, or
-  // `count`.
-  size_t (*find_beyond)(const T* values, size_t count, T limit);
+  // Returns whether no value is NaN or larger in magnitude than `limit`.
+  bool (*are_within)(const T* values, size_t count, T limit);
 
   BoxFaults (*find_faults)(const T* boxes, size_t count, BoxFormat format);
 

@@ -3,6 +3,9 @@ from boxscore._utils.arrays import Array, Floats
 
 LARGEST_COORDINATE: float
 
+def are_within(values: Array, limit: float, /) -> bool:
+    """Return whether all values are finite, and at most `limit` in magnitude."""
+
 def find_faults(boxes: Array, box_format: str, /) -> tuple[bool, bool]:
     """Return whether any coordinate is invalid, and whether any side is negative."""
 

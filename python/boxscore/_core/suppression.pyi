@@ -1,12 +1,12 @@
-# Arrays are C-contiguous. Boxes are float32 or float64. `classes` is empty for one class.
+# Arrays are C-contiguous. Boxes and scores are float32 or float64, and classes are int64.
 from boxscore._utils.arrays import Array, Floats
 
 MAX_BOXES: int
 
 def nms(
     boxes: Array,
-    scores: Floats,
-    classes: Array,
+    scores: Array,
+    classes: Array | None,
     min_score: float,
     max_output: int,
     iou_threshold: float,
@@ -15,8 +15,8 @@ def nms(
 ) -> Array: ...
 def rotated_nms(
     boxes: Array,
-    scores: Floats,
-    classes: Array,
+    scores: Array,
+    classes: Array | None,
     min_score: float,
     max_output: int,
     iou_threshold: float,
@@ -25,8 +25,8 @@ def rotated_nms(
 ) -> Array: ...
 def soft_nms(
     boxes: Array,
-    scores: Floats,
-    classes: Array,
+    scores: Array,
+    classes: Array | None,
     min_score: float,
     max_output: int,
     is_gaussian: bool,

@@ -41,7 +41,7 @@ def as_array(value: object, name: str) -> Array:
 def as_floats(value: object, name: str) -> Array:
     """Keep float32 and float64; widen half precision to float32 and the rest to float64."""
     array = as_array(value, name)
-    if array.dtype in (np.float32, np.float64):
+    if array.dtype.type in (np.float32, np.float64):
         return array
     return array.astype(np.float32 if array.dtype == np.float16 else np.float64)
 

@@ -1,11 +1,12 @@
 """Check the arguments of the box functions, and convert them to what the core takes."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
 
-from boxscore._core.boxes import LARGEST_COORDINATE, find_faults
+from boxscore._core.boxes import LARGEST_COORDINATE, are_within, find_faults
 from boxscore._core.suppression import MAX_BOXES
 from boxscore._utils.arrays import (
     Array,
@@ -15,7 +16,7 @@ from boxscore._utils.arrays import (
     check_all,
     check_finite,
 )
-from boxscore._utils.errors import InputError, check_choice, warn
+from boxscore._utils.errors import InputError, as_count, check_choice, warn
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 
@@ -51,7 +52,8 @@ def as_upright_boxes(value: ArrayLike, name: str, box_format: str) -> Array:
 def as_rotated_boxes(value: ArrayLike, name: str) -> Array:
     """Return (N, 5) boxes of cx, cy, w, h and an angle."""
     boxes = as_rows(value, name, 5)
-    check_coordinates(boxes, name)
+    if not are_within(boxes, LARGEST_COORDINATE):
+        check_coordinates(boxes, name)
     return boxes
 
 
@@ -83,9 +85,10 @@ def warn_if_degrees(angles: Array) -> None:
 
 def as_scores(value: ArrayLike, count: int) -> Array:
     """Return one finite score for each of `count` boxes."""
-    scores = as_floats(value, "scores")
+    scores = np.asarray(as_floats(value, "scores"), order="C")
     _check_one_for_each_box(scores, "scores", count)
-    check_finite(scores, "scores")
+    if not are_within(scores, math.inf):
+        check_finite(scores, "scores")
     return scores
 
 
@@ -104,7 +107,7 @@ def _check_one_for_each_box(array: Array, name: str, count: int) -> None:
 def as_number(value: Any, name: str, low: float, high: float, expectation: str) -> float:
     """Return an option that must be a number from `low` to `high`. A scalar tensor will do."""
     try:
-        number = math.nan if isinstance(value, str | bytes) else float(value)
+        number = math.nan if isinstance(value, str) else float(value)
     except (TypeError, ValueError, RuntimeError, OverflowError):
         number = math.nan
     if not low <= number <= high:
@@ -115,6 +118,20 @@ def as_number(value: Any, name: str, low: float, high: float, expectation: str) 
 def as_iou_threshold(value: float) -> float:
     """Return an IoU threshold."""
     return as_number(value, "iou_threshold", 0, 1, "a number from 0 to 1")
+
+
+def as_min_score(score_threshold: float | None) -> float:
+    """Return the lowest score that is kept."""
+    if score_threshold is None:
+        return -math.inf
+    return as_number(score_threshold, "score_threshold", -math.inf, math.inf, "a number or None")
+
+
+def as_max_output(max_output: int | None) -> int:
+    """Return the most boxes that are kept."""
+    if max_output is None:
+        return sys.maxsize
+    return min(as_count(max_output, "max_output", least=0), sys.maxsize)
 
 
 def as_output(out: Array | None, a: Array, b: Array, *, paired: bool) -> Array:

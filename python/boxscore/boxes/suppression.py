@@ -1,14 +1,10 @@
 """Non-maximum suppression (NMS) of upright and rotated boxes."""
 
-import math
 import sys
-from typing import NamedTuple
-
-import numpy as np
 
 from boxscore._core import suppression as _core
-from boxscore._utils.arrays import Array, ArrayLike, Floats, check_all
-from boxscore._utils.errors import as_count, check_choice
+from boxscore._utils.arrays import Array, ArrayLike, check_all
+from boxscore._utils.errors import check_choice
 from boxscore.boxes import checks
 from boxscore.boxes.formats import convert_boxes
 
@@ -48,8 +44,10 @@ def nms(
     """
     boxes = _as_xyxy(boxes, box_format)
     scores = checks.as_scores(scores, len(boxes))
-    inputs = _nms_inputs(scores, None, score_threshold, max_output)
-    return _core.nms(boxes, *inputs, checks.as_iou_threshold(iou_threshold), bool(inclusive))
+    min_score = checks.as_min_score(score_threshold)
+    max_output = checks.as_max_output(max_output)
+    iou_threshold = checks.as_iou_threshold(iou_threshold)
+    return _core.nms(boxes, scores, None, min_score, max_output, iou_threshold, bool(inclusive))
 
 
 def batched_nms(
@@ -87,8 +85,10 @@ def batched_nms(
     boxes = _as_xyxy(boxes, box_format)
     scores = checks.as_scores(scores, len(boxes))
     classes = checks.as_classes(idxs, len(boxes))
-    inputs = _nms_inputs(scores, classes, score_threshold, max_output)
-    return _core.nms(boxes, *inputs, checks.as_iou_threshold(iou_threshold), bool(inclusive))
+    min_score = checks.as_min_score(score_threshold)
+    max_output = checks.as_max_output(max_output)
+    iou_threshold = checks.as_iou_threshold(iou_threshold)
+    return _core.nms(boxes, scores, classes, min_score, max_output, iou_threshold, bool(inclusive))
 
 
 def rotated_nms(
@@ -125,9 +125,12 @@ def rotated_nms(
     checks.warn_if_degrees(boxes[:, 4])
     scores = checks.as_scores(scores, len(boxes))
     classes = None if idxs is None else checks.as_classes(idxs, len(boxes))
-    inputs = _nms_inputs(scores, classes, score_threshold, max_output)
+    min_score = checks.as_min_score(score_threshold)
+    max_output = checks.as_max_output(max_output)
     iou_threshold = checks.as_iou_threshold(iou_threshold)
-    return _core.rotated_nms(boxes, *inputs, iou_threshold, bool(inclusive))
+    return _core.rotated_nms(
+        boxes, scores, classes, min_score, max_output, iou_threshold, bool(inclusive)
+    )
 
 
 def soft_nms(
@@ -175,41 +178,12 @@ def soft_nms(
     scores = checks.as_scores(scores, len(boxes))
     check_all(scores >= 0, scores, "scores", "no negative numbers")
     classes = None if idxs is None else checks.as_classes(idxs, len(boxes))
-    inputs = _nms_inputs(scores, classes, score_threshold, max_output)
-    kept, lowered = _core.soft_nms(boxes, *inputs, method == "gaussian", iou_threshold, sigma)
+    min_score = checks.as_min_score(score_threshold)
+    max_output = checks.as_max_output(max_output)
+    kept, lowered = _core.soft_nms(
+        boxes, scores, classes, min_score, max_output, method == "gaussian", iou_threshold, sigma
+    )
     return kept, lowered.astype(scores.dtype, copy=False)
-
-
-class _NmsInputs(NamedTuple):
-    """The arguments that follow the boxes in each of the core's functions."""
-
-    scores: Floats
-    classes: Array  # Empty if all boxes are of one class.
-    min_score: float
-    max_output: int
-
-
-def _nms_inputs(
-    scores: Array, classes: Array | None, score_threshold: float | None, max_output: int | None
-) -> _NmsInputs:
-    limit = sys.maxsize if max_output is None else as_count(max_output, "max_output", least=0)
-    return _NmsInputs(
-        scores=np.ascontiguousarray(scores, np.float64),
-        classes=np.empty(0, np.int64) if classes is None else classes,
-        min_score=_min_score(score_threshold, scores),
-        max_output=min(limit, sys.maxsize),
-    )
-
-
-def _min_score(score_threshold: float | None, scores: Array) -> float:
-    """Round the threshold to the dtype of the scores, so that a float32 0.7 reaches 0.7."""
-    if score_threshold is None:
-        return -math.inf
-    threshold = checks.as_number(
-        score_threshold, "score_threshold", -math.inf, math.inf, "a number or None"
-    )
-    with np.errstate(over="ignore"):
-        return float(scores.dtype.type(threshold))
 
 
 def _as_xyxy(boxes: ArrayLike, box_format: str) -> Array:
