@@ -43,11 +43,7 @@ def nms(
     array([1, 2])
     """
     boxes = _as_xyxy(boxes, box_format)
-    scores = checks.as_scores(scores, len(boxes))
-    min_score = checks.as_min_score(score_threshold)
-    max_output = checks.as_max_output(max_output)
-    iou_threshold = checks.as_iou_threshold(iou_threshold)
-    return _core.nms(boxes, scores, None, min_score, max_output, iou_threshold, bool(inclusive))
+    return _suppress(boxes, scores, None, iou_threshold, score_threshold, max_output, inclusive)
 
 
 def batched_nms(
@@ -83,12 +79,8 @@ def batched_nms(
     array([1, 2])
     """
     boxes = _as_xyxy(boxes, box_format)
-    scores = checks.as_scores(scores, len(boxes))
     classes = checks.as_classes(idxs, len(boxes))
-    min_score = checks.as_min_score(score_threshold)
-    max_output = checks.as_max_output(max_output)
-    iou_threshold = checks.as_iou_threshold(iou_threshold)
-    return _core.nms(boxes, scores, classes, min_score, max_output, iou_threshold, bool(inclusive))
+    return _suppress(boxes, scores, classes, iou_threshold, score_threshold, max_output, inclusive)
 
 
 def rotated_nms(
@@ -123,14 +115,8 @@ def rotated_nms(
     """
     boxes = checks.as_rotated_boxes(boxes, "boxes")
     checks.warn_if_degrees(boxes[:, 4])
-    scores = checks.as_scores(scores, len(boxes))
     classes = None if idxs is None else checks.as_classes(idxs, len(boxes))
-    min_score = checks.as_min_score(score_threshold)
-    max_output = checks.as_max_output(max_output)
-    iou_threshold = checks.as_iou_threshold(iou_threshold)
-    return _core.rotated_nms(
-        boxes, scores, classes, min_score, max_output, iou_threshold, bool(inclusive)
-    )
+    return _suppress(boxes, scores, classes, iou_threshold, score_threshold, max_output, inclusive)
 
 
 def soft_nms(
@@ -184,6 +170,28 @@ def soft_nms(
         boxes, scores, classes, min_score, max_output, method == "gaussian", iou_threshold, sigma
     )
     return kept, lowered.astype(scores.dtype, copy=False)
+
+
+def _suppress(
+    boxes: Array,
+    scores: ArrayLike,
+    classes: Array | None,
+    iou_threshold: float,
+    score_threshold: float | None,
+    max_output: int | None,
+    inclusive: bool,
+) -> Array:
+    """Check the remaining arguments, and run NMS on checked xyxy or rotated boxes."""
+    suppress = _core.nms if boxes.shape[1] == 4 else _core.rotated_nms
+    return suppress(
+        boxes,
+        checks.as_scores(scores, len(boxes)),
+        classes,
+        checks.as_min_score(score_threshold),
+        checks.as_max_output(max_output),
+        checks.as_iou_threshold(iou_threshold),
+        bool(inclusive),
+    )
 
 
 def _as_xyxy(boxes: ArrayLike, box_format: str) -> Array:
