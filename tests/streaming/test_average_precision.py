@@ -93,6 +93,11 @@ def test_an_untrained_model_scores_zero():
     assert figures["map_per_class"].tolist() == [0, -1]
 
 
+def test_labels_beyond_int32_are_kept():
+    figures = scored([{**PRED, "labels": [2**40]}], [{**TRUTH, "labels": [2**40]}]).compute()
+    assert (figures["mar_1"], figures["classes"].tolist()) == (1, [2**40])
+
+
 def test_images_may_differ_in_types_and_optional_keys():
     preds, target = as_images(*make_scene(1))
     for image in *preds, *target:
@@ -129,7 +134,7 @@ def test_the_batch_is_copied_and_left_alone():
         ({"masks": None}, {}, r"preds\[1\]: the key 'masks' is missing"),
         ({"boxes": [[*BOX, 1]]}, {}, r"boxes must have shape \(1, 4\), .* got \(1, 5\)"),
         ({"boxes": [BOX, BOX[:2]]}, {}, r"preds\[1\]: boxes must be a rectangular array"),
-        ({}, {"boxes": [[0, 0, np.nan, 1]]}, r"target\[1\]: .* got nan at boxes\[0\]"),
+        ({}, {"boxes": [[0, 0, np.nan, 1]]}, r"target\[1\]: .* got nan at boxes\[0, 2\]"),
         ({}, {"boxes": [[0, 0, 1, np.inf]]}, r"target\[1\]: boxes must hold finite numbers"),
         ({}, {"masks": np.full((1, 4, 5), np.nan)}, r"target\[1\]: masks must hold whole numbers"),
         ({"scores": [1, 1]}, {}, r"scores must have shape \(1,\), one for each label"),
@@ -137,7 +142,6 @@ def test_the_batch_is_copied_and_left_alone():
         ({"labels": [0.5]}, {}, r"preds\[1\]: labels must hold whole numbers"),
         ({"labels": ["cat"]}, {}, r"labels must hold numbers"),
         ({"labels": [[1]]}, {}, r"labels must have shape \(N,\)"),
-        ({}, {"labels": [2**31]}, r"target\[1\]: labels must fit in int32"),
         ({}, {"iscrowd": 0}, r"iscrowd must have shape \(1,\)"),
         ({}, {"area": [np.nan]}, r"area must hold finite numbers"),
         ({"masks": np.full((1, 4, 5), 0.7)}, {}, r"preds\[1\]: masks must hold whole numbers"),
@@ -174,7 +178,9 @@ def test_bad_lists(preds, target, message):
     "option",
     [
         {"box_format": "yxyx"},
-        {"iou_type": "keypoints"},
+        {"iou_type": "boundary"},
+        {"iou_type": ("bbox", "rotated")},
+        {"sigmas": [0.1]},
         {"iou_type": ()},
         {"iou_thresholds": [50]},
         {"rec_thresholds": [0.5, 0.2]},
@@ -228,7 +234,7 @@ def test_two_images_may_not_share_an_id():
     assert metric.result().protocol["images"] == 1
 
 
-@pytest.mark.parametrize(("dtype", "most_bytes"), [("f4", 32), ("f8", 56)])
+@pytest.mark.parametrize(("dtype", "most_bytes"), [("f4", 48), ("f8", 72)])
 def test_bytes_of_state_for_a_box(dtype, most_bytes):
     detections = {
         "boxes": np.ones((100, 4), dtype),

@@ -63,6 +63,21 @@ def test_collapsed_inverted_and_huge_boxes_score_zero(box):
     assert scored([pred], [TARGET], box_format="xyxy").compute()["map"] == 0
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"iou_type": ("bbox", "segm")},
+        {"average": "micro", "class_metrics": True},
+        {"iou_type": ("segm", "bbox"), "average": "micro", "class_metrics": True},
+    ],
+)
+def test_several_evaluations_give_one_warning(options):
+    masks = np.ones((2, 4, 5), bool)
+    pred = {"boxes": [[np.nan] * 4, BOX], "masks": masks, "scores": [np.nan, 1], "labels": [1, 1]}
+    _, message = figures_and_warning(scored([pred], [{**TARGET, "masks": masks[:1]}], **options))
+    assert "1 in all" in message
+
+
 def test_padding_is_found_among_nans():
     preds = [{"boxes": [[np.nan, 0, 9, x]], "scores": [np.nan], "labels": [1]} for x in (1, 2, 3)]
     target = [{"boxes": [BOX], "labels": [1]}] * 2

@@ -1,50 +1,65 @@
-"""Check the dicts of a batch, and pack each image into the little that must be kept of it."""
+"""Check the dicts of a batch, and copy the little that must be kept of each image."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from boxscore._core import streaming as core
-from boxscore._utils.arrays import Array, as_array, as_flags, as_floats, as_integers, to_numpy
+from boxscore._utils.arrays import (
+    Array,
+    as_array,
+    as_flags,
+    as_floats,
+    as_integers,
+    check_all,
+    check_finite,
+    to_numpy,
+)
 from boxscore._utils.errors import InputError
-from boxscore.boxes.formats import BOX_FORMATS
+from boxscore.boxes.formats import box_convert, convert_boxes
 from boxscore.detection.data.columns import Id
 from boxscore.masks.inputs import stack_as_masks
 
 ImageDict: TypeAlias = Mapping[str, object]
 """The detections or the objects of one image: arrays under keys such as "boxes" and "labels"."""
 
+Fields: TypeAlias = dict[str, Any]
+"""The same, checked and copied, under COCO's names. "segmentation" holds `EncodedMasks`, and all
+others an array with a row for each record. Boxes are xywh. Only "category_id" is always there."""
+
 
 class EncodedMasks(NamedTuple):
     """The masks of an image's detections or objects, as COCO's compressed run lengths."""
 
     size: tuple[int, int] = (0, 0)
-    counts: tuple[bytes, ...] = ()
-    non_finite: tuple[int, ...] = ()
-    """The indices of the predicted masks that held a NaN or an infinity. Their runs are unused."""
+    counts: tuple[bytes | None, ...] = ()
+    """None stands for a predicted mask that held a NaN or an infinity."""
 
 
-class PackedImage(NamedTuple):
-    """All that is kept of one image. cpp/detection/packing.hpp describes the bytes."""
+class ImageRecords(NamedTuple):
+    """All that is kept of one image. It is never changed, so metrics may share it."""
 
     id: Id | None
-    detections: bytes
-    objects: bytes
-    detection_masks: EncodedMasks | None = None
-    object_masks: EncodedMasks | None = None
+    detections: Fields
+    objects: Fields
 
 
 class BatchReader:
-    """Reads the keys that the chosen IoU types need, and passes over all others."""
+    """Reads the keys that the chosen IoU types need, and passes over all others.
 
-    def __init__(self, box_format: str, iou_types: Sequence[str]) -> None:
-        self._box_format = BOX_FORMATS.index(box_format)
-        self._with_boxes = "bbox" in iou_types
-        self._with_masks = "segm" in iou_types
+    Args:
+        box_format: The format of upright boxes.
+        iou_types: Any of "bbox", "segm" and "keypoints", or "rotated" alone.
+        keypoint_count: The number of points in a pose, if poses are scored.
+    """
 
-    def read(self, preds: Sequence[ImageDict], target: Sequence[ImageDict]) -> list[PackedImage]:
-        """Check a batch, and return a packed copy of each image."""
+    def __init__(self, box_format: str, iou_types: Sequence[str], keypoint_count: int = 0) -> None:
+        self._box_format = box_format
+        self._iou_types = iou_types
+        self._keypoint_count = keypoint_count
+
+    def read(self, preds: Sequence[ImageDict], target: Sequence[ImageDict]) -> list[ImageRecords]:
+        """Check a batch, and return a copy of each image."""
         _check_is_list(preds, "preds")
         _check_is_list(target, "target")
         if len(preds) != len(target):
@@ -53,113 +68,188 @@ class BatchReader:
             )
         return [self._read_image(preds[i], target[i], i) for i in range(len(preds))]
 
-    def _read_image(self, detections: ImageDict, objects: ImageDict, index: int) -> PackedImage:
+    def read_detections(self, image: ImageDict) -> Fields:
+        """Copy one image's detections. Any value is accepted, since a model may diverge."""
+        fields = self._read_labels_and_shapes(image, is_truth=False)
+        scores = self._copy_column(_required(image, "scores"), "scores", as_floats)
+        fields["score"] = _with_shape(scores, "scores", fields["category_id"].shape)
+        return fields
+
+    def read_objects(self, image: ImageDict) -> Fields:
+        """Copy one image's ground truth."""
+        fields = self._read_labels_and_shapes(image, is_truth=True)
+        for key, convert in _OPTIONAL_COLUMNS.items():
+            value = image.get(key)
+            if value is not None:
+                column = self._copy_column(value, key, convert)
+                fields[key] = _with_shape(column, key, fields["category_id"].shape)
+        return fields
+
+    def _read_image(self, pred: ImageDict, target: ImageDict, index: int) -> ImageRecords:
         try:
-            packed_detections = self._pack_detections(detections)
-            detection_masks = _encode_predicted_masks(detections) if self._with_masks else None
+            detections = self.read_detections(pred)
         except InputError as error:
             raise InputError(f"preds[{index}]: {error}") from None
         try:
-            packed_objects = self._pack_objects(objects)
-            object_masks = _encode_masks(_mask_stack(objects)) if self._with_masks else None
-            image_id = _image_id(objects)
+            objects = self.read_objects(target)
+            image_id = self._read_id(target)
         except InputError as error:
             raise InputError(f"target[{index}]: {error}") from None
-        if detection_masks and object_masks:
-            _check_same_size(detection_masks, object_masks, index)
-        return PackedImage(
-            image_id, packed_detections, packed_objects, detection_masks, object_masks
-        )
+        if "segm" in self._iou_types:
+            _check_same_size(detections["segmentation"], objects["segmentation"], index)
+        return ImageRecords(image_id, detections, objects)
 
-    def _pack_detections(self, image: ImageDict) -> bytes:
-        _check_is_dict(image)
-        labels = _required(image, "labels", as_integers)
-        boxes = _required(image, "boxes", as_floats) if self._with_boxes else None
-        scores = _required(image, "scores", as_floats)
-        return core.pack_detections(labels, boxes, scores, self._box_format)
+    def _read_labels_and_shapes(self, image: ImageDict, is_truth: bool) -> Fields:
+        if not hasattr(image, "get"):
+            raise InputError(f"an image must be a dict, got {type(image).__name__}")
+        labels = self._copy_column(_required(image, "labels"), "labels", as_integers)
+        if labels.ndim != 1:
+            labels = _empty_labels(labels)
+        count = labels.shape[0]
+        fields: Fields = {"category_id": labels}
 
-    def _pack_objects(self, image: ImageDict) -> bytes:
-        _check_is_dict(image)
-        labels = _required(image, "labels", as_integers)
-        boxes = _required(image, "boxes", as_floats) if self._with_boxes else None
-        areas = _optional(image, "area", as_floats)
-        is_crowd = _optional(image, "iscrowd", as_integers)
-        return core.pack_objects(labels, boxes, areas, is_crowd, self._box_format)
+        # A pose's box is optional. As in COCO, it gives the pose its size.
+        has_poses = "keypoints" in self._iou_types
+        if "bbox" in self._iou_types or (has_poses and image.get("boxes") is not None):
+            fields["bbox"] = self._read_boxes(_required(image, "boxes"), count, is_truth)
+        if has_poses:
+            poses = _required(image, "keypoints")
+            fields["keypoints"] = _read_poses(poses, count, self._keypoint_count, is_truth)
+        if "segm" in self._iou_types:
+            fields["segmentation"] = _read_masks(_required(image, "masks"), count, is_truth)
+        if "rotated" in self._iou_types:
+            fields["obb"] = _read_rotated_boxes(_required(image, "boxes"), count, is_truth)
+        return fields
+
+    # A subclass that keeps tensors overrides the next three.
+
+    def _copy_column(self, value: object, key: str, convert: Callable[[object, str], Array]) -> Any:
+        """Copy a value that has one number for each record."""
+        return convert(value, key).copy()
+
+    def _read_boxes(self, value: object, count: int, is_truth: bool) -> Any:
+        """Return a copy of the boxes as xywh."""
+        boxes = _with_shape(as_array(value, "boxes"), "boxes", (count, 4))
+        convert = box_convert if is_truth else convert_boxes
+        if self._box_format != "cxcywh":
+            return convert(boxes, self._box_format, "xywh")
+        # Centers are converted by way of corners, as in torchmetrics. The rounding of that detour
+        # decides the matches whose IoU lies exactly on a threshold.
+        return convert_boxes(convert(boxes, "cxcywh", "xyxy"), "xyxy", "xywh")
+
+    def _read_id(self, image: ImageDict) -> Id | None:
+        """Return the image's id as a plain integer or string, also from an array or a tensor."""
+        given = image.get("image_id")
+        if given is None:
+            return None
+        try:
+            value = given if isinstance(given, (int, str)) else to_numpy(given).item()
+        except (TypeError, ValueError, RuntimeError):  # It does not hold exactly one value.
+            value = None
+        if isinstance(value, str):
+            return str(value)
+        if type(value) is int or (type(value) is float and value.is_integer()):
+            return int(value)
+        raise InputError(f"image_id must be one integer or text, got {given!r}")
+
+
+def _as_finite_floats(value: object, name: str) -> Array:
+    array = as_floats(value, name)
+    check_finite(array, name)
+    return array
+
+
+_OPTIONAL_COLUMNS = {
+    "area": _as_finite_floats,
+    "iscrowd": as_integers,
+    "num_keypoints": as_integers,
+}
+"""The keys that a target may have, and how each is converted."""
 
 
 def _check_is_list(images: object, name: str) -> None:
-    if not isinstance(images, (list, tuple)):
+    if not isinstance(images, (list, tuple, Sequence)):
         raise InputError(
             f"{name} must be a list with a dict for each image, got {type(images).__name__}"
         )
 
 
-def _check_is_dict(image: object) -> None:
-    if not hasattr(image, "get"):
-        raise InputError(f"an image must be a dict, got {type(image).__name__}")
-
-
-def _required(image: ImageDict, key: str, convert: Callable[[object, str], Array]) -> Array:
+def _required(image: ImageDict, key: str) -> object:
     value = image.get(key)
     if value is None:
         raise InputError(f"the key {key!r} is missing")
-    return convert(value, key)
+    return value
 
 
-def _optional(image: ImageDict, key: str, convert: Callable[[object, str], Array]) -> Array | None:
-    value = image.get(key)
-    return None if value is None else convert(value, key)
+def _empty_labels(labels: Array) -> Array:
+    """Flatten labels that do not have one axis, which is allowed only if there are none."""
+    if 0 not in labels.shape:
+        raise InputError(f"labels must have shape (N,), got {tuple(labels.shape)}")
+    return labels.reshape(0)
 
 
-def _image_id(image: ImageDict) -> Id | None:
-    """Return the image's id as a plain integer or string, also if it came in an array or tensor."""
-    given = image.get("image_id")
-    if given is None:
-        return None
-    try:
-        value = given if isinstance(given, (int, str)) else to_numpy(given).item()
-    except (TypeError, ValueError, RuntimeError):  # It does not hold exactly one value.
-        value = None
-    if isinstance(value, str):
-        return str(value)
-    if type(value) is int or (type(value) is float and value.is_integer()):
-        return int(value)
-    raise InputError(f"image_id must be one integer or text, got {given!r}")
+def _with_shape(array: Array, key: str, shape: tuple[int, ...]) -> Array:
+    """Return an array that must have `shape`. Without records, any empty array will do."""
+    if array.shape == shape:
+        return array
+    if shape[0] == 0 and 0 in array.shape:
+        return array.reshape(shape)
+    raise InputError(
+        f"{key} must have shape {tuple(shape)}, one for each label, got {tuple(array.shape)}"
+    )
 
 
-def _mask_stack(image: ImageDict) -> Array:
-    """Return the image's masks with shape (N, H, W)."""
-    masks = _required(image, "masks", as_array)
-    count = _required(image, "labels", as_array).size
+def _read_poses(value: object, count: int, points: int, is_truth: bool) -> Array:
+    """Return a copy of the poses, with x, y and visibility for each point."""
+    poses = as_floats(value, "keypoints")
+    if not is_truth and poses.shape == (count, points, 2):  # A detection's visibility is not used.
+        return np.dstack([poses, np.ones((count, points), poses.dtype)])
+    is_empty = count == 0 and poses.size == 0
+    if not is_empty and poses.shape not in ((count, points, 3), (count, points * 3)):
+        raise InputError(
+            f"keypoints must have shape ({count}, {points}, 3): x, y and visibility for each of "
+            f"the {points} sigmas (for another skeleton, give its sigmas), got {poses.shape}"
+        )
+    poses = poses.reshape(count, points, 3).copy()
+    if is_truth:
+        is_unlabeled = poses[..., 2:] <= 0
+        check_all(np.isfinite(poses) | is_unlabeled, poses, "keypoints", "finite numbers")
+    return poses
+
+
+def _read_rotated_boxes(value: object, count: int, is_truth: bool) -> Array:
+    """Return a copy of the rotated boxes, or of their corners."""
+    boxes = _as_finite_floats(value, "boxes") if is_truth else as_floats(value, "boxes")
+    is_empty = count == 0 and boxes.size == 0
+    if not is_empty and boxes.shape not in ((count, 5), (count, 8), (count, 4, 2)):
+        raise InputError(
+            f"boxes must have shape ({count}, 5), as cx, cy, width, height and radians, or "
+            f"({count}, 8), as four corners, got {boxes.shape}"
+        )
+    return boxes.copy()
+
+
+def _read_masks(value: object, count: int, is_truth: bool) -> EncodedMasks:
+    """Encode the masks. A predicted one that is not finite is noted, and is no error."""
+    masks = as_array(value, "masks")
     if count == 0 and masks.size == 0:
-        return np.empty((0, 0, 0), bool)
+        return EncodedMasks()
     if masks.ndim == 4 and masks.shape[1] == 1:  # Mask R-CNN adds this axis.
         masks = masks[:, 0]
     if masks.ndim != 3 or len(masks) != count or masks.size == 0:
         raise InputError(
             f"masks must have shape ({count}, H, W), one for each label, got {masks.shape}"
         )
-    return masks
 
-
-def _encode_masks(masks: Array) -> EncodedMasks:
-    if len(masks) == 0:
-        return EncodedMasks()
+    is_valid = np.ones(count, bool)
+    if masks.dtype.kind == "f" and not is_truth:
+        is_valid = np.isfinite(masks).all(axis=(1, 2))
+    if not is_valid.all():
+        masks = np.where(is_valid[:, None, None], masks, 0)
     rles = stack_as_masks(as_flags(masks, "masks")).to_rles(as_bytes=True)
+    counts = [rle["counts"] if valid else None for rle, valid in zip(rles, is_valid, strict=True)]
     _, height, width = masks.shape
-    return EncodedMasks((height, width), tuple(rle["counts"] for rle in rles))
-
-
-def _encode_predicted_masks(image: ImageDict) -> EncodedMasks:
-    """Encode the masks of detections, noting those that are not finite instead of raising."""
-    masks = _mask_stack(image)
-    if masks.dtype.kind != "f":
-        return _encode_masks(masks)
-    non_finite = np.flatnonzero(~np.isfinite(masks).all(axis=(1, 2)))
-    if non_finite.size:
-        masks = masks.copy()
-        masks[non_finite] = 0
-    return _encode_masks(masks)._replace(non_finite=tuple(non_finite.tolist()))
+    return EncodedMasks((height, width), tuple(counts))
 
 
 def _check_same_size(detections: EncodedMasks, objects: EncodedMasks, index: int) -> None:

@@ -1,26 +1,26 @@
 """The images that a metric has seen, each once and in the order of a single process."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import zip_longest
 
-from boxscore._core import streaming as core
 from boxscore._utils.errors import InputError, warn
-from boxscore._utils.repeats import Ends, Fingerprint, Share
+from boxscore._utils.repeats import Ends, Fingerprint, Share, digest
 from boxscore.detection.data.columns import Id
-from boxscore.detection.streaming.batches import PackedImage
+from boxscore.detection.streaming.batches import ImageRecords
+from boxscore.detection.streaming.datasets import JoinedFields, join_fields
 
 
 class SeenImages:
-    """Packed images, by id or, where they have none, by their number in order of arrival."""
+    """Images, by id or, where they have none, by their number in order of arrival."""
 
     def __init__(self) -> None:
-        self.by_id: dict[Id, PackedImage] = {}
+        self.by_id: dict[Id, ImageRecords] = {}
         self._has_ids = False
 
-    def to_list(self) -> list[PackedImage]:
+    def to_list(self) -> list[ImageRecords]:
         return list(self.by_id.values())
 
-    def add(self, images: Sequence[PackedImage], *, warn_of_changes: bool = False) -> None:
+    def add(self, images: Sequence[ImageRecords], *, warn_of_changes: bool = False) -> None:
         """Add all images or, after an error, none. Of those that share an id, the first stays.
 
         Args:
@@ -30,7 +30,7 @@ class SeenImages:
         if not images:
             return
         has_ids = self._has_ids if self.by_id else images[0].id is not None
-        added: dict[Id, PackedImage] = {}
+        added: dict[Id, ImageRecords] = {}
         for image in images:
             if (image.id is not None) != has_ids:
                 raise InputError("either every target must have an image_id, or none")
@@ -55,7 +55,7 @@ class SeenImages:
         return Share(ends, _fingerprint(images))
 
 
-def in_dataset_order(ranks: Sequence[list[PackedImage]]) -> list[PackedImage]:
+def in_dataset_order(ranks: Sequence[list[ImageRecords]]) -> list[ImageRecords]:
     """Join the images of all ranks. Their order decides between tied scores, if they have no ids.
 
     `DistributedSampler` deals the images to the ranks in turn, so they are collected in turn if
@@ -68,20 +68,26 @@ def in_dataset_order(ranks: Sequence[list[PackedImage]]) -> list[PackedImage]:
     return [image for images in ranks for image in images]
 
 
-def _fingerprint(images: Sequence[PackedImage]) -> Fingerprint:
-    """Identify images by all that they hold, allowing for rounding in boxes and scores."""
-    detections = core.unpack(tuple(image.detections for image in images))
+def _fingerprint(images: Sequence[ImageRecords]) -> Fingerprint:
+    """Identify images by all that they hold, allowing for rounding in the predicted numbers."""
+    detections = join_fields([image.detections for image in images])
+    objects = join_fields([image.objects for image in images])
     exact = (
-        tuple((image.objects, image.object_masks, image.detection_masks) for image in images),
-        detections["image_indices"].tobytes(),
-        detections["label_codes"].tobytes(),
-        tuple(detections["labels"]),
+        _digest(objects),
+        digest(detections.counts, detections.labels),
+        tuple(detections.masks),
     )
-    return Fingerprint(exact, (detections["boxes_xywh"], detections["values"]))
+    return Fingerprint(exact, tuple(lists.values for lists in detections.numbers.values()))
 
 
-def _check_repeat(earlier: PackedImage, image: PackedImage, warn_of_changes: bool) -> None:
-    if earlier.objects != image.objects or earlier.object_masks != image.object_masks:
+def _digest(joined: JoinedFields) -> Hashable:
+    """Return a value that is equal only for equal records."""
+    numbers = tuple((name, digest(*lists)) for name, lists in joined.numbers.items())
+    return digest(joined.counts, joined.labels), numbers, tuple(joined.masks)
+
+
+def _check_repeat(earlier: ImageRecords, image: ImageRecords, warn_of_changes: bool) -> None:
+    if _digest(join_fields([earlier.objects])) != _digest(join_fields([image.objects])):
         raise InputError(
             f"image_id {image.id!r} came twice, with different ground truth. Give each image an id "
             "of its own, or leave image_id out to count every one"

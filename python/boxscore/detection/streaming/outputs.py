@@ -4,23 +4,23 @@ from itertools import product
 
 import numpy as np
 
-from boxscore._utils.arrays import ArrayLike, Floats
+from boxscore._utils.arrays import Array, ArrayLike, Floats
 from boxscore.detection.data.columns import Id
 from boxscore.detection.engine.accumulation import coco_arrays
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.matching import overlap_matrices
-from boxscore.detection.engine.summary import summarize_classes
+from boxscore.detection.engine.summary import SummaryMetric, summarize_classes, summary_metrics
+from boxscore.detection.protocols import Protocol
 
-_SIZE_NAMES = {"s": "small", "m": "medium", "l": "large"}
 
-
-def summary(metrics: dict[str, float]) -> dict[str, np.float64]:
+def summary(metrics: dict[str, float], protocol: Protocol) -> dict[str, np.float64]:
     """Rename the summary metrics, so that AP50 becomes `map_50` and ARs `mar_small`.
 
     Loggers take an np.float64 for a Python float, and it has the `item` that users of tensors call.
     """
-    values = _undefined_as_minus_one(list(metrics.values()))
-    return {_summary_key(name): value for name, value in zip(metrics, values, strict=True)}
+    rows = summary_metrics(protocol)
+    values = _undefined_as_minus_one([metrics[row.name] for row in rows])
+    return {_summary_key(row, protocol): value for row, value in zip(rows, values, strict=True)}
 
 
 def per_class(evaluation: Evaluation | None, max_detections: int) -> dict[str, Floats | np.float64]:
@@ -39,10 +39,22 @@ def extended_summary(evaluation: Evaluation) -> dict[str, object]:
     return {"ious": _ious(evaluation), **arrays}
 
 
-def _summary_key(name: str) -> str:
-    key = "map" if name.startswith("AP") else "mar"
-    suffix = name[2:]
-    return f"{key}_{_SIZE_NAMES.get(suffix, suffix)}" if suffix else key
+def classes(labels: list[int]) -> Array:
+    """Return the labels as int32, as torchmetrics does, unless some do not fit in that."""
+    wide = np.array(labels, np.int64)
+    narrow = wide.astype(np.int32)
+    return narrow if np.array_equal(narrow, wide) else wide
+
+
+def _summary_key(metric: SummaryMetric, protocol: Protocol) -> str:
+    key = "mar" if metric.is_recall else "map"
+    if metric.area_range:
+        return f"{key}_{list(protocol.area_ranges)[metric.area_range]}"
+    if metric.iou_threshold is not None:
+        percent = f"{metric.iou_threshold * 100:.0f}"
+        # Only poses have recall by threshold. `mar_50` would read as recall at 50 detections.
+        return f"mar_oks_{percent}" if metric.is_recall else f"map_{percent}"
+    return f"mar_{protocol.detection_limits[metric.limit]}" if metric.is_recall else "map"
 
 
 def _ious(evaluation: Evaluation) -> dict[tuple[Id, Id], Floats]:

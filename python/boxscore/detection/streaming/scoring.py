@@ -1,0 +1,202 @@
+"""Score the datasets of a training loop with the steps of `evaluate`."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from boxscore._utils.arrays import ArrayLike, as_array, check_all
+from boxscore._utils.errors import InputError, InputWarning, check_choice, warn
+from boxscore.boxes.formats import BOX_FORMATS
+from boxscore.detection.data.checks import check_evaluation
+from boxscore.detection.data.pairing import pair
+from boxscore.detection.engine.accumulation import accumulate
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.matching import match_detections
+from boxscore.detection.engine.preparation import prepare
+from boxscore.detection.engine.summary import summarize
+from boxscore.detection.protocols import MAX_THRESHOLDS, Protocol, checked_limits, choose_protocol
+from boxscore.detection.result import DetectionResult
+from boxscore.detection.streaming import outputs
+from boxscore.detection.streaming.datasets import Datasets
+
+Figures: TypeAlias = dict[str, Any]
+"""The keys of torchmetrics. The key decides whether its value is a scalar, an array or a dict."""
+
+_IOU_TYPES = ("bbox", "segm", "keypoints", "rotated")
+
+
+class Scorer:
+    """The checked options of `MeanAveragePrecision`, which describes them, and their use."""
+
+    def __init__(
+        self,
+        box_format: str,
+        iou_type: str | Sequence[str],
+        iou_thresholds: ArrayLike | None,
+        rec_thresholds: ArrayLike | None,
+        max_detection_thresholds: ArrayLike | None,
+        class_metrics: bool,
+        extended_summary: bool,
+        average: str,
+        backend: str,
+        sigmas: ArrayLike | None = None,
+    ) -> None:
+        check_choice(box_format, "box_format", BOX_FORMATS)
+        check_choice(average, "average", ("macro", "micro"))
+        check_choice(backend, "backend", ("pycocotools", "faster_coco_eval"))
+        self.iou_types = _checked_iou_types(iou_type)
+        if sigmas is not None and "keypoints" not in self.iou_types:
+            raise InputError(f"sigmas must come with iou_type 'keypoints', got {iou_type!r}")
+        self.protocols = {
+            name: _protocol(name, iou_thresholds, rec_thresholds, max_detection_thresholds, sigmas)
+            for name in self.iou_types
+        }
+        self.box_format = box_format
+        self.class_metrics = bool(class_metrics)
+        self.extended_summary = bool(extended_summary)
+        self.average = average
+
+    @property
+    def sigmas(self) -> tuple[float, ...]:
+        """The spread of each keypoint, or nothing if poses are not scored."""
+        protocol = self.protocols.get("keypoints")
+        return protocol.sigmas if protocol and protocol.sigmas else ()
+
+    def settings(self) -> dict[str, object]:
+        """Return the options on which two metrics must agree to merge."""
+        first = self.protocols[self.iou_types[0]]
+        return {
+            "iou_type": self.iou_types,
+            "iou_thresholds": first.iou_thresholds,
+            "rec_thresholds": first.interpolation.recall_thresholds,
+            "max_detection_thresholds": [each.max_detections for each in self.protocols.values()],
+            "class_metrics": self.class_metrics,
+            "extended_summary": self.extended_summary,
+            "average": self.average,
+            "sigmas": self.sigmas,
+        }
+
+    def result(self, datasets: Datasets, iou_type: str | None) -> DetectionResult:
+        """Return what `evaluate` would for one IoU type, which may be None if there is only one."""
+        if iou_type is None and len(self.iou_types) == 1:
+            iou_type = self.iou_types[0]
+        check_choice(iou_type, "iou_type", self.iou_types)
+        return self._evaluate(datasets, str(iou_type), self.average)
+
+    def figures(self, datasets: Datasets) -> Figures:
+        """Compute the figures of all IoU types, under the keys of torchmetrics."""
+        has_prefix = len(self.iou_types) > 1
+        evaluates_again = has_prefix or (self.class_metrics and self.average == "micro")
+        figures: Figures = {}
+        with _each_warning_once() if evaluates_again else nullcontext():
+            for iou_type in self.iou_types:
+                for key, value in self._figures_of_type(datasets, iou_type).items():
+                    figures[f"{iou_type}_{key}" if has_prefix else key] = value
+        labels = [category["id"] for category in datasets.ground_truth.categories or ()]
+        figures["classes"] = outputs.classes(labels)
+        return figures
+
+    def _figures_of_type(self, datasets: Datasets, iou_type: str) -> Figures:
+        protocol = self.protocols[iou_type]
+        result = self._evaluate(datasets, iou_type, self.average)
+        figures: Figures = outputs.summary(result.metrics, protocol)
+        if self.extended_summary:
+            figures |= outputs.extended_summary(result.evaluation)
+
+        if not self.class_metrics:
+            by_class = None
+        elif self.average == "macro":
+            by_class = result.evaluation
+        else:
+            by_class = self._evaluate(datasets, iou_type, "macro").evaluation
+        return figures | outputs.per_class(by_class, protocol.detection_limits[-1])
+
+    def _evaluate(self, datasets: Datasets, iou_type: str, average: str) -> DetectionResult:
+        """Run the steps of `evaluate`, but let nothing that the detector predicted raise."""
+        is_pooled = average == "micro"
+        if is_pooled:
+            datasets = datasets.as_one_class()
+        protocol = replace(self.protocols[iou_type], class_agnostic=is_pooled)
+        data = pair(datasets.ground_truth, datasets.detections)
+
+        inputs = prepare(data, protocol, strict=False)
+        matches = match_detections(inputs)
+        curves = accumulate(matches, protocol.interpolation, protocol.detection_limits)
+        metrics = summarize(curves, protocol, data.categories)
+
+        check_evaluation(
+            data, protocol, inputs, metrics["AP"], strict=False, box_format=self.box_format
+        )
+        return DetectionResult(metrics, Evaluation(data, protocol, inputs, matches, curves))
+
+
+@contextmanager
+def _each_warning_once() -> Iterator[None]:
+    """Hold back the warnings of several evaluations of the same data, and issue each only once."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        yield
+    messages: dict[str, str] = {}
+    for warning in caught:
+        message = str(warning.message)
+        if warning.category is InputWarning:
+            # The warning on non-finite predictions names the fields of its own IoU type.
+            topic = "non-finite" if "NaN or infinite" in message else message
+            messages.setdefault(topic, message)
+        else:
+            warnings.warn_explicit(message, warning.category, warning.filename, warning.lineno)
+    for message in messages.values():
+        warn(message)
+
+
+def _checked_iou_types(iou_type: str | Sequence[str]) -> tuple[str, ...]:
+    """Return the IoU types that were given, each once."""
+    is_several = isinstance(iou_type, list | tuple) and len(iou_type) > 0
+    given = list(iou_type) if is_several else [iou_type]
+    for name in given:
+        check_choice(name, "iou_type", _IOU_TYPES)
+    names = tuple(dict.fromkeys(map(str, given)))
+    if "rotated" in names and len(names) > 1:
+        raise InputError(
+            "iou_type must not join 'rotated' with another type, since the key 'boxes' then holds "
+            f"rotated boxes, got {iou_type!r}"
+        )
+    return names
+
+
+def _protocol(
+    iou_type: str,
+    iou_thresholds: ArrayLike | None,
+    rec_thresholds: ArrayLike | None,
+    max_detection_thresholds: ArrayLike | None,
+    sigmas: ArrayLike | None,
+) -> Protocol:
+    """Return COCO's protocol for one IoU type, with those of the options that were given."""
+    if iou_type != "keypoints":
+        sigmas = None
+    protocol = choose_protocol("coco", iou_type, iou_thresholds=iou_thresholds, sigmas=sigmas)
+    if max_detection_thresholds is not None:
+        limits = checked_limits(max_detection_thresholds, "max_detection_thresholds")
+        protocol = replace(protocol, max_detections=limits)
+    if rec_thresholds is not None:
+        recalls = _checked_recalls(rec_thresholds)
+        interpolation = replace(
+            protocol.interpolation, description=f"{len(recalls)}-point", recall_thresholds=recalls
+        )
+        protocol = replace(protocol, interpolation=interpolation)
+    return protocol
+
+
+def _checked_recalls(rec_thresholds: ArrayLike) -> tuple[float, ...]:
+    recalls = as_array(rec_thresholds, "rec_thresholds").astype(np.float64)
+    if recalls.ndim != 1 or not 1 <= recalls.size <= MAX_THRESHOLDS:
+        raise InputError(
+            f"rec_thresholds must hold 1 to {MAX_THRESHOLDS} numbers, got shape {recalls.shape}"
+        )
+    is_valid = (np.diff(recalls, prepend=0) >= 0) & (recalls <= 1)
+    check_all(is_valid, recalls, "rec_thresholds", "rising numbers from 0 to 1")
+    return tuple(recalls.tolist())
