@@ -26,14 +26,14 @@ TITLE = "The pycocotools drop-in"
 _NATIVE = "boxscore.evaluate"
 _FEW = Workload(images=200)
 _BATCHED = Workload(images=100)  # pycocotools in batches takes minutes at the full size
-_MOST_BATCHED = 200
+_MAX_BATCHED_IMAGES = 200
 
 SetUp = Callable[[str, Path, Path], Callable[[], Any]]
 """Takes a library and the paths of ground truth and results, and returns the call to time."""
 
 
 class _WithBoxes(Workload):
-    """Each mask or pose comes with its box, as from detectron2. vernier refuses any without."""
+    """Each mask or pose comes with its box, as from detectron2. vernier requires that."""
 
     def records(self, seed: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         truth, results = super().records(seed)
@@ -41,8 +41,8 @@ class _WithBoxes(Workload):
         dataset.dataset = truth
         with redirect_stdout(io.StringIO()):
             dataset.createIndex()
-            found = dataset.loadRes([{**record} for record in results]).anns.values()
-        boxes = ([*map(float, record["bbox"])] for record in found)
+            loaded = dataset.loadRes([{**record} for record in results]).anns.values()
+        boxes = ([*map(float, record["bbox"])] for record in loaded)
         return truth, [{**record, "bbox": box} for record, box in zip(results, boxes, strict=True)]
 
 
@@ -82,8 +82,8 @@ def cases(seed: int) -> Iterator[Case]:
     yield fresh(name, _BATCHED, partial(_in_batches, 2, _drive_steps), reference)
 
 
-def _agree(ours: Any, theirs: Any) -> bool:
-    return np.allclose(ours, np.nan_to_num(theirs, nan=-1), rtol=0, atol=1e-12)
+def _agree(stats: Any, rival_stats: Any) -> bool:
+    return np.allclose(stats, np.nan_to_num(rival_stats, nan=-1), rtol=0, atol=1e-12)
 
 
 def _finish(evaluation: Any) -> list[float]:
@@ -111,16 +111,17 @@ def _from_dicts(library: str, truth: Path, results: Path) -> Callable[[], Any]:
 
 def _from_datasets(library: str, truth: Path, results: Path) -> Callable[[], Any]:
     dataset_class, evaluation_class = coco_api(library)
-    objects, found = json.loads(truth.read_bytes()), json.loads(results.read_bytes())
-    for number, record in enumerate(found, 1):
+    content, detections = json.loads(truth.read_bytes()), json.loads(results.read_bytes())
+    for number, record in enumerate(detections, 1):
         record.update(id=number, area=record["bbox"][2] * record["bbox"][3], iscrowd=0)
 
     def run() -> list[float]:
-        sides = dataset_class(), dataset_class()
-        for side, content in zip(sides, (objects, {**objects, "annotations": found}), strict=True):
-            side.dataset = content
-            side.createIndex()
-        evaluation = evaluation_class(*sides, "bbox")
+        truth_dataset, results_dataset = dataset_class(), dataset_class()
+        truth_dataset.dataset = content
+        truth_dataset.createIndex()
+        results_dataset.dataset = {**content, "annotations": detections}
+        results_dataset.createIndex()
+        evaluation = evaluation_class(truth_dataset, results_dataset, "bbox")
         evaluation.evaluate()
         return _finish(evaluation)
 
@@ -139,23 +140,23 @@ def _drive_steps(evaluation: Any) -> Any:
     evaluation._prepare()
     evaluation.ious = {(i, k): evaluation.computeIoU(i, k) for i in p.imgIds for k in p.catIds}
     evaluation._paramsEval = copy.deepcopy(p)
-    match, cap = evaluation.evaluateImg, p.maxDets[-1]
-    return [match(i, k, ends, cap) for k in p.catIds for ends in p.areaRng for i in p.imgIds]
+    match, limit = evaluation.evaluateImg, p.maxDets[-1]
+    return [match(i, k, bounds, limit) for k in p.catIds for bounds in p.areaRng for i in p.imgIds]
 
 
 def _in_batches(
     size: int, match: Callable[[Any], Any], library: str, truth: Path, results: Path
 ) -> Callable[[], Any]:
-    """What `CocoEvaluator` of torchvision's references does once it has copied the ground truth."""
+    """Evaluate batch by batch and merge, as `CocoEvaluator` of torchvision's references does."""
     dataset_class, evaluation_class = coco_api(library)
     records = sorted(json.loads(results.read_bytes()), key=itemgetter("image_id"))
-    groups = islice(groupby(records, itemgetter("image_id")), _MOST_BATCHED)
-    by_image = {image: [*found] for image, found in groups}
+    groups = islice(groupby(records, itemgetter("image_id")), _MAX_BATCHED_IMAGES)
+    by_image = {image: list(group) for image, group in groups}
     images = [*np.unique([*by_image])]
     with redirect_stdout(io.StringIO()):
         dataset = dataset_class(str(truth))
-    dataset.loadImgs(images[:1])  # a data loader has used it
-    gc.collect()  # or else the collector's first look at all this is timed
+    dataset.loadImgs(images[:1])  # In training, a data loader has built the dicts.
+    gc.collect()  # Otherwise the collector's first pass over the dataset would be timed.
 
     def run() -> list[float]:
         evaluation = evaluation_class(dataset, iouType="bbox")
@@ -163,13 +164,13 @@ def _in_batches(
         for first in range(0, len(images), size):
             batch = list(np.unique(images[first : first + size]))
             seen += batch
-            found = [record for image in batch for record in by_image[image]]
+            detections = [record for image in batch for record in by_image[image]]
             with redirect_stdout(io.StringIO()):
-                evaluation.cocoDt = dataset_class.loadRes(dataset, found)
+                evaluation.cocoDt = dataset_class.loadRes(dataset, detections)
             p.imgIds = batch
             blocks.append(np.asarray(match(evaluation)).reshape(-1, len(p.areaRng), len(batch)))
-        distinct, places = np.unique(seen, return_index=True)
-        evaluation.evalImgs = list(np.concatenate(blocks, 2)[..., places].flatten())
+        distinct, indices = np.unique(seen, return_index=True)
+        evaluation.evalImgs = list(np.concatenate(blocks, 2)[..., indices].flatten())
         p.imgIds = list(distinct)
         evaluation._paramsEval = copy.deepcopy(p)
         return _finish(evaluation)

@@ -1,38 +1,35 @@
-// Copies of a file or of Python records that later changes cannot reach, for a fraction of what it
-// costs to build dicts.
+// Snapshots of Python records: copies that later edits cannot reach, for a fraction of what it
+// costs to build new dicts.
 #include <pybind11/stl.h>
 
 #include <array>
-#include <cmath>
-#include <cstring>
 #include <functional>
 
 #include "base/parallel.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/python_value.hpp"
 #include "bindings/submodules.hpp"
-#include "io/json/source.hpp"
+#include "io/files.hpp"
+#include "io/snapshot_tape.hpp"
 
 namespace boxscore::bindings {
 namespace {
 
-constexpr size_t kRowsPerCheck = 1024;
+using snapshot::Tag;
 
-Array<uint8_t> read_file(int descriptor, size_t size) {
-  constexpr size_t kBlock = size_t{2} << 20;
-  const json::Source source(descriptor, size);
-  // numpy asks for huge pages, which takes a seventh off an evaluation from files.
+constexpr size_t kRowsPerInterruptCheck = 1024;
+
+// Reads an open regular file into an array. numpy asks for huge pages, which takes a seventh off an
+// evaluation from files.
+Array<uint8_t> read_into_array(int descriptor, size_t size) {
   Array<uint8_t> content(static_cast<py::ssize_t>(size));
-  auto* const bytes = reinterpret_cast<char*>(content.mutable_data());
-  without_gil([&] {
-    parallel_blocks(size, kBlock, workers_for(size, kBlock), [&](size_t begin, size_t end, size_t) {
-      source.read(begin, end - begin, bytes + begin);
-    });
-  });
+  const std::span bytes(reinterpret_cast<char*>(content.mutable_data()), size);
+  without_gil([&] { read_in_parallel(descriptor, bytes); });
   return content;
 }
 
-// For each key, its value in every record. One pass, since reaching a record is most of the cost.
+// Returns, for each key, its value in every record. It makes one pass for all keys, because most of
+// the time goes into fetching the records from memory.
 std::vector<py::tuple> read_fields(const py::list& records, const std::vector<py::object>& keys) {
   const size_t size = records.size();
   std::vector<py::tuple> columns;
@@ -46,179 +43,151 @@ std::vector<py::tuple> read_fields(const py::list& records, const std::vector<py
       if (value == nullptr) throw py::error_already_set();
       PyTuple_SET_ITEM(columns[k].ptr(), row, prefetching(value));
     }
-    if (row % kRowsPerCheck == 0) check_interrupt();
+    if (row % kRowsPerInterruptCheck == 0) check_interrupt();
   }
-  // They hold ids, which lead to no cycle: the collector need not walk them.
-  for (const py::tuple& column : columns) PyObject_GC_UnTrack(column.ptr());
   return columns;
 }
 
-// Frozen records are a tape of bytes, kept short because fresh memory costs more than the walk. A
-// value starts with a byte that holds a tag and a small number, or kLarge and then 32 bits. A float
-// is followed by its bits, a list by its items, and a dict by its keys and values in turn.
-enum Tag : uint8_t { kSingle, kDouble, kInteger, kList, kTuple, kDict, kObject };
-constexpr uint32_t kTagBits = 3, kLarge = 31;
-constexpr int kMaxDepth = 200;
-
-class Freezer {
+// Writes numbers, lists, tuples and dicts to a tape, and collects all other values in a list.
+class Encoder {
  public:
-  explicit Freezer(py::function detach) : detach_(std::move(detach)) {}
-
-  py::tuple freeze(const py::list& records) {
+  // Returns the tape and the external values, of which `copy_value` copies all but text and bytes.
+  py::tuple encode(const py::list& records, const py::function& copy_value) {
     const py::tuple items(records);
-    put(kList, items.size());
+    tape_.write(Tag::list, items.size());
     for (size_t row = 0; row < items.size(); ++row) {
       prefetch_records(items, row);
-      add(PyTuple_GET_ITEM(items.ptr(), row), 0);
-      if (row == kRowsPerCheck) tape_.resize(used_ * (items.size() / row + 1) * 5 / 4);
-      if (row % kRowsPerCheck == 0) check_interrupt();
+      add(PyTuple_GET_ITEM(items.ptr(), row), 1);
+      if (row % kRowsPerInterruptCheck == 0) check_interrupt();
+      // The first records predict the size of the tape, to which a quarter is added.
+      if (row == kSampleRows) tape_.reserve(tape_.size() * (items.size() / row + 1) * 5 / 4);
     }
-    tape_.resize(used_);
-    // Python code runs only now, so that nothing can change a container while it is walked.
-    for (const size_t at : foreign_) objects_[at] = detach_(objects_[at]);
-    return py::make_tuple(to_array(std::move(tape_)), objects_);
+    // Python code runs only after the walk, so that it cannot change a container under it.
+    for (const size_t index : to_copy_) externals_[index] = copy_value(externals_[index]);
+    return py::make_tuple(to_array(std::move(tape_).finish()), externals_);
   }
 
  private:
-  template <class T>
-  [[gnu::always_inline]] void write(T value) {
-    if (used_ + sizeof(T) > tape_.size()) [[unlikely]] {
-      tape_.resize(2 * used_ + 1024);
-    }
-    std::memcpy(tape_.data() + used_, &value, sizeof(T));
-    used_ += sizeof(T);
-  }
+  static constexpr size_t kSampleRows = 1024;
 
-  [[gnu::always_inline]] void put(Tag tag, size_t number) {
-    write<uint8_t>(std::min<size_t>(number, kLarge) << kTagBits | tag);
-    if (number > UINT32_MAX)
-      throw_input_error("the records hold more than ", UINT32_MAX, " values");
-    if (number >= kLarge) write<uint32_t>(number);
-  }
+  struct CachedKey {
+    PyObject* key = nullptr;
+    size_t index = 0;
+  };
 
+  // Most values are floats, so only that case is inlined.
   [[gnu::always_inline]] void add(PyObject* value, int depth) {
     if (!PyFloat_CheckExact(prefetching(value))) return add_other(value, depth);
-    const double number = PyFloat_AS_DOUBLE(value);
-    const bool is_single = std::abs(number) < 1e38 && static_cast<float>(number) == number;
-    put(is_single ? kSingle : kDouble, 0);
-    is_single ? write(static_cast<float>(number)) : write(number);
+    tape_.write_float(PyFloat_AS_DOUBLE(value));
   }
 
   void add_other(PyObject* value, int depth) {
-    if (depth > kMaxDepth)
-      throw_input_error("a record holds itself, or is over ", kMaxDepth, " levels deep");
-    if (PyLong_CheckExact(value)) {
-      int overflow = 0;
-      const int64_t integer = PyLong_AsLongLongAndOverflow(value, &overflow);
-      const bool fits = overflow == 0 && std::in_range<uint32_t>(integer);
-      return fits ? put(kInteger, integer) : put(kObject, keep(value));
+    if (depth >= snapshot::kMaxDepth) {
+      throw_input_error("a record holds itself, or is over ", snapshot::kMaxDepth, " levels deep");
     }
-    if (PyList_CheckExact(value) || PyTuple_CheckExact(value)) {
+    if (PyLong_CheckExact(value)) {
+      add_integer(value);
+    } else if (PyList_CheckExact(value) || PyTuple_CheckExact(value)) {
       const std::span items(PySequence_Fast_ITEMS(value), PySequence_Fast_GET_SIZE(value));
-      put(PyList_CheckExact(value) ? kList : kTuple, items.size());
+      tape_.write(PyList_CheckExact(value) ? Tag::list : Tag::tuple, items.size());
       for (PyObject* item : items) add(item, depth + 1);
     } else if (PyDict_Check(value)) {
-      put(kDict, PyDict_GET_SIZE(value));
+      tape_.write(Tag::dict, PyDict_GET_SIZE(value));
       PyObject *key = nullptr, *member = nullptr;
       for (Py_ssize_t position = 0; PyDict_Next(value, &position, &key, &member) != 0;) {
         add_key(key);
         add(member, depth + 1);
       }
     } else {
-      const size_t at = keep(value);
-      if (!PyUnicode_Check(value) && !PyBytes_Check(value)) foreign_.push_back(at);
-      put(kObject, at);
+      const size_t index = keep(value);
+      if (!PyUnicode_Check(value) && !PyBytes_Check(value)) to_copy_.push_back(index);
+      tape_.write(Tag::external, index);
     }
   }
 
-  // The same few keys come again and again.
+  void add_integer(PyObject* value) {
+    int overflow = 0;
+    const int64_t integer = PyLong_AsLongLongAndOverflow(value, &overflow);
+    if (overflow == 0 && std::in_range<uint32_t>(integer)) {
+      tape_.write(Tag::integer, integer);
+    } else {
+      tape_.write(Tag::external, keep(value));
+    }
+  }
+
+  // Records share a few key objects, so a small cache by address keeps each of them only once.
   void add_key(PyObject* key) {
-    auto& [known, at] = keys_[std::hash<PyObject*>()(key) % keys_.size()];
-    if (known != key) known = key, at = keep(key);
-    put(kObject, at);
+    CachedKey& cached = keys_[std::hash<PyObject*>()(key) % keys_.size()];
+    if (cached.key != key) cached = {key, keep(key)};
+    tape_.write(Tag::external, cached.index);
   }
 
+  // Appends a value to the external ones, and returns its index.
   size_t keep(PyObject* value) {
-    objects_.append(py::handle(value));
-    return objects_.size() - 1;
+    externals_.append(py::handle(value));
+    return externals_.size() - 1;
   }
 
-  py::function detach_;
-  Buffer<uint8_t> tape_;
-  size_t used_ = 0;
-  py::list objects_;
-  std::vector<size_t> foreign_;  // The objects that may be mutable.
-  std::array<std::pair<PyObject*, size_t>, 509> keys_{};
+  snapshot::TapeWriter tape_;
+  py::list externals_;
+  std::vector<size_t> to_copy_;  // The indices of the external values that may be mutable.
+  std::array<CachedKey, 509> keys_{};
 };
 
-class Thawer {
+// Makes Python objects for a snapshot::TapeReader.
+class ObjectBuilder {
  public:
-  Thawer(std::span<const uint8_t> tape, py::list objects)
-      : tape_(tape), objects_(std::move(objects)) {}
+  using Value = py::object;
 
-  py::object next() {
-    if (++values_ % (size_t{1} << 16) == 0) check_interrupt();
-    const uint32_t head = take<uint8_t>();
-    const int64_t number = head >> kTagBits == kLarge ? take<uint32_t>() : head >> kTagBits;
-    switch (head % (1U << kTagBits)) {
-      case kSingle:
-        return py::float_(take<float>());
-      case kDouble:
-        return py::float_(take<double>());
-      case kInteger:
-        return py::int_(number);
-      case kList:
-        return items(number);
-      case kTuple:
-        return py::tuple(items(number));
-      case kDict:
-        return members(number);
-      default:
-        return objects_[number];
+  explicit ObjectBuilder(py::list externals) : externals_(std::move(externals)) {}
+
+  static Value real(double value) { return py::float_(value); }
+  static Value integer(uint32_t value) { return py::int_(value); }
+
+  Value external(uint32_t index) const {
+    if (index >= externals_.size()) throw_input_error("the snapshot of the records lacks a value");
+    return externals_[index];
+  }
+
+  static Value list(size_t size, const auto& next) {
+    py::list items(size);
+    for (size_t i = 0; i < size; ++i) PyList_SET_ITEM(items.ptr(), i, next().release().ptr());
+    return items;
+  }
+
+  static Value tuple(size_t size, const auto& next) { return py::tuple(list(size, next)); }
+
+  Value dict(size_t size, const auto& next) {
+    if (++dicts_ % kRowsPerInterruptCheck == 0) check_interrupt();
+    py::dict members;
+    for (size_t i = 0; i < size; ++i) {
+      const py::object key = next();
+      members[key] = next();
     }
+    return members;
   }
 
  private:
-  template <class T>
-  T take() {
-    if (position_ + sizeof(T) > tape_.size()) throw_input_error("the frozen records are cut short");
-    T value;
-    std::memcpy(&value, tape_.data() + position_, sizeof(T));
-    position_ += sizeof(T);
-    return value;
-  }
-
-  py::list items(int64_t size) {
-    py::list list(size);
-    for (int64_t i = 0; i < size; ++i) PyList_SET_ITEM(list.ptr(), i, next().release().ptr());
-    return list;
-  }
-
-  py::dict members(int64_t size) {
-    py::dict dict;
-    for (int64_t i = 0; i < size; ++i) {
-      const py::object key = next();
-      dict[key] = next();
-    }
-    return dict;
-  }
-
-  std::span<const uint8_t> tape_;
-  py::list objects_;
-  size_t position_ = 0, values_ = 0;
+  py::list externals_;
+  size_t dicts_ = 0;
 };
+
+py::tuple encode(const py::list& records, const py::function& copy_value) {
+  return Encoder().encode(records, copy_value);
+}
+
+py::object decode(const Array<uint8_t>& tape, const py::list& externals) {
+  ObjectBuilder builder(externals);
+  return snapshot::TapeReader(view(tape), builder).read();
+}
 
 }  // namespace
 
 void bind_snapshots(py::module_& module) {
-  module.def("read_file", read_file);
+  module.def("read_into_array", read_into_array);
   module.def("read_fields", read_fields);
-  module.def("freeze", [](const py::list& records, const py::function& detach) {
-    return Freezer(detach).freeze(records);
-  });
-  module.def("thaw", [](const Array<uint8_t>& tape, const py::list& objects) {
-    return Thawer(view(tape), objects).next();
-  });
+  module.def("encode", encode);
+  module.def("decode", decode);
 }
 
 }  // namespace boxscore::bindings

@@ -2,13 +2,15 @@
 
 import copy
 import json
+import warnings
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 import pycocotools.coco
 import pycocotools.cocoeval
 
-from boxscore import cocoapi
+from boxscore import InputWarning, cocoapi
 
 
 class Library(NamedTuple):
@@ -18,6 +20,13 @@ class Library(NamedTuple):
 
 OURS = Library(cocoapi.COCO, cocoapi.COCOeval)
 REFERENCE = Library(pycocotools.coco.COCO, pycocotools.cocoeval.COCOeval)
+
+
+class Stepwise(cocoapi.COCOeval):
+    """With a step overridden, `evaluate` calls the steps one by one."""
+
+    def _prepare(self):
+        super()._prepare()
 
 
 def written(path, content):
@@ -56,8 +65,18 @@ def finish(evaluation):
 
 
 def expected(truth, results, iou_type="bbox", **params):
-    """What pycocotools gives."""
+    """Return the figures and curves that pycocotools gives."""
     return run(REFERENCE.COCOeval(*in_memory(REFERENCE.COCO, truth, results), iou_type), **params)
+
+
+@contextmanager
+def recorded_warnings():
+    """Yield a list that, after the block, holds the text of every InputWarning."""
+    messages = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        yield messages
+    messages += [str(each.message) for each in caught if each.category is InputWarning]
 
 
 def assert_same(ours, theirs):
@@ -76,5 +95,5 @@ def assert_same(ours, theirs):
 
 
 def assert_alike(script):
-    """`script(library)` gives the same with both."""
+    """Check that `script(library)` gives the same with both libraries."""
     assert_same(script(OURS), script(REFERENCE))

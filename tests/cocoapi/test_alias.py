@@ -1,4 +1,4 @@
-"""`install_as_pycocotools`, real clients on it, and the outside checks, each in a new process."""
+"""`install_as_pycocotools`, and real clients on it, each in a new process."""
 
 import json
 import subprocess
@@ -54,15 +54,3 @@ def test_torchmetrics_and_torchvision_run_unchanged(shared):
     )
     assert (ours[0][1], theirs[0][1]) == ("boxscore.cocoapi.coco", "pycocotools.coco")
     assert ours[1:] == theirs[1:]
-
-
-def test_usage_patterns(shared):
-    output = python(shared / "checks" / "dropin_patterns.py", "boxscore")
-    assert output.endswith("30 of 30 patterns match\n")
-
-
-@pytest.mark.limits_memory
-def test_awkward_inputs(shared):
-    checks = shared / "checks"
-    output = python(checks / "run_cases.py", "boxscore.cocoapi", checks / "cases")
-    assert output.endswith("28 of 28 cases right\n")

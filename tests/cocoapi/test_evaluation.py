@@ -10,6 +10,7 @@ from boxscore.cocoapi import COCO, COCOeval, cocoeval
 from cocoapi.driving import (
     OURS,
     REFERENCE,
+    Stepwise,
     assert_alike,
     assert_same,
     assigned,
@@ -22,11 +23,6 @@ from cocoapi.driving import (
 from detection.scenes import make_scene
 
 KINDS = ["bbox", "segm", "keypoints"]
-
-
-class Stepwise(COCOeval):
-    def _prepare(self):
-        super()._prepare()
 
 
 def every_route(folder, truth, results, kind):

@@ -1,43 +1,15 @@
 """Where pycocotools is wrong or fails, and what is right."""
 
-import copy
 import json
+import os
 
 import numpy as np
 import pytest
 
 from boxscore import InputError, InputWarning
 from boxscore.cocoapi import COCO, COCOeval
-from cocoapi.driving import assert_same, assigned, expected, finish, from_files, in_memory, run
+from cocoapi.driving import assert_same, assigned, expected, from_files, in_memory, run
 from detection.scenes import make_scene
-
-
-class Stepwise(COCOeval):
-    def evaluateImg(self, *arguments):
-        return super().evaluateImg(*arguments)
-
-
-@pytest.fixture(params=["files", "memory", "steps"])
-def evaluator(request, tmp_path):
-    def make(truth, results, kind="bbox"):
-        if request.param == "files":
-            return COCOeval(*from_files(COCO, tmp_path, truth, results), kind)
-        chosen = Stepwise if request.param == "steps" else COCOeval
-        return chosen(*in_memory(COCO, truth, results), kind)
-
-    return make
-
-
-@pytest.mark.parametrize("rename", [lambda n: n - 1, lambda n: 0, lambda n: n % 5, "a{}".format])
-def test_annotation_ids_have_no_bearing(evaluator, rename):
-    truth, results = make_scene(0)
-    tables = expected(truth, results)
-    for record in truth["annotations"]:
-        record["id"] = rename(record["id"])
-    evaluation = evaluator(truth, results)
-    assert_same(run(evaluation), tables)
-    evaluation.evalImgs = copy.deepcopy(evaluation.evalImgs)
-    assert_same(finish(evaluation), tables)
 
 
 def test_fields_with_a_default(evaluator):
@@ -59,51 +31,30 @@ def test_nothing_to_score(evaluator, kind):
     assert (run(evaluator({**truth, "annotations": []}, results, kind))["stats"] == -1).all()
 
 
-def test_other_caps_and_grids(evaluator):
-    scene = make_scene(3)
-    usual = expected(*scene)["stats"]
-    assert_same(run(evaluator(*scene), maxDets=[1, 10, 300])["stats"], usual)
-    assert_same(
-        run(evaluator(*scene), maxDets=[500])["stats"], usual[[*range(6), 8, 8, *range(8, 12)]]
-    )
-    for caps in [100, 100, 100], [10, 100, 100]:
-        assert_same(run(evaluator(*scene), maxDets=caps), expected(*scene, maxDets=caps))
-    summed = np.arange(0.5, 1.01, 0.05).tolist()
-    at_summed = expected(*scene, iouThrs=np.array(summed))["precision"][5, :, :, 0, 2]
-    assert run(evaluator(*scene), iouThrs=summed)["stats"][2] == at_summed[at_summed > -1].mean()
-
-
-@pytest.mark.parametrize("kind", ["bbox", "keypoints"])
-def test_pooled_categories_twice(evaluator, kind):
-    truth, results = make_scene(4, kind)
-    evaluation = evaluator(truth, results, kind)
-    as_one = copy.deepcopy((truth, results))
-    for records in as_one[0]["annotations"], as_one[1]:
-        records.sort(key=lambda record: record["category_id"])
-        for record in records:
-            record["category_id"] = 1
-    tables = expected({**as_one[0], "categories": [{"id": 1}]}, as_one[1], kind)
-    for _ in range(2):
-        assert_same(run(evaluation, useCats=0), tables)
-        assert evaluation.eval["params"].catIds == [-1]
-
-
-def test_narrowing_before_accumulate_selects_by_id(evaluator):
-    scene = make_scene(5)
-    evaluation = evaluator(*scene)
+@pytest.mark.parametrize(
+    ("name", "value"), [("iouThrs", [0.25]), ("maxDets", [1, 10, 200]), ("useCats", 0)]
+)
+def test_accumulate_cannot_go_beyond_what_was_evaluated(evaluator, name, value):
+    evaluation = evaluator(*make_scene(5))
     evaluation.evaluate()
-    p = evaluation.params
-    narrower = {"catIds": p.catIds[1:3], "imgIds": p.imgIds[4:], "areaRng": p.areaRng[::-1]}
-    vars(p).update(narrower)
-    assert_same(finish(evaluation), expected(*scene, **narrower))
-    for name, value in ("iouThrs", p.iouThrs / 2), ("maxDets", [1, 10, 200]), ("useCats", 0):
-        changed = copy.copy(p)
-        setattr(changed, name, value)
-        with pytest.raises(InputError, match=name):
-            evaluation.accumulate(changed)
+    setattr(evaluation.params, name, value)
+    with pytest.raises(InputError, match=name):
+        evaluation.accumulate()
+
+
+def test_eval_imgs_must_fit_the_params(evaluator):
+    evaluation = evaluator(*make_scene(5))
+    evaluation.evaluate()
     evaluation.evalImgs = evaluation.evalImgs[1:]
     with pytest.raises(InputError, match="evalImgs has 191 entries"):
         evaluation.accumulate()
+
+
+def test_fewer_than_three_limits(evaluator):
+    scene = make_scene(3)
+    usual = expected(*scene)["stats"]
+    stats = run(evaluator(*scene), maxDets=[500])["stats"]
+    assert_same(stats, usual[[*range(6), 8, 8, *range(8, 12)]])
 
 
 def test_unknown_categories(evaluator):
@@ -111,18 +62,17 @@ def test_unknown_categories(evaluator):
     strays = [{**record, "category_id": 555} for record in results]
     with pytest.warns(InputWarning, match="category_id 555"):
         assert_same(run(evaluator(truth, results + strays)), expected(truth, results))
-    with pytest.raises(InputError, match="category_id 555"):
-        run(evaluator(truth, strays))
-    with pytest.warns(InputWarning, match="category_id 555"):  # as in one batch of many
-        run(evaluator(truth, strays), imgIds=[results[0]["image_id"]])
+    with pytest.warns(InputWarning, match="category_id 555"):
+        assert not run(evaluator(truth, strays))["stats"].any()
+    quoted = [{**record, "category_id": str(record["category_id"])} for record in results]
+    with pytest.raises(InputError, match="text and numbers"):
+        run(evaluator(truth, quoted))
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"score": float("nan")}, "score must be finite"),
         ({"score": None}, "score is missing"),
-        ({"bbox": [float("nan"), 0, 5, 5]}, "finite"),
         ({"bbox": None}, "bbox is missing"),
         ({"bbox": [1, 2, 3]}, "bbox"),
         ({"image_id": 9317}, "9317"),
@@ -154,7 +104,8 @@ def test_an_unknown_image_fails_an_assertion():
     ],
 )
 def test_ids_in_rows_are_never_rounded(load, dtype, image, category, message):
-    dataset = assigned(COCO, {"images": [{"id": n} for n in (1, 2048, 2049, 2**24, 2**24 + 1)]})
+    records = [{"id": n} for n in (1, 2048, 2049, 2**24, 2**24 + 1)]
+    dataset = assigned(COCO, {"images": records, "categories": records})
     with pytest.raises(InputError, match=message):
         load(dataset, np.array([[image, 0, 0, 5, 5, 0.5, category]], dtype))
 
@@ -169,14 +120,14 @@ def test_an_index_names_a_bad_record():
 
 def test_faults_outside_the_evaluation_do_not_matter(evaluator):
     truth, results = make_scene(8, "segm")
-    spoilt = truth["annotations"][7]
-    spoilt["segmentation"] = []
+    spoiled = truth["annotations"][7]
+    spoiled["segmentation"] = []
     images = [image["id"] for image in truth["images"]]
-    others = [image for image in images if image != spoilt["image_id"]]
+    others = [image for image in images if image != spoiled["image_id"]]
     tables = expected(truth, results, "segm", imgIds=others)
     assert_same(run(evaluator(truth, results, "segm"), imgIds=others), tables)
-    with pytest.raises(InputError, match=rf"(annotations\[7\]|annotation {spoilt['id']}): .*segm"):
-        run(evaluator(truth, results, "segm"), imgIds=[spoilt["image_id"]])
+    with pytest.raises(InputError, match=rf"(annotations\[7\]|annotation {spoiled['id']}): .*segm"):
+        run(evaluator(truth, results, "segm"), imgIds=[spoiled["image_id"]])
 
 
 def test_a_box_with_two_negative_sides_is_empty():
@@ -215,3 +166,18 @@ def test_paths_and_byte_order_marks(tmp_path):
     paths[0].write_bytes(paths[0].read_bytes()[:-9])
     with pytest.raises(InputError, match=r"truth\.json: invalid JSON"):
         COCO(paths[0])
+
+
+def test_paths_that_are_not_utf8(tmp_path):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    try:
+        folder.mkdir()
+    except OSError:
+        pytest.skip("this file system takes only UTF-8 names")
+    truth, results = make_scene(11)
+    dataset, found = from_files(COCO, folder, truth, results)
+    assert_same(run(COCOeval(dataset, found, "bbox")), expected(truth, results))
+    assert found.dataset["categories"] == truth["categories"]
+    del results[3]["bbox"]
+    with pytest.raises(InputError, match=r"results\.json: records\[3\]: the field bbox"):
+        from_files(COCO, folder, truth, results)

@@ -1,4 +1,4 @@
-"""Deferred work never shows: every answer is that of the data at the time pycocotools reads it."""
+"""Laziness never shows: every answer is that of the data at the time pycocotools reads it."""
 
 import copy
 import gc
@@ -9,12 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from boxscore import InputError
-from boxscore._core import snapshots
-from boxscore.cocoapi import COCO, COCOeval, _hooks, _sealed
+from boxscore.cocoapi import COCO, COCOeval, _attributes, _lazy
 from cocoapi.driving import (
     assert_alike,
     assert_same,
@@ -23,6 +20,7 @@ from cocoapi.driving import (
     finish,
     from_files,
     in_memory,
+    recorded_warnings,
     run,
     written,
 )
@@ -47,44 +45,19 @@ def test_results_are_copied_and_left_untouched(as_box):
     given = [{**x, "bbox": as_box(x["bbox"]), "extra": {"tags": [1]}} for x in results]
     before = copy.deepcopy(given)
     dataset = assigned(COCO, truth)
-    sealed, opened = dataset.loadRes(given), dataset.loadRes(given)
-    assert opened.anns
+    lazy, materialized = dataset.loadRes(given), dataset.loadRes(given)
+    assert materialized.anns
     assert_same(given, before)
     for record in given:
         record["bbox"][0] += 50
         record["extra"]["tags"].clear()
     given.clear()
-    for found in sealed, opened:
+    for found in lazy, materialized:
         assert_same(run(COCOeval(dataset, found, "bbox")), expected(truth, results))
         assert_same([{key: x[key] for key in before[0]} for x in found.anns.values()], before)
 
 
-@settings(max_examples=30)
-@given(
-    st.lists(
-        st.recursive(
-            st.none() | st.booleans() | st.integers() | st.floats() | st.text("aé") | st.binary(),
-            lambda x: (
-                st.lists(x, max_size=40) | st.tuples(x, x) | st.dictionaries(st.text("aé"), x)
-            ),
-            max_leaves=8,
-        ),
-        max_size=4,
-    )
-)
-def test_frozen_values_thaw_as_they_were(values):
-    assert repr(snapshots.thaw(*snapshots.freeze(values, copy.copy))) == repr(values)
-
-
-def test_many_records_freeze_and_a_cycle_is_refused():
-    records = [{f"key {n % 700}": [n / 7] * (n // 500), "id": str(n)} for n in range(5000)]
-    assert snapshots.thaw(*snapshots.freeze(records, copy.copy)) == records
-    records[0]["self"] = records
-    with pytest.raises(InputError, match="holds itself"):
-        snapshots.freeze(records, copy.copy)
-
-
-def test_ids_in_arrays_count_before_and_after_opening():
+def test_ids_in_arrays_count_before_and_after_materializing():
     truth, results = make_scene(1)
     wrapped = [{key: np.array(value) for key, value in x.items()} for x in results]
     dataset, found = in_memory(COCO, truth, wrapped)
@@ -218,8 +191,8 @@ def test_ground_truth_without_boxes_keeps_its_ids(tmp_path):
 def test_a_failed_run_leaves_no_earlier_result():
     evaluation = COCOeval(*in_memory(COCO, *make_scene(3)), "bbox")
     run(evaluation)
-    evaluation.cocoDt.anns[1]["score"] = float("nan")
-    with pytest.raises(InputError, match="cocoDt: annotation 1: score must be finite"):
+    evaluation.cocoDt.anns[1]["score"] = None
+    with pytest.raises(InputError, match="cocoDt: annotation 1: the field score is missing"):
         evaluation.evaluate()
     with pytest.raises(RuntimeError, match="evaluate"):
         evaluation.accumulate()
@@ -227,7 +200,7 @@ def test_a_failed_run_leaves_no_earlier_result():
         evaluation.summarize()
 
 
-def test_an_interrupted_opening_loses_nothing(monkeypatch, tmp_path):
+def test_an_interrupted_materializing_loses_nothing(monkeypatch, tmp_path):
     truth, results = make_scene(4)
     dataset, found = from_files(COCO, tmp_path, truth, results)
 
@@ -235,7 +208,7 @@ def test_an_interrupted_opening_loses_nothing(monkeypatch, tmp_path):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(_sealed, "parse", interrupt)
+        patch.setattr(_lazy, "parse_json", interrupt)
         with pytest.raises(KeyboardInterrupt):
             dataset.loadAnns(1)
     assert_same(run(COCOeval(dataset, found, "bbox")), expected(truth, results))
@@ -249,18 +222,19 @@ def test_threads_see_one_set_of_dicts(tmp_path):
     assert all(record is dataset.anns[1] for record in records)
 
 
-def test_forked_workers_inherit_the_dicts_and_can_evaluate(tmp_path):
+def test_a_fork_builds_no_dicts_and_its_child_can_evaluate(tmp_path):
     scene = make_scene(6, "segm")
     dataset, found = from_files(COCO, tmp_path, *scene)
     tables = run(COCOeval(dataset, found))
     context = multiprocessing.get_context("fork")
     answers = context.Queue()
     worker = context.Process(
-        target=lambda: answers.put((id(dataset.anns), run(COCOeval(dataset, found))))
+        target=lambda: answers.put((dataset.dataset, run(COCOeval(dataset, found))))
     )
     worker.start()
-    assert_same(answers.get(timeout=30), (id(dataset.anns), tables))
+    assert_same(answers.get(timeout=30), (scene[0], tables))
     worker.join()
+    assert dataset._lazy.tables is None
 
 
 @pytest.mark.parametrize("kind", ["bbox", "segm", "keypoints"])
@@ -270,9 +244,9 @@ def test_the_usual_script_builds_no_dicts(tmp_path, kind):
     evaluation.evaluate()
     evaluation.accumulate()
     evaluation.summarize()
-    assert not _hooks.built(evaluation).keys() & {"evalImgs", "ious", "eval"}
+    assert not _attributes.stored_attributes(evaluation).keys() & {"evalImgs", "ious", "eval"}
     assert evaluation.evalImgs
-    assert all(side._sealed.tables is None for side in sides)
+    assert all(side._lazy.tables is None for side in sides)
 
 
 def adopt_by_update(wrapper, other):
@@ -392,6 +366,8 @@ def test_a_large_false_positive_counts_in_a_narrow_type(dtype, touched, shape):
         for score, values in enumerate([hit, numbers])
     ]
     dataset, found = in_memory(COCO, truth, results)
-    if touched:
-        assert found.anns[2]["area"] == 512 * 512
-    assert run(COCOeval(dataset, found, "bbox"))["stats"][[0, 5]].tolist() == [0.5, 0.5]
+    with recorded_warnings() as messages:
+        if touched:
+            assert found.anns[2]["area"] == 512 * 512
+        assert run(COCOeval(dataset, found, "bbox"))["stats"][[0, 5]].tolist() == [0.5, 0.5]
+    assert ["pycocotools it overflows" in message for message in messages] == [True]

@@ -1,7 +1,9 @@
-"""Running code that imports pycocotools on boxscore."""
+"""Make code that imports pycocotools run on boxscore."""
 
 import importlib
 import sys
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
 
 _PACKAGE = "pycocotools"
 _ORIGIN = "boxscore"
@@ -15,10 +17,17 @@ def install_as_pycocotools() -> None:
 
     Raises:
         ImportError: Another pycocotools has been imported already.
-    """
-    from importlib.machinery import ModuleSpec
-    from importlib.util import module_from_spec
 
+    >>> import subprocess, sys
+    >>> script = '''if True:
+    ...     import boxscore
+    ...     boxscore.install_as_pycocotools()
+    ...     from pycocotools.coco import COCO
+    ...     print(COCO.__module__)
+    ... '''
+    >>> subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    'boxscore.cocoapi.coco'
+    """
     if (loaded := sys.modules.get(_PACKAGE)) is not None:
         if getattr(loaded.__spec__, "origin", None) == _ORIGIN:
             return

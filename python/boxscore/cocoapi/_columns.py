@@ -1,74 +1,156 @@
-"""The part of a table that lies in the images and categories being evaluated."""
+"""A dataset's annotations as columns, and the part of them that an evaluation covers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import repeat
-from typing import Any
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore._utils.arrays import Array
-from boxscore.detection.data.columns import Columns, Id, Ids, Lists, Masks, Origin
+from boxscore._core import match_records
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
+from boxscore.cocoapi._coercion import (
+    are_regular_images,
+    coerced_annotation,
+    coerced_image,
+    is_regular,
+)
+from boxscore.cocoapi._types import JsonObject
+from boxscore.detection.data.columns import COUNTS, POLYGONS, Columns, Id, Ids, Lists, Masks, Origin
+from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.ids import find_indices, index_by_id
+from boxscore.detection.data.pairing import Records
+from boxscore.detection.formats.memory import load_from_memory
 
 
-@dataclass(frozen=True)
-class Part:
-    """The objects or the detections of an evaluation. Every row takes part."""
+class Selected(NamedTuple):
+    """The annotations of one dataset that are in the evaluated images and categories."""
 
-    table: Columns
-    image: Array
-    category: Array
+    records: Records
+    source: "CocoColumns"
     rows: Array | None
-    """Where each stood among all, unless these are all."""
-    all_ids: Sequence[Any] | None
+    """Their rows in `source`, or None if they are all of it."""
 
-    def ids(self) -> list[Any]:
-        if self.all_ids is None:
-            return self.table.ids("id").tolist()
-        if self.rows is None:
-            return [*self.all_ids]
-        return [self.all_ids[row] for row in self.rows.tolist()]
+    def ids(self) -> Sequence[Any]:
+        """Return their annotation ids."""
+        ids = self.source.ids
+        return ids if self.rows is None else [ids[row] for row in self.rows.tolist()]
+
+    def images_with_id_below_one(self) -> Array:
+        """Return the index of the image of each annotation whose id is 0 or negative."""
+        if self.source.has_id_below_one:
+            is_low = self.source.id_numbers <= 0
+            return self.records.image[is_low if self.rows is None else is_low[self.rows]]
+        return self.records.image[:0]
 
 
-@dataclass(frozen=True)
 class CocoColumns:
-    annotations: Columns
-    images: Columns | None = None
-    ids: Sequence[Any] | None = None
-    """Those of the annotations, unless the table holds them."""
-    _codes: dict[str, dict[Id, int]] = field(default_factory=dict)
+    """The annotations and images of a `COCO`, with what repeated evaluations can share.
 
-    def select(self, image_ids: Sequence[Id], category_ids: Sequence[Id]) -> Part:
-        table = self.annotations
-        image = self._places(table, "image_id", image_ids)
-        category = self._places(table, "category_id", category_ids)
-        if min(image.min(initial=0), category.min(initial=0)) == 0:
-            return Part(table, image, category, None, self.ids)
-        rows = np.flatnonzero((image | category) >= 0)
-        return Part(_take(table, rows), image[rows], category[rows], rows, self.ids)
+    `ids` are the annotation ids. If they are not given, they are read from the field `id`.
+    """
+
+    was_coerced = False
+    """Whether the dicts that it was read from have irregular values."""
+
+    def __init__(self, dataset: Dataset, ids: Sequence[Any] | None = None) -> None:
+        self.dataset = dataset
+        self._given_ids = ids
+        self._codes_by_field: dict[str, dict[Id, int]] = {}
+
+    @cached_property
+    def ids(self) -> Sequence[Any]:
+        """The id of each annotation."""
+        if self._given_ids is None:
+            return self.dataset.annotations.ids("id").tolist()
+        return self._given_ids
+
+    @cached_property
+    def id_numbers(self) -> Floats:
+        """The id of each annotation as a float, or NaN where it is absent or not a number."""
+        if self._given_ids is not None:
+            return match_records.ids_as_numbers(tuple(self._given_ids))
+        ids = self.dataset.annotations.optional_ids("id")
+        return match_records.ids_as_numbers((*ids.values, None))[ids.codes]
+
+    @cached_property
+    def has_id_below_one(self) -> bool:
+        """Whether an annotation's id is 0 or negative, which pycocotools takes for no match."""
+        if isinstance(self._given_ids, range):
+            return self._given_ids.start < 1
+        return bool((self.id_numbers <= 0).any())
+
+    def select(
+        self, image_ids: Sequence[Id], category_ids: Sequence[Id], *, is_ground_truth: bool
+    ) -> Selected:
+        """Keep the annotations of these images and categories, and give each their indices."""
+        annotations = self.dataset.annotations
+        image = self._indices(annotations, "image_id", image_ids)
+        category = self._indices(annotations, "category_id", category_ids)
+        if image.min(initial=0) >= 0 and category.min(initial=0) >= 0:
+            return Selected(Records(self.dataset, image, category, is_ground_truth), self, None)
+        rows = np.flatnonzero((image >= 0) & (category >= 0))
+        dataset = Dataset(_take_rows(annotations, rows), self.dataset.images)
+        return Selected(Records(dataset, image[rows], category[rows], is_ground_truth), self, rows)
 
     def image_rows(self, image_ids: Sequence[Id]) -> Array:
-        """For each image, its row in `images`, or -1."""
-        rows = np.full(len(image_ids) + 1, -1)
-        if self.images is not None:
-            rows[self._places(self.images, "id", image_ids)] = np.arange(self.images.size)
+        """Return each image's row in the list of images, or -1."""
+        images = self.dataset.images
+        rows = np.full(len(image_ids) + 1, -1)  # The last entry takes the images not asked for.
+        if images is not None:
+            rows[self._indices(images, "id", image_ids)] = np.arange(images.size)
         return rows[:-1]
 
-    def _places(self, table: Columns, name: str, chosen: Sequence[Id]) -> Array:
-        """For each row, where its id stands in `chosen`, or -1. Quick for a few among many."""
-        ids = table.ids(name)
-        if name not in self._codes:
-            self._codes[name] = dict(zip(ids.values, range(len(ids.values)), strict=True))
-        codes = self._codes[name]
-        places = np.full(len(codes) + 1, -1, np.int32)
-        found = np.fromiter(map(codes.get, chosen, repeat(-1)), np.intp, len(chosen))
-        places[found] = np.arange(len(chosen))
-        return ids.look_up(places[:-1])
+    def _indices(self, columns: Columns, field: str, chosen: Sequence[Id]) -> Array:
+        """Return, for each row, the index of its id in `chosen`, or -1.
+
+        Only the chosen ids are looked up, since a batch has few of a dataset's images.
+        """
+        ids = columns.ids(field)
+        if field not in self._codes_by_field:
+            self._codes_by_field[field] = index_by_id(ids.values)
+        indices = np.full(len(ids.values) + 1, -1, np.int32)  # The last entry takes unused ids.
+        indices[find_indices(chosen, self._codes_by_field[field])] = np.arange(len(chosen))
+        return ids.look_up(indices[:-1])
+
+
+def read_columns(
+    annotations: list[JsonObject],
+    ids: Sequence[Any],
+    name: str,
+    iou_type: str,
+    shapes: Collection[str],
+    images: list[JsonObject] | None = None,
+) -> CocoColumns:
+    """Read annotations, and of their shapes the fields `shapes`. Errors name them by `ids`."""
+
+    def read(annotations: list[JsonObject], images: list[JsonObject] | None) -> CocoColumns:
+        dataset = load_from_memory({"annotations": annotations, "images": images}, name, shapes)
+        named = replace(dataset.annotations, origin=_OriginById(name, "annotation", ids))
+        return CocoColumns(Dataset(named, dataset.images), ids)
+
+    with suppress(InputError):
+        columns = read(annotations, images)
+        if columns_are_regular(columns.dataset, iou_type):
+            return columns
+    coerced = [coerced_annotation(annotation, iou_type) for annotation in annotations]
+    columns = read(coerced, images and [coerced_image(image) for image in images])
+    columns.was_coerced = True
+    return columns
+
+
+def columns_are_regular(dataset: Dataset, iou_type: str) -> bool:
+    """Return whether neither the annotations nor the images have values that need coercion."""
+    if dataset.images and not are_regular_images(dataset.images, iou_type):
+        return False
+    return is_regular(dataset.annotations, iou_type)
 
 
 @dataclass(frozen=True)
-class NamedOrigin(Origin):
-    """For records that are known by their ids, not their positions."""
+class _OriginById(Origin):
+    """Names annotations by their ids, since they were gathered from `imgToAnns`."""
 
     ids: Sequence[Any]
 
@@ -77,7 +159,9 @@ class NamedOrigin(Origin):
 
 
 @dataclass(frozen=True)
-class _PartOrigin(Origin):
+class _OriginOfRows(Origin):
+    """Names selected rows as the columns that they were taken from do."""
+
     whole: Origin
     rows: Array
 
@@ -85,37 +169,54 @@ class _PartOrigin(Origin):
         return self.whole.of(int(self.rows[row]))
 
 
-def _take(table: Columns, rows: Array) -> Columns:
-    # A field of the wrong type spoils its whole column, so those rows can still be named.
-    named_rows = np.append(rows, [row for row, _ in table.faults.values()])
-    return replace(
-        table,
-        origin=_PartOrigin(table.origin.source, table.origin.section, table.origin, named_rows),
-        size=len(rows),
-        columns={name: _take_column(column, rows) for name, column in table.columns.items()},
-        missing={
-            name: np.flatnonzero(np.isin(rows, missing))
-            for name, missing in table.missing.items()
-            if missing.size
-        },
-        faults={
-            name: (place, found)
-            for place, (name, (_, found)) in enumerate(table.faults.items(), len(rows))
-        },
+def _take_rows(columns: Columns, rows: Array) -> Columns:
+    """Return the given rows, which are in rising order."""
+    # A value of the wrong type spoils its whole column. Its row is appended, so it can be named.
+    named_rows = np.append(rows, [row for row, _ in columns.faults.values()])
+    faults = {
+        name: (len(rows) + index, description)
+        for index, (name, (_, description)) in enumerate(columns.faults.items())
+    }
+    missing = {
+        name: np.flatnonzero(np.isin(rows, missing_rows))
+        for name, missing_rows in columns.missing.items()
+        if missing_rows.size
+    }
+    taken = {name: _take_from_column(column, rows) for name, column in columns.columns.items()}
+    origin = _OriginOfRows(
+        columns.origin.source, columns.origin.section, columns.origin, named_rows
     )
+    return Columns(origin, len(rows), taken, missing, faults)
 
 
-def _take_column(column: Any, rows: Array) -> Any:
+def _take_from_column(column: Any, rows: Array) -> Any:
     if isinstance(column, Ids):
         return Ids(column.codes[rows], column.values)
     if isinstance(column, Masks):
-        return column._replace(entries=column.entries[rows])
-    if not isinstance(column, Lists):
-        return column[rows]
-    values, lengths = column
+        return _take_masks(column, rows)
+    if isinstance(column, Lists):
+        return _take_lists(column, rows)
+    return column[rows]
+
+
+def _take_lists(lists: Lists, rows: Array) -> Lists:
+    values, lengths = lists
     width = lengths.max()
     if width * len(lengths) == len(values):
         return Lists.from_rows(values.reshape(len(lengths), width)[rows])
     is_taken = np.zeros(len(lengths), bool)
     is_taken[rows] = True
     return Lists(values[np.repeat(is_taken, lengths)], lengths[rows])
+
+
+def _take_masks(masks: Masks, rows: Array) -> Masks:
+    """Keep only the numbers of these rows, since the checks scan them all. Text is shared."""
+    entries = masks.entries[rows]
+    form, _, _, begin, end = entries.T
+    has_numbers = (form == POLYGONS) | (form == COUNTS)
+    lengths = np.where(has_numbers, end - begin, 0)
+    shifts = np.where(has_numbers, begin - (lengths.cumsum() - lengths), 0)
+    numbers = masks.numbers[np.arange(lengths.sum()) + shifts.repeat(lengths)]
+    begin -= shifts  # These two are views of `entries`.
+    end -= shifts
+    return Masks(entries, numbers, masks.text)

@@ -1,111 +1,149 @@
-"""Precision and recall in pycocotools' layout, from the engine's ranking or from `evalImgs`."""
+"""`eval`: precision and recall in pycocotools' layout, from the engine's matches or `evalImgs`."""
 
 import copy
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from boxscore._core import match_records, matching
-from boxscore._utils.arrays import Array, Floats, as_integers
+from boxscore._core import match_records
+from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError
-from boxscore.cocoapi._params import ids_of, recall_thresholds
+from boxscore.cocoapi._params import (
+    Params,
+    class_ids,
+    detection_limits,
+    plain_ids,
+    recall_thresholds,
+)
+from boxscore.cocoapi._types import MatchRecord
 from boxscore.curves import INTERPOLATIONS
+from boxscore.detection.data.ids import find_indices, index_by_id
 from boxscore.detection.engine.accumulation import Curves, accumulate, coco_arrays
 from boxscore.detection.engine.matching import Matches
-from boxscore.detection.protocols import NO_LIMIT
 
 
 class Subset:
-    """Where the classes, area ranges and images of `params` stand among those evaluated, or -1."""
+    """The part of what was `evaluated` that `params` asks to accumulate.
 
-    def __init__(self, params: Any, evaluated: Any) -> None:
+    Raises:
+        InputError: `params` asks for something that needs matching again.
+    """
+
+    def __init__(self, params: Params, evaluated: Params) -> None:
         if not np.array_equal(params.iouThrs, evaluated.iouThrs):
             raise InputError("iouThrs have changed since evaluate(): run it again")
         if bool(params.useCats) != bool(evaluated.useCats):
             raise InputError("useCats has changed since evaluate(): run it again")
         if max(params.maxDets) > max(evaluated.maxDets):
             raise InputError("maxDets have grown since evaluate(): run it again")
-        classes, all_classes = (
-            ids_of(p, "catIds") if p.useCats else [-1] for p in (params, evaluated)
-        )
-        ranges, all_ranges = ([tuple(ends) for ends in p.areaRng] for p in (params, evaluated))
-        images, all_images = (ids_of(p, "imgIds") for p in (params, evaluated))
-        self.shape = len(all_classes), len(all_ranges), len(all_images)
-        self.is_whole = (classes, ranges, images) == (all_classes, all_ranges, all_images)
-        self._classes, self._ranges = _places(classes, all_classes), _places(ranges, all_ranges)
-        self._images = np.arange(len(images)) if self.is_whole else _places(images, all_images)
-        self._thresholds = np.size(params.iouThrs)
+        self._threshold_count = np.size(params.iouThrs)
+        self._has_new_limit = not set(params.maxDets) <= set(evaluated.maxDets)
 
-    def rank(self, records: Any) -> list[Matches]:
-        """Rank `evalImgs`: each area range on its own, since a caller may have edited any."""
-        records = records if isinstance(records, list) else [*records]
+        chosen, available = _axes(params), _axes(evaluated)
+        self.is_whole = chosen == available
+        self.shape = tuple(map(len, available))
+        self._classes, self._ranges, self._images = map(_indices_among, chosen, available)
+
+    @property
+    def differs_from_pycocotools(self) -> bool:
+        """Whether pycocotools, which reads the n-th evaluated entry for the n-th id, would err."""
+        for indices in self._classes, self._ranges:
+            known = np.count_nonzero(indices >= 0)
+            if not np.array_equal(indices[:known], np.arange(known)):
+                return True
+        is_known = self._images >= 0
+        images_differ = not np.array_equal(
+            np.sort(self._images[is_known]), np.flatnonzero(is_known)
+        )
+        return images_differ or self._has_new_limit
+
+    def read(self, records: Iterable[MatchRecord | None]) -> list[Matches]:
+        """Return the matches in `evalImgs`, for each area range, since a caller may edit any."""
+        records = records if isinstance(records, list) else list(records)
         classes, ranges, images = self.shape
         if len(records) != classes * ranges * images:
             raise InputError(
                 f"evalImgs has {len(records)} entries, but _paramsEval has {classes} categories, "
                 f"{ranges} area ranges and {images} images"
             )
-        chosen = np.flatnonzero(np.bincount(self._images[self._images >= 0]))
-        runs = self._classes[:, None, None] * ranges + self._ranges
-        is_evaluated = (self._classes[:, None, None] >= 0) & (self._ranges >= 0)
-        places = np.where(is_evaluated, runs * images + chosen[:, None], -1)
-        rankings = []
-        for found, starts, outcomes, objects in match_records.read(
-            records, places, self._thresholds
-        ):
-            ranked = matching.rank(found, starts)
-            rankings.append(Matches(ranked, starts, outcomes, objects[None], self._thresholds))
-        return rankings
+        # These three broadcast to (class, image, area range). Images stay in evaluated order.
+        class_index = self._classes.astype(np.int64)[:, None, None]
+        image_index = np.flatnonzero(np.bincount(self._images[self._images >= 0]))[:, None]
+        range_index = self._ranges
+        indices = (class_index * ranges + range_index) * images + image_index
+        indices = np.where((class_index >= 0) & (range_index >= 0), indices, -1)
+        return [
+            Matches(**arrays, threshold_count=self._threshold_count)
+            for arrays in match_records.read_all(records, indices, self._threshold_count)
+        ]
 
 
-class Accumulation:
-    """The summary needs a fraction of `eval`, so each part is computed when it is asked for."""
+def _axes(params: Params) -> list[list[Any]]:
+    """Return the labels of the axes of `evalImgs`: classes, area ranges and images."""
+    return [class_ids(params), list(map(tuple, params.areaRng)), plain_ids(params.imgIds)]
 
-    def __init__(self, rankings: Sequence[Matches], params: Any) -> None:
-        self._rankings = rankings
+
+def _indices_among(chosen: list[Any], available: list[Any]) -> Array:
+    """Return the index of each chosen label among the available ones, or -1."""
+    if chosen == available:  # Labels may then repeat, as an image does that two ranks evaluated.
+        return np.arange(len(chosen))
+    return find_indices(chosen, index_by_id(available))
+
+
+class LazyCurves:
+    """Computes the parts of `eval` when they are asked for, since the summary needs only a few.
+
+    `matches` is either one `Matches` with all area ranges, or one for each.
+    """
+
+    def __init__(self, matches: Sequence[Matches], params: Params) -> None:
+        self._matches = matches
         self._interpolation = replace(
             INTERPOLATIONS["coco"], recall_thresholds=recall_thresholds(params)
         )
-        self._caps = np.minimum(as_integers(params.maxDets, "maxDets"), NO_LIMIT).tolist()
+        self._limits = detection_limits(params)
         self._date = time.strftime("%Y-%m-%d %H:%M:%S")
         self._params = params
         if not params.useCats:
             self._params = copy.copy(params)
             self._params.catIds = [-1]
-        self._by_cap: dict[int, list[Curves]] = {}
+        self._curves_by_limit: dict[int, list[Curves]] = {}
 
-    def cells(self, table: str, area_range: int, cap: int) -> Floats:
-        """`eval[table][..., area_range, cap]`, with NaN for -1."""
-        caps = sorted(set(self._caps))
-        largest = self._caps[cap] if table == "precision" else caps[-1]
-        if largest not in self._by_cap:
-            up_to = caps[: caps.index(largest) + 1]
-            self._by_cap[largest] = [
-                accumulate(x, self._interpolation, up_to) for x in self._rankings
-            ]
-        at = caps.index(self._caps[cap])
-        return [
-            values
-            for curves in self._by_cap[largest]
-            for values in (
-                np.moveaxis(curves.precision, 3, 0)
-                if table == "precision"
-                else curves.recall[at].transpose(1, 2, 0)
-            )
-        ][area_range]
+    @property
+    def has_true_positives(self) -> bool:
+        """Whether any detection is a true positive."""
+        return any((curves.recall > 0).any() for curves in self._curves_up_to(max(self._limits)))
+
+    def values(self, table: str, range_index: int, limit_index: int) -> Floats:
+        """Return `eval[table][..., range_index, limit_index]`, with NaN in place of -1."""
+        limit = self._limits[limit_index]
+        by_range: list[Floats] = []
+        if table == "precision":
+            for curves in self._curves_up_to(limit):
+                by_range.extend(curves.precision.transpose(3, 0, 1, 2))
+        else:
+            position = sorted(set(self._limits)).index(limit)
+            for curves in self._curves_up_to(max(self._limits)):
+                by_range.extend(curves.recall[position].transpose(1, 2, 0))
+        return by_range[range_index]
 
     def to_dict(self) -> dict[str, Any]:
-        parts = [coco_arrays(each, self._interpolation, self._caps) for each in self._rankings]
+        """Return the whole of `eval`."""
+        parts = [coco_arrays(each, self._interpolation, self._limits) for each in self._matches]
         tables = parts[0]
-        if len(parts) > 1:  # Each has one area range.
+        if len(parts) > 1:
             tables = {name: np.concatenate([part[name] for part in parts], -2) for name in tables}
         counts = list(tables["precision"].shape)
         return {"params": self._params, "counts": counts, "date": self._date, **tables}
 
-
-def _places(values: Sequence[Any], among: Sequence[Any]) -> Array:
-    places = dict(zip(among, range(len(among)), strict=True))
-    return np.array([places.get(value, -1) for value in values], np.int64)
+    def _curves_up_to(self, largest: int) -> list[Curves]:
+        """Return curves with the precision at the limit `largest`, and the recall up to it."""
+        if largest not in self._curves_by_limit:
+            limits = sorted({limit for limit in self._limits if limit <= largest})
+            self._curves_by_limit[largest] = [
+                accumulate(each, self._interpolation, limits) for each in self._matches
+            ]
+        return self._curves_by_limit[largest]

@@ -1,110 +1,113 @@
-"""One run of the engine, and pycocotools' `ious` and `evalImgs` made from it."""
+"""Match all images at once in the engine, and build `ious` and `evalImgs` from that on demand."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore._core import match_records
-from boxscore._utils.arrays import Floats
-from boxscore.cocoapi._params import protocol_of
-from boxscore.cocoapi._records import check_categories, current_columns, read_columns
-from boxscore.cocoapi._results import Record
-from boxscore.detection.data.columns import Columns
-from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.data.pairing import PairedData, Records
+from boxscore._utils.arrays import Array
+from boxscore.cocoapi._annotations import current_columns
+from boxscore.cocoapi._corrections import Notices, report_low_ids
+from boxscore.cocoapi._inputs import Prepared, prepare_columns
+from boxscore.cocoapi._params import Params, class_ids
+from boxscore.cocoapi._types import MatchRecord
+from boxscore.cocoapi.coco import COCO
 from boxscore.detection.engine.geometries import GEOMETRIES
-from boxscore.detection.engine.inputs import MatchInputs
 from boxscore.detection.engine.matching import (
+    Matches,
     match_detections,
     matched_pairs,
     overlap_matrices,
-    overlapping_pairs,
 )
-from boxscore.detection.engine.preparation import prepare
+from boxscore.detection.protocols import Protocol
 
 
-class Matches:
-    """Holds columns only, so that later edits to the datasets do not reach it."""
+class RecordLayout(NamedTuple):
+    """The labels of the entries of `evalImgs`. The core reads them by name."""
 
-    def __init__(self, truth: Any, results: Any, params: Any) -> None:
-        """`params` holds plain ids, and `imgIds` are sorted."""
-        protocol = protocol_of(params)
-        geometry = GEOMETRIES[protocol.iou_type]
-        images, categories = params.imgIds, [*dict.fromkeys(params.catIds)]
-        objects = current_columns(truth, "cocoGt", params, geometry.object_fields)
-        detections = current_columns(results, "cocoDt", params, geometry.detection_fields)
-        check_categories(detections.annotations, truth, params)
+    images: list[Any]
+    classes: list[Any]
+    area_ranges: list[list[float]]
+    max_detections: int
 
-        self._objects = objects.select(images, categories)
-        self._detections = detections.select(images, categories)
-        ours, theirs = self._objects, self._detections
-        data = PairedData(
-            Records(Dataset(ours.table, objects.images), ours.image, ours.category, True),
-            Records(Dataset(theirs.table), theirs.image, theirs.category, False),
-            images,
-            [{"id": category} for category in categories],
-            objects.image_rows(images),
-        )
-        self._inputs = _with_stated_areas(prepare(data, protocol), theirs.table)
-        self.ranking = match_detections(self._inputs)
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The shape from which `evalImgs` is flattened."""
+        return len(self.classes), len(self.area_ranges), len(self.images)
 
-        self._images, self._classes = [*images], categories if params.useCats else [-1]
-        self._area_ranges, self._cap = [[*ends] for ends in params.areaRng], params.maxDets[-1]
-        self.shape = len(self._classes), len(self._area_ranges), len(images)
+
+@dataclass(frozen=True, eq=False)
+class MatchedImages:
+    """One run of the engine. It holds only columns, so later edits to a dataset do not reach it."""
+
+    layout: RecordLayout
+    prepared: Prepared
+    matches: Matches
 
     def ious(self) -> dict[tuple[Any, Any], Any]:
-        found: dict[tuple[Any, Any], Any] = {
-            (image, category): [] for image in self._images for category in self._classes
+        """Return the overlaps by image and class, with [] where there are none."""
+        images, classes = self.layout.images, self.layout.classes
+        ious: dict[tuple[Any, Any], Any] = {
+            (image, category): [] for image in images for category in classes
         }
-        for image, category, overlaps in overlap_matrices(self._inputs):
-            found[self._images[image], self._classes[category]] = overlaps
-        return found
+        for image, class_index, overlaps in overlap_matrices(self.prepared.inputs):
+            ious[images[image], classes[class_index]] = overlaps
+        return ious
 
-    def records(self) -> list[Record | None]:
-        """By class, then area range, then image."""
-        return match_records.write_scene(
-            (self._images, self._classes, self._area_ranges, self._cap),
-            self.ranking.threshold_count,
-            (self._objects.image, self._objects.category, self._objects.ids()),
-            self._inputs.objects.ranges,
-            (self._detections.image, self._detections.category, self._detections.ids()),
-            self.ranking.ranked,
-            matched_pairs(self._inputs),
+    def records(self) -> list[MatchRecord | None]:
+        """Return `evalImgs`."""
+        inputs, objects, detections = self.prepared
+        return match_records.write_all(
+            self.layout,
+            inputs,
+            objects.ids(),
+            detections.ids(),
+            self.matches.ranked,
+            matched_pairs(inputs),
+        )
+
+    def of_images(self, indices: Array) -> "MatchedImages":
+        """Match only the images with these indices."""
+        inputs = self.prepared.inputs
+        renumbered = np.full(inputs.images, -1, np.int32)
+        renumbered[indices] = np.arange(len(indices))
+        inputs = inputs._replace(
+            images=len(indices),
+            objects=inputs.objects._replace(image=renumbered[inputs.objects.image]),
+            detections=inputs.detections._replace(image=renumbered[inputs.detections.image]),
+        )
+        layout = self.layout._replace(images=[self.layout.images[index] for index in indices])
+        return MatchedImages(
+            layout, self.prepared._replace(inputs=inputs), match_detections(inputs)
         )
 
 
-def keypoint_similarities(objects: list[Record], detections: list[Record], params: Any) -> Floats:
-    """Shape (detections, objects)."""
-    geometry = GEOMETRIES["keypoints"]
-    tables = [
-        read_columns(records, [record["id"] for record in records], name, shapes).annotations
-        for records, name, shapes in (
-            (objects, "cocoGt", geometry.object_fields),
-            (detections, "cocoDt", geometry.detection_fields),
-        )
-    ]
-    both = [
-        Records(
-            Dataset(table),
-            np.zeros(table.size, np.int32),
-            np.zeros(table.size, np.int32),
-            is_ground_truth,
-        )
-        for table, is_ground_truth in zip(tables, (True, False), strict=True)
-    ]
-    data = PairedData(both[0], both[1], [detections[0]["image_id"]], [{}], np.array([-1]))
-    pairs = overlapping_pairs(prepare(data, protocol_of(params)), 0)
-    values = np.zeros((len(detections), len(objects)))
-    values[pairs["detection"], pairs["object"]] = pairs["overlap"]
-    return values
+def match_images(
+    truth: COCO, results: COCO, params: Params, protocol: Protocol, notices: Notices
+) -> MatchedImages:
+    """Match the detections of every image and category in `params`, whose images are sorted."""
+    geometry = GEOMETRIES[protocol.iou_type]
+    objects = current_columns(truth, "cocoGt", params, geometry.object_fields, notices)
+    detections = current_columns(results, "cocoDt", params, geometry.detection_fields, notices)
+    prepared = prepare_columns(objects, detections, truth.getCatIds(), params, protocol, notices)
+
+    area_ranges = [list(bounds) for bounds in params.areaRng]
+    layout = RecordLayout(list(params.imgIds), class_ids(params), area_ranges, params.maxDets[-1])
+    matched = MatchedImages(layout, prepared, match_detections(prepared.inputs))
+    _report_low_ids(matched, notices)
+    return matched
 
 
-def _with_stated_areas(inputs: MatchInputs, detections: Columns) -> MatchInputs:
-    """pycocotools sizes a detection by its `area` field, whatever its shape."""
-    if "area" not in detections:
-        return inputs
-    areas, lacking = detections.optional_numbers("area"), detections.lacking("area")
-    if lacking.size or (areas < 0).any():
-        areas = np.maximum(areas, 0)
-        areas[lacking] = inputs.detections.area[lacking]
-    return inputs._replace(detections=inputs.detections._replace(area=areas))
+def _report_low_ids(matched: MatchedImages, notices: Notices) -> None:
+    """Look at the matches of the few images that have an annotation id below 1."""
+    inputs, objects, detections = matched.prepared
+    images = [objects.images_with_id_below_one(), detections.images_with_id_below_one()]
+    if not any(map(len, images)):
+        return
+    subset = matched.of_images(np.union1d(*images))
+    ious = subset.ious()
+    for record in filter(None, subset.records()):
+        overlaps = ious[record["image_id"], record["category_id"]]
+        if len(overlaps):
+            report_low_ids(record, overlaps, inputs.iou_thresholds, notices)

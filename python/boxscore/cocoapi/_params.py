@@ -1,6 +1,7 @@
-"""`Params`, and the protocol that it stands for."""
+"""`Params`, and the protocol of the engine that it stands for."""
 
 import copy
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
@@ -8,22 +9,38 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._core import snapshots
-from boxscore._utils.arrays import as_array
+from boxscore._utils.arrays import Floats, as_array, as_integers, check_all
 from boxscore._utils.errors import InputError, check_choice
-from boxscore.detection.data.columns import Id, Origin, read_ids
-from boxscore.detection.protocols import (
-    THRESHOLD_TOLERANCE,
-    Protocol,
-    checked_ranges,
-    choose_protocol,
-)
+from boxscore.cocoapi._coercion import column_id, plain_id
+from boxscore.cocoapi._snapshots import RecordSnapshot
+from boxscore.detection.data.columns import Id
+from boxscore.detection.protocols import NO_LIMIT, Protocol, checked_ranges, choose_protocol
 
 IOU_TYPES = ("segm", "bbox", "keypoints")
 
 
 class Params:
-    """The settings of an evaluation, under pycocotools' names."""
+    """The settings of an evaluation, under pycocotools' names.
+
+    Args:
+        iouType: "segm", "bbox" or "keypoints".
+
+    Attributes:
+        imgIds, catIds: The images and categories to evaluate. `COCOeval` sets them to all.
+        iouThrs: The IoU thresholds, in any order.
+        recThrs: The recall thresholds at which precision is sampled, in rising order.
+        maxDets: The limits on the detections of a category in an image.
+        areaRng, areaRngLbl: The area ranges, as pairs of inclusive bounds, and their names.
+        useCats: If 0, all categories are pooled into one class.
+        kpt_oks_sigmas: For keypoints, the OKS constant of each point.
+        useSegm: Deprecated. If it is not None, 1 selects "segm" and 0 "bbox".
+
+    Raises:
+        InputError: `iouType` is unknown.
+
+    >>> Params("bbox").maxDets
+    [1, 10, 100]
+    """
 
     def __init__(self, iouType: str = "segm") -> None:
         check_choice(iouType, "iouType", IOU_TYPES)
@@ -32,82 +49,152 @@ class Params:
         else:
             self.setDetParams()
         self.iouType = iouType
-        self.useSegm: Any = None
+        self.useSegm: int | None = None
 
     def setDetParams(self) -> None:
+        """Restore COCO's settings for boxes and masks, and empty `imgIds` and `catIds`.
+
+        >>> params = Params("keypoints")
+        >>> params.setDetParams()
+        >>> params.areaRngLbl
+        ['all', 'small', 'medium', 'large']
+        """
         self._set_defaults(choose_protocol("coco", "bbox"))
 
     def setKpParams(self) -> None:
+        """Restore COCO's settings for keypoints, and empty `imgIds` and `catIds`.
+
+        >>> params = Params()
+        >>> params.setKpParams()
+        >>> params.maxDets, len(params.kpt_oks_sigmas)
+        ([20], 17)
+        """
         protocol = choose_protocol("coco", "keypoints")
         self._set_defaults(protocol)
-        self.kpt_oks_sigmas: Any = np.array(protocol.sigmas)
+        self.kpt_oks_sigmas: Floats = np.array(protocol.sigmas)
 
     def _set_defaults(self, protocol: Protocol) -> None:
-        self.imgIds: Any = []
-        self.catIds: Any = []
-        self.iouThrs: Any = np.array(protocol.iou_thresholds)
-        self.recThrs: Any = np.array(protocol.interpolation.recall_thresholds)
-        self.maxDets: Any = [*protocol.max_detections]
-        self.areaRng: Any = [[*ends] for ends in protocol.area_ranges.values()]
-        self.areaRngLbl: Any = [*protocol.area_ranges]
-        self.useCats: Any = 1
+        self.imgIds: list[Any] = []
+        self.catIds: list[Any] = []
+        self.iouThrs: Floats = np.array(protocol.iou_thresholds)
+        self.recThrs: Floats = np.array(protocol.interpolation.recall_thresholds)
+        self.maxDets: list[int] = list(protocol.max_detections)
+        self.areaRng = [list(bounds) for bounds in protocol.area_ranges.values()]
+        self.areaRngLbl = list(protocol.area_ranges)
+        self.useCats = 1
 
 
-def ids_of(params: Any, name: str) -> list[Id]:
-    """`imgIds` or `catIds`, as plain integers and text. pycocotools flattens a table of them."""
-    ids = getattr(params, name)
-    if _is_listed(ids) and all(map(_is_listed, ids)):
-        ids = [*chain.from_iterable(ids)]
-    return read_ids(ids, Origin("params", name))
+def plain_ids(ids: Any) -> list[Any]:
+    """Return `imgIds` or `catIds` as a list of Python values. pycocotools flattens nested lists."""
+    if hasattr(ids, "tolist"):
+        ids = ids.tolist()
+    if isinstance(ids, str) or not isinstance(ids, Iterable):
+        ids = [ids]
+    ids = list(ids)
+    if _are_integers_or_text(ids):
+        return ids
+    if all(isinstance(each, list | tuple) or getattr(each, "ndim", 0) for each in ids):
+        ids = chain.from_iterable(ids)
+    return [plain_id(each) for each in ids]
 
 
-def _is_listed(value: Any) -> bool:
-    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+def column_ids(ids: Any) -> list[Id]:
+    """Return the distinct `imgIds` or `catIds`, in their order, as columns hold them."""
+    if not (isinstance(ids, list) and _are_integers_or_text(ids)):
+        ids = map(column_id, plain_ids(ids))
+    return list(dict.fromkeys(ids))
 
 
-def protocol_of(params: Any) -> Protocol:
-    check_choice(params.iouType, "iouType", IOU_TYPES)
-    names = ["iouThrs", "maxDets", "areaRng"]
-    if params.iouType == "keypoints" and getattr(params, "kpt_oks_sigmas", None) is not None:
-        names.append("kpt_oks_sigmas")
-    numbers = (_as_tuples(as_array(getattr(params, name), name).tolist()) for name in names)
-    return _protocol(params.iouType, not params.useCats, *numbers)
+def _are_integers_or_text(ids: list[Any]) -> bool:
+    return {int, str}.issuperset(map(type, ids))
 
 
-@lru_cache(maxsize=8)  # A training loop evaluates each batch with the same settings.
-def _protocol(
-    iou_type: str, class_agnostic: bool, thresholds: Any, caps: Any, ranges: Any, sigmas: Any = None
-) -> Protocol:
-    thresholds = np.array(thresholds)
-    is_just_over_one = (thresholds > 1) & (thresholds < 1 + THRESHOLD_TOLERANCE)
-    protocol = choose_protocol(
-        "coco",
-        iou_type,
-        iou_thresholds=np.where(is_just_over_one, 1, thresholds),
-        max_detections=caps,
-        class_agnostic=class_agnostic,
-        sigmas=sigmas,
-    )
-    # By position, since two ranges may be alike.
-    numbered = enumerate(checked_ranges(ranges, "areaRng"))
-    return replace(protocol, area_ranges={str(number): ends for number, ends in numbered})
+def class_ids(params: Params) -> list[Any]:
+    """Return the categories that `evalImgs` lists, which is only -1 if they are pooled."""
+    return plain_ids(params.catIds) if params.useCats else [-1]
 
 
-def _as_tuples(values: Any) -> Any:
-    return tuple(map(_as_tuples, values)) if isinstance(values, list) else values
+def iou_thresholds(params: Params) -> list[float]:
+    """Return `iouThrs`. As in pycocotools, a threshold above 1 acts as 1, and one below 0 as 0."""
+    values = as_array(params.iouThrs, "iouThrs").ravel().tolist()
+    return [min(max(value, 0), 1) for value in values]
 
 
-def recall_thresholds(params: Any) -> tuple[float, ...]:
+def detection_limits(params: Params) -> list[int]:
+    """Return `maxDets`, in its order."""
+    limits = as_integers(params.maxDets, "maxDets")
+    check_all(limits >= 0, limits, "maxDets", "numbers of at least 0")
+    return [min(limit, NO_LIMIT) for limit in limits.tolist()]
+
+
+def recall_thresholds(params: Params) -> tuple[float, ...]:
+    """Return `recThrs`, which must be in rising order."""
     grid = as_array(params.recThrs, "recThrs").astype(np.float64)
-    if grid.ndim != 1 or grid.size == 0 or not (np.diff(grid, prepend=-np.inf) >= 0).all():
+    is_rising = grid.ndim == 1 and grid.size > 0 and (np.diff(grid, prepend=-np.inf) >= 0).all()
+    if not is_rising:
         raise InputError(f"recThrs must be a list of rising numbers, got {params.recThrs!r:.60}")
     return tuple(grid.tolist())
 
 
-def copy_params(params: Any) -> Any:
-    """A deep copy. `copy.deepcopy` would visit each id in Python."""
-    copied, settings = copy.copy(params), vars(params)
-    vars(copied).update(*snapshots.thaw(*snapshots.freeze([settings], copy.deepcopy)))
-    # A snapshot makes any kind of dict a plain one, and a caller may have attached a config.
-    vars(copied).update({k: copy.deepcopy(v) for k, v in settings.items() if isinstance(v, dict)})
+def shape_protocol(params: Params) -> Protocol:
+    """Return the protocol by which shapes are measured, with COCO's thresholds and ranges."""
+    check_choice(params.iouType, "iouType", IOU_TYPES)
+    sigmas = getattr(params, "kpt_oks_sigmas", None) if params.iouType == "keypoints" else None
+    if sigmas is not None:
+        sigmas = tuple(as_array(sigmas, "kpt_oks_sigmas").ravel().tolist())
+    return _shape_protocol(params.iouType, sigmas)
+
+
+def full_protocol(params: Params) -> Protocol:
+    """Return the protocol by which the engine matches all images at once."""
+    ranges = as_array(params.areaRng, "areaRng")
+    return _full_protocol(
+        params.iouType,
+        shape_protocol(params).sigmas,
+        not params.useCats,
+        tuple(iou_thresholds(params)),
+        max(params.maxDets),
+        ranges.shape,
+        tuple(ranges.ravel().tolist()),
+    )
+
+
+# Both are cached, because a training loop evaluates every batch with the same settings.
+@lru_cache(maxsize=8)
+def _shape_protocol(iou_type: str, sigmas: tuple[float, ...] | None) -> Protocol:
+    return choose_protocol("coco", iou_type, sigmas=sigmas)
+
+
+@lru_cache(maxsize=8)
+def _full_protocol(
+    iou_type: str,
+    sigmas: tuple[float, ...] | None,
+    class_agnostic: bool,
+    thresholds: tuple[float, ...],
+    max_detections: int,
+    ranges_shape: tuple[int, ...],
+    range_bounds: tuple[float, ...],
+) -> Protocol:
+    protocol = choose_protocol(
+        "coco",
+        iou_type,
+        iou_thresholds=thresholds,
+        max_detections=[max_detections],
+        class_agnostic=class_agnostic,
+        sigmas=sigmas,
+    )
+    ranges = checked_ranges(np.reshape(range_bounds, ranges_shape), "areaRng")
+    # They are named by position, since two may have the same bounds or the same label.
+    return replace(protocol, area_ranges={str(i): bounds for i, bounds in enumerate(ranges)})
+
+
+def copy_params(params: Params) -> Params:
+    """Return a deep copy. `copy.deepcopy` would be slow, as it visits every id in Python."""
+    settings = vars(params)
+    (copied_settings,) = RecordSnapshot.take([settings], copy.deepcopy).restore()
+    for name, value in settings.items():
+        if isinstance(value, dict):  # A snapshot would turn a caller's config into a plain dict.
+            copied_settings[name] = copy.deepcopy(value)
+    copied = copy.copy(params)
+    vars(copied).update(copied_settings)
     return copied

@@ -1,244 +1,225 @@
-"""What `loadRes` makes of results: columns at once, and dicts with derived fields when touched."""
+"""What `loadRes` makes of results: columns at once, and dicts when they are read."""
 
-import copy
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from boxscore._core import geometries, snapshots
+from boxscore._core import geometries
 from boxscore._utils.arrays import Array, to_numpy
 from boxscore._utils.errors import InputError
-from boxscore.cocoapi import mask
+from boxscore.cocoapi._coercion import coerced_annotation, column_id, is_regular
 from boxscore.cocoapi._columns import CocoColumns
-from boxscore.cocoapi._sealed import MismatchError, Sealed, decode, parse, read_file, with_indexes
+from boxscore.cocoapi._derived import LARGEST_VALUES, add_derived_fields
+from boxscore.cocoapi._lazy import DictSections, FileSections, LazyTables, build_tables
+from boxscore.cocoapi._snapshots import FileSnapshot, RecordSnapshot
+from boxscore.cocoapi._types import JsonObject, MismatchError
 from boxscore.detection.data.columns import KINDS, Columns, Origin
+from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.ids import unknown_id_cause
 from boxscore.detection.formats.coco import load_coco
 from boxscore.detection.formats.fields import records_table
 from boxscore.detection.formats.memory import load_from_memory
 
-Record = dict[str, Any]
-_KINDS = ("bbox", "segmentation", "keypoints")
-"""The first of these that the first result has is the shape that gives all their areas."""
-_FIELDS = {name: KINDS[name] for name in ("image_id", "category_id", "score", *_KINDS)}
-_LARGEST: dict[type, float] = {
-    **{kind: float(np.finfo(kind).max) for kind in (np.float16, np.float32)},
-    **{kind: np.iinfo(kind).max for kind in (np.int8, np.uint8, np.int16, np.uint16, np.int32)},
-}
+ResultsLike: TypeAlias = str | os.PathLike[str] | Sequence[Mapping[str, Any]] | Array
+
+_SHAPES = ("bbox", "segmentation", "keypoints")
+"""As in pycocotools, the first of these that the first result has gives the areas of all."""
+_FIELDS = {name: KINDS[name] for name in ("image_id", "category_id", "score", *_SHAPES)}
 
 
-class SealedResults(Sealed):
+class _Source(NamedTuple):
+    """Results as they were when `loadRes` was called."""
+
+    columns: Columns
+    restore: Callable[[], list[JsonObject]]
+    """Builds new dicts."""
+    holds_numpy: bool = False
+
+
+class LazyResults(LazyTables):
+    """The tables of the `COCO` that `loadRes` returns.
+
+    Args:
+        results: A path, a list of dicts, or an (N, 7) array.
+        image_ids: The images of the ground truth.
+        sections: The ground truth's info, images and categories.
+    """
+
     def __init__(
-        self, results: Any, image_ids: Collection[Any], sections: Callable[[], dict[str, Any]]
+        self,
+        results: ResultsLike,
+        image_ids: Collection[Any],
+        sections: FileSections | DictSections,
     ) -> None:
-        """`sections` gives the ground truth's info, images and categories as they are now."""
-        self._sections = sections
-        table, self._records, holds_arrays = _read(results)
-        _check_images(table, image_ids)
-        self._origin = table.origin
-        self._kind = next((name for name in _KINDS if _first_has(table, name)), None)
-        if self._kind and (lacking := table.lacking(self._kind)).size:
-            raise table.error(lacking[0], f"the field {self._kind} is missing or empty")
-        is_computed = holds_arrays and self._kind in ("bbox", "keypoints")
-        precisions = _precisions(results, self._kind) if is_computed else {np.float64}
-        ready = _with_derived_columns(table, self._kind, precisions)
-        self._ready = CocoColumns(ready, ids=range(1, table.size + 1)) if ready else None
+        columns, self._restore, holds_numpy = _read(results)
+        self._sections, self._origin = sections, columns.origin
+        needs_coercion = not is_regular(columns, "bbox" if "bbox" in columns else "segm")
+        if needs_coercion:
+            coerced = [coerced_annotation(result, "segm") for result in self._restore()]
+            columns = records_table(coerced, _FIELDS, columns.origin)
+        _check_images(columns, image_ids)
+        self._shape = _measured_shape(columns)
+
+        self._ready: CocoColumns | None = None
+        if not needs_coercion:
+            dtypes = _arithmetic_types(results, self._shape) if holds_numpy else {np.float64}
+            if (derived := _with_areas(columns, self._shape, dtypes)) is not None:
+                self._ready = CocoColumns(Dataset(derived), range(1, columns.size + 1))
 
     def _columns(self, iou_type: str) -> CocoColumns | None:
-        if (
-            self._ready
-            and iou_type == "segm"
-            and self._ready.annotations.lacking("segmentation").size
-        ):
-            return None  # boxes stand in for masks
-        return self._ready
+        if self._ready is None or iou_type != "segm":
+            return self._ready
+        # Only the dicts have the rectangles that stand in for missing masks.
+        annotations = self._ready.dataset.annotations
+        has_masks = is_regular(annotations, "segm") and not annotations.lacking("segmentation").size
+        return self._ready if has_masks else None
 
-    def _open(self) -> dict[str, Any]:
-        sections, records = self._sections(), self._records()
+    def _build_tables(self) -> dict[str, Any]:
+        sections, results = self._sections.restore(), self._restore()
         images = sections.get("images", [])
         dataset = {"info": sections.get("info", {}), "images": images}
-        if records and self._kind is None:  # captions
-            described = {record["image_id"] for record in records}
+        if results and self._shape is None:  # They are captions.
+            described = {result["image_id"] for result in results}
             dataset["images"] = [image for image in images if image["id"] in described]
         else:
             dataset["categories"] = sections.get("categories", [])
 
-        derive = _DERIVATIONS[self._kind]
-        by_id = {image["id"]: image for image in images} if self._kind == "segmentation" else {}
-        for row, record in enumerate(records):
-            try:
-                derive(record, row + 1, by_id)
-            except (LookupError, TypeError, ValueError) as error:
-                raise InputError(
-                    f"{self._origin.of(row)}: like the first result, it needs a valid {self._kind} "
-                    f"({type(error).__name__}: {error})"
-                ) from None
-        tables = with_indexes({**dataset, "annotations": records})
-        del self._records, self._sections, self._ready
+        add_derived_fields(results, self._shape, images, self._origin)
+        tables = build_tables({**dataset, "annotations": results})
+        del self._restore, self._sections, self._ready
         return tables
 
 
-def sections_of_dataset(dataset: Mapping[str, Any]) -> Callable[[], dict[str, Any]]:
-    """As in pycocotools, the images' dicts are shared, and the rest is copied."""
-    copied = {key: dataset[key] for key in ("info", "categories") if key in dataset}
-    frozen = snapshots.freeze([copied], _detach)
-    return partial(_thaw_sections, frozen, [*dataset.get("images", ())])
-
-
-def _thaw_sections(frozen: tuple[Array, list[Any]], images: list[Record]) -> dict[str, Any]:
-    return {**snapshots.thaw(*frozen)[0], "images": images}
-
-
-def records_of_rows(rows: Array) -> list[Record]:
+def rows_as_results(rows: Array) -> list[JsonObject]:
+    """Turn the rows of an (N, 7) array into dicts."""
     return [
         {"image_id": int(image), "bbox": [x, y, w, h], "score": score, "category_id": int(category)}
         for image, x, y, w, h, score, category in rows
     ]
 
 
-def _read(results: Any) -> tuple[Columns, Callable[[], list[Record]], bool]:
-    """The columns, a way to new dicts of what `results` holds now, and whether it has arrays."""
+def rows_as_columns(rows: Array) -> Columns:
+    """Read an (N, 7) array. An id that is not a whole number is an error."""
+    try:
+        widened = rows if rows.dtype.kind in "iu" else rows.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"results must be an array of numbers: {error}") from None
+    columns = load_from_memory(widened, "results", _SHAPES).annotations
+    for name in "image_id", "category_id":
+        columns.ids(name)
+    return columns
+
+
+def check_id_precision(used: Array, name: str, list_known: Callable[[], list[Any]]) -> None:
+    """Raise an error if a float type has rounded a known id to one of those that are `used`."""
+    if used.dtype not in (np.float16, np.float32):
+        return
+    first_inexact = 2 ** (np.finfo(used.dtype).nmant + 1)
+    if not (abs(used) >= first_inexact).any():
+        return
+    known = np.array([each for each in list_known() if isinstance(each, int | np.integer)], float)
+    with np.errstate(over="ignore"):
+        rounded = known.astype(used.dtype)
+    is_lost = (rounded != known) & np.isin(rounded, used)
+    if is_lost.any():
+        raise InputError(
+            f"results: {name} is {used.dtype}, which rounds the id {known[is_lost][0]:.0f} to "
+            f"{rounded[is_lost][0]:.0f}. Give the array as float64"
+        )
+
+
+def _read(results: ResultsLike) -> _Source:
     if isinstance(results, str | os.PathLike):
-        content, name = read_file(results), os.fsdecode(results)
-        table = load_coco(content.data, name, _KINDS).annotations
-        if table.origin.section != "records":
-            raise MismatchError(f"{name}: results must be a list of records, got an object")
-        return table, partial(_parse_file, content, name), False
+        file = FileSnapshot.take(results)
+        columns = load_coco(file.content.data, file.name, _SHAPES).annotations
+        if columns.origin.section != "records":
+            raise MismatchError(f"{file.name}: results must be a list of records, got an object")
+        return _Source(_without_area(columns), file.restore)
     if isinstance(results, np.ndarray):
-        table = load_from_memory(results, "results", _KINDS).annotations
-        return table, partial(records_of_rows, results.copy()), True
+        return _Source(rows_as_columns(results), partial(rows_as_results, results.copy()), True)
     if not isinstance(results, list | tuple) or (results and not isinstance(results[0], Mapping)):
         raise MismatchError(
             f"results must be a path, a list of dicts or an (N, 7) array, got {results!r:.60}"
         )
-    records = results if isinstance(results, list) else [*results]
-    table = records_table(records, _FIELDS, Origin("results", "records"))
-    tape, objects = snapshots.freeze(records, _detach)
-    is_plain = {str, bytes, int, bool, type(None)}.issuperset(map(type, objects))
-    return table, partial(snapshots.thaw, tape, objects), not is_plain
+    records = results if isinstance(results, list) else list(results)
+    columns = records_table(records, _FIELDS, Origin("results", "records"))
+    snapshot = RecordSnapshot.take(records)
+    return _Source(columns, snapshot.restore, not snapshot.is_plain)
 
 
-def _precisions(results: Any, kind: Any) -> set[Any]:
-    """The types in which pycocotools would compute with these shapes. Integers are exact."""
-    shapes = [results] if isinstance(results, np.ndarray) else map(itemgetter(kind), results)
-    examples = {
-        getattr(part, "dtype", None): part
-        for shape in shapes
-        for part in ([shape] if hasattr(shape, "dtype") else shape[:4])
-    }
-    found = (to_numpy(part).dtype.type for part in examples.values())
-    return {each if each in (np.float32, np.float16) else np.float64 for each in found}
+def _without_area(columns: Columns) -> Columns:
+    """Drop the field that `loadRes` overwrites."""
 
+    def others(by_field: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: entry for name, entry in by_field.items() if name != "area"}
 
-def _parse_file(content: Array, name: str) -> list[Record]:
-    return parse(decode(content, name), name)
-
-
-def _detach(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value
-    if isinstance(value, Mapping):
-        return {key: _detach(member) for key, member in value.items()}
-    # A tensor hashes by identity, so as an id it would find no image.
-    return to_numpy(value).copy()[()] if hasattr(value, "shape") else copy.copy(value)
-
-
-def _check_images(table: Columns, known: Collection[Any]) -> None:
-    ids = table.ids("image_id")
-    for code, value in enumerate(ids.values):
-        if value not in known:
-            twins = [other for other in known if str(other) == str(value)]
-            raise MismatchError(
-                "Results do not correspond to current coco set. "
-                f"{table.origin.of(ids.first_row(code))}: image_id {value!r} is not among the "
-                "images of the ground truth"
-                + (f", which has {twins[0]!r}: text and numbers are different ids" if twins else "")
-            )
-
-
-def _first_has(table: Columns, name: str) -> bool:
-    return name in table and 0 not in table.lacking(name)[:1]
-
-
-def _with_derived_columns(table: Columns, kind: str | None, precisions: set[Any]) -> Columns | None:
-    """The columns that the dicts would give, or None for results too irregular to say.
-
-    Without an area, a detection is sized by its box, or else its mask, or else its keypoints.
-    """
-    columns = {name: column for name, column in table.columns.items() if name != "area"}
-    if kind is None:
-        return None if table.size else table
-    if kind == "bbox":
-        if (columns["bbox"].lengths != 4).any() or len(precisions) > 1:
-            return None
-        areas, _ = geometries.measure_boxes(columns["bbox"].values.reshape(-1, 4))
-        (precision,) = precisions
-        if precision in _LARGEST:
-            fits = areas <= _LARGEST[precision]
-            areas[fits] = areas[fits].astype(precision)
-        columns["area"] = areas
-    elif precisions != {np.float64} or any(name in table for name in _KINDS[: _KINDS.index(kind)]):
-        return None
-    missing, faults = (
-        {name: entry for name, entry in notes.items() if name != "area"}
-        for notes in (table.missing, table.faults)
+    return replace(
+        columns,
+        columns=others(columns.columns),
+        missing=others(columns.missing),
+        faults=others(columns.faults),
     )
-    return replace(table, columns=columns, missing=missing, faults=faults)  # type: ignore[arg-type]
 
 
-def _area(width: Any, height: Any) -> Any:
-    """In the sides' own type, as in pycocotools, unless it overflows there."""
-    for side in width, height:
-        if type(side) in _LARGEST and float(width) * float(height) > _LARGEST[type(side)]:
-            return float(width) * float(height)
-    return width * height
+def _check_images(columns: Columns, image_ids: Collection[Any]) -> None:
+    """Raise pycocotools' error, with the record and the id, if a result's image is unknown."""
+    ids = columns.ids("image_id")
+    if all(map(image_ids.__contains__, ids.values)):
+        return
+    known = {column_id(value) for value in image_ids}
+    if unknown := [value for value in ids.values if value not in known]:
+        record = columns.origin.of(ids.first_row(ids.values.index(unknown[0])))
+        cause = unknown_id_cause("image_id", unknown, known, "the ground truth")
+        raise MismatchError(f"Results do not correspond to current coco set. {record}: {cause}")
 
 
-def _derive_from_box(record: Record, number: int, _: Mapping[Any, Record]) -> None:
-    x, y, width, height = record["bbox"][:4]
-    if "segmentation" not in record:
-        right, bottom = x + width, y + height
-        record["segmentation"] = [[x, y, x, bottom, right, bottom, right, y]]
-    record["area"] = 0 if width < 0 or height < 0 else _area(width, height)
-    record["id"] = number
-    record["iscrowd"] = 0
+def _measured_shape(columns: Columns) -> str | None:
+    """Return the field that gives the areas, after checking that every result has it."""
+    for name in _SHAPES:
+        if name not in columns:
+            continue
+        lacking = columns.lacking(name)
+        if lacking.size == 0:
+            return name
+        if lacking[0] > 0:
+            raise columns.error(lacking[0], f"the field {name} is missing or empty")
+    return None
 
 
-def _derive_from_mask(record: Record, number: int, images: Mapping[Any, Record]) -> None:
-    rle = as_rle(record["segmentation"], images[record["image_id"]])
-    record["area"] = mask.area(rle)
-    if "bbox" not in record:
-        record["bbox"] = mask.toBbox(rle)
-    record["id"] = number
-    record["iscrowd"] = 0
+def _arithmetic_types(results: Any, shape: str | None) -> set[Any]:
+    """Return the types in which pycocotools would compute the areas, with float64 for wide ones."""
+    if shape not in ("bbox", "keypoints"):
+        return {np.float64}
+    shapes = [results] if isinstance(results, np.ndarray) else [each[shape] for each in results]
+    example_by_dtype = {
+        getattr(value, "dtype", None): value
+        for numbers in shapes
+        for value in ([numbers] if hasattr(numbers, "dtype") else numbers[:4])
+    }
+    dtypes = {to_numpy(example).dtype.type for example in example_by_dtype.values()}
+    return {dtype if dtype in LARGEST_VALUES else np.float64 for dtype in dtypes}
 
 
-def _derive_from_keypoints(record: Record, number: int, _: Mapping[Any, Record]) -> None:
-    xs, ys = record["keypoints"][0::3], record["keypoints"][1::3]
-    x, y = min(xs), min(ys)
-    width, height = max(xs) - x, max(ys) - y
-    record.update(area=_area(width, height), id=number, bbox=[x, y, width, height])
+def _with_areas(columns: Columns, shape: str | None, dtypes: set[Any]) -> Columns | None:
+    """Return columns that score as the dicts would, or None if the areas need the dicts."""
+    if shape is None:
+        return None if columns.size else columns
+    if shape != "bbox":
+        # The engine sizes a detection by the first shape that it has, in float64.
+        has_earlier_shape = any(name in columns for name in _SHAPES[: _SHAPES.index(shape)])
+        return None if has_earlier_shape or dtypes != {np.float64} else columns
 
-
-def _derive_from_caption(record: Record, number: int, _: Mapping[Any, Record]) -> None:
-    record["id"] = number
-
-
-_DERIVATIONS = {
-    "bbox": _derive_from_box,
-    "segmentation": _derive_from_mask,
-    "keypoints": _derive_from_keypoints,
-    None: _derive_from_caption,
-}
-
-
-def as_rle(segmentation: Any, image: Mapping[str, Any]) -> Any:
-    if not isinstance(segmentation, Mapping):
-        return mask.merge(mask.frPyObjects(segmentation, image["height"], image["width"]))
-    if isinstance(segmentation["counts"], str | bytes):
-        return segmentation
-    return mask.frPyObjects(segmentation, *segmentation["size"])
+    boxes = columns.columns["bbox"]
+    if len(dtypes) > 1 or (boxes.lengths != 4).any():
+        return None
+    areas, _ = geometries.measure_boxes(boxes.values.reshape(-1, 4))
+    (dtype,) = dtypes
+    if dtype in LARGEST_VALUES:
+        if (areas > LARGEST_VALUES[dtype]).any():
+            return None
+        areas = areas.astype(dtype).astype(np.float64)
+    return replace(columns, columns={**columns.columns, "area": areas})

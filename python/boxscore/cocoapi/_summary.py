@@ -1,66 +1,110 @@
-"""pycocotools' `stats`, and the table that it prints."""
+"""`stats`, and the table that `summarize` prints."""
 
+import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from boxscore._utils.arrays import Floats
+from boxscore.cocoapi._corrections import Correction, Notices
+from boxscore.cocoapi._params import Params
+from boxscore.detection.engine.summary import mean_of_terms
 from boxscore.detection.protocols import THRESHOLD_TOLERANCE
 
-Cells = Callable[[str, int, int], Floats]
-"""Gives `eval[table][..., area_range, cap]`."""
+ReadValues: TypeAlias = Callable[[str, int, int], Floats]
+"""Takes a table's name and two indices, and gives `eval[table][..., area_range, limit]`."""
 
 _TITLES = {"precision": "Average Precision  (AP)", "recall": "Average Recall     (AR)"}
 
 
-class _Row(NamedTuple):
+class Summary(NamedTuple):
+    """The summary's figures, with -1 for those that are undefined, and their table."""
+
+    stats: Floats
+    text: str
+
+
+class _SummaryRow(NamedTuple):
     table: str
-    cap: int
-    """Its place in `maxDets`."""
-    threshold: float | None = None
+    max_detections: int
+    iou_threshold: float | None = None
+    """None for the mean over all thresholds."""
     area: str = "all"
 
 
-def summarize(params: Any, cells: Cells) -> tuple[Floats, str]:
+def summarize(params: Params, read_values: ReadValues, notices: Notices) -> Summary:
+    """Average the curves into the twelve figures of boxes and masks, or the ten of keypoints."""
     thresholds = np.atleast_1d(params.iouThrs)
-    labels = [*params.areaRngLbl][: len(params.areaRng)]
-    stats, lines = [], []
-    for table, cap, threshold, area in _rows(params):
-        mean = -1.0
-        if area in labels:
-            values = cells(table, labels.index(area), cap)
-            if threshold is not None:
-                values = values[abs(thresholds - threshold) < THRESHOLD_TOLERANCE]
-            # One pairwise sum in the order threshold, recall, class gives pycocotools' last bit.
-            if (values := values[values > -1]).size:
-                listed = [*params.maxDets].count(params.maxDets[cap])  # it sums each such cap
-                mean = (values.repeat(listed) if listed > 1 else values).mean()
-        shown = [thresholds[0], thresholds[-1]] if threshold is None else [threshold]
-        overlap = ":".join(f"{value:0.2f}" for value in shown)
-        stats.append(mean)
-        lines.append(
-            f" {_TITLES[table]} @[ IoU={overlap:<9} | area={area:>6} | "
-            f"maxDets={int(params.maxDets[cap]):>3} ] = {mean:0.3f}"
-        )
-    return np.array(stats, np.float64), "\n".join(lines)
+    rows = _keypoint_rows(params) if params.iouType == "keypoints" else _detection_rows(params)
+    stats = np.array([_mean(row, params, read_values) for row in rows], np.float64)
+    lines = [_line(row, thresholds, stat) for row, stat in zip(rows, stats, strict=True)]
+
+    # With fewer than three limits for boxes or masks, pycocotools gives no figures at all.
+    has_reference = params.iouType == "keypoints" or len(params.maxDets) >= 3
+    if has_reference and stats[0] != -1 and _usual_limit(params) not in params.maxDets:
+        notices.report(Correction.UNUSUAL_MAX_DETECTIONS)
+    for row, stat in zip(rows, stats, strict=True):
+        if row.iou_threshold is not None and stat != -1 and row.iou_threshold not in thresholds:
+            notices.report(Correction.INEXACT_THRESHOLD)
+    return Summary(stats, "\n".join(lines))
 
 
-def _rows(params: Any) -> list[_Row]:
-    caps = [*params.maxDets]
+def _mean(row: _SummaryRow, params: Params, read_values: ReadValues) -> float:
+    """Return the figure of one row. As in pycocotools, a repeated label or limit counts again."""
+    labels = list(params.areaRngLbl)[: len(params.areaRng)]
+    blocks = [
+        read_values(row.table, range_index, limit_index)
+        for range_index, label in enumerate(labels)
+        if label == row.area
+        for limit_index, limit in enumerate(params.maxDets)
+        if limit == row.max_detections
+    ]
+    if not blocks:
+        return -1
+    values = blocks[0] if len(blocks) == 1 else np.stack(blocks, axis=-1)
+    if row.iou_threshold is not None:
+        distances = abs(np.atleast_1d(params.iouThrs) - row.iou_threshold)
+        values = values[distances == 0 if 0 in distances else distances < THRESHOLD_TOLERANCE]
+    mean = mean_of_terms(values[values > -1])
+    return -1 if math.isnan(mean) else mean
 
-    def place_of(usual: int) -> int:
-        return caps.index(usual if usual in caps else max(caps))
 
-    if params.iouType == "keypoints":
-        variants = (None, "all"), (0.5, "all"), (0.75, "all"), (None, "medium"), (None, "large")
-        return [_Row(table, place_of(20), *variant) for table in _TITLES for variant in variants]
-    first, second, third = (min(place, len(caps) - 1) for place in range(3))
+def _line(row: _SummaryRow, thresholds: Floats, stat: float) -> str:
+    shown = [thresholds[0], thresholds[-1]] if row.iou_threshold is None else [row.iou_threshold]
+    iou = ":".join(f"{threshold:0.2f}" for threshold in shown)
+    return (
+        f" {_TITLES[row.table]} @[ IoU={iou:<9} | area={row.area:>6} | "
+        f"maxDets={int(row.max_detections):>3} ] = {stat:0.3f}"
+    )
+
+
+def _usual_limit(params: Params) -> int:
+    return 20 if params.iouType == "keypoints" else 100
+
+
+def _headline_limit(params: Params) -> int:
+    usual = _usual_limit(params)
+    return usual if usual in params.maxDets else max(params.maxDets)
+
+
+def _detection_rows(params: Params) -> list[_SummaryRow]:
+    limits = list(params.maxDets)
+    limits += [limits[-1]] * 2  # The last stands in for those that are missing.
     sizes = ("small", "medium", "large")
     return [
-        _Row("precision", place_of(100)),
-        *(_Row("precision", third, threshold) for threshold in (0.5, 0.75)),
-        *(_Row("precision", third, area=size) for size in sizes),
-        *(_Row("recall", cap) for cap in (first, second, third)),
-        *(_Row("recall", third, area=size) for size in sizes),
+        _SummaryRow("precision", _headline_limit(params)),
+        *(_SummaryRow("precision", limits[2], threshold) for threshold in (0.5, 0.75)),
+        *(_SummaryRow("precision", limits[2], area=size) for size in sizes),
+        *(_SummaryRow("recall", limit) for limit in limits[:3]),
+        *(_SummaryRow("recall", limits[2], area=size) for size in sizes),
     ]
+
+
+def _keypoint_rows(params: Params) -> list[_SummaryRow]:
+    limit = _headline_limit(params)
+    rows = []
+    for table in "precision", "recall":
+        rows += [_SummaryRow(table, limit, threshold) for threshold in (None, 0.5, 0.75)]
+        rows += [_SummaryRow(table, limit, area=size) for size in ("medium", "large")]
+    return rows

@@ -2,215 +2,435 @@
 
 import time
 from collections import defaultdict
-from operator import itemgetter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from boxscore._core import match_records
+from boxscore._core.matching import MAX_RANGES
 from boxscore._utils.arrays import Floats
 from boxscore._utils.errors import InputError, check_choice
 from boxscore.cocoapi import mask as maskUtils
-from boxscore.cocoapi._curves import Accumulation, Subset
-from boxscore.cocoapi._hooks import (
-    Deferred,
-    Deferring,
-    built,
-    defer,
-    is_replaced,
+from boxscore.cocoapi._attributes import (
+    HasLazyAttributes,
+    LazyAttribute,
     is_untouched,
-    with_hooks,
+    missing_attribute,
+    reset,
+    stored_attributes,
 )
-from boxscore.cocoapi._matches import Matches, keypoint_similarities
-from boxscore.cocoapi._params import Params, copy_params, ids_of
-from boxscore.cocoapi._records import grouped_copies
-from boxscore.cocoapi._results import Record
-from boxscore.cocoapi._summary import summarize
-from boxscore.detection.data.pairing import sorted_ids
+from boxscore.cocoapi._corrections import Correction, Notices, is_below_one, report_low_ids
+from boxscore.cocoapi._curves import LazyCurves, Subset
+from boxscore.cocoapi._groups import (
+    GroupedAnnotations,
+    group_annotations,
+    group_of,
+    keypoint_similarities,
+)
+from boxscore.cocoapi._matches import MatchedImages, match_images
+from boxscore.cocoapi._overrides import is_overridden, overridable
+from boxscore.cocoapi._params import (
+    Params,
+    class_ids,
+    copy_params,
+    full_protocol,
+    plain_ids,
+    shape_protocol,
+)
+from boxscore.cocoapi._summary import Summary, summarize
+from boxscore.cocoapi._types import CocoId, Groups, MatchRecord
+from boxscore.cocoapi.coco import COCO
+from boxscore.detection.data.ids import sorted_ids
+from boxscore.detection.protocols import MAX_THRESHOLDS, THRESHOLD_TOLERANCE
 
 __all__ = ["COCOeval", "Params"]
 
 _STEPS = ("_prepare", "computeIoU", "computeOks", "evaluateImg")
-_PRODUCTS = ("_gts", "_dts", "ious", "evalImgs")
-_SHAPES = {"bbox": "bbox", "segm": "segmentation"}
-_OWN_IOU = maskUtils.iou
+_STEP_OUTPUTS = ("_gts", "_dts", "ious", "evalImgs")
+_SHAPE_FIELDS = {"bbox": "bbox", "segm": "segmentation"}
+_ORIGINAL_IOU = maskUtils.iou
 
 
-def _build(evaluation: "COCOeval", name: str) -> Any:
-    matches, curves = evaluation._deferred_matches, evaluation._deferred_curves
-    if name == "eval" and curves:
-        return curves.to_dict()
-    if name == "eval" or matches is None:
-        raise AttributeError(f"{type(evaluation).__name__!r} object has no attribute {name!r}")
-    if name in ("_gts", "_dts"):
-        truth, results = evaluation._evaluated
-        groups = grouped_copies(truth, results, evaluation._paramsEval, of_truth=name == "_gts")
-        if not is_untouched(evaluation, "_gts", "_dts"):  # this is the second of the two
-            built(evaluation).pop("_evaluated", None)
-        return groups
-    return matches.ious() if name == "ious" else matches.records()
+def _build_groups(evaluation: "COCOeval", name: str) -> Groups:
+    """Build `_gts` and `_dts` together, and return the one called `name`."""
+    if evaluation._evaluated_datasets is None:
+        raise missing_attribute(evaluation, name)
+    groups = evaluation._group(*evaluation._evaluated_datasets, evaluation._paramsEval)
+    attributes = stored_attributes(evaluation)
+    attributes.setdefault("_gts", groups.objects)
+    attributes.setdefault("_dts", groups.detections)
+    evaluation._evaluated_datasets = None
+    return attributes[name]
 
 
-@with_hooks
-class COCOeval(Deferring):
-    """Scores results against ground truth: `evaluate`, `accumulate`, then `summarize`.
+def _build_from_matches(evaluation: "COCOeval", name: str) -> Any:
+    if evaluation._matched is None:
+        raise missing_attribute(evaluation, name)
+    return evaluation._matched.ious() if name == "ious" else evaluation._matched.records()
 
-    `evaluate` hands all images to the engine at once, and `evalImgs`, `ious` and `eval` are built
-    when they are first read. If one of its steps is overridden or patched, it calls each in turn.
+
+def _build_eval(evaluation: "COCOeval", name: str) -> dict[str, Any]:
+    if evaluation._curves is None:
+        raise missing_attribute(evaluation, name)
+    return evaluation._curves.to_dict()
+
+
+@overridable
+class COCOeval(HasLazyAttributes):
+    """Scores results against ground truth: call `evaluate`, `accumulate`, then `summarize`.
+
+    The figures are those of pycocotools. Where one of its faults is corrected and that changes a
+    figure, an `InputWarning` says so, once for each evaluator.
+
+    Args:
+        cocoGt: The ground truth. Its images and categories become the defaults in `params`.
+        cocoDt: The results, as `cocoGt.loadRes` returns them. They may be assigned later.
+        iouType: "segm", "bbox" or "keypoints".
+
+    Attributes:
+        params: The settings, which may be changed before `evaluate`.
+        evalImgs: After `evaluate`, a dict of matches or None for each category, area range and
+            image, in that order. It is built when first read, as are `ious` and `eval`.
+        ious: After `evaluate`, the overlaps by image id and category id.
+        eval: After `accumulate`, the arrays `precision`, `recall` and `scores`.
+        stats: After `summarize`, the figures of its table.
+
+    Raises:
+        InputError: `iouType` is unknown.
+
+    >>> truth = COCO("examples/truth.json")  # doctest: +ELLIPSIS
+    loading ...
+    >>> evaluation = COCOeval(truth, iouType="bbox")
+    >>> evaluation.params.catIds
+    [1, 2, 3]
     """
 
-    evalImgs: Any = Deferred(_build)
-    ious: Any = Deferred(_build)
-    eval: Any = Deferred(_build)
-    _gts: Any = Deferred(_build)
-    _dts: Any = Deferred(_build)
-    _evaluated: tuple[Any, Any] = None, None
-    _deferred_matches: Matches | None = None
-    _deferred_curves: Accumulation | None = None
+    evalImgs: LazyAttribute[Any] = LazyAttribute(_build_from_matches)
+    ious: LazyAttribute[dict[tuple[Any, Any], Any]] = LazyAttribute(_build_from_matches)
+    eval = LazyAttribute(_build_eval)
+    _gts = LazyAttribute(_build_groups)
+    _dts = LazyAttribute(_build_groups)
 
-    def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
-        self.cocoGt, self.cocoDt = cocoGt, cocoDt
+    # These have defaults here, since some subclasses do not call `__init__`.
+    _notices = LazyAttribute(lambda *_: Notices())
+    _matched: MatchedImages | None = None
+    _curves: LazyCurves | None = None
+    _evaluated_datasets: tuple[COCO, COCO] | None = None
+    _pooled_category_ids: list[Any] | None = None
+    """The `catIds` that pycocotools would have overwritten in the last `accumulate`."""
+
+    def __init__(
+        self, cocoGt: COCO | None = None, cocoDt: COCO | None = None, iouType: str = "segm"
+    ) -> None:
+        self.cocoGt = cocoGt
+        self.cocoDt = cocoDt
         self.params = Params(iouType)
         self._paramsEval: Any = {}
-        self._gts, self._dts, self.evalImgs = (defaultdict(list) for _ in range(3))
-        self.ious, self.eval = {}, {}
-        self.stats: Any = []
+        self._gts = defaultdict(list)
+        self._dts = defaultdict(list)
+        self.evalImgs = defaultdict(list)
+        self.ious = {}
+        self.eval = {}
+        self.stats: Floats | list[float] = []
         if cocoGt is not None:
             self.params.imgIds = sorted_ids(cocoGt.getImgIds())
             self.params.catIds = sorted_ids(cocoGt.getCatIds())
 
     def __str__(self) -> str:
-        return self._summary()[1] if self._is_accumulated() else repr(self)
+        return self._summary().text if self._is_accumulated() else repr(self)
 
     def evaluate(self) -> None:
-        """Match the detections of each image and category."""
+        """Match the detections of each image and category to the objects there.
+
+        All images go to the engine at once. But if `_prepare`, `computeIoU`, `computeOks` or
+        `evaluateImg` is overridden, those steps are called one by one, as in pycocotools.
+
+        A detection with a NaN or infinite shape is a false positive, and a NaN score ranks last.
+
+        Raises:
+            InputError: A dataset is missing, or an annotation or a setting is malformed.
+
+        >>> truth = COCO("examples/truth.json")  # doctest: +ELLIPSIS
+        loading ...
+        >>> results = truth.loadRes("examples/results.json")  # doctest: +ELLIPSIS
+        Loading ...
+        >>> evaluation = COCOeval(truth, results, "bbox")
+        >>> evaluation.evaluate()  # doctest: +ELLIPSIS
+        Running ...
+        >>> evaluation.evalImgs[0]["dtScores"]
+        [0.61]
+        """
         start = time.time()
         print("Running per image evaluation...")
-        p = self.params
-        if p.useSegm is not None:
-            p.iouType = "segm" if p.useSegm == 1 else "bbox"
-            print(f"useSegm (deprecated) is not None. Running {p.iouType} evaluation")
-        print(f"Evaluate annotation type *{p.iouType}*")
-        if self.cocoGt is None or self.cocoDt is None:
-            raise InputError("evaluate() needs both cocoGt and cocoDt")
-        p.imgIds = sorted_ids(set(ids_of(p, "imgIds")))
-        categories = ids_of(p, "catIds")
-        p.catIds = sorted_ids(set(categories)) if p.useCats else categories
-        p.maxDets = sorted(p.maxDets)
+        params = self.params
+        if params.useSegm is not None:
+            params.iouType = "segm" if params.useSegm == 1 else "bbox"
+            print(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
+        print(f"Evaluate annotation type *{params.iouType}*")
+        truth, results = self._datasets()
+        self._normalize_params()
 
-        # If this run fails, nothing of the last one must pass for its result.
-        self._deferred_matches = self._deferred_curves = None
-        self._paramsEval, self.evalImgs, self.eval = {}, defaultdict(list), {}
-        if is_replaced(self, *_STEPS, *_PRODUCTS) or maskUtils.iou is not _OWN_IOU:
+        # If this run fails, nothing of the last one may pass for its result.
+        self._matched = self._curves = self._evaluated_datasets = None
+        self._paramsEval = {}
+        self.evalImgs = defaultdict(list)
+        self.eval = {}
+        if self._needs_steps():
             self._evaluate_in_steps()
         else:
-            self._deferred_matches = Matches(self.cocoGt, self.cocoDt, p)
-            self._evaluated = self.cocoGt, self.cocoDt
-            defer(self, *_PRODUCTS)
+            protocol = full_protocol(params)
+            self._matched = match_images(truth, results, params, protocol, self._notices)
+            self._evaluated_datasets = truth, results
+            reset(self, *_STEP_OUTPUTS)
         self._paramsEval = copy_params(self.params)
         print(f"DONE (t={time.time() - start:0.2f}s).")
 
-    def accumulate(self, p: Any = None) -> None:
-        """Turn the matches into `eval`. `p`, by default `params`, may narrow what was evaluated."""
+    def accumulate(self, p: Params | None = None) -> None:
+        """Turn the matches into precision-recall curves, and keep them in `eval`.
+
+        `precision` and `scores` have the axes IoU threshold, recall threshold, category, area range
+        and `maxDets`. `recall` lacks the second. A category without objects has -1.
+
+        Args:
+            p: The settings, by default `params`. They may narrow what was evaluated.
+
+        Raises:
+            RuntimeError: `evaluate` has not run.
+            InputError: The settings go beyond what was evaluated, or `evalImgs` does not fit them.
+
+        >>> truth = COCO("examples/truth.json")  # doctest: +ELLIPSIS
+        loading ...
+        >>> results = truth.loadRes("examples/results.json")  # doctest: +ELLIPSIS
+        Loading ...
+        >>> evaluation = COCOeval(truth, results, "bbox")
+        >>> evaluation.evaluate(); evaluation.accumulate()  # doctest: +ELLIPSIS
+        Running ...
+        >>> evaluation.eval["precision"].shape
+        (10, 101, 3, 4, 3)
+        """
         print("Accumulating evaluation results...")
         start = time.time()
         if not self._paramsEval:
             raise RuntimeError("Please run evaluate() first")
-        p = self.params if p is None else p
-        subset, matches = Subset(p, self._paramsEval), self._deferred_matches
-        is_as_matched = matches and subset.is_whole and subset.shape == matches.shape
-        if matches and is_as_matched and is_untouched(self, "evalImgs"):
-            self._deferred_curves = Accumulation([matches.ranking], p)
+        params = self.params if p is None else p
+        subset, matched = Subset(params, self._paramsEval), self._matched
+        if subset.differs_from_pycocotools:
+            self._notices.report(Correction.NARROWED_PARAMS)
+
+        is_as_matched = matched and subset.is_whole and subset.shape == matched.layout.shape
+        if matched and is_as_matched and is_untouched(self, "evalImgs"):
+            self._curves = LazyCurves([matched.matches], params)
         else:
-            self._deferred_curves = Accumulation(subset.rank(self.evalImgs), p)
-        if is_replaced(self, "eval"):
-            self.eval = self._deferred_curves.to_dict()
+            self._curves = LazyCurves(subset.read(self.evalImgs), params)
+        if not params.useCats:
+            self._pooled_category_ids = params.catIds
+            pools_poses = params.iouType == "keypoints" and not is_overridden(self, "computeOks")
+            if pools_poses and self._curves.has_true_positives:
+                self._notices.report(Correction.POOLED_KEYPOINTS)
+
+        if is_overridden(self, "eval"):
+            self.eval = self._curves.to_dict()
         else:
-            defer(self, "eval")
+            reset(self, "eval")
         print(f"DONE (t={time.time() - start:0.2f}s).")
 
     def summarize(self) -> None:
-        """Print the summary table, and keep its figures in `stats`."""
+        """Print pycocotools' summary table, and keep its figures in `stats`.
+
+        There are twelve figures for boxes and masks, and ten for keypoints. The first is AP. One
+        that has no objects to average is -1.
+
+        Raises:
+            RuntimeError: `accumulate` has not run.
+
+        >>> truth = COCO("examples/truth.json")  # doctest: +ELLIPSIS
+        loading ...
+        >>> results = truth.loadRes("examples/results.json")  # doctest: +ELLIPSIS
+        Loading ...
+        >>> evaluation = COCOeval(truth, results, "bbox")
+        >>> evaluation.evaluate(); evaluation.accumulate()  # doctest: +ELLIPSIS
+        Running ...
+        >>> evaluation.summarize()  # doctest: +ELLIPSIS
+         Average Precision  (AP) @[ IoU=0.50:0.95 | area=   all | maxDets=100 ] = ...
+        >>> len(evaluation.stats)
+        12
+        """
         if not self._is_accumulated():
             raise RuntimeError("Please run accumulate() first")
-        stats, text = self._summary()
-        print(text)
-        self.stats = stats
+        summary = self._summary()
+        print(summary.text)
+        self.stats = summary.stats
 
     def _prepare(self) -> None:
         """Fill `_gts` and `_dts` with copies of the annotations, by image and category."""
-        self._gts = grouped_copies(self.cocoGt, self.cocoDt, self.params, of_truth=True)
-        self._dts = grouped_copies(self.cocoGt, self.cocoDt, self.params, of_truth=False)
-        self.evalImgs, self.eval = defaultdict(list), {}
+        self._gts, self._dts = self._group(*self._datasets(), self.params)
+        self.evalImgs = defaultdict(list)
+        self.eval = {}
 
-    def computeIoU(self, imgId: Any, catId: Any) -> Any:
-        """The IoU of each detection, best first, with each object; [] if either is lacking."""
-        objects, detections = _group(self, imgId, catId, self.params.maxDets[-1])
+    def computeIoU(self, imgId: CocoId, catId: CocoId) -> Floats | list[float]:
+        """Return the IoU of the boxes or masks of one category in one image.
+
+        Args:
+            imgId, catId: The image and the category. `catId` is unused if `params.useCats` is 0.
+
+        Returns:
+            A row for each of the best `max(params.maxDets)` detections, by falling score, and a
+            column for each object. It is [] if there are no detections or no objects.
+
+        Raises:
+            InputError: `params.iouType` is neither "bbox" nor "segm".
+
+        >>> truth = COCO("examples/truth.json")  # doctest: +ELLIPSIS
+        loading ...
+        >>> results = truth.loadRes("examples/results.json")  # doctest: +ELLIPSIS
+        Loading ...
+        >>> evaluation = COCOeval(truth, results, "bbox")
+        >>> evaluation._prepare()
+        >>> evaluation.computeIoU(1, 1).shape
+        (1, 1)
+        """
+        params = self.params
+        objects, detections = group_of(
+            self._gts, self._dts, params, imgId, catId, params.maxDets[-1]
+        )
         if not objects or not detections:
             return []
-        check_choice(self.params.iouType, "iouType", _SHAPES)
-        shape_of = itemgetter(_SHAPES[self.params.iouType])
-        is_crowd = [int(record.get("iscrowd", 0)) for record in objects]
-        return maskUtils.iou([*map(shape_of, detections)], [*map(shape_of, objects)], is_crowd)
+        check_choice(params.iouType, "iouType", _SHAPE_FIELDS)
+        field = _SHAPE_FIELDS[params.iouType]
+        return maskUtils.iou(
+            [detection[field] for detection in detections],
+            [annotation[field] for annotation in objects],
+            [int(annotation.get("iscrowd", 0)) for annotation in objects],
+        )
 
-    def computeOks(self, imgId: Any, catId: Any) -> Any:
-        """Like `computeIoU`, with object keypoint similarity."""
-        objects, detections = _group(self, imgId, catId, self.params.maxDets[-1])
-        if not objects or not detections:
+    def computeOks(self, imgId: CocoId, catId: CocoId) -> Floats | list[float]:
+        """Return the object keypoint similarity (OKS) of the poses of one category in one image.
+
+        Args:
+            imgId, catId: The image and the category. `catId` is unused if `params.useCats` is 0.
+
+        Returns:
+            A matrix or [], as from `computeIoU`.
+
+        Raises:
+            InputError: A pose does not have one point for each of `params.kpt_oks_sigmas`.
+
+        >>> pose = {"id": 1, "image_id": 1, "keypoints": [5, 5, 2] * 17, "area": 90, "score": 1}
+        >>> evaluation = COCOeval(iouType="keypoints")
+        >>> evaluation._gts[1, 1] = evaluation._dts[1, 1] = [pose]
+        >>> evaluation.computeOks(1, 1)
+        array([[1.]])
+        """
+        params = self.params
+        group = group_of(self._gts, self._dts, params, imgId, catId, params.maxDets[-1])
+        if not group.objects or not group.detections:
             return []
-        return keypoint_similarities(objects, detections, self.params)
+        return keypoint_similarities(group, shape_protocol(params))
 
-    def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
-        """Match one category in one image by the overlaps in `ious`: an entry of `evalImgs`."""
-        objects, detections = _group(self, imgId, catId, maxDet)
+    def evaluateImg(
+        self, imgId: CocoId, catId: CocoId, aRng: Sequence[float], maxDet: int
+    ) -> MatchRecord | None:
+        """Match one category in one image, by the overlaps in `ious`.
+
+        Args:
+            imgId, catId: The image and the category.
+            aRng: The inclusive bounds of the area range.
+            maxDet: The most detections to match.
+
+        Returns:
+            An entry of `evalImgs`, or None if there are neither objects nor detections. Its
+            `dtMatches` and `gtMatches` give the matched id at each threshold, and 0 for none.
+
+        Raises:
+            InputError: The overlaps in `ious` have the wrong shape.
+
+        >>> evaluation = COCOeval(iouType="bbox")
+        >>> evaluation._gts[1, 1] = [{"id": 7, "area": 100, "ignore": 0}]
+        >>> evaluation._dts[1, 1] = [{"id": 1, "area": 100, "score": 0.9}]
+        >>> evaluation.ious[1, 1] = [[0.62]]
+        >>> evaluation.evaluateImg(1, 1, [0, 1e10], 100)["dtMatches"][:, 0]
+        array([7., 7., 7., 0., 0., 0., 0., 0., 0., 0.])
+        """
+        objects, detections = group_of(self._gts, self._dts, self.params, imgId, catId, maxDet)
         if not objects and not detections:
             return None
-        return match_records.match_group(
-            (imgId, catId, aRng, maxDet),
-            np.asarray(self.params.iouThrs).tolist(),
-            [(x["id"], x["area"], x["ignore"], x.get("iscrowd")) for x in objects],
-            [(x["id"], x["area"], x["score"]) for x in detections],
-            self.ious[imgId, catId],
+        thresholds = np.asarray(self.params.iouThrs).tolist()
+        overlaps = self.ious[imgId, catId]
+        if len(overlaps) and np.isnan(overlaps := np.asarray(overlaps, np.float64)).any():
+            self._notices.report(Correction.NAN_OVERLAPS)
+            overlaps = np.where(np.isnan(overlaps), -1, overlaps)
+        record = match_records.match_group(
+            imgId, catId, aRng, maxDet, thresholds, tuple(objects), tuple(detections), overlaps
+        )
+        if len(overlaps) and any(map(is_below_one, record["gtIds"] + record["dtIds"])):
+            report_low_ids(record, overlaps, thresholds, self._notices)
+        return record
+
+    def _datasets(self) -> tuple[COCO, COCO]:
+        if self.cocoGt is None or self.cocoDt is None:
+            raise InputError("evaluate() needs both cocoGt and cocoDt")
+        return self.cocoGt, self.cocoDt
+
+    def _normalize_params(self) -> None:
+        """Sort the ids and limits in `params`, and drop repeated ids, as pycocotools does."""
+        params = self.params
+        if params.catIds is self._pooled_category_ids:
+            self._notices.report(Correction.RUN_AFTER_POOLING)
+        params.imgIds = sorted_ids(set(plain_ids(params.imgIds)))
+        category_ids = plain_ids(params.catIds)
+        params.catIds = sorted_ids(set(category_ids)) if params.useCats else category_ids
+        params.maxDets = sorted(params.maxDets)
+        if np.max(params.iouThrs, initial=0) > 1 + THRESHOLD_TOLERANCE:
+            self._notices.warn("iouThrs", "iouThrs holds a number above 1, which acts as 1")
+
+    def _needs_steps(self) -> bool:
+        """Return whether a step is overridden, or the grid is too large to match at once."""
+        return (
+            is_overridden(self, *_STEPS, *_STEP_OUTPUTS)
+            or maskUtils.iou is not _ORIGINAL_IOU
+            or len(self.params.areaRng) > MAX_RANGES
+            or np.size(self.params.iouThrs) > MAX_THRESHOLDS
         )
 
     def _evaluate_in_steps(self) -> None:
         self._prepare()
-        p = self.params
-        classes = p.catIds if p.useCats else [-1]
-        overlaps = self.computeOks if p.iouType == "keypoints" else self.computeIoU
-        self.ious = {(image, k): overlaps(image, k) for image in p.imgIds for k in classes}
+        params = self.params
+        classes = class_ids(params)
+        compute_overlaps = self.computeOks if params.iouType == "keypoints" else self.computeIoU
+        self.ious = {
+            (image, category): compute_overlaps(image, category)
+            for image in params.imgIds
+            for category in classes
+        }
         self.evalImgs = [
-            self.evaluateImg(image, k, area_range, p.maxDets[-1])
-            for k in classes
-            for area_range in p.areaRng
-            for image in p.imgIds
+            self.evaluateImg(image, category, area_range, params.maxDets[-1])
+            for category in classes
+            for area_range in params.areaRng
+            for image in params.imgIds
         ]
 
-    def _pending_curves(self) -> Accumulation | None:
-        is_pending = is_untouched(self, "eval") and not is_replaced(self, "eval")
-        return self._deferred_curves if is_pending else None
+    def _group(self, truth: COCO, results: COCO, params: Params) -> GroupedAnnotations:
+        has_own_overlaps = (
+            is_overridden(self, "computeIoU", "computeOks", "evaluateImg", "evaluate")
+            or maskUtils.iou is not _ORIGINAL_IOU
+        )
+        protocol = shape_protocol(params)
+        return group_annotations(
+            truth, results, params, protocol, self._notices, has_own_overlaps=has_own_overlaps
+        )
+
+    def _unread_curves(self) -> LazyCurves | None:
+        """Return the curves if `eval` has not been built, and so cannot have been edited."""
+        is_unread = is_untouched(self, "eval") and not is_overridden(self, "eval")
+        return self._curves if is_unread else None
 
     def _is_accumulated(self) -> bool:
-        return bool(self._pending_curves() or self.eval)
+        return bool(self._unread_curves() or self.eval)
 
-    def _summary(self) -> tuple[Floats, str]:
-        if curves := self._pending_curves():
-            return summarize(self.params, curves.cells)
-        return summarize(self.params, lambda table, area, cap: self.eval[table][..., area, cap])
+    def _summary(self) -> Summary:
+        def read_from_eval(table: str, range_index: int, limit_index: int) -> Floats:
+            return self.eval[table][..., range_index, limit_index]
 
-
-def _group(
-    evaluation: COCOeval, image: Any, category: Any, cap: int
-) -> tuple[list[Record], list[Record]]:
-    """The objects of a class in an image, and its best detections."""
-    p, gts, dts = evaluation.params, evaluation._gts, evaluation._dts
-    if p.useCats:
-        objects, detections = gts.get((image, category), []), dts.get((image, category), [])
-    else:
-        objects, detections = (
-            [record for k in p.catIds for record in groups.get((image, k), ())]
-            for groups in (gts, dts)
-        )
-    if len(detections) > 1:
-        detections = sorted(detections, key=itemgetter("score"), reverse=True)
-    return objects, detections[:cap]
+        curves = self._unread_curves()
+        return summarize(self.params, curves.values if curves else read_from_eval, self._notices)

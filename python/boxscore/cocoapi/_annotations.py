@@ -1,0 +1,101 @@
+"""Find the annotations of a `COCO` that an evaluation sees, with any edits by the caller."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from itertools import chain
+from operator import is_, itemgetter
+from typing import Any
+
+import numpy as np
+
+from boxscore._utils.errors import InputError
+from boxscore.cocoapi._columns import CocoColumns, read_columns
+from boxscore.cocoapi._corrections import Notices, report_replaced
+from boxscore.cocoapi._lazy import LazyIndex
+from boxscore.cocoapi._overrides import is_overridden
+from boxscore.cocoapi._params import Params
+from boxscore.cocoapi._types import JsonObject
+from boxscore.cocoapi.coco import COCO, lazy_tables
+
+_QUERIES = ("getAnnIds", "loadAnns")
+
+
+def current_columns(
+    coco: COCO, name: str, params: Params, shapes: Collection[str], notices: Notices
+) -> CocoColumns:
+    """Return columns with at least the annotations of the images in `params`.
+
+    They come from the lazy tables if those are still valid, and otherwise from the dicts.
+    """
+    lazy = None
+    if not (draws_own_masks(coco, params) or is_overridden(coco, *_QUERIES)):
+        lazy = lazy_tables(coco)
+    if lazy and (columns := lazy.columns(params.iouType)):
+        return columns
+
+    # Building the indexes pays off only where it saves reading the annotations of other images.
+    if isinstance(lazy, LazyIndex) and len(params.imgIds) >= len(coco.imgs):
+        with suppress(InputError):  # The fault may be in an image that is not evaluated.
+            columns = dicts_as_columns(coco, name, lazy.annotations, params, shapes, lazy.ids)
+            if not (columns.was_coerced or _has_repeated_ids(columns)):
+                return columns
+    annotations = current_annotations(coco, name, params, notices)
+    if draws_own_masks(coco, params):
+        annotations = [{**each, "segmentation": coco.annToRLE(each)} for each in annotations]
+    return dicts_as_columns(coco, name, annotations, params, shapes)
+
+
+def draws_own_masks(coco: COCO, params: Params) -> bool:
+    """Return whether masks must come from an overriding `annToRLE`."""
+    return params.iouType == "segm" and is_overridden(coco, "annToRLE")
+
+
+def dicts_as_columns(
+    coco: COCO,
+    name: str,
+    annotations: list[JsonObject],
+    params: Params,
+    shapes: Collection[str],
+    ids: Sequence[Any] | None = None,
+) -> CocoColumns:
+    """Read some of a dataset's annotations, together with its images that are in `params`."""
+    if ids is None:
+        ids = tuple(map(itemgetter("id"), annotations))
+    images = [coco.imgs[image] for image in params.imgIds if image in coco.imgs]
+    return read_columns(annotations, ids, name, params.iouType, shapes, images)
+
+
+def current_annotations(
+    coco: COCO, name: str, params: Params, notices: Notices
+) -> list[JsonObject]:
+    """Return the annotations of the images in `params`.
+
+    As in pycocotools, `imgToAnns` says which there are and `anns` what they hold. But where an id
+    is repeated, `anns` has only its last annotation, so each is taken from `imgToAnns`.
+    """
+    if is_overridden(coco, *_QUERIES):
+        categories: dict[str, Any] = {"catIds": params.catIds} if params.useCats else {}
+        return list(coco.loadAnns(coco.getAnnIds(imgIds=params.imgIds, **categories)))
+
+    by_image, by_id = coco.imgToAnns, coco.anns
+    listed = list(chain.from_iterable(by_image.get(image, ()) for image in params.imgIds))
+    try:
+        indexed = map(by_id.__getitem__, map(itemgetter("id"), listed))
+        if all(map(is_, listed, indexed)):
+            return listed
+        uses = Counter(each["id"] for annotations in by_image.values() for each in annotations)
+        current = [each if uses[each["id"]] > 1 else by_id[each["id"]] for each in listed]
+        report_replaced(current, by_id, params.iouType, params.catIds, notices)
+    except KeyError as error:
+        raise InputError(
+            f"{name}: imgToAnns and anns disagree about {error}. Call createIndex() after adding "
+            "or removing annotations, or changing their ids"
+        ) from None
+    return current
+
+
+def _has_repeated_ids(columns: CocoColumns) -> bool:
+    if (np.diff(columns.id_numbers) > 0).all():  # This is the usual case, and far quicker.
+        return False
+    return len(set(columns.ids)) < len(columns.ids)
