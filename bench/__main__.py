@@ -9,6 +9,7 @@ from bench import harness, page, suites, table
 
 
 def main() -> None:
+    """Run the suites that the command line names."""
     available = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     add = parser.add_argument
@@ -20,19 +21,26 @@ def main() -> None:
     arguments = parser.parse_args()
 
     for suite in arguments.suites or available:
-        title = importlib.import_module(f"bench.suites.{suite}").TITLE
-        print(f"\n## {title}\n\n{table.HEADER}", flush=True)
-        cases = [*harness.cases(suite, arguments.seed)]
-        names = [case.name for case in cases]
-        while cases:
-            case = cases.pop(0)  # and so frees its data once it is timed
-            if re.search(arguments.k, case.name):
-                with_slow = bool(re.search(arguments.slow, case.name))
-                timings = harness.measure(suite, case, arguments.seed, with_slow=with_slow)
-                print(row := table.row(case, timings), flush=True)
-                if arguments.write:
-                    page.put_row(title, names, row)
-                    page.draw_if_headline(case, timings)
+        _run_suite(suite, arguments)
 
 
-main()
+def _run_suite(suite: str, arguments: argparse.Namespace) -> None:
+    title = importlib.import_module(f"bench.suites.{suite}").TITLE
+    print(f"\n## {title}\n\n{table.HEADER}", flush=True)
+    cases = list(harness.cases(suite, arguments.seed))
+    names = [case.name for case in cases]
+    while cases:
+        case = cases.pop(0)  # Taking it off the list frees its data once it is timed.
+        if not re.search(arguments.k, case.name):
+            continue
+        with_slow = bool(re.search(arguments.slow, case.name))
+        timings = harness.measure(suite, case, arguments.seed, with_slow=with_slow)
+        row = table.row(case, timings)
+        print(row, flush=True)
+        if arguments.write:
+            page.put_row(title, names, row)
+            page.draw_if_headline(case, timings)
+
+
+if __name__ == "__main__":
+    main()

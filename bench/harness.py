@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import math
 import os
 import pickle
 import random
@@ -15,7 +16,7 @@ import timeit
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,8 +34,9 @@ Contender = Callable[[], Callable[[], Any]]
 """Does the untimed set-up, imports included, and returns the call to time."""
 
 
-def close(ours: Any, theirs: Any) -> bool:
-    return np.shape(ours) == np.shape(theirs) and np.allclose(ours, theirs, rtol=0, atol=1e-6)
+def close(ours: Any, rival: Any) -> bool:
+    """Return whether two results have one shape, and differ by at most 1e-6."""
+    return np.shape(ours) == np.shape(rival) and np.allclose(ours, rival, rtol=0, atol=1e-6)
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,9 @@ class Case:
     fresh_process: bool = False
     """Time each run in a new process, and record its peak memory."""
     one_cpu: bool = False
+    """Confine each new process to one CPU."""
     simd: str = ""
-    """These confine such a process: any contender to one CPU, and boxscore to a SIMD target."""
+    """Confine boxscore, in a new process, to this SIMD target."""
     pause: float = 0.2
     """Seconds that a new process rests before the clock starts: OpenBLAS spins after its import."""
     slow: Collection[str] = ()
@@ -65,12 +68,23 @@ class Case:
 
 @dataclass(frozen=True)
 class Timing:
+    """A contender's median time, its peak memory, and whether its result is boxscore's."""
+
     seconds: float
     peak_mb: float | None = None
     agrees: bool = True
 
 
+class Run(NamedTuple):
+    """What one timed call returned and took. Only a new process has a peak of its own."""
+
+    result: Any
+    seconds: float
+    peak_mb: float | None = None
+
+
 def cases(suite: str, seed: int) -> Iterator[Case]:
+    """Yield the cases of a module in `bench.suites`."""
     return importlib.import_module(f"bench.suites.{suite}").cases(seed)
 
 
@@ -78,40 +92,45 @@ def measure(suite: str, case: Case, seed: int, *, with_slow: bool) -> dict[str, 
     """Take the median of shuffled rounds, so that drift falls on all contenders alike."""
     names = [name for name in case.contenders if with_slow or name not in case.slow]
     runners = {
-        name: _in_new_process(suite, case, name, seed) if case.fresh_process else _here(case, name)
+        name: _run_in_new_processes(suite, case, name, seed)
+        if case.fresh_process
+        else _run_here(case.contenders[name])
         for name in names
     }
-    runs: dict[str, list[tuple[float, float | None]]] = {name: [] for name in names}
-    results = {}
-    order = random.Random(seed)  # what ran just before decides how warm the free memory is
+    times: dict[str, list[float]] = {name: [] for name in names}
+    last_run: dict[str, Run] = {}
+    order = random.Random(seed)  # What ran just before decides how warm the free memory is.
     for _ in range(ROUNDS_IN_NEW_PROCESSES if case.fresh_process else ROUNDS):
         for name in order.sample(names, len(names)):
-            times = [seconds for seconds, _ in runs[name]]
-            if sum(times) > SLOW_SECONDS and (len(times) >= 5 or _far_behind(name, runs)):
-                continue
-            results[name], seconds, peak_mb = next(runners[name])
-            runs[name].append((seconds, peak_mb))
-    return {
-        name: Timing(
-            statistics.median(seconds for seconds, _ in runs[name]),
-            runs[name][-1][1],
-            name in (OURS, *case.context) or bool(case.agree(results[OURS], results[name])),
-        )
-        for name in names
-    }
+            if not _has_run_enough(name, times):
+                last_run[name] = next(runners[name])
+                times[name].append(last_run[name].seconds)
+
+    timings = {}
+    for name, run in last_run.items():
+        is_checked = name != OURS and name not in case.context
+        agrees = not is_checked or bool(case.agree(last_run[OURS].result, run.result))
+        timings[name] = Timing(statistics.median(times[name]), run.peak_mb, agrees)
+    return timings
 
 
-def _far_behind(name: str, runs: Mapping[str, list[tuple[float, float | None]]]) -> bool:
-    rivals = [times[0][0] for other, times in runs.items() if other != OURS and times]
-    ours = runs[OURS][0][0] if runs[OURS] else np.inf
-    return runs[name][0][0] > min(1.5 * min(rivals, default=np.inf), 5 * ours)
+def _has_run_enough(name: str, times: Mapping[str, list[float]]) -> bool:
+    """Stop a slow contender after five rounds, or at once if it is far behind."""
+    if sum(times[name]) <= SLOW_SECONDS:
+        return False
+    first = {other: each[0] for other, each in times.items() if each}
+    ours = first.get(OURS, math.inf)
+    best_rival = min((first[other] for other in first if other != OURS), default=math.inf)
+    is_far_behind = first[name] > min(1.5 * best_rival, 5 * ours)
+    return is_far_behind or len(times[name]) >= 5
 
 
-def _here(case: Case, name: str) -> Iterator[tuple[Any, float, None]]:
-    call = case.contenders[name]()
+def _run_here(contender: Contender) -> Iterator[Run]:
+    """Yield runs in this process. A quick call is repeated, and its mean time taken."""
+    call = contender()
     result, seconds = _once(call)
-    if seconds > SLOW_SECONDS:  # too long to spend on warming up
-        yield result, seconds, None
+    if seconds > SLOW_SECONDS:  # That is too long to spend on warming up.
+        yield Run(result, seconds)
     repeats = 1
     while True:
         with _silenced():
@@ -119,18 +138,17 @@ def _here(case: Case, name: str) -> Iterator[tuple[Any, float, None]]:
         if seconds < BATCH_SECONDS / 2:
             repeats = int(repeats * min(100, BATCH_SECONDS / seconds))
         else:
-            yield result, seconds / repeats, None
+            yield Run(result, seconds / repeats)
 
 
-def _in_new_process(
-    suite: str, case: Case, name: str, seed: int
-) -> Iterator[tuple[Any, float, float]]:
+def _run_in_new_processes(suite: str, case: Case, name: str, seed: int) -> Iterator[Run]:
+    """Yield runs, each from a process that calls `_run_as_child`."""
     confinement = ["taskset", "-c", str(min(os.sched_getaffinity(0)))] if case.one_cpu else []
     command = [*confinement, sys.executable, "-m", __name__, suite, case.name, name, str(seed)]
     environment = os.environ | ({"BOXSCORE_SIMD": case.simd} if case.simd else {})
     while True:
         done = subprocess.run(command, stdout=subprocess.PIPE, check=True, env=environment)
-        yield pickle.loads(done.stdout)
+        yield Run(*pickle.loads(done.stdout))
 
 
 def _once(call: Callable[[], Any]) -> tuple[Any, float]:
@@ -147,15 +165,19 @@ def _silenced() -> Iterator[None]:
 
 
 def _peak_mb() -> float:
-    """This process's own peak; `ru_maxrss` would include that of the parent before exec."""
+    """Return the peak memory of this process, or of a child if that is larger.
+
+    For this process, `ru_maxrss` would include the peak of the parent before exec.
+    """
     line = next(x for x in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in x)
     children = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     return max(int(line.split()[1]), children) / 1024
 
 
 def _run_as_child(suite: str, case_name: str, name: str, seed: str) -> None:
+    """Time one call, and pickle the fields of its `Run` to standard output."""
     answer = os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some rivals print from native code
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Some rivals print from native code.
     case = next(case for case in cases(suite, int(seed)) if case.name == case_name)
     call = case.contenders[name]()
     time.sleep(case.pause)

@@ -1,4 +1,4 @@
-"""Keeping docs/benchmarks.md and the README's chart."""
+"""Writing measured rows into docs/benchmarks.md, and drawing the README's chart."""
 
 import importlib.metadata
 import os
@@ -14,24 +14,24 @@ from bench.harness import OURS, Case, Timing
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 HEADLINE = "5,000 images, 80 classes, 500,000 detections of 17 digits"
 WITH_SLOW = f"^({HEADLINE}|100 images)$"
-_SETTING = "Hardware and versions"
+_MACHINE_SECTION = "Hardware and versions"
 
 
 def put_row(title: str, names: Sequence[str], row: str) -> None:
-    """Replace a row of a section, whose rows are those of `names`. The introduction stays."""
+    """Put a row into the section `title`, which keeps only the rows of the cases in `names`."""
     path = DOCS / "benchmarks.md"
     introduction, *parts = re.split(r"^## (.*)\n", path.read_text("utf-8"), flags=re.M)
     sections = dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
     lines = [*sections.get(title, "").splitlines(), row]
-    rows = {line[2:].partition(" | ")[0]: line for line in lines}
+    rows = {line.removeprefix("| ").partition(" | ")[0]: line for line in lines}
     sections[title] = "\n".join([table.HEADER, *(rows[name] for name in names if name in rows)])
-    sections.pop(_SETTING, None)
-    sections[_SETTING] = _setting()
+    sections.pop(_MACHINE_SECTION, None)  # Adding it again moves it to the end.
+    sections[_MACHINE_SECTION] = _describe_machine()
     text = "\n".join(f"## {name}\n\n{body}\n" for name, body in sections.items())
     path.write_text(introduction + text, "utf-8")
 
 
-def _setting() -> str:
+def _describe_machine() -> str:
     cpu = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
     build = boxscore.build_info()
     listed = (Path(__file__).parent / "requirements.txt").read_text().splitlines()
@@ -45,19 +45,22 @@ def _setting() -> str:
 
 
 def draw_if_headline(case: Case, timings: Mapping[str, Timing]) -> None:
+    """Redraw docs/images/speed.png if `case` is the main job."""
     if case.name != HEADLINE:
         return
     from matplotlib.figure import Figure
 
     names = sorted(timings, key=lambda name: -timings[name].seconds)
     seconds = [timings[name].seconds for name in names]
-    edge = 1.25 * sorted(seconds)[min(3, len(seconds) - 1)]  # the slowest would flatten the rest
+    edge = 1.25 * sorted(seconds)[min(3, len(seconds) - 1)]  # The slowest would flatten the rest.
     figure = Figure(figsize=(7.5, 2.6), layout="constrained")
     axes = figure.subplots()
     axes.barh(names, seconds, color=["#1f6feb" if name == OURS else "#c4c9d0" for name in names])
-    for place, time in enumerate(seconds):
-        label = f" {time:.2f} s" if time < edge else f"{time:.0f} s, off the scale → "
-        axes.text(min(time, edge), place, label, va="center", ha="left" if time < edge else "right")
+    for y, time in enumerate(seconds):
+        if time < edge:
+            axes.text(time, y, f" {time:.2f} s", va="center", ha="left")
+        else:
+            axes.text(edge, y, f"{time:.0f} s, off the scale → ", va="center", ha="right")
     axes.set(xlim=(0, edge), xticks=[], title="COCO box AP from files: 500,000 detections")
     axes.spines[:].set_visible(False)
     axes.tick_params(left=False)

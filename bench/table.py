@@ -8,22 +8,31 @@ HEADER = "| Case | boxscore | Fastest rival | Ratio | Floor | Others |\n|---|--:
 
 
 def row(case: Case, timings: Mapping[str, Timing]) -> str:
+    """Format a case's row. A case without a floor or without a rival leaves those cells empty."""
     ours = timings[OURS]
     others = sorted(set(timings) - {OURS}, key=lambda name: timings[name].seconds)
-    best = next((name for name in others if name not in case.context), None)
-    cells = [
-        case.name,
-        _figures(ours),
-        f"{best} {_figures(timings[best])}" if best else "",
-        f"**{timings[best].seconds / ours.seconds:.1f}x**" if best else "",
-        f"{case.floor:g}x" if best and case.floor else "",
-        ", ".join(f"{name} {_figures(timings[name])}" for name in others if name != best),
-    ]
+    rivals = [name for name in others if name not in case.context]
+    fastest = ratio = floor = ""
+    if rivals:
+        name = rivals[0]
+        others.remove(name)
+        fastest = f"{name} {_format_timing(timings[name])}"
+        ratio = f"**{timings[name].seconds / ours.seconds:.1f}x**"
+        floor = "" if case.floor is None else f"{case.floor:g}x"
+    rest = ", ".join(f"{name} {_format_timing(timings[name])}" for name in others)
+    cells = case.name, _format_timing(ours), fastest, ratio, floor, rest
     return f"| {' | '.join(cells)} |"
 
 
-def _figures(timing: Timing) -> str:
-    units = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6))
-    unit, scale = next((pair for pair in units if timing.seconds >= pair[1]), units[-1])
-    memory = f" ({timing.peak_mb:.0f} MB)" if timing.peak_mb else ""
-    return f"{timing.seconds / scale:.3g} {unit}{memory}{'' if timing.agrees else ' (differs)'}"
+def _format_timing(timing: Timing) -> str:
+    if timing.seconds >= 1:
+        text = f"{timing.seconds:.3g} s"
+    elif timing.seconds >= 1e-3:
+        text = f"{timing.seconds * 1e3:.3g} ms"
+    else:
+        text = f"{timing.seconds * 1e6:.3g} µs"
+    if timing.peak_mb:
+        text += f" ({timing.peak_mb:.0f} MB)"
+    if not timing.agrees:
+        text += " (differs)"
+    return text

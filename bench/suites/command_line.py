@@ -23,7 +23,7 @@ _SCRIPTS = {
     "hotcoco": _COCO_API.format("hotcoco"),
     "ultrafast-pycocotools": _COCO_API.format("ultrafast_pycocotools"),
 }
-_LIMIT = "importing numpy"
+_START_UP = "importing numpy"
 
 
 def _contender(name: str, workload: Workload, seed: int) -> Callable[[], float]:
@@ -39,8 +39,14 @@ def _contender(name: str, workload: Workload, seed: int) -> Callable[[], float]:
     return run
 
 
+def _import_numpy() -> Callable[[], object]:
+    return partial(subprocess.run, [sys.executable, "-c", "import numpy"], check=True)
+
+
 def cases(seed: int) -> Iterator[Case]:
-    for workload in Workload(), Workload(images=100):
+    # On 100 images, starting Python and importing numpy take most of the time.
+    for workload, floor in (Workload(), 2), (Workload(images=100), None):
         contenders = {name: partial(_contender, name, workload, seed) for name in (OURS, *_SCRIPTS)}
-        contenders[_LIMIT] = lambda: partial(subprocess.run, [sys.executable, "-c", "import numpy"])
-        yield Case(f"{workload.images:,} images, 100 detections each", contenders, context=[_LIMIT])
+        contenders[_START_UP] = _import_numpy
+        name = f"{workload.images:,} images, 100 detections each"
+        yield Case(name, contenders, floor=floor, context=[_START_UP])
