@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxscore._utils.arrays import Array
-
 
 class Table(NamedTuple):
     """Rows under a header.
@@ -85,7 +83,7 @@ class Rows(Tabular, list[dict[str, Any]]):
     """A list of dicts with the same keys, which prints as a table."""
 
     @classmethod
-    def from_columns(cls, columns: Mapping[str, Sequence[object] | Array]) -> "Rows":
+    def from_columns(cls, columns: Mapping[str, Any]) -> "Rows":
         """Build rows of plain Python values from lists or arrays of one length."""
         lists = [c.tolist() if isinstance(c, np.ndarray) else c for c in columns.values()]
         return cls(dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))

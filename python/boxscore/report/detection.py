@@ -16,7 +16,7 @@ from boxscore.detection.analysis.resampling import MIN_IMAGES, DetectionInterval
 from boxscore.detection.data.columns import Id
 from boxscore.detection.protocols import overlap_name
 from boxscore.detection.result import DetectionResult, class_index
-from boxscore.report.style import BLUE, FAINT, GREY, INK, ORANGE, label, new_axes
+from boxscore.report.style import BLUE, FAINT, GREY, INK, ORANGE, add_axes, label, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -90,7 +90,8 @@ def plot_class_ap(
 
     is_complete = len(shown) == len(with_objects)
     title = "AP by class" if is_complete else f"AP of the {len(shown)} commonest classes"
-    axes = new_axes(5.6, max(2.0, 1.0 + 0.19 * len(shown)), title, grid="x")
+    figure = new_figure(5.6, max(2.0, 1.0 + 0.19 * len(shown)))
+    axes = add_axes(figure, title, grid="x")
     y, has_bar = np.arange(len(shown)), ~np.isnan(low)
     axes.hlines(y[has_bar], low[has_bar], high[has_bar], color=BLUE, alpha=0.4, linewidth=4)
     fills = np.where(has_bar, BLUE, "white").tolist()
@@ -107,7 +108,7 @@ def plot_class_ap(
     if not has_bar.all():
         caption += " (hollow: too few images)"
     axes.set_xlabel(caption, loc="right")
-    return axes.figure
+    return figure
 
 
 def plot_errors(errors: ErrorBreakdown) -> "Figure":
@@ -123,7 +124,8 @@ def plot_errors(errors: ErrorBreakdown) -> "Figure":
     >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in (1, 2)]
     >>> plot_errors(evaluate(truth, [{**truth[0], "score": 0.9}]).errors()).savefig("errors.png")
     """
-    axes = new_axes(5.6, 4.2, f"Errors at {errors.conditions}", grid="x")
+    figure = new_figure(5.6, 4.2)
+    axes = add_axes(figure, f"Errors at {errors.conditions}", grid="x")
     costs = np.array(list(errors.costs.values()))
     is_total = np.arange(len(costs)) >= len(KINDS)
     y = -np.arange(len(costs)) - np.where(is_total, 0.5, 0)
@@ -134,7 +136,7 @@ def plot_errors(errors: ErrorBreakdown) -> "Figure":
     axes.set_yticks(y, [f"{kind} ({count:,})" for kind, count in errors.counts.items()])
     axes.tick_params(axis="y", length=0)
     axes.set(xlim=(0, 1.17 * widths.max(initial=0.01)), xlabel="AP gained by fixing them")
-    return axes.figure
+    return figure
 
 
 def plot_confusion_matrix(confusion: ConfusionMatrix, *, limit: int = 16) -> "Figure":
@@ -162,7 +164,8 @@ def plot_confusion_matrix(confusion: ConfusionMatrix, *, limit: int = 16) -> "Fi
     if len(names) < len(confusion.names):
         title += f"\n{len(names) - 1:,} of {len(confusion.names) - 1:,} classes"
     size = max(4.2, 1.5 + 0.3 * len(names))
-    axes = new_axes(size, size, title, grid=None)
+    figure = new_figure(size, size)
+    axes = add_axes(figure, title, grid=None)
 
     # The diagonal is blue and the errors are orange. A cell that is not zero is never white.
     to_rgb = import_extra("matplotlib.colors", "report").to_rgb
@@ -182,13 +185,13 @@ def plot_confusion_matrix(confusion: ConfusionMatrix, *, limit: int = 16) -> "Fi
     edges = np.arange(len(names) + 1) - 0.5
     for draw_lines in axes.hlines, axes.vlines:
         draw_lines(edges, edges[0], edges[-1], color=FAINT, linewidth=0.6, clip_on=False)
-    ticks, style = range(len(names)), {"parse_math": False, "fontsize": "small"}
-    axes.set_xticks(ticks, names, rotation=45, ha="right", rotation_mode="anchor", **style)
-    axes.set_yticks(ticks, names, **style)
-    axes.tick_params(length=0)
+    ticks = range(len(names))
+    axes.set_xticks(ticks, names, parse_math=False, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(ticks, names, parse_math=False)
+    axes.tick_params(length=0, labelsize="small")
     axes.spines[:].set_visible(False)
     axes.set(xlabel="Predicted class", ylabel="True class")
-    return axes.figure
+    return figure
 
 
 def _plot_mean_curves(result: DetectionResult, iou_threshold: float | None) -> "Figure":
@@ -197,13 +200,14 @@ def _plot_mean_curves(result: DetectionResult, iou_threshold: float | None) -> "
     chosen = thresholds[::step] if iou_threshold is None else [iou_threshold]
     curves = [result.precision_recall_curve(iou_threshold=threshold) for threshold in chosen]
 
-    axes = new_axes(5.6, 4.2, "Precision and recall, mean over classes", grid="both")
+    figure = new_figure(5.6, 4.2)
+    axes = add_axes(figure, "Precision and recall, mean over classes", grid="both")
     viridis = import_extra("matplotlib", "report").colormaps["viridis"]
     colors = viridis(np.linspace(0.1, 0.9, len(chosen))) if len(chosen) > 1 else [BLUE]
     axes.set_prop_cycle(color=colors)
     names = [format_iou_threshold(threshold) for threshold in chosen]
     _draw_curves(axes, curves, names, legend_title=overlap_name(result.protocol["iou_type"]))
-    return axes.figure
+    return figure
 
 
 def _plot_class_curves(
@@ -214,9 +218,10 @@ def _plot_class_curves(
 
     threshold = result.protocol["iou_thresholds"][0] if iou_threshold is None else iou_threshold
     overlap = f"{overlap_name(result.protocol['iou_type'])} {format_iou_threshold(threshold)}"
-    axes = new_axes(5.6, 4.2, f"Precision and recall at {overlap}", grid="both")
+    figure = new_figure(5.6, 4.2)
+    axes = add_axes(figure, f"Precision and recall at {overlap}", grid="both")
     _draw_curves(axes, curves, [label(row["name"]) for row in rows], legend_title=None)
-    return axes.figure
+    return figure
 
 
 def _draw_curves(

@@ -1,6 +1,6 @@
 """The colors, axes and labels that the plots share."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from boxscore._utils.errors import import_extra
 from boxscore._utils.tables import printable
@@ -20,9 +20,9 @@ def new_figure(width: float, height: float) -> "Figure":
     return figures.Figure(figsize=(width, height), layout="constrained")
 
 
-def new_axes(width: float, height: float, title: str, *, grid: str | None) -> "Axes":
-    """Make a figure with one pair of axes. `grid` is "x", "y", "both" or None."""
-    axes = new_figure(width, height).subplots()
+def add_axes(figure: "Figure", title: str, *, grid: Literal["x", "y", "both"] | None) -> "Axes":
+    """Give a figure its one pair of axes."""
+    axes = figure.add_subplot()
     axes.set_title(title, fontsize="medium", parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
     if grid:
