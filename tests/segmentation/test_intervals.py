@@ -12,7 +12,7 @@ from boxscore.resampling.groups import deal_images
 from boxscore.resampling.intervals import Resampling
 from boxscore.segmentation.panoptic import result as panoptic_result
 from boxscore.segmentation.semantic import result as semantic_result
-from segmentation.panoptic_data import files, random_images, score
+from segmentation.panoptic_data import files, random_images, score, segment
 
 
 def semantic_maps(images, seed=0):
@@ -47,12 +47,21 @@ def test_miou_without_each_group(monkeypatch):
 
 
 def test_pq_without_each_group(monkeypatch):
-    arguments = random_images(0, images=9)
+    arguments = random_images(0, images=40)  # Enough that no category loses all its matches.
 
     def evaluate(kept):
         return score(*([by_image[i] for i in kept] for by_image in arguments))
 
-    check_replicates(monkeypatch, panoptic_result, evaluate, 9, "PQ")
+    check_replicates(monkeypatch, panoptic_result, evaluate, 40, "PQ")
+
+
+def test_the_interval_of_sq_allows_for_a_rare_category_losing_its_matches():
+    """Every match has the same IoU, so only that event moves SQ."""
+    segments = [[segment(1, category=2 if image < 2 else 1)] for image in range(40)]
+    result = score([[[1, 1, 1, 0]]] * 40, segments, [[[1, 1, 1, 1]]] * 40, segments)
+    estimate, low, _ = result.intervals()["SQ"]
+    assert estimate == 0.75
+    assert 0.375 < low < 0.6
 
 
 def test_the_interval_of_pixel_accuracy_is_close_to_the_t_interval_of_a_mean():

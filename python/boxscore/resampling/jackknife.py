@@ -33,10 +33,18 @@ class Replicates(NamedTuple):
     """Shape (figures, groups). NaN where a figure is then undefined."""
     support: Array
     """For each figure, the number of clusters that it rests on, from `ImageGroups.support`."""
+    jump_variance: Floats | float = 0.0
+    """For a figure that moves in rare jumps, which the jackknife cannot measure, their variance."""
 
     def take(self, indices: Array) -> "Replicates":
         """Return the figures with these indices."""
-        return Replicates(self.estimates[indices], self.left_out[indices], self.support[indices])
+        jump_variance = np.broadcast_to(self.jump_variance, self.estimates.shape)
+        return Replicates(
+            self.estimates[indices],
+            self.left_out[indices],
+            self.support[indices],
+            jump_variance[indices],
+        )
 
 
 class Resampled(NamedTuple):
@@ -88,7 +96,10 @@ def jackknife_intervals(
 def difference_bounds(a: Replicates, b: Replicates, resampled: Resampled, level: float) -> Bounds:
     """Return t intervals for `b - a`. Both must have left out the same groups."""
     differences = Replicates(
-        b.estimates - a.estimates, b.left_out - a.left_out, np.minimum(a.support, b.support)
+        b.estimates - a.estimates,
+        b.left_out - a.left_out,
+        np.minimum(a.support, b.support),
+        a.jump_variance + b.jump_variance,
     )
     reasons = _reasons_for_none(differences, resampled)
     variance, t = _variance_and_quantile(differences, reasons, level)
@@ -133,12 +144,12 @@ def _variance_and_quantile(
     """
     groups = replicates.left_out.shape[1]
     squares = (replicates.left_out - replicates.left_out.mean(axis=1, keepdims=True)) ** 2
-    variance = (groups - 1) / groups * squares.sum(axis=1)
+    variance = (groups - 1) / groups * squares.sum(axis=1) + replicates.jump_variance
 
     # Satterthwaite's degrees of freedom: where a few groups make most of the variance, it is known
     # only as well as from a small sample.
     with np.errstate(divide="ignore", invalid="ignore"):
-        effective = 2 * groups * squares.mean(axis=1) ** 2 / squares.var(axis=1)
+        effective = 2 * groups * (variance / (groups - 1)) ** 2 / squares.var(axis=1)
     most = np.minimum(replicates.support, groups) - 1
     degrees = np.fmin(effective, most).round().astype(int).tolist()
     quantiles = [

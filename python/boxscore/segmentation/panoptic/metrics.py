@@ -75,9 +75,13 @@ def category_groups(totals: CategoryTotals, is_thing: Array) -> dict[str, Array]
 
 def summarize(totals: CategoryTotals, is_thing: Array) -> dict[str, float]:
     """Average PQ, SQ and RQ over all categories, over things and over stuff."""
-    quality = category_quality(totals)
+    return average_quality(category_quality(totals), category_groups(totals, is_thing))
+
+
+def average_quality(quality: dict[str, Floats], groups: dict[str, Array]) -> dict[str, float]:
+    """Average each figure of `category_quality` over each of the `category_groups`."""
     metrics = {}
-    for group, is_member in category_groups(totals, is_thing).items():
+    for group, is_member in groups.items():
         for figure in FIGURES:
             values = quality[figure][is_member].tolist()  # Summed in order, as in panopticapi.
             metrics[metric_name(figure, group)] = sum(values) / len(values) if values else math.nan

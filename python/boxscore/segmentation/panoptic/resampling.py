@@ -1,4 +1,10 @@
-"""Recompute the figures of panoptic quality without each group of images."""
+"""Recompute the figures of panoptic quality without each group of images.
+
+SQ needs care. That of a category is 0 without a match and above 0.5 with one, so the mean jumps
+when a rare category gains or loses its only match. Most test sets show the jackknife no such jump,
+and the rest far too much of one. So the jumps are kept out of it, and their variance is computed
+from the numbers of matches.
+"""
 
 import numpy as np
 
@@ -10,6 +16,7 @@ from boxscore.segmentation.panoptic.metrics import (
     FIGURES,
     CategoryTotals,
     SegmentCounts,
+    average_quality,
     category_groups,
     category_quality,
     metric_name,
@@ -30,14 +37,18 @@ def resample(
     left_out = [CategoryTotals(*totals) for totals in np.stack(sums).transpose(2, 0, 1)]
 
     metrics = summarize(whole, is_thing)
-    left_out_metrics = [list(summarize(totals, is_thing).values()) for totals in left_out]
+    left_out_metrics = [_metrics_without_jumps(totals, whole, is_thing) for totals in left_out]
     in_truth = counts.fp == 0
     true_images, true_categories = counts.image[in_truth], counts.category[in_truth]
-    support = {
-        metric_name(figure, group): groups.support(true_images[is_member[true_categories]])
-        for group, is_member in category_groups(whole, is_thing).items()
-        for figure in FIGURES
-    }
+    is_match = counts.tp > 0
+    with_match = groups.support(counts.image[is_match], counts.category[is_match], num_categories)
+
+    support = {}
+    jump_variance = dict.fromkeys(metrics, 0.0)
+    for group, is_member in category_groups(whole, is_thing).items():
+        clusters = groups.support(true_images[is_member[true_categories]])
+        support.update({metric_name(figure, group): clusters for figure in FIGURES})
+        jump_variance[metric_name("SQ", group)] = _jump_variance(whole, with_match, is_member)
     return Resampled(
         groups=groups,
         metric_names=list(metrics),
@@ -45,6 +56,7 @@ def resample(
             estimates=np.array(list(metrics.values())),
             left_out=np.transpose(left_out_metrics),
             support=np.concatenate([support[name] for name in metrics]),
+            jump_variance=np.array(list(jump_variance.values())),
         ),
         class_labels=class_labels,
         class_metric="PQ",
@@ -55,3 +67,27 @@ def resample(
         ),
         min_support=MIN_SUPPORT,
     )
+
+
+def _metrics_without_jumps(
+    totals: CategoryTotals, whole: CategoryTotals, is_thing: Array
+) -> list[float]:
+    """Summarize a part of the images. A category that lost all its matches keeps its SQ."""
+    quality = category_quality(totals)
+    quality["SQ"] = np.where(totals.tp > 0, quality["SQ"], category_quality(whole)["SQ"])
+    return list(average_quality(quality, category_groups(totals, is_thing)).values())
+
+
+def _jump_variance(whole: CategoryTotals, with_match: Array, is_member: Array) -> float:
+    """Estimate the variance that a mean of SQ has from categories having a match or none.
+
+    If the images in which a category has a match are a Poisson count with mean m, it has none with
+    the chance p = exp(-m). Given a count of n and a flat prior on m, the expected p (1 - p) is
+    2^-(n + 1) - 3^-(n + 1). A jump is as high as the mean IoU of a match.
+    """
+    matches = whole.tp[is_member].sum()
+    if matches == 0:
+        return 0.0
+    height = whole.iou[is_member].sum() / matches / is_member.sum()
+    exponent = -(with_match[is_member] + 1.0)
+    return float(height**2 * np.sum(2**exponent - 3**exponent))
