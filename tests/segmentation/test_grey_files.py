@@ -82,6 +82,13 @@ def test_a_black_image_may_have_any_depth(save, score):
     assert score().confusion_matrix.tolist() == [[6, 0], [0, 2]]
 
 
+def test_binary_masks_with_a_black_and_white_palette_are_read_as_stored(save, score):
+    for folder in "truth", "pred":
+        save(f"{folder}/a.png", 0 * HALVES, palette=[0, 255])
+        save(f"{folder}/b.png", HALVES, palette=[0, 255])
+    assert score().confusion_matrix.tolist() == [[6, 0], [0, 2]]
+
+
 @pytest.mark.parametrize("num_classes", [None, 3])
 def test_labels_that_an_optimiser_moved_into_the_palette(save, score, num_classes):
     save("truth/a.png", [[0, 1, 2, 0]], palette=[2, 255, 0])

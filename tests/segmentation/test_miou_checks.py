@@ -36,6 +36,21 @@ def test_one_hot_truth_is_an_error_beside_thresholded_scores(classes):
         mean_iou(rng.random(target.shape) < 0.3, target, num_classes=classes)
 
 
+def test_one_hot_maps_with_ignored_pixels_are_an_error():
+    pred, target = (
+        one_hot(m, 2, 1) for m in np.random.default_rng(0).integers(2, size=(2, 3, 8, 8))
+    )
+    target[:, :, 0] = 0
+    with pytest.raises(InputError, match="is one-hot along axis 1"):
+        mean_iou(pred, target, num_classes=2)
+
+
+def test_a_volume_with_two_large_objects_that_do_not_overlap_is_scored():
+    target = np.zeros((2, 3, 8, 8), int)
+    target[:, 0, :4] = target[:, 2, 5:] = 1
+    assert float(mean_iou(target, target, num_classes=3)) == 1
+
+
 def test_one_hot_maps_without_the_background():
     labels = np.random.default_rng(0).integers(4, size=(2, 8, 8))
     maps = one_hot(labels, 4, 3)[..., 1:]

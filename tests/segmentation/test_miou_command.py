@@ -160,7 +160,7 @@ def test_ade20k_sample_gives_the_published_figures(shared):
     assert np.nansum(result.iou) / 150 == 0.1  # the publishers count absent classes as 0
 
 
-def test_the_same_colours_at_other_indices_are_refused(folders):
+def test_the_same_colours_at_other_indices_are_an_error(folders):
     save(folders[0] / "0.png", with_palette(TRUTH[0]))
     other = Image.fromarray(PRED[0])
     other.putpalette([9, 9, 9, 0, 0, 200, 0, 128, 0])  # other colours say nothing of the classes

@@ -6,7 +6,7 @@ is always scored.
 """
 
 import os
-from typing import NoReturn
+from typing import Literal, NoReturn
 
 import numpy as np
 
@@ -85,32 +85,41 @@ def check_not_one_hot(maps: MapPair, num_classes: int) -> None:
     if not axes or maps.target.max() > 1 or maps.pred.max() > 1:
         return
     for axis in axes:
-        truth = np.moveaxis(maps.target == 1, axis, 0)
-        coverage = _disjoint_coverage(truth)
-        if coverage == 0:
-            continue
-        pred = np.moveaxis(maps.pred == 1, axis, 0)
-        # Ignored pixels, or a background without a channel, leave gaps. Two masks can avoid each
-        # other by chance, so with two classes there must be no gap.
-        is_covered = coverage == 1 or (num_classes > 2 and coverage > 0.5)
-        truth_is_one_hot = is_covered and _used_channels(truth) >= 2
-        pred_is_one_hot = _disjoint_coverage(pred) == 1
-
-        if len(shape) > 3 and axis > 0:  # The usual place of channels, so the truth suffices.
-            is_certain = truth_is_one_hot
-            is_suspect = _used_channels(truth) >= 3
-        else:  # This may well be a batch, and two simple masks can be each other's complement.
-            is_certain = truth_is_one_hot and pred_is_one_hot
-            if is_certain and num_classes == 2:
-                is_certain = _distinct_rows(truth[0]) >= MIN_DISTINCT_ROWS
-            is_suspect = False
-        if is_certain or is_suspect or (pred_is_one_hot and _used_channels(pred) >= 2):
+        evidence = _one_hot_evidence(maps, axis)
+        if evidence is not None:
+            verb = "is" if evidence == "strong" else "may be"
             _report(
-                f"{maps.target_name} has shape {shape} and {'is' if is_certain else 'may be'} "
-                f"one-hot along axis {axis}; take the argmax of pred and target over classes. If "
-                "they do hold labels, pass them as lists of (H, W) maps",
-                is_error=is_certain,
+                f"{maps.target_name} has shape {shape} and {verb} one-hot along axis {axis}; take "
+                "the argmax of pred and target over classes. If they do hold labels, pass them as "
+                "lists of (H, W) maps",
+                is_error=evidence == "strong",
             )
+
+
+def _one_hot_evidence(maps: MapPair, axis: int) -> Literal["strong", "weak"] | None:
+    """Judge whether maps of 0 and 1 are one-hot along `axis`."""
+    truth = np.moveaxis(maps.target == 1, axis, 0)
+    coverage = _disjoint_coverage(truth)
+    if coverage == 0:
+        return None
+    # Ignored pixels, or a background without a channel, leave gaps. Two masks can avoid each other
+    # by chance, so gaps are allowed only between three or more.
+    used = _used_channels(truth)
+    truth_is_one_hot = (coverage == 1 and used >= 2) or (coverage > 0.5 and used >= 3)
+    pred = np.moveaxis(maps.pred == 1, axis, 0)
+    pred_is_one_hot = _disjoint_coverage(pred) == 1
+    pred_has_several_classes = pred_is_one_hot and _used_channels(pred) >= 2
+
+    if truth.ndim > 3 and axis > 0:  # The usual axis of channels, so either map is evidence.
+        if truth_is_one_hot or (pred_has_several_classes and coverage > 0.5):
+            return "strong"
+        return "weak" if used >= 3 or pred_has_several_classes else None
+
+    # This may well be a batch, and two simple masks can be each other's complement.
+    looks_one_hot = truth_is_one_hot and pred_is_one_hot
+    if looks_one_hot and (len(truth) > 2 or _distinct_rows(truth[0]) >= MIN_DISTINCT_ROWS):
+        return "strong"
+    return "weak" if pred_has_several_classes else None
 
 
 def _disjoint_coverage(channels: Array) -> float:
@@ -265,13 +274,19 @@ def check_not_color(image: LabelImage) -> None:
 def gray_depth(image: LabelImage) -> int | None:
     """Return what `DepthCheck` compares: the bits of a grey image, or None for a palette.
 
-    A black image of few bits means the same however it is read, which is marked by a depth of 0.
+    A palette of black and white counts as one bit. A black image of few bits means the same however
+    it is read, which is marked by a depth of 0.
     """
+    bit_depth = image.bit_depth
     if len(image.palette):
-        return 1 if _used_grays(image) == [0, 255] else None
-    if image.bit_depth < 8 and not image.values.any():
-        return 0
-    return image.bit_depth
+        grays = image.displayed_grays()
+        is_black_and_white = (
+            grays is not None and grays[:2].tolist() == [0, 255] and not grays[2:].any()
+        )
+        if not is_black_and_white:
+            return None
+        bit_depth = 1
+    return 0 if bit_depth < 8 and not image.values.any() else bit_depth
 
 
 class DepthCheck:
@@ -320,11 +335,14 @@ def check_gray_palette(image: LabelImage, table: LabelTable) -> None:
 
     A palette that is only for display has colours, or runs evenly from black to white.
     """
-    levels = _used_grays(image) if len(image.palette) else None
-    if levels is None or levels in ([0, 255], list(range(len(levels)))):
+    grays = image.displayed_grays() if len(image.palette) else None
+    if grays is None:
+        return
+    levels = grays[: int(image.values.max()) + 1].tolist()
+    if levels in ([0, 255], list(range(len(levels)))):
         return
     even_levels = np.linspace(0, 255, len(image.palette))
-    if len(set(levels)) < len(levels) or np.allclose(image.palette[:, 0], even_levels, atol=1):
+    if len(set(levels)) < len(levels) or np.allclose(grays, even_levels, atol=1):
         return
     if np.isin(levels, table.valid_labels()).all():
         raise InputError(
@@ -335,12 +353,6 @@ def check_gray_palette(image: LabelImage, table: LabelTable) -> None:
         f"{os.path.dirname(image.path)}: palette indices were taken as the labels, but the "
         f"palettes hold other grey levels. {_PIXEL_VALUES_ADVICE}"
     )
-
-
-def _used_grays(image: LabelImage) -> list[int] | None:
-    """Return the levels of a grey palette, up to the largest index that is used."""
-    grays = image.displayed_grays()
-    return None if grays is None else grays[: int(image.values.max()) + 1].tolist()
 
 
 def check_same_palette_order(

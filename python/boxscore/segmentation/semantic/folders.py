@@ -79,7 +79,7 @@ def mean_iou_from_folders(
             and pair them without that ending.
         pixel_values: How to read grey images of 1, 2 or 4 bits and grey palettes. "stored" takes
             the numbers in the file, and "displayed" the 8-bit grey levels that a viewer shows.
-            "auto" is "stored", but raises an error where the files leave that in doubt.
+            "auto" is "stored", but raises an error where the files are ambiguous.
         progress: Show a progress bar on a terminal.
 
     Returns:
