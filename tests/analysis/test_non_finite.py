@@ -86,16 +86,20 @@ def test_the_only_true_positive_may_have_any_score(score):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("iou_type", ["bbox", "segm"])
+@pytest.mark.parametrize("iou_type", ["bbox", "segm", "keypoints", "rotated"])
 def test_the_report_draws_no_non_finite_outline(iou_type, tmp_path):
     pytest.importorskip("matplotlib")
     pytest.importorskip("jinja2")
     image = pytest.importorskip("PIL.Image")
     boxes = [[0, 0, 9, 9], [np.nan, 0, 9, 9], [0, 0, np.inf, 9], [5, 5, 5, 5]]
     masks = np.ones((4, 16, 16)) * np.reshape([1, np.nan, np.inf, 0], (4, 1, 1))
+    if iou_type == "rotated":
+        boxes = [[*box, 0.1] for box in boxes]
+    keypoints = np.ones((4, 17, 3)) * np.reshape([1, np.nan, np.inf, 50], (4, 1, 1))
+    shapes = {"boxes": boxes, "masks": masks, "keypoints": keypoints}
     scores = [-np.inf, np.inf, np.nan, 0.5]
-    pred = {"boxes": boxes, "masks": masks, "scores": scores, "labels": [0] * 4}
-    target = {"boxes": boxes[:1], "masks": masks[:1], "labels": [0]}
+    pred = {**shapes, "scores": scores, "labels": [0] * 4}
+    target = {**{name: rows[:1] for name, rows in shapes.items()}, "labels": [0]}
     result = non_finite_result([pred], [target], iou_type=iou_type)
     image.new("RGB", (16, 16)).save(tmp_path / "0.png")
 

@@ -76,6 +76,8 @@ def _box(boxes_xywh: Floats, row: int) -> Outline:
 
 
 def _rotated_box(shapes: Floats, row: int) -> Outline:
+    if not np.isfinite(shapes[row]).all():
+        return _polygons([])
     is_corners = shapes.shape[1] == 8
     corners = shapes[row] if is_corners else rotated_to_corners(shapes[row : row + 1])
     return _polygons([corners.reshape(4, 2)])
@@ -87,6 +89,7 @@ def _pose(
     values, lengths = columns.columns["keypoints"]
     start = lengths[:row].sum()
     points = values[start : start + 3 * num_keypoints].reshape(-1, 3)
+    points = points[np.isfinite(points[:, :2]).all(axis=1)]
     if labeled_only:
         points = points[points[:, 2] > 0]
     dots = "".join(f"M{x:.6g} {y:.6g}h0" for x, y, _ in points)
