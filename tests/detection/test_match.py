@@ -116,3 +116,16 @@ def test_faults_are_named(changes, message):
     arguments = {"boxes": [[0, 0, 1, 1]], "scores": [1], "truth": [[0, 0, 1, 1]], **changes}
     with pytest.raises(boxscore.InputError, match=message):
         boxscore.match(**arguments)
+
+
+def test_negative_sides_point_to_the_box_format():
+    boxes = [[100, 100, 50, 50]]
+    with pytest.warns(boxscore.InputWarning, match="box_format"):
+        assert boxscore.match(boxes, [1], boxes).tp == 0
+    assert boxscore.match(boxes, [1], boxes, box_format="xywh").tp == 1
+
+
+def test_the_result_is_like_that_of_any_metric():
+    document = boxscore.match([], [], [[0, 0, 1, 1]], rule="voc").to_dict()
+    assert document["metrics"] == {"tp": 0, "fp": 0, "fn": 1, "precision": None, "recall": 0}
+    assert document["protocol"]["matching_rule"] == "voc"

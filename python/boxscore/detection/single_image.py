@@ -1,62 +1,81 @@
 """`match`: the evaluator's matcher, on the boxes of one image."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 
 import numpy as np
 
-from boxscore._core import geometries, reading
-from boxscore._utils.arrays import Array, ArrayLike, Floats, as_array, as_integers, check_finite
+from boxscore._core import __version__, geometries
+from boxscore._utils.arrays import Array, ArrayLike, Floats, as_integers
 from boxscore._utils.errors import InputError, check_choice
-from boxscore._utils.tables import Table, Tabular
-from boxscore.boxes.formats import BOX_FORMATS, convert_boxes
+from boxscore._utils.results import Result
+from boxscore._utils.tables import Table
+from boxscore.boxes.checks import as_iou_threshold, as_scores, as_upright_boxes
+from boxscore.boxes.formats import convert_boxes
 from boxscore.detection.engine.inputs import Detections, MatchInputs, Objects
 from boxscore.detection.engine.matching import matched_pairs
 
 RULES = ("coco", "voc", "best_iou")
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class MatchResult(Tabular):
-    """How the detections of one image fared. Arrays follow the order of the input."""
+@dataclass(repr=False, eq=False)
+class MatchResult(Result):
+    """The matches in one image. Arrays follow the order of the input.
+
+    `metrics` holds `tp`, `fp`, `fn`, `precision` and `recall`, which are also attributes.
+
+    >>> result = match([[0, 0, 10, 8], [40, 40, 50, 50]], [0.9, 0.8], [[0, 0, 10, 10]])
+    >>> result.partner.tolist(), result.metrics["precision"]
+    ([0, -1], 0.5)
+    """
 
     partner: Array
     """For each detection, the index of the object that it matched, or -1."""
     iou: Floats
     """For each detection, its overlap with that object, or 0."""
     is_true_positive: Array
+    """For each detection, whether it matched an object that is not a crowd."""
     is_ignored: Array
     """For each detection, whether it matched a crowd, and so is neither true nor false."""
     is_missed: Array
-    """For each object, whether it should have been found and was not."""
+    """For each object, whether it is not a crowd and has no match."""
+    protocol: dict[str, object]
+
+    def __post_init__(self) -> None:
+        names = ("tp", "fp", "fn", "precision", "recall")
+        self.metrics = {name: getattr(self, name) for name in names}
 
     @property
     def tp(self) -> int:
+        """The number of true positives."""
         return int(np.count_nonzero(self.is_true_positive))
 
     @property
     def fp(self) -> int:
+        """The number of false positives."""
         return int(np.count_nonzero(self.partner < 0))
 
     @property
     def fn(self) -> int:
+        """The number of missed objects."""
         return int(np.count_nonzero(self.is_missed))
 
     @property
     def precision(self) -> float:
-        """NaN without detections."""
-        return self.tp / (self.tp + self.fp or np.nan)
+        """The share of true positives among the detections that count, or NaN without any."""
+        detections = self.tp + self.fp
+        return self.tp / detections if detections else math.nan
 
     @property
     def recall(self) -> float:
-        """NaN without objects."""
-        return self.tp / (self.tp + self.fn or np.nan)
+        """The share of the objects that were found, or NaN without any."""
+        objects = self.tp + self.fn
+        return self.tp / objects if objects else math.nan
 
     def _tables(self) -> Sequence[Table]:
-        names = ("tp", "fp", "fn", "precision", "recall")
-        return [Table(names, [[getattr(self, name) for name in names]])]
+        return [Table(list(self.metrics), [list(self.metrics.values())])]
 
 
 def match(
@@ -66,98 +85,100 @@ def match(
     *,
     iou_threshold: float = 0.5,
     rule: str = "coco",
-    labels: ArrayLike = None,
-    truth_labels: ArrayLike = None,
-    is_crowd: ArrayLike = None,
+    labels: ArrayLike | None = None,
+    truth_labels: ArrayLike | None = None,
+    is_crowd: ArrayLike | None = None,
     box_format: str = "xyxy",
 ) -> MatchResult:
-    """Match detections, `boxes` (N, 4) with `scores` (N,), to the objects `truth` (M, 4).
+    """Match the detections of one image to its objects.
 
-    A pair qualifies if its IoU is at least `iou_threshold` and, where `labels` (N,) and
-    `truth_labels` (M,) are given, its labels are equal. Then `rule` decides:
+    A box with a negative width or height overlaps nothing. It gives an InputWarning, because it
+    usually means that `box_format` is wrong.
 
-    - "coco": by falling score, each detection takes the best object that is still free.
-    - "voc": by falling score, each looks only at its best object, and fails if that is taken.
-    - "best_iou": pairs are made by falling overlap; scores only settle ties.
+    Args:
+        boxes: The detections, of shape (N, 4).
+        scores: Their scores, of shape (N,).
+        truth: The objects, of shape (M, 4).
+        iou_threshold: A detection and an object can match if their IoU is at least this.
+        rule: How they choose. Under "coco", by falling score, each detection takes the best object
+            that is still free. Under "voc", each looks only at its best object, and is a false
+            positive if that is taken. Under "best_iou", pairs form by falling IoU, and scores only
+            break ties.
+        labels: The detections' classes, of shape (N,). Only equal classes match.
+        truth_labels: The objects' classes, of shape (M,). Give both or neither.
+        is_crowd: Shape (M,). A crowd is never missed, and any number of detections inside it are
+            ignored. Overlap with it is the share of the detection that lies inside.
+        box_format: "xyxy", "xywh" or "cxcywh", for both sets of boxes.
 
-    An object with `is_crowd` (M,) is never missed, and excuses any number of detections that lie
-    inside it: the overlap is then the share of the detection.
+    Returns:
+        The counts, precision and recall, and each detection's partner.
+
+    Raises:
+        InputError: A shape or an option is wrong, or a value is not finite.
 
     >>> match([[0, 0, 10, 8], [0, 0, 10, 6]], [0.9, 0.8], [[0, 0, 10, 10], [20, 20, 30, 30]])
     tp  fp  fn  precision  recall
      1   1   1      0.500   0.500
     """
     check_choice(rule, "rule", RULES)
-    check_choice(box_format, "box_format", BOX_FORMATS)
-    if not (isinstance(iou_threshold, Real) and 0 <= float(iou_threshold) <= 1):
-        raise InputError(f"iou_threshold must be a number from 0 to 1, got {iou_threshold!r}")
-    boxes, truth = _xywh(boxes, "boxes", box_format), _xywh(truth, "truth", box_format)
-    count, objects = len(boxes), len(truth)
-    scores = np.ascontiguousarray(
-        _one_each(as_array(scores, "scores"), "scores", count), np.float64
-    )
-    check_finite(scores, "scores")
-    if is_crowd is None:
-        is_crowd = np.zeros(objects, bool)
-    else:
-        is_crowd = _one_each(as_integers(is_crowd, "is_crowd"), "is_crowd", objects) != 0
-    classes, class_count = _classes(labels, truth_labels, count, objects)
+    iou_threshold = as_iou_threshold(iou_threshold)
+    detections, objects = _as_xywh(boxes, "boxes", box_format), _as_xywh(truth, "truth", box_format)
+    n, m = len(detections), len(objects)
+    scores = np.ascontiguousarray(as_scores(scores, n), np.float64)
+    crowds = np.zeros(m, bool) if is_crowd is None else _one_each(is_crowd, "is_crowd", m) != 0
+    classes = _class_indices(labels, truth_labels, n, m)
 
-    image = np.zeros(max(count, objects), np.int32)
+    # There is one image and one area range, so areas do not matter.
+    in_range = (~crowds).astype(np.uint32)
     inputs = MatchInputs(
         images=1,
-        categories=class_count,
-        objects=Objects(
-            image[:objects],
-            classes[count:],
-            np.zeros(objects),
-            (~is_crowd).astype(np.uint32),
-            is_crowd,
-        ),
-        detections=Detections(image[:count], classes[:count], scores, np.zeros(count)),
-        make_overlap_function=partial(geometries.boxes, truth, is_crowd, boxes, False),
+        categories=int(classes.max(initial=0)) + 1,
+        objects=Objects(np.zeros(m, np.int32), classes[n:], np.zeros(m), in_range, crowds),
+        detections=Detections(np.zeros(n, np.int32), classes[:n], scores, np.zeros(n)),
+        make_overlap_function=partial(geometries.boxes, objects, crowds, detections, False),
         iou_thresholds=(iou_threshold,),
         rule=rule,
     )
     pairs = matched_pairs(inputs)
 
-    detection, partners = pairs["detection"].astype(np.intp), pairs["object"].astype(np.intp)
-    partner, iou, is_ignored = np.full(count, -1), np.zeros(count), np.zeros(count, bool)
-    partner[detection], iou[detection], is_ignored[detection] = (
-        partners,
-        pairs["overlap"],
-        is_crowd[partners],
-    )
-    is_missed = ~is_crowd
-    is_missed[partners] = False
-    return MatchResult(partner, iou, (partner >= 0) & ~is_ignored, is_ignored, is_missed)
+    partner, iou, is_ignored = np.full(n, -1), np.zeros(n), np.zeros(n, bool)
+    partner[pairs["detection"]] = pairs["object"]
+    iou[pairs["detection"]] = pairs["overlap"]
+    is_ignored[pairs["detection"]] = crowds[pairs["object"]]
+    is_true_positive = (partner >= 0) & ~is_ignored
+    is_missed = ~crowds
+    is_missed[pairs["object"]] = False
+    protocol: dict[str, object] = {
+        "metric": "match",
+        "version": __version__,
+        "iou_threshold": iou_threshold,
+        "matching_rule": rule,
+        "class_agnostic": labels is None,
+    }
+    return MatchResult(partner, iou, is_true_positive, is_ignored, is_missed, protocol)
 
 
-def _xywh(value: ArrayLike, name: str, box_format: str) -> Floats:
-    boxes = as_array(value, name).astype(np.float64, copy=False)
-    if boxes.shape[1:] != (4,) and boxes.shape != (0,):
-        raise InputError(f"{name} must have shape (N, 4), got {boxes.shape}")
-    check_finite(boxes, name)
-    return convert_boxes(boxes.reshape(-1, 4), box_format, "xywh")
+def _as_xywh(value: ArrayLike, name: str, box_format: str) -> Floats:
+    boxes = as_upright_boxes(value, name, box_format).astype(np.float64, copy=False)
+    return convert_boxes(boxes, box_format, "xywh")
 
 
-def _one_each(values: Array, name: str, count: int) -> Array:
+def _one_each(value: ArrayLike, name: str, count: int) -> Array:
+    """Return an argument that must hold one integer for each of `count` boxes."""
+    values = as_integers(value, name)
     if values.shape != (count,):
         raise InputError(f"{name} must have shape ({count},), one for each box, got {values.shape}")
     return values
 
 
-def _classes(
-    labels: ArrayLike, truth_labels: ArrayLike, count: int, objects: int
-) -> tuple[Array, int]:
-    """Number the labels of the detections and then of the objects, and count the distinct ones."""
+def _class_indices(
+    labels: ArrayLike | None, truth_labels: ArrayLike | None, detections: int, objects: int
+) -> Array:
+    """Number the classes from 0, and return those of the detections and then of the objects."""
     if labels is None and truth_labels is None:
-        return np.zeros(count + objects, np.int32), 1
+        return np.zeros(detections + objects, np.int32)
     if labels is None or truth_labels is None:
         raise InputError("give both labels and truth_labels, or neither")
-    both = [
-        _one_each(as_integers(labels, "labels"), "labels", count),
-        _one_each(as_integers(truth_labels, "truth_labels"), "truth_labels", objects),
-    ]
-    codes, distinct = reading.encode_ids(np.concatenate(both, dtype=np.int64))
-    return codes, len(distinct)
+    both = _one_each(labels, "labels", detections), _one_each(truth_labels, "truth_labels", objects)
+    _, indices = np.unique(np.concatenate(both, dtype=np.int64), return_inverse=True)
+    return indices.astype(np.int32)

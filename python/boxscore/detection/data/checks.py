@@ -9,6 +9,7 @@ always scored. Malformed input is not a matter for this module: it raises where 
 """
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ from boxscore.detection.data.ids import (
     differ_in_type,
     format_ids,
     index_by_id,
+    row_indices,
     unknown_id_cause,
 )
 from boxscore.detection.data.pairing import PairedData, Records
@@ -46,6 +48,10 @@ _MAX_BATCH_IMAGES = 64
 """An evaluation of no more images, for which no AP is computed, is one batch of a larger one."""
 _LOWEST_DEFAULT_LIMIT = 20
 """No protocol has a lower limit on detections, so a caller who sets one means to cut them short."""
+_MIN_BOXES = 10
+"""Fewer boxes may all have some odd property by chance."""
+_MIN_BOXES_WITHOUT_SIZES = 50
+"""It takes more to tell corners from sizes where the images' own sizes are not known."""
 _PREVIEW = 256
 """So many values almost always clear a column of suspicion, which spares a pass over the rest."""
 
@@ -94,6 +100,8 @@ def check_evaluation(
             in one dataset and numbers in the other.
     """
     suspicions = list(_check_units(data, protocol, has_options=alignment is not None))
+    if not suspicions:
+        suspicions += _check_collapsed_boxes(data, protocol)
     if known_categories is not None:
         suspicions += _check_known_categories(data, known_categories)
     if alignment is not None:
@@ -301,20 +309,27 @@ def _other_ids(data: PairedData, protocol: Protocol, alignment: Alignment | None
 def _image_by_stem(data: PairedData) -> Array | None:
     """Return the index of each detection's image, if its id is taken for the stem of a file.
 
-    Returns None if that changes nothing.
+    Returns None if the stems are not numbers, or are the ids anyway.
     """
     images = data.objects.dataset.images
     if images is None or "file_name" in images.faults:
         return None
     names = file_names(data.objects.dataset)
-    stems = {image: bare_stem(name).lstrip("0") for image, name in names.items()}
-    image_of_stem = {stem: image for image, stem in stems.items()}
-    ids = data.detections.columns.ids("image_id")
-    true_ids = [image_of_stem.get(str(image).lstrip("0")) for image in ids.values]
-    if all(true_id in (None, image) for true_id, image in zip(true_ids, ids.values, strict=True)):
+    # Most datasets have stems that equal their ids, or that are not numbers.
+    preview = [(image, _number_in_stem(name)) for image, name in islice(names.items(), _PREVIEW)]
+    if all(number in (None, image) for image, number in preview):
         return None
     index = index_by_id(data.image_ids)
-    return ids.look_up([-1 if image is None else index.get(image, -1) for image in true_ids])
+    numbers = {image: _number_in_stem(names[image]) for image in index if image in names}
+    index_by_stem: dict[Id, int] = {
+        number: index[image] for image, number in numbers.items() if number is not None
+    }
+    return row_indices(data.detections.columns.ids("image_id"), index_by_stem)
+
+
+def _number_in_stem(name: Id) -> int | None:
+    stem = bare_stem(name)
+    return int(stem) if stem.isdecimal() and len(stem) < 19 else None
 
 
 def _describe_reading(data: PairedData, reading: Reading) -> str:
@@ -347,10 +362,10 @@ def _check_units(data: PairedData, protocol: Protocol, *, has_options: bool) -> 
     """Look for normalized coordinates that were scored as pixels, and for collapsed boxes."""
     if protocol.iou_type in ("segm", "boundary"):
         yield from _check_polygon_units(data)
-    elif protocol.iou_type == "keypoints":
+        return
+    if protocol.iou_type == "keypoints":
         yield from _check_keypoint_units(data)
-    else:
-        yield from _check_box_units(data, protocol, has_options=has_options)
+    yield from _check_box_units(data, protocol, has_options=has_options)
 
 
 def _look_like_fractions(coordinates: Floats) -> bool:
@@ -376,18 +391,25 @@ def _check_box_units(
 ) -> Iterator[Suspicion]:
     objects, detections = data.both
     advice = _SAY_IF_NORMALIZED if has_options else _SCALE_TO_PIXELS
+
+    def coordinates(records: Records) -> Floats:
+        if protocol.iou_type != "rotated":
+            return _values(records, "bbox")
+        shapes = rotated_rows(records.columns)
+        return shapes[:, :4] if shapes.shape[1] == 5 else shapes
+
     in_fractions = [
         records
         for records in data.both
-        if records.dataset.normalized is None and _look_like_fractions(_values(records, "bbox"))
+        if records.dataset.normalized is None and _look_like_fractions(coordinates(records))
     ]
     if len(in_fractions) == 1:
         records = in_fractions[0]
         other = detections if records.is_ground_truth else objects
-        if _look_like_pixels(_values(other, "bbox")):
+        if _look_like_pixels(coordinates(other)):
             yield Suspicion(
                 f"{records.dataset.source}: the boxes have all collapsed into one pixel "
-                f"({_count_and_image(data, records)}), while those of {other.dataset.source} have "
+                f"({_count_and_image(records)}), while those of {other.dataset.source} have "
                 f"not. They look like fractions of the image's size. {advice}",
                 is_strong=True,
             )
@@ -399,11 +421,17 @@ def _check_box_units(
             yield Suspicion(message, is_strong=True)
         elif len(protocol.area_ranges) > 1 and objects.columns.optional_numbers("area").max() < 4:
             yield Suspicion(f"{cause}, so the figures by size, which go by pixels, mean nothing")
-    elif protocol.iou_type == "bbox" and _have_no_area(_values(detections, "bbox")):
+
+
+def _check_collapsed_boxes(data: PairedData, protocol: Protocol) -> Iterator[Suspicion]:
+    objects, detections = data.both
+    if protocol.iou_type != "bbox" or not _have_no_area(_values(detections, "bbox")):
+        return
+    if _look_like_pixels(_values(objects, "bbox")):
         yield Suspicion(
             f"{detections.dataset.source}: the boxes have all collapsed to a width or height of 0 "
-            f"({_count_and_image(data, detections)})",
-            is_strong=len(detections.dataset) >= 10 and not protocol.inclusive_pixels,
+            f"({_count_and_image(detections)})",
+            is_strong=len(detections.dataset) >= _MIN_BOXES,
         )
 
 
@@ -414,9 +442,9 @@ def _have_no_area(boxes_xywh: Floats) -> bool:
     return bool(np.all((boxes_xywh[2::4] == 0) | (boxes_xywh[3::4] == 0)))
 
 
-def _count_and_image(data: PairedData, records: Records) -> str:
-    image = data.image_ids[max(records.image.max(), 0)]
-    return f"{len(records.dataset)} in all, as in image {image!r}"
+def _count_and_image(records: Records) -> str:
+    ids = records.columns.ids("image_id")
+    return f"{len(ids.codes)} in all, the first in image {ids.values[ids.codes[0]]!r}"
 
 
 def _check_keypoint_units(data: PairedData) -> Iterator[Suspicion]:
@@ -433,12 +461,11 @@ def _check_polygon_units(data: PairedData) -> Iterator[Suspicion]:
         if masks is None or not masks.numbers.size:
             continue
         form, _, _, begin, _ = masks.entries.T
+        starts = begin[form == POLYGONS]
         # A part is stored as its length and then its coordinates.
-        first_parts = (
-            masks.numbers[start + 1 :][: int(masks.numbers[start])]
-            for start in begin[form == POLYGONS]
-        )
-        if all(are_fractions(part).all() for part in first_parts) and np.any(masks.numbers % 1):
+        first_parts = (masks.numbers[start + 1 :][: int(masks.numbers[start])] for start in starts)
+        are_small = starts.size > 0 and all(are_fractions(part).all() for part in first_parts)
+        if are_small and np.any(masks.numbers != np.floor(masks.numbers)):
             heights = [height for _, height in sizes_by_id(data.objects.dataset.images).values()]
             if not heights or max(heights) > 4:
                 yield _not_in_pixels(records, "segmentation")
@@ -456,7 +483,7 @@ def _check_corners(
     data: PairedData, protocol: Protocol, box_format: str | None
 ) -> Iterator[Suspicion]:
     """Look for corners (x1, y1, x2, y2) that were read as a position and a size."""
-    if box_format == "xyxy" or protocol.iou_type in ("segm", "boundary"):
+    if box_format == "xyxy" or protocol.iou_type not in ("bbox", "keypoints"):
         return
     for records in data.both:
         values, source = _values(records, "bbox"), records.dataset.source
@@ -464,12 +491,11 @@ def _check_corners(
             continue
         boxes = values.reshape(-1, 4)
         if box_format is not None:
-            # The images' sizes are not known, so it takes more boxes to rule out chance.
-            if len(boxes) >= 50 and _may_be_corners(boxes, box_format):
+            if len(boxes) >= _MIN_BOXES_WITHOUT_SIZES and _may_be_corners(boxes, box_format):
                 yield Suspicion(
                     f"{source}: box_format is {box_format!r}, but all boxes look like corners"
                 )
-        elif len(boxes) >= 10 and _may_be_corners(boxes, "xywh"):
+        elif len(boxes) >= _MIN_BOXES and _may_be_corners(boxes, "xywh"):
             share = _share_outside(data, records, boxes)
             if share > 0.1:
                 yield Suspicion(
@@ -558,29 +584,34 @@ def _check_detection_limit(
     limit = protocol.detection_limits[-1]
     if limit < _LOWEST_DEFAULT_LIMIT or len(data.objects.dataset) <= limit:
         return
-    if np.bincount(data.objects.image + 1)[1:].max(initial=0) <= limit:
+    objects_by_image = np.bincount(data.objects.image + 1, minlength=len(data.image_ids) + 1)[1:]
+    crowded = np.flatnonzero(objects_by_image > limit)
+    if not crowded.size:
         return
     per_class = not (protocol.federated or protocol.class_agnostic)
-    classes = len(data.categories) if per_class else 1
+    shape = len(crowded), len(data.categories) if per_class else 1
+    crowded_index = np.full(len(data.image_ids), -1)
+    crowded_index[crowded] = np.arange(len(crowded))
 
-    def count_by_group(records: Records, is_counted: Array) -> tuple[Array, Array]:
-        groups = records.image[is_counted].astype(np.int64) * classes
-        if per_class:
-            groups += records.category[is_counted]
-        groups, counts = np.unique(groups, return_counts=True)
-        return groups[counts > limit], counts[counts > limit]
+    def count(records: Records, is_counted: Array) -> Array:
+        """Count records by crowded image and class."""
+        image = crowded_index[records.image]
+        groups = image * shape[1] + records.category if per_class else image
+        groups = groups[is_counted & (image >= 0)]
+        return np.bincount(groups, minlength=shape[0] * shape[1]).reshape(shape)
 
-    groups, counts = count_by_group(data.objects, inputs.objects.scored_ranges != 0)
-    if not groups.size:
+    objects = count(data.objects, inputs.objects.scored_ranges != 0)
+    if objects.max(initial=0) <= limit:
         return
-    is_cut = np.isin(groups, count_by_group(data.detections, data.detections.is_scored)[0])
-    if is_cut.any():
-        groups, counts = groups[is_cut], counts[is_cut]
-        image = data.image_ids[groups[counts.argmax()] // classes]
+    detections = count(data.detections, data.detections.is_scored)
+    hidden = np.maximum(np.minimum(objects, detections) - limit, 0)
+    if hidden.any():
+        worst = np.unravel_index(hidden.argmax(), shape)
+        image = data.image_ids[crowded[worst[0]]]
         scope = " of one class" if per_class else ""
         yield Suspicion(
-            f"{data.objects.dataset.source}: image {image!r} has {counts.max()} objects{scope}, "
-            f"but only {limit} detections are scored, so {(counts - limit).sum()} objects in all "
-            "cannot be found. Raise max_detections (--max-detections; maxDets in COCOeval, and "
+            f"{data.objects.dataset.source}: image {image!r} has {objects[worst]} objects{scope}, "
+            f"but only {limit} detections are scored, which hides up to {hidden.sum()} objects in "
+            "all. Raise max_detections (--max-detections; maxDets in COCOeval, and "
             "max_detection_thresholds in MeanAveragePrecision)"
         )

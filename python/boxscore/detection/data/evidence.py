@@ -26,6 +26,8 @@ from boxscore.detection.protocols import Protocol
 
 _SAMPLE_SIZE = 500
 _IOU_THRESHOLD = 0.5
+_SUGGESTIVE = 0.02
+"""The p-value below which a lead in hits is worth a warning."""
 
 
 class Strength(IntEnum):
@@ -90,13 +92,16 @@ def _readings(data: PairedData, protocol: Protocol, other: OtherIds) -> Iterator
 
     if other.image_by_stem is not None:
         partners = _best_detections(data, protocol, sample, other.image_by_stem)
-        hits_by_map = {name: hits_under(partners, classes) for name, classes in renumbered.items()}
-        choices = [(None, hits_under(partners, current_classes)), *hits_by_map.items()]
-        best_map, is_hit = max(choices, key=lambda choice: choice[1].sum())
-        strength = _image_evidence(is_hit, is_current_hit)
-        # If the stems find no more objects than the ids do, only the classes can be at fault.
-        if _sign_test(partners >= 0, is_found) < 0.05 or best_map is None:
-            yield Reading(strength, int(is_hit.sum()), current_hits, len(sample), True, best_map)
+        hits: dict[str | None, Array] = {None: hits_under(partners, current_classes)}
+        # Both mix-ups may come together. But unless the stems find more objects than the ids do,
+        # the hits of a renumbering say nothing about the images.
+        if _sign_test(partners >= 0, is_found) < _SUGGESTIVE:
+            hits |= {name: hits_under(partners, classes) for name, classes in renumbered.items()}
+        best_map = max(hits, key=lambda name: hits[name].sum())
+        strength = _image_evidence(hits[best_map], is_current_hit)
+        yield Reading(
+            strength, int(hits[best_map].sum()), current_hits, len(sample), True, best_map
+        )
 
 
 def _class_evidence(is_hit: Array, is_current_hit: Array, true_class: Array) -> Strength:
@@ -112,15 +117,11 @@ def _class_evidence(is_hit: Array, is_current_hit: Array, true_class: Array) -> 
     p_value = _sign_test(is_hit, is_current_hit)
     if tells_classes_apart and size >= 15 and hits >= 0.6 * size and p_value < 1e-3:
         return Strength.STRONG
-    if tells_classes_apart and p_value < 0.02:
+    if tells_classes_apart and p_value < _SUGGESTIVE:
         return Strength.WEAK
-    if (
-        hits >= 0.9 * size
-        and not is_current_hit.mean() > 0.1
-        and (tells_classes_apart or hits >= 3)
-    ):
-        return Strength.WEAK
-    return Strength.NONE
+    # With few objects or one class, even a perfect fit may be chance or a constant model.
+    fits_throughout = hits >= 0.9 * size and (tells_classes_apart or hits >= 3)
+    return Strength.WEAK if fits_throughout and is_current_hit.mean() <= 0.1 else Strength.NONE
 
 
 def _image_evidence(is_hit: Array, is_current_hit: Array) -> Strength:
@@ -128,7 +129,7 @@ def _image_evidence(is_hit: Array, is_current_hit: Array) -> Strength:
     p_value = _sign_test(is_hit, is_current_hit)
     if is_hit.mean() >= 0.5 and p_value < 1e-4:
         return Strength.STRONG
-    if is_hit.mean() >= 0.25 and p_value < 0.02:
+    if is_hit.mean() >= 0.25 and p_value < _SUGGESTIVE:
         return Strength.WEAK
     return Strength.NONE
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from boxscore._core import geometries
 from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
 from boxscore.detection.data.columns import POLYGONS, Columns, Masks
+from boxscore.detection.data.file_names import StemIndex, file_names
 from boxscore.detection.data.pairing import PairedData, Records
 from boxscore.detection.engine.geometries.shapes import (
     NonFinite,
@@ -16,6 +18,7 @@ from boxscore.detection.engine.geometries.shapes import (
     error_context,
     object_areas,
 )
+from boxscore.detection.formats.files import option
 from boxscore.detection.protocols import Protocol
 
 # The columns of `Masks.entries`.
@@ -88,17 +91,7 @@ def sized_masks(data: PairedData, records: Records, needed: Array, repairs: Repa
         sizes = _sizes_from_masks(data, listed_sizes).take(images, axis=0)
         if (is_misfit := misfits(sizes)).any():
             first = is_misfit.argmax()
-            image = f"image {data.image_ids[images[first]]!r}"
-            if is_polygon[first]:
-                cause = (
-                    f"a polygon needs the width and height of {image}, which the ground truth lacks"
-                )
-            else:
-                cause = (
-                    f"segmentation has size {entries[first, _SIZE].tolist()}, but {image} has "
-                    f"height and width {sizes[first].tolist()}"
-                )
-            raise columns.error(rows[first], cause)
+            raise _size_error(data, records, rows[first], sizes[first])
     if not is_polygon.any():
         return masks
 
@@ -106,6 +99,23 @@ def sized_masks(data: PairedData, records: Records, needed: Array, repairs: Repa
     sized_entries[rows, _SIZE] = sizes
     masks = masks._replace(entries=sized_entries)
     return masks if records.is_ground_truth else _finite_polygons(masks, repairs)
+
+
+def _size_error(data: PairedData, records: Records, row: int, image_size: Array) -> InputError:
+    """Build the error for a mask that does not have `image_size`, or for an image without one."""
+    entry = records.columns.columns["segmentation"].entries[row]
+    image = data.image_ids[records.image[row]]
+    if entry[_FORM] == POLYGONS:
+        cause = f"a polygon needs the width and height of image {image!r}"
+        return records.columns.error(row, f"{cause}, which the ground truth lacks")
+    cause = (
+        f"segmentation has size {entry[_SIZE].tolist()}, but image {image!r} has height and width "
+        f"{image_size.tolist()}"
+    )
+    with_that_stem = StemIndex(file_names(data.objects.dataset)).find(image)
+    if with_that_stem and image not in with_that_stem and not records.is_ground_truth:
+        cause += f". If the ids are the stems of files, give 'stem' for {option('pair_images_by')}"
+    return records.columns.error(row, cause)
 
 
 def _finite_polygons(masks: Masks, repairs: Repairs) -> Masks:
