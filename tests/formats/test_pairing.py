@@ -283,3 +283,29 @@ def test_classes_that_are_both_places_and_names_draw_a_warning(tmp_path):
     assert read_text(tmp_path, box_format="xywh", names=["0", "1", "2"]).categories
     with pytest.warns(boxscore.InputWarning, match="all names too: 2 is at 3"):
         read_text(tmp_path, box_format="xywh", names=["0", "1", "10", "2"])
+
+
+@pytest.mark.parametrize(
+    "name", ["train/x.jpg", "C:\\train\\images\\x.jpg", "/a/train/images/x.png"]
+)
+def test_images_that_pair_across_folders_are_reported(name):
+    truth = truth_of("val/images/x.jpg")
+    whole = {"images": [{"id": 5, "file_name": name}], "annotations": [hit(5)]}
+    for detections in whole, [hit(1, file_name=name)]:
+        with pytest.warns(boxscore.InputWarning, match="train.* in another folder"):
+            assert ap(truth, detections) == pytest.approx(1)
+        assert ap(truth, detections, pair_images_by="stem") == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", ["x.jpg", "./images/x.jpg", "/data/val/images/x.jpg"])
+def test_a_longer_or_shorter_path_is_the_same_folder(name):
+    whole = {"images": [{"id": 5, "file_name": name}], "annotations": [hit(5)]}
+    assert ap(truth_of("val/images/x.jpg"), whole) == pytest.approx(1)
+
+
+def test_the_option_settles_whether_integers_are_ids_or_stems():
+    truth = truth_of("002.jpg", "001.jpg")
+    assert ap(truth, [hit(2)], pair_images_by="stem") == pytest.approx(1)
+    assert ap(truth, [hit(2, file_name="002.jpg")], pair_images_by="id") == 0
+    with pytest.raises(InputError, match="pair_images_by must be one of"):
+        evaluate(truth, [], pair_images_by="name")

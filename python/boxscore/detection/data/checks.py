@@ -42,9 +42,9 @@ from boxscore.detection.engine.inputs import MatchInputs
 from boxscore.detection.formats.files import option
 from boxscore.detection.protocols import Protocol
 
-_POOR_AP = 0.3
+_FAIR_AP = 0.3
 """Misnumbered detections score below this, so a better AP spares the search for a numbering."""
-_MAX_BATCH_IMAGES = 64
+_MAX_BATCH_IMAGES = 16
 """An evaluation of no more images, for which no AP is computed, is one batch of a larger one."""
 _LOWEST_DEFAULT_LIMIT = 20
 """No protocol has a lower limit on detections, so a caller who sets one means to cut them short."""
@@ -107,7 +107,8 @@ def check_evaluation(
     if alignment is not None:
         suspicions += _check_image_pairs(alignment)
         suspicions += _check_unlisted_images(data, alignment.options)
-        suspicions += _check_unlisted_categories(data, alignment.options)
+        suspicions += _check_unlisted_categories(data)
+    suspicions += _check_detection_limit(data, protocol, inputs)
 
     is_batch = average_precision is None and len(data.image_ids) <= _MAX_BATCH_IMAGES
     if not is_batch:
@@ -115,9 +116,9 @@ def check_evaluation(
         suspicions += _check_angles(data, protocol)
         suspicions += _check_areas(data, protocol, inputs)
         suspicions += _check_ignored_objects(data, protocol)
-        suspicions += _check_detection_limit(data, protocol, inputs)
-        if average_precision is None or not average_precision >= _POOR_AP:  # It may be NaN.
-            suspicions += _check_numbering(data, protocol, alignment)
+        is_fair = average_precision is not None and average_precision >= _FAIR_AP
+        if not is_fair:
+            suspicions += _check_numbering(data, protocol, known_categories, alignment)
 
     for suspicion in suspicions:
         if strict and suspicion.is_strong:
@@ -235,7 +236,7 @@ def _check_unlisted_images(data: PairedData, options: IdOptions) -> Iterator[Sus
         yield _absent_choice("images", data.image_ids, present)
 
 
-def _check_unlisted_categories(data: PairedData, options: IdOptions) -> Iterator[Suspicion]:
+def _check_unlisted_categories(data: PairedData) -> Iterator[Suspicion]:
     """Without a list of categories, a mistyped one cannot be told from one without objects."""
     truth = data.objects.dataset
     if truth.categories:
@@ -270,14 +271,28 @@ def _absent_choice(name: str, absent: Collection[Id], present: Collection[Id]) -
 
 
 def _check_numbering(
-    data: PairedData, protocol: Protocol, alignment: Alignment | None
+    data: PairedData,
+    protocol: Protocol,
+    known_categories: Collection[Id] | None,
+    alignment: Alignment | None,
 ) -> Iterator[Suspicion]:
     """Search for a usual mix-up of class or image ids under which the model would be a good one."""
-    if not len(data.objects.dataset) or not len(data.detections.dataset):
+    truth, detections = data.objects.dataset, data.detections.dataset
+    if not len(truth) or not len(detections):
         return
-    other_ids = _other_ids(data, protocol, alignment)
-    if not other_ids.renumbered and other_ids.image_by_stem is None:
+    may_renumber, may_be_stems = not protocol.class_agnostic, True
+    if alignment is not None:
+        options, detections = alignment.options, alignment.images.detections
+        may_renumber = may_renumber and options.class_map is None
+        may_be_stems = options.pair_images_by is None and not alignment.images.by_stem
+        if truth.categories and options.categories is None:
+            known_categories = {category["id"] for category in truth.categories}
+
+    renumbered = _other_numberings(data, detections, known_categories) if may_renumber else {}
+    image_by_stem = _image_by_stem(data) if may_be_stems else None
+    if not renumbered and image_by_stem is None:
         return
+    other_ids = OtherIds(detections.annotations.ids("category_id"), renumbered, image_by_stem)
     if reading := best_other_reading(data, protocol, other_ids):
         message = _describe_reading(data, reading)
         if alignment is not None:
@@ -285,25 +300,16 @@ def _check_numbering(
         yield Suspicion(message, is_strong=reading.strength == Strength.STRONG)
 
 
-def _other_ids(data: PairedData, protocol: Protocol, alignment: Alignment | None) -> OtherIds:
-    """List the readings of the detections' ids that no option has ruled out."""
-    truth = data.objects.dataset
-    options = alignment.options if alignment else IdOptions()
-    detections = alignment.images.detections if alignment else data.detections.dataset
-
-    renumbered = {}
-    if options.class_map is None and not protocol.class_agnostic:
-        renumbered = renumbered_classes(truth, detections)
+def _other_numberings(
+    data: PairedData, detections: Dataset, known: Collection[Id] | None
+) -> dict[str, list[Id]]:
+    """Return the renumberings that change something, and give only categories that are `known`."""
     current = list(data.detections.columns.ids("category_id").values)
-    renumbered = {name: ids for name, ids in renumbered.items() if ids != current}
-    if alignment and truth.categories and options.categories is None:
-        # `pair` would raise for a renumbering that leads to any other category.
-        listed = {category["id"] for category in truth.categories}
-        renumbered = {name: ids for name, ids in renumbered.items() if listed.issuperset(ids)}
-
-    may_be_stems = options.pair_images_by is None and not (alignment and alignment.images.by_stem)
-    image_by_stem = _image_by_stem(data) if may_be_stems else None
-    return OtherIds(detections.annotations.ids("category_id"), renumbered, image_by_stem)
+    return {
+        name: ids
+        for name, ids in renumbered_classes(data.objects.dataset, detections).items()
+        if ids != current and (known is None or all(value in known for value in ids))
+    }
 
 
 def _image_by_stem(data: PairedData) -> Array | None:

@@ -20,11 +20,11 @@ from boxscore.detection.data.columns import Id, Ids
 from boxscore.detection.data.ids import find_indices, index_by_id
 from boxscore.detection.data.pairing import PairedData, Records
 from boxscore.detection.engine.geometries import GEOMETRIES, Repairs
-from boxscore.detection.engine.inputs import Detections, MatchInputs, Objects, Selection
+from boxscore.detection.engine.inputs import Detections, MatchInputs, Objects
 from boxscore.detection.engine.matching import overlapping_pairs
 from boxscore.detection.protocols import Protocol
 
-_SAMPLE_SIZE = 500
+_SAMPLE_SIZE = 250
 _IOU_THRESHOLD = 0.5
 _SUGGESTIVE = 0.02
 """The p-value below which a lead in hits is worth a warning."""
@@ -194,5 +194,4 @@ def _pooled_inputs(data: PairedData, protocol: Protocol) -> MatchInputs:
         ),
         make_overlap_function=shapes.make_overlap_function,
         iou_thresholds=(_IOU_THRESHOLD,),
-        selection=Selection(max_per_class=_SAMPLE_SIZE),
     )

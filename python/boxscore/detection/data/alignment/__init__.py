@@ -1,1 +1,0 @@
-"""The guards of streaming/slips.py, until that calls `checks.check_evaluation`."""
