@@ -613,7 +613,7 @@ def _check_detection_limit(
     hidden = np.maximum(np.minimum(objects, detections) - limit, 0)
     if hidden.any():
         worst = np.unravel_index(hidden.argmax(), shape)
-        image = data.image_ids[crowded[worst[0]]]
+        image = data.image_ids[int(crowded[worst[0]])]
         scope = " of one class" if per_class else ""
         yield Suspicion(
             f"{data.objects.dataset.source}: image {image!r} has {objects[worst]} objects{scope}, "

@@ -46,9 +46,10 @@ class Reading(NamedTuple):
     current_hits: int
     """The hits under the reading that was scored."""
     sample_size: int
-    by_stem: bool
-    """Whether it takes the image ids for the stems of the files."""
     class_map: str | None
+    """The renumbering that it applies to the classes, if any."""
+    by_stem: bool = False
+    """Whether it takes the image ids for the stems of the files."""
 
 
 class OtherIds(NamedTuple):
@@ -74,6 +75,8 @@ def _readings(data: PairedData, protocol: Protocol, other: OtherIds) -> Iterator
     true_index, true_class = index_by_id(true_ids.values), true_ids.codes[sample]
 
     def hits_under(partners: Array, classes: Ids) -> Array:
+        if protocol.class_agnostic:
+            return partners >= 0
         detected_class = find_indices(classes.values, true_index)[classes.codes[partners]]
         return (partners >= 0) & (detected_class == true_class)
 
@@ -88,7 +91,7 @@ def _readings(data: PairedData, protocol: Protocol, other: OtherIds) -> Iterator
         is_hit = hits_under(partners, classes)
         strength = _class_evidence(is_hit[is_found], is_current_hit[is_found], true_class[is_found])
         size = int(is_found.sum())
-        yield Reading(strength, int(is_hit.sum()), current_hits, size, False, class_map)
+        yield Reading(strength, int(is_hit.sum()), current_hits, size, class_map)
 
     if other.image_by_stem is not None:
         partners = _best_detections(data, protocol, sample, other.image_by_stem)
@@ -98,10 +101,9 @@ def _readings(data: PairedData, protocol: Protocol, other: OtherIds) -> Iterator
         if _sign_test(partners >= 0, is_found) < _SUGGESTIVE:
             hits |= {name: hits_under(partners, classes) for name, classes in renumbered.items()}
         best_map = max(hits, key=lambda name: hits[name].sum())
-        strength = _image_evidence(hits[best_map], is_current_hit)
-        yield Reading(
-            strength, int(hits[best_map].sum()), current_hits, len(sample), True, best_map
-        )
+        is_hit, size = hits[best_map], len(sample)
+        strength = _image_evidence(is_hit, is_current_hit)
+        yield Reading(strength, int(is_hit.sum()), current_hits, size, best_map, by_stem=True)
 
 
 def _class_evidence(is_hit: Array, is_current_hit: Array, true_class: Array) -> Strength:
