@@ -15,7 +15,7 @@ def save_images(folder, images):
         Image.fromarray(pixels.astype(np.uint8)).save(f"{folder}/{number}.png")
 
 
-def analysis(rng):
+def intervals(rng):
     shutil.copy("examples/truth.json", ".")
     for name in "results", "baseline", "candidate":
         shutil.copy("examples/results.json", f"{name}.json")
@@ -64,4 +64,4 @@ def fid(rng):
         save_images(folder, rng.integers(256, size=(8, 8, 8, 3)))
 
 
-BY_PAGE = {f.__name__: f for f in (analysis, report, segmentation, panoptic, calibration, fid)}
+BY_PAGE = {f.__name__: f for f in (intervals, report, segmentation, panoptic, calibration, fid)}

@@ -38,8 +38,8 @@ for public_class in CLASSES.values():
 
 
 def section(docstring, title):
-    found = re.search(rf"^{title}:\n((?:(?:    .*)?\n?)+)", docstring, re.M)
-    return found[1] if found else ""
+    match = re.search(rf"^{title}:\n((?:(?:    .*)?\n?)+)", docstring, re.M)
+    return match[1] if match else ""
 
 
 def undocumented(function, text):

@@ -68,8 +68,8 @@ def test_commands(page, folder, command):
 def test_each_format_of_the_example_scene_finds_both_objects(folder, command):
     for arguments in commands(ROOT / "docs/formats.md"):
         _, output, complaint = command(*arguments, "--json", "-")
-        found = [(row["name"], row["AP"] > 0.85) for row in json.loads(output)["per_class"]]
-        assert (found, complaint) == ([("dog", True), ("kite", True)], "")
+        classes = [(row["name"], row["AP"] > 0.85) for row in json.loads(output)["per_class"]]
+        assert (classes, complaint) == ([("dog", True), ("kite", True)], "")
 
 
 def test_the_first_command_prints_what_the_readme_shows(folder, command):
