@@ -1,53 +1,62 @@
-"""How often the 95% intervals of calibration hold the true value.
+"""How often the 95% intervals of calibration hold the true value, and how wide they are.
 
-Each population is a distribution of confidence and a known chance of being right at each
+Each population has a distribution of confidence and a known chance of being right at each
 confidence, so its true figures come from an integral.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 import boxscore
+from bench.coverage.known_truth import judge
+from bench.coverage.tally import DRAWS
 
-TRIALS = 400
 SIZES = (200, 5_000)
-CHANCES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "calibrated": lambda confidence: confidence,
-    "slightly overconfident": lambda confidence: confidence**1.1,
-    "overconfident": lambda confidence: confidence**2,
-    "wrong in the top bin": lambda confidence: confidence - 0.1 * (confidence > 14 / 15),
+BINS = 15
+
+
+class Population(NamedTuple):
+    mean_confidence: float
+    chance: Callable[[np.ndarray], np.ndarray]
+    """The probability of being right at each confidence."""
+
+    def confidence_at(self, rank: np.ndarray) -> np.ndarray:
+        return rank ** (1 / self.mean_confidence - 1)
+
+    def true_figures(self) -> dict[str, float]:
+        confidence = self.confidence_at((np.arange(10**6) + 0.5) / 10**6)
+        chance = self.chance(confidence)
+        gaps = np.bincount((confidence * BINS).astype(int), chance - confidence)
+        return {"ECE": abs(gaps).sum() / len(confidence), "accuracy": chance.mean()}
+
+    def draw(self, size: int, rng: np.random.Generator) -> boxscore.CalibrationResult:
+        confidence = self.confidence_at(rng.random(size))
+        return boxscore.ece(confidence, rng.random(size) < self.chance(confidence), bins=BINS)
+
+
+POPULATIONS = {
+    "calibrated": Population(0.83, lambda c: c),
+    "slightly overconfident": Population(0.83, lambda c: c**1.1),
+    "overconfident": Population(0.83, lambda c: c**2),
+    "wrong in the top bin": Population(0.83, lambda c: c - 0.1 * (c > 14 / 15)),
+    "weak and underconfident": Population(0.5, lambda c: c**0.7),
+    "accurate and calibrated": Population(0.99, lambda c: c),
+    "accurate and overconfident": Population(0.995, lambda c: c**3),
 }
 
 
-def confidence_at(rank: np.ndarray) -> np.ndarray:
-    """Half of the confidences lie above 0.87, as a good classifier's do."""
-    return rank**0.2
-
-
-def true_figures(chance: Callable[[np.ndarray], np.ndarray]) -> dict[str, float]:
-    confidence = confidence_at((np.arange(10**6) + 0.5) / 10**6)
-    gaps = np.bincount((confidence * 15).astype(int), chance(confidence) - confidence)
-    return {"ECE": abs(gaps).sum() / len(confidence), "accuracy": chance(confidence).mean()}
-
-
-def simulate(seed: int, trials: int = TRIALS) -> dict[str, float]:
-    rng = np.random.default_rng(seed)
-    coverage = {}
-    for population, chance in CHANCES.items():
-        truth = true_figures(chance)
-        for size in SIZES:
-            covered = dict.fromkeys(truth, 0)
-            for trial in range(trials):
-                confidence = confidence_at(rng.random(size))
-                result = boxscore.ece(confidence, rng.random(size) < chance(confidence))
-                for figure, interval in result.intervals(seed=trial).items():
-                    covered[figure] += bool(interval.low <= truth[figure] <= interval.high)
-            for figure, count in covered.items():
-                coverage[f"{figure}, {population}, {size:,} samples"] = count / trials
-    return coverage
+def report(name: str) -> None:
+    population = POPULATIONS[name]
+    rng = np.random.default_rng(list(POPULATIONS).index(name))
+    for size in SIZES:
+        draws = [population.draw(size, rng).intervals(seed=seed) for seed in range(DRAWS)]
+        for figure, truth in population.true_figures().items():
+            summary = judge([intervals[figure] for intervals in draws], truth)
+            print(f"{summary}  {figure}, {name}, {size:,} samples", flush=True)
 
 
 if __name__ == "__main__":
-    for name, share in sorted(simulate(0).items()):
-        print(f"{share:6.1%}  {name}")
+    for name in POPULATIONS:
+        report(name)

@@ -98,3 +98,10 @@ def test_what_cannot_support_an_interval_says_why():
     confidence /= 2
     with pytest.raises(InputError, match="have changed"):
         result.intervals(groups=range(50))
+
+
+def test_a_net_gap_rules_out_calibration_although_no_bin_is_clear():
+    confidence = np.linspace(0.2, 0.8, 600)
+    correct = np.diff(np.floor(np.cumsum(confidence - 0.06)), prepend=0) > 0
+    interval = ece(confidence, correct, bins=50).intervals()["ECE"]
+    assert interval.low == pytest.approx(0.06 - 1.96 * np.std(correct - confidence) / 600**0.5, 0.4)

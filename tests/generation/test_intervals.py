@@ -111,3 +111,14 @@ def test_a_reference_of_features_is_resampled_too():
     metric.update(b, real=False)
     metric.update([], real=False)
     assert metric.compute().intervals() == expected
+
+
+@pytest.mark.parametrize("progress", [False, True])
+def test_every_long_step_can_show_progress(monkeypatch, progress):
+    units = set()
+    monkeypatch.setattr("tqdm.tqdm", lambda items, unit, **_: units.add(unit) or items)
+    a, b = features(60, 4), features(50, 4, seed=1)
+    fid(a, b, progress=progress).intervals(progress=progress)
+    kid(a, b, progress=progress)
+    kid(a, b, subsets=2, subset_size=5, progress=progress)
+    assert units == ({"chunk", "resample", "block", "subset"} if progress else set())

@@ -9,12 +9,16 @@ accuracies and not the observed ones, it also works when no prediction is wrong.
 The bias depends on how a true ECE is spread over the bins: noise adds most where a gap is zero.
 Each end takes the cautious spread. The lower end keeps the clearest gaps and closes the others,
 and the upper end spreads the gaps as evenly as the data allows.
+
+The net gap, which is the accuracy minus the confidence of all samples, has no such bias and is
+never larger than the ECE. It rules out low values sooner where a model errs one way throughout.
 """
 
 import itertools
 import math
 from collections.abc import Callable
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +28,9 @@ from boxscore.calibration.bins import BinSums
 
 SIMULATIONS = 1000
 """The test sets simulated for each candidate. Their noise moves an end by about 2% of the width."""
+
+ROUNDING = 1e-12
+"""Outcomes are discrete, so a simulated figure often equals the measured one but for this."""
 
 
 def ece_bounds(
@@ -36,22 +43,39 @@ def ece_bounds(
     bins = _SimulatedBins(sums, design_effect, seed)
     tail = (1 - level) / 2
     critical_z = NormalDist().inv_cdf(1 - tail)
+    measured_net_gap = abs(bins.shares @ bins.gaps)
 
-    def is_too_low(gaps: Floats) -> bool:
-        return bins.quantile(gaps, 1 - tail) < measured
+    def is_too_low(gaps: Floats, tail_of_net_gap: float = tail) -> bool:
+        simulated = bins.simulate(gaps)
+        highest_ece = np.quantile(simulated.ece, 1 - tail)
+        highest_net_gap = bins.ece(gaps) + np.quantile(simulated.net_noise, 1 - tail_of_net_gap)
+        excess = max(measured - highest_ece, measured_net_gap - highest_net_gap)
+        return bool(excess > ROUNDING)
+
+    def lowest_ece(gaps: Floats) -> float:
+        return float(np.quantile(bins.simulate(gaps).ece, tail)) - ROUNDING
 
     def is_too_high(gaps: Floats) -> bool:
-        return bins.quantile(gaps, tail) > measured
+        return lowest_ece(gaps) > measured
 
     low = 0.0
-    if is_too_low(np.zeros_like(bins.gaps)):
+    # The net gap of a calibrated model can stray either way, so each way gets half the tail.
+    if is_too_low(np.zeros_like(bins.gaps), tail_of_net_gap=tail / 2):
         low = bins.ece(_first_rejected(bins.concentrated_gaps, is_too_low, bins))
 
     widest = _first_rejected(lambda step: bins.spread_gaps(step, critical_z), is_too_high, bins)
     # Where every accuracy has reached 0 or 1, the gaps can still grow through the confidences.
-    beyond_accuracies = max(measured - bins.quantile(widest, tail), 0)
+    beyond_accuracies = max(measured - lowest_ece(widest), 0)
     high = min(bins.ece(widest) + beyond_accuracies, 1.0)
     return min(low, measured), max(high, measured)
+
+
+class _Simulated(NamedTuple):
+    """What is measured on each simulated test set."""
+
+    ece: Floats
+    net_noise: Floats
+    """The error of the net gap, counted in the direction of the observed net gap."""
 
 
 class _SimulatedBins:
@@ -84,21 +108,21 @@ class _SimulatedBins:
         """Return the true ECE for these gaps."""
         return float(self.shares @ abs(gaps))
 
-    def quantile(self, gaps: Floats, probability: float) -> float:
-        """Return a quantile of the ECE that is measured on test sets with these true gaps."""
+    def simulate(self, gaps: Floats) -> _Simulated:
+        """Draw test sets with these true gaps."""
         accuracy = np.clip(self.confidence + gaps, 0, 1)
         rng = np.random.default_rng(self._outcome_seed)
         hits = rng.binomial(self.trials, accuracy, self._confidence_noise.shape)
         accuracy_noise = hits / self.trials - accuracy
         gap_noise = accuracy_noise * (1 - self._confidence_slope) - self._confidence_noise
-        measured = abs(gaps + gap_noise) @ self.shares
-        # The shares of the bins vary as well, which matters as far as their gaps differ.
-        spread_of_gaps = math.sqrt(self.shares @ (abs(gaps) - self.ece(gaps)) ** 2)
-        measured += spread_of_gaps * self._share_noise
+        ece = abs(gaps + gap_noise) @ self.shares + self._noise_from_shares(abs(gaps))
+        net_noise = gap_noise @ self.shares + self._noise_from_shares(gaps)
+        return _Simulated(ece, np.sign(self.shares @ self.gaps) * net_noise)
 
-        # Outcomes are discrete, so a simulated ECE may equal the measured one but for rounding.
-        outwards = math.copysign(1e-12, probability - 0.5)
-        return float(np.quantile(measured, probability)) + outwards
+    def _noise_from_shares(self, values: Floats) -> Floats:
+        """Return how a mean over the bins varies because their numbers of samples do."""
+        variance = self.shares @ (values - self.shares @ values) ** 2
+        return math.sqrt(variance) * self._share_noise
 
     def concentrated_gaps(self, step: float) -> Floats:
         """Shrink the observed gaps, the least clear ones fastest, until none is left at step 1."""

@@ -38,8 +38,11 @@ class Extractor(ABC):
     def stream(self, images: Iterable[Array]) -> Iterator[Array]:
         """Yield batches of the features of uint8 images shaped (3, H, W), whose sizes may vary."""
 
-    def extract_while_training(self, images: Array | Tensor) -> Array:
-        """Return the features of a batch, tolerating what a generator in training may produce."""
+    def extract(self, images: Array | Tensor, *, streaming: bool, progress: bool) -> Array:
+        """Return the features of a batch, heeding the options where this extractor can.
+
+        `streaming` tolerates what a generator in training may produce.
+        """
         return self(images)
 
 

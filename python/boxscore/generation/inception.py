@@ -12,7 +12,7 @@ import numpy as np
 
 from boxscore._utils.arrays import Array, ArrayLike, as_array
 from boxscore._utils.errors import InputError, as_count, check_choice, import_extra
-from boxscore._utils.files import PathLike
+from boxscore._utils.files import PathLike, with_progress
 from boxscore.generation import checks
 from boxscore.generation.checks import ExtractorRecord, Tensor
 from boxscore.generation.extractors import Extractor, batched
@@ -83,11 +83,13 @@ class Inception(Extractor):
             InputError: If the images have another shape, or are not uint8 and not within
                 `value_range`.
         """
-        return self._extract(_as_uint8(images, self._value_range, streaming=False))
+        return self.extract(images, streaming=False, progress=True)
 
-    def extract_while_training(self, images: ArrayLike) -> Array:
-        """Compute the features of a batch, clipping values outside `value_range` with a warning."""
-        return self._extract(_as_uint8(images, self._value_range, streaming=True))
+    def extract(self, images: ArrayLike, *, streaming: bool, progress: bool) -> Array:
+        """Compute the features of a batch. If `streaming`, clip values outside `value_range`."""
+        pixels = _as_uint8(images, self._value_range, streaming=streaming)
+        batches = self.stream(with_progress(pixels, len(pixels), "image", show=progress))
+        return np.concatenate([np.empty((0, DIMENSIONS), np.float32), *batches])
 
     def stream(self, images: Iterable[Array | Tensor]) -> Iterator[Array]:
         """Yield batches of the features of uint8 images shaped (3, H, W), whose sizes may vary."""
@@ -107,9 +109,6 @@ class Inception(Extractor):
         state.pop("_network", None)
         state.pop("_device", None)
         return state
-
-    def _extract(self, pixels: Tensor) -> Array:
-        return np.concatenate([np.empty((0, DIMENSIONS), np.float32), *self.stream(pixels)])
 
     @cached_property
     def _device(self) -> Any:

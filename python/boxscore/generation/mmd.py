@@ -39,17 +39,19 @@ def estimate_on_subsets(x: Array, y: Array, draws: Array, progress: bool) -> Sub
     # Where subsets overlap much, one pass over all pairs of samples serves them all for less.
     is_one_pass_cheaper = (len(x) + len(y)) ** 2 < subsets * (2 * size) ** 2
     passes = [draws] if is_one_pass_cheaper else np.split(draws, subsets)
+    show_blocks = progress and len(passes) == 1
+    show_passes = progress and len(passes) > 1
 
     dtype = np.result_type(x, y)
     estimates = []
     influence = np.zeros(len(x)), np.zeros(len(y))
-    for some_draws in with_progress(passes, len(passes), "subset", show=progress):
+    for some_draws in with_progress(passes, len(passes), "subset", show=show_passes):
         of_x = _members(x, some_draws[:, 0], dtype)
         of_y = _members(y, some_draws[:, 1], dtype)
         estimate = np.zeros(len(some_draws))
-        across = _kernel_sums(of_x, of_y)
+        across = _kernel_sums(of_x, of_y, show_blocks)
         for members, to_other, own_influence in zip((of_x, of_y), across, influence, strict=True):
-            to_own, _ = _kernel_sums(members, members)
+            to_own, _ = _kernel_sums(members, members, show_blocks)
             terms = to_own / (size - 1) - to_other / size
             mean_term = (members.is_member * terms).sum(axis=0) / size
             estimate += mean_term
@@ -68,7 +70,7 @@ def _members(features: Array, draws: Array, dtype: np.dtype[np.floating]) -> _Me
     return _Members(rows, np.ascontiguousarray(features[rows], dtype), is_member)
 
 
-def _kernel_sums(a: _Members, b: _Members) -> tuple[Floats, Floats]:
+def _kernel_sums(a: _Members, b: _Members, progress: bool) -> tuple[Floats, Floats]:
     """Sum the kernel between each sample of `a` and each subset of `b`, and the other way round.
 
     If `a` is `b`, no sample is paired with itself, and only half of the symmetric matrix is made.
@@ -76,7 +78,8 @@ def _kernel_sums(a: _Members, b: _Members) -> tuple[Floats, Floats]:
     sums_of_a = np.zeros(a.is_member.shape)
     sums_of_b = sums_of_a if a is b else np.zeros(b.is_member.shape)
     scale = 1 / a.features.shape[1]
-    for top in range(0, len(a.rows), BLOCK):
+    tops = range(0, len(a.rows), BLOCK)
+    for top in with_progress(tops, len(tops), "block", show=progress):
         for left in range(top if a is b else 0, len(b.rows), BLOCK):
             rows, columns = slice(top, top + BLOCK), slice(left, left + BLOCK)
             kernel = cubic_kernel(a.features[rows] @ b.features[columns].T, scale)

@@ -123,7 +123,9 @@ class Source:
             return None
         if isinstance(self._content, list):
             return self._extract_from_files(self._content)
-        return self._extractor(self._content) if self.is_images else self._content
+        if self.is_images:
+            return self._extractor.extract(self._content, streaming=False, progress=self._progress)
+        return self._content
 
     @cached_property
     def statistics(self) -> FeatureStatistics:
@@ -131,7 +133,8 @@ class Source:
         if isinstance(self._content, FeatureStatistics):
             return self._content
         checks.check_count(self.count, self.name)
-        return compute_statistics(self.required_features(), self.extractor_record)
+        features = self.required_features()
+        return compute_statistics(features, self.extractor_record, progress=self._progress)
 
     def check_has_features(self) -> None:
         """Raise an error if only statistics are known."""

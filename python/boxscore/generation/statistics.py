@@ -9,7 +9,7 @@ import numpy as np
 
 from boxscore._utils.arrays import Array, ArrayLike, Floats, as_floats
 from boxscore._utils.errors import InputError, as_count
-from boxscore._utils.files import PathLike, write_whole
+from boxscore._utils.files import PathLike, with_progress, write_whole
 from boxscore.generation import checks
 from boxscore.generation.checks import ExtractorRecord
 
@@ -131,7 +131,7 @@ SampleStatistics = ManySamples | FewSamples
 
 
 def compute_statistics(
-    features: Array, extractor: ExtractorRecord | None = None
+    features: Array, extractor: ExtractorRecord | None = None, *, progress: bool = False
 ) -> SampleStatistics:
     """Return the statistics of at least one row of checked features.
 
@@ -140,7 +140,9 @@ def compute_statistics(
     """
     dimensions = features.shape[1]
     rows = max(CHUNK_VALUES // dimensions, dimensions)
-    chunks = (features[start : start + rows] for start in range(0, len(features), rows))
+    starts = range(0, len(features), rows)
+    shown = with_progress(starts, len(starts), "chunk", show=progress)
+    chunks = (features[start : start + rows] for start in shown)
     return reduce(pool, (_statistics_of_chunk(chunk, extractor) for chunk in chunks))
 
 

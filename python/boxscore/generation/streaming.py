@@ -97,7 +97,7 @@ class FrechetDistance(StreamingMetric[FrechetResult]):
         if len(samples) == 0:
             return
         if samples.ndim == 4:
-            features = self._extractor.extract_while_training(samples)
+            features = self._extractor.extract(samples, streaming=True, progress=False)
             addition = _Stream.of_batch(features, self._extractor.record)
         else:
             addition = _Stream.of_batch(samples.copy(), extractor=None)
