@@ -89,7 +89,8 @@ def test_collapsed_boxes_are_an_error_except_in_training(box):
         evaluate(records(), records(np.tile(box, (60, 1)), score=1))
     metric = MeanAveragePrecision("xywh")
     metric.update(
-        [{"boxes": [box], "labels": [1], "scores": [0.1]}], [{"boxes": BOXES[:1], "labels": [1]}]
+        [{"boxes": [box] * 10, "labels": [1] * 10, "scores": [0.1] * 10}],
+        [{"boxes": BOXES[:1], "labels": [1]}],
     )
     with pytest.warns(InputWarning, match="collapsed") as warnings:
         assert metric.compute()["map"] == 0

@@ -53,6 +53,7 @@ labels = {"image_id": st.integers(1, 2), "category_id": st.integers(1, 2), "bbox
     ),
     st.booleans(),
 )
+@pytest.mark.filterwarnings("ignore:.*every object has iscrowd set")
 def test_any_small_scene_equals_pycocotools(objects, results, class_agnostic):
     truth = {
         "images": [{"id": 2}, {"id": 1}],

@@ -179,7 +179,7 @@ def test_a_class_that_is_not_scored_needs_no_masks():
     assert_same(boxscore.evaluate(truth, results, iou_type="segm", categories=scored), expected)
 
 
-def test_normalised_polygons_are_refused():
+def test_normalized_polygons_are_refused():
     truth, results = make_scene(16, "segm")
     results = [{**r, "segmentation": [[0.1, 0.1, 0.9, 0.1, 0.5, 1.0]]} for r in results]
     with pytest.raises(boxscore.InputError, match=r"records\[0\]: segmentation must be in pixels"):

@@ -431,13 +431,13 @@ def _check_box_units(
 
 def _check_collapsed_boxes(data: PairedData, protocol: Protocol) -> Iterator[Suspicion]:
     objects, detections = data.both
-    if protocol.iou_type != "bbox" or not _have_no_area(_values(detections, "bbox")):
+    if protocol.iou_type != "bbox" or len(detections.dataset) < _MIN_BOXES:
         return
-    if _look_like_pixels(_values(objects, "bbox")):
+    if _have_no_area(_values(detections, "bbox")) and _look_like_pixels(_values(objects, "bbox")):
         yield Suspicion(
             f"{detections.dataset.source}: the boxes have all collapsed to a width or height of 0 "
             f"({_count_and_image(detections)})",
-            is_strong=len(detections.dataset) >= _MIN_BOXES,
+            is_strong=True,
         )
 
 
@@ -478,9 +478,10 @@ def _check_polygon_units(data: PairedData) -> Iterator[Suspicion]:
 
 
 def _not_in_pixels(records: Records, field: str) -> Suspicion:
+    first_row = int(records.columns.has(field).argmax())
     return Suspicion(
-        f"{records.dataset.source}: {field} must be in pixels, but in every record the coordinates "
-        "lie within 0 to 1",
+        f"{records.columns.origin.of(first_row)}: {field} must be in pixels, but here and in every "
+        "record the coordinates lie within 0 to 1",
         is_strong=True,
     )
 

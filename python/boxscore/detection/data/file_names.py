@@ -48,7 +48,7 @@ def bare_stem(name: Id) -> str:
 
 
 def are_in_different_folders(first: Id, second: Id) -> bool:
-    """Tell whether two paths disagree on a folder, as far as both name theirs."""
+    """Tell whether two paths disagree on a folder, among those that both name."""
     first_folders, second_folders = (
         [folder for folder in stem_path(name).split("/")[:-1] if folder not in ("", ".", "..")]
         for name in (first, second)

@@ -20,8 +20,6 @@ from boxscore.detection.data.ids import (
 )
 from boxscore.detection.data.numbering import mapping_advice
 
-__all__ = ["ChosenIds", "PairedData", "Records", "pair", "sorted_ids"]
-
 ChosenIds: TypeAlias = Id | Iterable[Id]
 """One id or several, as a caller gives them."""
 
