@@ -20,12 +20,9 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-# pyproject.toml turns on CMAKE_UNITY_BUILD. The bindings and the core are then compiled as one file
-# each, so that pybind11 and the standard library are compiled once and not for every source file.
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  add_compile_options(-Wno-subobject-linkage)  # GCC takes each included source file for a header.
-endif()
+# This takes under half the time from scratch, but an edit to one binding recompiles them all. The
+# core's files stay separate, because merging them changes inlining and slows some loops by 8%.
+option(BOXSCORE_ONE_SHOT "Compile the bindings as one file, and precompile system headers" OFF)
 
 find_package(Threads REQUIRED)
 include_directories(cpp)
@@ -53,11 +50,18 @@ if(SKBUILD)
   target_compile_definitions(_core PRIVATE BOXSCORE_VERSION="${SKBUILD_PROJECT_VERSION}")
   set(BOXSCORE_BINDING_FLAGS -O2 CACHE STRING "Optimization of the bindings; -O0 builds fastest")
   target_compile_options(_core PRIVATE ${BOXSCORE_BINDING_FLAGS})
+  set_target_properties(_core PROPERTIES UNITY_BUILD ${BOXSCORE_ONE_SHOT} UNITY_BUILD_BATCH_SIZE 0)
+  # In a unity build, GCC takes each source file for a header, and warns of its private types.
+  target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   install(TARGETS _core DESTINATION boxscore)
 endif()
 
 # The core knows nothing of Python. Linking to `objects` brings in the core and its kernels.
 add_library(core OBJECT ${core_sources})
+if(BOXSCORE_ONE_SHOT)
+  target_precompile_headers(core PRIVATE
+    <algorithm> <atomic> <cmath> <functional> <memory> <numeric> <span> <sstream> <vector>)
+endif()
 add_library(objects INTERFACE)
 target_sources(objects INTERFACE $<TARGET_OBJECTS:core>)
 target_link_libraries(objects INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
@@ -65,7 +69,6 @@ target_link_libraries(objects INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 # Each kernel file is compiled once per instruction set; simd/dispatch.hpp chooses at run time.
 function(add_kernels target)
   add_library(kernels_${target} OBJECT ${kernel_sources})
-  set_target_properties(kernels_${target} PROPERTIES UNITY_BUILD OFF)
   target_compile_definitions(kernels_${target} PRIVATE BOXSCORE_TARGET=${target})
   target_compile_options(kernels_${target} PRIVATE ${ARGN})
   target_sources(objects INTERFACE $<TARGET_OBJECTS:kernels_${target}>)
@@ -78,6 +81,10 @@ if(BOXSCORE_X86)
   set(avx2 -mavx2 -mbmi -mbmi2 -mpopcnt)
   add_kernels(avx2 ${avx2})
   add_kernels(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  if(BOXSCORE_ONE_SHOT)
+    target_precompile_headers(kernels_avx2 PRIVATE <immintrin.h>)
+    target_precompile_headers(kernels_avx512 PRIVATE <immintrin.h>)
+  endif()
 endif()
 
 # .ci/fuzz.sh links the fuzzers to this.

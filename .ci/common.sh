@@ -20,7 +20,7 @@ configure() {
 
 # build_package NAME CMAKE_OPTIONS...: builds the package into $build/NAME/python.
 build_package() {
-  configure "$@" -DCMAKE_UNITY_BUILD=ON
+  configure "$@" -DBOXSCORE_ONE_SHOT=ON
   cmake --build "$build/$1" -j "$(nproc)" -- --quiet
 }
 

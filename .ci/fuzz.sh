@@ -5,7 +5,7 @@ set -euo pipefail
 source .ci/common.sh
 
 flags=(-O1 -g1 "-fsanitize=address,undefined" -fno-sanitize-recover=all)
-configure fuzz -DCMAKE_UNITY_BUILD=ON -DCMAKE_CXX_COMPILER=clang++ \
+configure fuzz -DCMAKE_CXX_COMPILER=clang++ \
   -DCMAKE_CXX_FLAGS="${flags[*]} -fsanitize=fuzzer-no-link"
 cmake --build "$build/fuzz" --target boxscore -j "$(nproc)" -- --quiet
 for seeds in tests/fuzz/*_seeds.py; do python "$seeds" "$build/fuzz/seeds"; done
