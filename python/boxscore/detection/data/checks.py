@@ -565,7 +565,7 @@ def _check_areas(data: PairedData, protocol: Protocol, inputs: MatchInputs) -> I
     uses_areas = len(protocol.area_ranges) > 1 or protocol.iou_type == "keypoints"
     if not uses_areas or inputs.objects.area.any() or objects.columns.lacking("area").size:
         return
-    if np.count_nonzero(objects.is_scored) > 1:
+    if np.count_nonzero(objects.is_scored) > 1 and not _have_no_area(_values(objects, "bbox")):
         yield Suspicion(
             f"{objects.dataset.source}: every area is 0, which makes all objects small and spoils "
             "OKS. Leave the field out to have them measured"
