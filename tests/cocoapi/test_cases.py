@@ -63,7 +63,7 @@ def test_a_case_gets_its_answer(monkeypatch, case, score):
         with pytest.raises(boxscore.InputError, match=rf"(?i)\b({words})\b"):
             score(*arguments)
     else:
-        np.testing.assert_allclose(score(*arguments), stats, rtol=0, atol=1e-12)
+        assert score(*arguments).tolist() == stats
 
 
 def test_files_are_utf8_in_an_ascii_locale():

@@ -295,3 +295,15 @@ def test_ids_may_come_as_a_table():
         return run(library.COCOeval(truth, found, "bbox"), imgIds=images, catIds=[[*truth.cats]])
 
     assert_alike(script)
+
+
+def test_curves_computed_for_the_checks_do_not_outlast_a_change_of_params():
+    def script(library):
+        scene = make_scene(2, images=100, categories=2, objects=2, clutter=1)
+        evaluation = library.COCOeval(*in_memory(library.COCO, *scene), "bbox")
+        evaluation.evaluate()
+        usual = finish(evaluation)
+        evaluation.params.recThrs = np.linspace(0, 1, 11)
+        return usual, finish(evaluation)
+
+    assert_alike(script)

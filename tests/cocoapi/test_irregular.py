@@ -210,3 +210,12 @@ def test_quoted_numbers_in_the_mask_functions():
     boxes, parts = [["0", "0", "4", "4"], [1, 1, "3.5", 4]], [["0", "0", "6.5", "0", "6", "6"]]
     assert_same(mask.iou(boxes, boxes, [0, 1]), reference_mask.iou(boxes, boxes, [0, 1]))
     assert_same(mask.frPyObjects(parts, 9, 9), reference_mask.frPyObjects(parts, 9, 9))
+
+
+def test_detected_polygons_are_drawn_in_the_true_images_when_boxes_are_missing(evaluator):
+    truth, results = make_scene(4, images=3)
+    for result in results:
+        x, y, width, height = result.pop("bbox")
+        result["segmentation"] = [[x, y, x + width, y, x + width, y + height, x, y + height]]
+    as_rles = [{**x, "segmentation": compressed(x["segmentation"])} for x in results]
+    assert_same(run(evaluator(truth, results)), expected(truth, as_rles))

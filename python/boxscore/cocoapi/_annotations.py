@@ -1,7 +1,7 @@
 """Find the annotations of a `COCO` that an evaluation sees, with any edits by the caller."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import chain
 from operator import is_, itemgetter
@@ -37,13 +37,13 @@ def current_columns(
     # Building the indexes pays off only where it saves reading the annotations of other images.
     if isinstance(lazy, LazyIndex) and len(params.imgIds) >= len(coco.imgs):
         with suppress(InputError):  # The fault may be in an image that is not evaluated.
-            columns = dicts_as_columns(coco, name, lazy.annotations, params, shapes, lazy.ids)
+            columns = read_columns(lazy.annotations, lazy.ids, name, params.iouType, shapes)
             if not (columns.was_coerced or _has_repeated_ids(columns)):
                 return columns
     annotations = current_annotations(coco, name, params, notices)
     if draws_own_masks(coco, params):
         annotations = [{**each, "segmentation": coco.annToRLE(each)} for each in annotations]
-    return dicts_as_columns(coco, name, annotations, params, shapes)
+    return dicts_as_columns(annotations, name, params, shapes)
 
 
 def draws_own_masks(coco: COCO, params: Params) -> bool:
@@ -52,18 +52,11 @@ def draws_own_masks(coco: COCO, params: Params) -> bool:
 
 
 def dicts_as_columns(
-    coco: COCO,
-    name: str,
-    annotations: list[JsonObject],
-    params: Params,
-    shapes: Collection[str],
-    ids: Sequence[Any] | None = None,
+    annotations: list[JsonObject], name: str, params: Params, shapes: Collection[str]
 ) -> CocoColumns:
-    """Read some of a dataset's annotations, together with its images that are in `params`."""
-    if ids is None:
-        ids = tuple(map(itemgetter("id"), annotations))
-    images = [coco.imgs[image] for image in params.imgIds if image in coco.imgs]
-    return read_columns(annotations, ids, name, params.iouType, shapes, images)
+    """Read annotations, of which errors give the dataset's `name` and the id."""
+    ids = tuple(map(itemgetter("id"), annotations))
+    return read_columns(annotations, ids, name, params.iouType, shapes)
 
 
 def current_annotations(

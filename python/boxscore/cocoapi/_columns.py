@@ -22,6 +22,7 @@ from boxscore.detection.data.columns import COUNTS, POLYGONS, Columns, Id, Ids, 
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.ids import find_indices, index_by_id
 from boxscore.detection.data.pairing import Records
+from boxscore.detection.formats.fields import IMAGE_FIELDS, records_table
 from boxscore.detection.formats.memory import load_from_memory
 
 
@@ -40,10 +41,10 @@ class Selected(NamedTuple):
 
     def images_with_id_below_one(self) -> Array:
         """Return the index of the image of each annotation whose id is 0 or negative."""
-        if self.source.has_id_below_one:
-            is_low = self.source.id_numbers <= 0
-            return self.records.image[is_low if self.rows is None else is_low[self.rows]]
-        return self.records.image[:0]
+        if not self.source.has_id_below_one:
+            return np.empty(0, np.int32)
+        is_low = self.source.id_numbers <= 0
+        return self.records.image[is_low if self.rows is None else is_low[self.rows]]
 
 
 class CocoColumns:
@@ -95,6 +96,15 @@ class CocoColumns:
         dataset = Dataset(_take_rows(annotations, rows), self.dataset.images)
         return Selected(Records(dataset, image[rows], category[rows], is_ground_truth), self, rows)
 
+    def read_images(self, images: list[JsonObject], iou_type: str) -> None:
+        """Add the ids and sizes of these images to columns that were read from dicts."""
+        origin = Origin(self.dataset.source, "images")
+        columns = records_table(images, IMAGE_FIELDS, origin)
+        if not are_regular_images(columns, iou_type):
+            columns = records_table(list(map(coerced_image, images)), IMAGE_FIELDS, origin)
+        if columns.size:
+            self.dataset = replace(self.dataset, images=columns)
+
     def image_rows(self, image_ids: Sequence[Id]) -> Array:
         """Return each image's row in the list of images, or -1."""
         images = self.dataset.images
@@ -122,30 +132,21 @@ def read_columns(
     name: str,
     iou_type: str,
     shapes: Collection[str],
-    images: list[JsonObject] | None = None,
 ) -> CocoColumns:
     """Read annotations, and of their shapes the fields `shapes`. Errors name them by `ids`."""
 
-    def read(annotations: list[JsonObject], images: list[JsonObject] | None) -> CocoColumns:
-        dataset = load_from_memory({"annotations": annotations, "images": images}, name, shapes)
-        named = replace(dataset.annotations, origin=_OriginById(name, "annotation", ids))
-        return CocoColumns(Dataset(named, dataset.images), ids)
+    def read(records: list[JsonObject]) -> CocoColumns:
+        columns = load_from_memory({"annotations": records}, name, shapes).annotations
+        named = replace(columns, origin=_OriginById(name, "annotation", ids))
+        return CocoColumns(Dataset(named), ids)
 
     with suppress(InputError):
-        columns = read(annotations, images)
-        if columns_are_regular(columns.dataset, iou_type):
+        columns = read(annotations)
+        if is_regular(columns.dataset.annotations, iou_type):
             return columns
-    coerced = [coerced_annotation(annotation, iou_type) for annotation in annotations]
-    columns = read(coerced, images and [coerced_image(image) for image in images])
+    columns = read([coerced_annotation(annotation, iou_type) for annotation in annotations])
     columns.was_coerced = True
     return columns
-
-
-def columns_are_regular(dataset: Dataset, iou_type: str) -> bool:
-    """Return whether neither the annotations nor the images have values that need coercion."""
-    if dataset.images and not are_regular_images(dataset.images, iou_type):
-        return False
-    return is_regular(dataset.annotations, iou_type)
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ def report_low_ids(
         notices.report(Correction.OBJECT_ID_ZERO)
 
     for rank, detection_id in enumerate(record["dtIds"]):
-        if not (is_below_one(detection_id) and is_true_positive[:, rank].any()):
+        if not (_is_below_one(detection_id) and is_true_positive[:, rank].any()):
             continue
         with_its_object = np.asarray(overlaps)[:, np.argmax(np.asarray(overlaps)[rank])]
         later = slice(rank + 1, matches.shape[1])
@@ -100,7 +100,7 @@ def report_low_ids(
             notices.report(Correction.DETECTION_ID_BELOW_ONE)
 
 
-def is_below_one(annotation_id: object) -> bool:
+def _is_below_one(annotation_id: object) -> bool:
     """Return whether an id is 0 or negative."""
     return isinstance(annotation_id, int | float | np.number) and bool(annotation_id <= 0)
 

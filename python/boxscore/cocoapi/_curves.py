@@ -4,7 +4,7 @@ import copy
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,10 @@ from boxscore.curves import INTERPOLATIONS
 from boxscore.detection.data.ids import find_indices, index_by_id
 from boxscore.detection.engine.accumulation import Curves, accumulate, coco_arrays
 from boxscore.detection.engine.matching import Matches
+from boxscore.detection.engine.summary import mean_of_terms
+
+CurveCache: TypeAlias = dict[tuple[tuple[float, ...], tuple[int, ...]], list[Curves]]
+"""The curves of some matches, by recall thresholds and limits on detections."""
 
 
 class Subset:
@@ -99,7 +103,7 @@ class LazyCurves:
     `matches` is either one `Matches` with all area ranges, or one for each.
     """
 
-    def __init__(self, matches: Sequence[Matches], params: Params) -> None:
+    def __init__(self, matches: Sequence[Matches], params: Params, cache: CurveCache) -> None:
         self._matches = matches
         self._interpolation = replace(
             INTERPOLATIONS["coco"], recall_thresholds=recall_thresholds(params)
@@ -110,7 +114,13 @@ class LazyCurves:
         if not params.useCats:
             self._params = copy.copy(params)
             self._params.catIds = [-1]
-        self._curves_by_limit: dict[int, list[Curves]] = {}
+        self._cache = cache
+
+    @property
+    def average_precision(self) -> float:
+        """The AP in the first area range and at the largest limit, or NaN without objects."""
+        precision = self._curves_up_to(max(self._limits))[0].precision[..., 0]
+        return mean_of_terms(precision[precision > -1])
 
     @property
     def has_true_positives(self) -> bool:
@@ -141,9 +151,10 @@ class LazyCurves:
 
     def _curves_up_to(self, largest: int) -> list[Curves]:
         """Return curves with the precision at the limit `largest`, and the recall up to it."""
-        if largest not in self._curves_by_limit:
-            limits = sorted({limit for limit in self._limits if limit <= largest})
-            self._curves_by_limit[largest] = [
+        limits = tuple(sorted({limit for limit in self._limits if limit <= largest}))
+        key = self._interpolation.recall_thresholds, limits
+        if key not in self._cache:
+            self._cache[key] = [
                 accumulate(each, self._interpolation, limits) for each in self._matches
             ]
-        return self._curves_by_limit[largest]
+        return self._cache[key]

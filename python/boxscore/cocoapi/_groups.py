@@ -15,7 +15,7 @@ from boxscore.cocoapi._coercion import coerced_shapes
 from boxscore.cocoapi._columns import Selected, read_columns
 from boxscore.cocoapi._corrections import Notices
 from boxscore.cocoapi._derived import drawable_segmentation
-from boxscore.cocoapi._inputs import Prepared, prepare_columns
+from boxscore.cocoapi._inputs import Prepared, check_prepared, prepare_columns
 from boxscore.cocoapi._params import Params
 from boxscore.cocoapi._types import Groups, JsonObject
 from boxscore.cocoapi.coco import COCO
@@ -33,6 +33,7 @@ class GroupedAnnotations(NamedTuple):
 
     objects: Groups
     detections: Groups
+    has_id_below_one: bool
 
 
 class Group(NamedTuple):
@@ -41,6 +42,9 @@ class Group(NamedTuple):
     objects: list[JsonObject]
     detections: list[JsonObject]
     """The best ones, by falling score."""
+
+
+_EMPTY_GROUP = Group([], [])
 
 
 def group_annotations(
@@ -63,12 +67,11 @@ def group_annotations(
 
     def prepare(objects: list[JsonObject], detections: list[JsonObject], kind: str) -> Prepared:
         geometry = GEOMETRIES[kind]
-        true = dicts_as_columns(truth, "cocoGt", objects, params, geometry.object_fields)
-        detected = dicts_as_columns(
-            results, "cocoDt", detections, params, geometry.detection_fields
+        true = dicts_as_columns(objects, "cocoGt", params, geometry.object_fields)
+        detected = dicts_as_columns(detections, "cocoDt", params, geometry.detection_fields)
+        return prepare_columns(
+            truth, true, detected, params, replace(protocol, iou_type=kind), notices
         )
-        of_kind = replace(protocol, iou_type=kind)
-        return prepare_columns(true, detected, truth.getCatIds(), params, of_kind, notices)
 
     try:
         prepared = prepare(objects, detections, params.iouType)
@@ -76,6 +79,7 @@ def group_annotations(
         if not has_own_overlaps:
             raise
         prepared = prepare(_as_boxes(objects), _as_boxes(detections), "bbox")
+    check_prepared(prepared, truth)
 
     objects = _selected_rows(objects, prepared.objects)
     detections = _selected_rows(detections, prepared.detections)
@@ -85,7 +89,11 @@ def group_annotations(
     if params.iouType == "segm":
         _draw_masks(objects, truth, params)
         _draw_masks(detections, results, params)
-    return GroupedAnnotations(_by_image_and_category(objects), _by_image_and_category(detections))
+    return GroupedAnnotations(
+        _by_image_and_category(objects),
+        _by_image_and_category(detections),
+        prepared.has_id_below_one,
+    )
 
 
 def group_of(
@@ -93,8 +101,10 @@ def group_of(
 ) -> Group:
     """Return the annotations of a category in an image, or of all categories if they are pooled."""
     if params.useCats:
-        own_objects = objects.get((image, category), [])
-        own_detections = detections.get((image, category), [])
+        key = image, category
+        if key not in objects and key not in detections:  # This holds for most pairs.
+            return _EMPTY_GROUP
+        own_objects, own_detections = objects.get(key, []), detections.get(key, [])
     else:
         keys = [(image, each) for each in params.catIds]
         own_objects = [each for key in keys for each in objects.get(key, ())]

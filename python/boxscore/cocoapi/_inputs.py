@@ -1,7 +1,6 @@
 """Turn the columns of two datasets and `Params` into the inputs of the engine."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from boxscore._utils.arrays import Floats
 from boxscore.cocoapi._columns import CocoColumns, Selected
 from boxscore.cocoapi._corrections import Correction, Notices
 from boxscore.cocoapi._params import Params, column_ids
+from boxscore.cocoapi.coco import COCO
 from boxscore.detection.data.checks import check_evaluation
 from boxscore.detection.data.columns import Columns
 from boxscore.detection.data.pairing import PairedData
@@ -16,28 +16,43 @@ from boxscore.detection.engine.inputs import MatchInputs
 from boxscore.detection.engine.preparation import prepare
 from boxscore.detection.protocols import Protocol
 
+_MAX_BATCH_IMAGES = 64
+
 
 class Prepared(NamedTuple):
     """The inputs of the engine, and the annotations that their rows stand for."""
 
+    data: PairedData
+    protocol: Protocol
     inputs: MatchInputs
     objects: Selected
     detections: Selected
 
+    @property
+    def has_id_below_one(self) -> bool:
+        """Whether either dataset has an annotation id that pycocotools takes for no match."""
+        return self.objects.source.has_id_below_one or self.detections.source.has_id_below_one
+
 
 def prepare_columns(
+    coco: COCO,
     truth: CocoColumns,
     results: CocoColumns,
-    listed_categories: Sequence[Any],
     params: Params,
     protocol: Protocol,
     notices: Notices,
 ) -> Prepared:
-    """Select the images and categories of `params`, run the engine's first step, and check them.
+    """Select the images and categories of `params`, and run the engine's first step on them.
 
     This runs inside training jobs, so whatever a detector predicts gives at most a warning.
-    `listed_categories` are the ids of the ground truth's categories.
+    `truth` holds the columns of the ground truth `coco`.
     """
+    # Images are needed only to draw polygons, and by the checks that a batch skips.
+    has_masks = any("segmentation" in each.dataset.annotations for each in (truth, results))
+    if truth.dataset.images is None and (has_masks or len(params.imgIds) > _MAX_BATCH_IMAGES):
+        images = [coco.imgs[image] for image in params.imgIds if image in coco.imgs]
+        truth.read_images(images, params.iouType)
+
     image_ids = column_ids(params.imgIds)
     category_ids = column_ids(params.catIds)
     objects = truth.select(image_ids, category_ids, is_ground_truth=True)
@@ -47,12 +62,25 @@ def prepare_columns(
         objects.records, detections.records, image_ids, categories, truth.image_rows(image_ids)
     )
     inputs = prepare(data, protocol, strict=False)
-    known_categories = {*category_ids, *column_ids(listed_categories)}
-    check_evaluation(data, protocol, inputs, strict=False, known_categories=known_categories)
-
     areas = _stated_areas(detections.records.columns, inputs.detections.area, notices)
     inputs = inputs._replace(detections=inputs.detections._replace(area=areas))
-    return Prepared(inputs, objects, detections)
+    return Prepared(data, protocol, inputs, objects, detections)
+
+
+def check_prepared(prepared: Prepared, truth: COCO, average_precision: float | None = None) -> None:
+    """Warn of likely mix-ups. A fair `average_precision` spares the costly checks."""
+    data = prepared.data
+    known = {category["id"] for category in data.categories}
+    if not known.issuperset(data.detections.columns.ids("category_id").values):
+        known.update(column_ids(truth.getCatIds()))
+    check_evaluation(
+        data,
+        prepared.protocol,
+        prepared.inputs,
+        average_precision,
+        strict=False,
+        known_categories=known,
+    )
 
 
 def _stated_areas(detections: Columns, measured: Floats, notices: Notices) -> Floats:

@@ -14,7 +14,8 @@ import numpy as np
 
 from boxscore._core import reading, snapshots
 from boxscore._utils.errors import InputError
-from boxscore.cocoapi._columns import CocoColumns, columns_are_regular
+from boxscore.cocoapi._coercion import are_regular_images, is_regular
+from boxscore.cocoapi._columns import CocoColumns
 from boxscore.cocoapi._snapshots import FileSnapshot, RecordSnapshot, parse_json
 from boxscore.cocoapi._types import JsonObject
 from boxscore.detection.data.dataset import Dataset
@@ -143,9 +144,13 @@ class LazyFile(LazyTables):
         if iou_type == "segm" and self._with_masks is None:
             self._with_masks = CocoColumns(self._read("segmentation"))
         columns = self._with_masks if iou_type == "segm" else self._without_masks
-        if columns is None or not columns_are_regular(columns.dataset, iou_type):
+        assert columns is not None  # They are dropped only when the tables are materialized.
+        annotations, images = columns.dataset.annotations, columns.dataset.images
+        if not (
+            is_regular(annotations, iou_type) and images and are_regular_images(images, iou_type)
+        ):
             return None
-        ids = columns.dataset.annotations.optional_ids("id")
+        ids = annotations.optional_ids("id")
         has_repeated_ids = len(ids.values) < np.count_nonzero(ids.codes >= 0)
         return None if has_repeated_ids else columns
 

@@ -1,6 +1,6 @@
 """Match all images at once in the engine, and build `ious` and `evalImgs` from that on demand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,8 @@ from boxscore._core import match_records
 from boxscore._utils.arrays import Array
 from boxscore.cocoapi._annotations import current_columns
 from boxscore.cocoapi._corrections import Notices, report_low_ids
-from boxscore.cocoapi._inputs import Prepared, prepare_columns
+from boxscore.cocoapi._curves import CurveCache, LazyCurves
+from boxscore.cocoapi._inputs import Prepared, check_prepared, prepare_columns
 from boxscore.cocoapi._params import Params, class_ids
 from boxscore.cocoapi._types import MatchRecord
 from boxscore.cocoapi.coco import COCO
@@ -21,6 +22,9 @@ from boxscore.detection.engine.matching import (
     overlap_matrices,
 )
 from boxscore.detection.protocols import Protocol
+
+_MANY_IMAGES = 100
+"""An evaluation of so many images is no batch, so the curves that give its AP are needed later."""
 
 
 class RecordLayout(NamedTuple):
@@ -44,6 +48,11 @@ class MatchedImages:
     layout: RecordLayout
     prepared: Prepared
     matches: Matches
+    _curve_cache: CurveCache = field(default_factory=dict)
+
+    def curves(self, params: Params) -> LazyCurves:
+        """Return the curves of all that was matched. Those computed earlier are reused."""
+        return LazyCurves([self.matches], params, self._curve_cache)
 
     def ious(self) -> dict[tuple[Any, Any], Any]:
         """Return the overlaps by image and class, with [] where there are none."""
@@ -57,14 +66,13 @@ class MatchedImages:
 
     def records(self) -> list[MatchRecord | None]:
         """Return `evalImgs`."""
-        inputs, objects, detections = self.prepared
         return match_records.write_all(
             self.layout,
-            inputs,
-            objects.ids(),
-            detections.ids(),
+            self.prepared.inputs,
+            self.prepared.objects.ids(),
+            self.prepared.detections.ids(),
             self.matches.ranked,
-            matched_pairs(inputs),
+            matched_pairs(self.prepared.inputs),
         )
 
     def of_images(self, indices: Array) -> "MatchedImages":
@@ -90,24 +98,27 @@ def match_images(
     geometry = GEOMETRIES[protocol.iou_type]
     objects = current_columns(truth, "cocoGt", params, geometry.object_fields, notices)
     detections = current_columns(results, "cocoDt", params, geometry.detection_fields, notices)
-    prepared = prepare_columns(objects, detections, truth.getCatIds(), params, protocol, notices)
+    prepared = prepare_columns(truth, objects, detections, params, protocol, notices)
 
     area_ranges = [list(bounds) for bounds in params.areaRng]
     layout = RecordLayout(list(params.imgIds), class_ids(params), area_ranges, params.maxDets[-1])
     matched = MatchedImages(layout, prepared, match_detections(prepared.inputs))
-    _report_low_ids(matched, notices)
+    is_large = len(params.imgIds) >= _MANY_IMAGES
+    check_prepared(prepared, truth, matched.curves(params).average_precision if is_large else None)
+    if prepared.has_id_below_one:
+        _report_low_ids(matched, notices)
     return matched
 
 
 def _report_low_ids(matched: MatchedImages, notices: Notices) -> None:
     """Look at the matches of the few images that have an annotation id below 1."""
-    inputs, objects, detections = matched.prepared
-    images = [objects.images_with_id_below_one(), detections.images_with_id_below_one()]
-    if not any(map(len, images)):
+    objects, detections = matched.prepared.objects, matched.prepared.detections
+    images = np.union1d(objects.images_with_id_below_one(), detections.images_with_id_below_one())
+    if images.size == 0:
         return
-    subset = matched.of_images(np.union1d(*images))
+    subset = matched.of_images(images)
     ious = subset.ious()
     for record in filter(None, subset.records()):
         overlaps = ious[record["image_id"], record["category_id"]]
         if len(overlaps):
-            report_low_ids(record, overlaps, inputs.iou_thresholds, notices)
+            report_low_ids(record, overlaps, matched.prepared.inputs.iou_thresholds, notices)

@@ -93,6 +93,8 @@ def plain_ids(ids: Any) -> list[Any]:
     ids = list(ids)
     if _are_integers_or_text(ids):
         return ids
+    if all(isinstance(each, np.integer) for each in ids):  # Frameworks pass `list(np.unique(ids))`.
+        return list(map(int, ids))
     if all(isinstance(each, list | tuple) or getattr(each, "ndim", 0) for each in ids):
         ids = chain.from_iterable(ids)
     return [plain_id(each) for each in ids]
@@ -100,8 +102,9 @@ def plain_ids(ids: Any) -> list[Any]:
 
 def column_ids(ids: Any) -> list[Id]:
     """Return the distinct `imgIds` or `catIds`, in their order, as columns hold them."""
-    if not (isinstance(ids, list) and _are_integers_or_text(ids)):
-        ids = map(column_id, plain_ids(ids))
+    ids = plain_ids(ids)
+    if not _are_integers_or_text(ids):
+        ids = map(column_id, ids)
     return list(dict.fromkeys(ids))
 
 
@@ -112,12 +115,6 @@ def _are_integers_or_text(ids: list[Any]) -> bool:
 def class_ids(params: Params) -> list[Any]:
     """Return the categories that `evalImgs` lists, which is only -1 if they are pooled."""
     return plain_ids(params.catIds) if params.useCats else [-1]
-
-
-def iou_thresholds(params: Params) -> list[float]:
-    """Return `iouThrs`. As in pycocotools, a threshold above 1 acts as 1, and one below 0 as 0."""
-    values = as_array(params.iouThrs, "iouThrs").ravel().tolist()
-    return [min(max(value, 0), 1) for value in values]
 
 
 def detection_limits(params: Params) -> list[int]:
@@ -152,7 +149,7 @@ def full_protocol(params: Params) -> Protocol:
         params.iouType,
         shape_protocol(params).sigmas,
         not params.useCats,
-        tuple(iou_thresholds(params)),
+        tuple(as_array(params.iouThrs, "iouThrs").ravel().tolist()),
         max(params.maxDets),
         ranges.shape,
         tuple(ranges.ravel().tolist()),
@@ -178,7 +175,7 @@ def _full_protocol(
     protocol = choose_protocol(
         "coco",
         iou_type,
-        iou_thresholds=thresholds,
+        iou_thresholds=np.clip(thresholds, 0, 1),  # Others act as 0 or 1 in pycocotools.
         max_detections=[max_detections],
         class_agnostic=class_agnostic,
         sigmas=sigmas,

@@ -20,7 +20,7 @@ from boxscore.cocoapi._attributes import (
     reset,
     stored_attributes,
 )
-from boxscore.cocoapi._corrections import Correction, Notices, is_below_one, report_low_ids
+from boxscore.cocoapi._corrections import Correction, Notices, report_low_ids
 from boxscore.cocoapi._curves import LazyCurves, Subset
 from boxscore.cocoapi._groups import (
     GroupedAnnotations,
@@ -117,6 +117,7 @@ class COCOeval(HasLazyAttributes):
     _matched: MatchedImages | None = None
     _curves: LazyCurves | None = None
     _evaluated_datasets: tuple[COCO, COCO] | None = None
+    _may_have_id_below_one = True
     _pooled_category_ids: list[Any] | None = None
     """The `catIds` that pycocotools would have overwritten in the last `accumulate`."""
 
@@ -220,9 +221,9 @@ class COCOeval(HasLazyAttributes):
 
         is_as_matched = matched and subset.is_whole and subset.shape == matched.layout.shape
         if matched and is_as_matched and is_untouched(self, "evalImgs"):
-            self._curves = LazyCurves([matched.matches], params)
+            self._curves = matched.curves(params)
         else:
-            self._curves = LazyCurves(subset.read(self.evalImgs), params)
+            self._curves = LazyCurves(subset.read(self.evalImgs), params, cache={})
         if not params.useCats:
             self._pooled_category_ids = params.catIds
             pools_poses = params.iouType == "keypoints" and not is_overridden(self, "computeOks")
@@ -264,7 +265,9 @@ class COCOeval(HasLazyAttributes):
 
     def _prepare(self) -> None:
         """Fill `_gts` and `_dts` with copies of the annotations, by image and category."""
-        self._gts, self._dts = self._group(*self._datasets(), self.params)
+        self._gts, self._dts, self._may_have_id_below_one = self._group(
+            *self._datasets(), self.params
+        )
         self.evalImgs = defaultdict(list)
         self.eval = {}
 
@@ -363,7 +366,7 @@ class COCOeval(HasLazyAttributes):
         record = match_records.match_group(
             imgId, catId, aRng, maxDet, thresholds, tuple(objects), tuple(detections), overlaps
         )
-        if len(overlaps) and any(map(is_below_one, record["gtIds"] + record["dtIds"])):
+        if self._may_have_id_below_one and len(overlaps):
             report_low_ids(record, overlaps, thresholds, self._notices)
         return record
 
@@ -381,7 +384,7 @@ class COCOeval(HasLazyAttributes):
         category_ids = plain_ids(params.catIds)
         params.catIds = sorted_ids(set(category_ids)) if params.useCats else category_ids
         params.maxDets = sorted(params.maxDets)
-        if np.max(params.iouThrs, initial=0) > 1 + THRESHOLD_TOLERANCE:
+        if np.asarray(params.iouThrs).max(initial=0) > 1 + THRESHOLD_TOLERANCE:
             self._notices.warn("iouThrs", "iouThrs holds a number above 1, which acts as 1")
 
     def _needs_steps(self) -> bool:
