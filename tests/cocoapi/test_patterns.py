@@ -271,8 +271,8 @@ def max_dets(COCO, COCOeval, mask):
     """mmdetection, torchmetrics: other limits. Without 100, the reference's summary is wrong."""
     gt, dt = loaded(COCO, clutter=220)
     return {
-        str(caps): run(COCOeval(gt, dt, "bbox"), 100 in caps, maxDets=caps)
-        for caps in ([100, 300, 1000], [1, 10, 500])
+        str(limits): run(COCOeval(gt, dt, "bbox"), 100 in limits, maxDets=limits)
+        for limits in ([100, 300, 1000], [1, 10, 500])
     }
 
 

@@ -16,7 +16,8 @@ from boxscore.detection.engine.inputs import MatchInputs
 from boxscore.detection.engine.preparation import prepare
 from boxscore.detection.protocols import Protocol
 
-_MAX_BATCH_IMAGES = 64
+_MAX_BATCH_IMAGES = 16
+"""As in `detection.data.checks`, which gives so few images only the checks that need no sizes."""
 
 
 class Prepared(NamedTuple):
