@@ -25,7 +25,7 @@ def test_a_model_does_not_differ_from_itself_however_it_was_read(variant, tmp_pa
 def test_pairing_finds_a_gain_that_separate_intervals_hide():
     truth = [box(0, image=image, category=image % 2) for image in range(400)]
     found = [{**record, "score": 1} for record in truth]
-    a, b = evaluate(truth, found[:200]), evaluate(truth, found[:200] + found[201:244:2])
+    a, b = evaluate(truth, found[:200]), evaluate(truth, found[:200] + found[201:224:2])
     assert a.intervals()["AP"].high > b.intervals()["AP"].low
 
     comparison = compare(a, b)

@@ -9,22 +9,25 @@ import boxscore
 from analysis.variants import box, every_variant, scene
 from boxscore import InputError, evaluate
 from boxscore.detection.analysis.resampling import deal_scored_images, resample
+from boxscore.resampling.groups import deal_images
 from boxscore.resampling.intervals import Resampling
 
 
 @every_variant
-def test_leaving_a_group_out_equals_a_full_evaluation_without_it(variant):
+def test_a_resample_equals_a_full_evaluation_of_its_images(variant):
     truth, results, options = scene(variant)
     result = evaluate(truth, results, **options)
     groups = deal_scored_images(result.evaluation, None, Resampling(18, 0, 0.95))
     resampled = resample(result.evaluation, result.metrics, groups)
     image_ids = np.array(result.evaluation.data.image_ids)
-    for group in 0, 15, 17:
-        full = evaluate(truth, results, images=image_ids[groups.group != group], **options)
+    for column in 0, 17, 63:
+        full = evaluate(
+            truth, results, images=image_ids[groups.is_kept[groups.group, column]], **options
+        )
         class_aps = [row["AP"] for row in full.per_class]
         metrics = list(full.metrics.values())
-        np.testing.assert_allclose(resampled.metrics.left_out[:, group], metrics, atol=1e-13)
-        np.testing.assert_allclose(resampled.classes.left_out[:, group], class_aps, atol=1e-13)
+        np.testing.assert_allclose(resampled.metrics.values[:, column], metrics, atol=1e-13)
+        np.testing.assert_allclose(resampled.classes.values[:, column], class_aps, atol=1e-13)
 
 
 def test_blocks_of_classes_add_up_to_the_whole():
@@ -32,23 +35,38 @@ def test_blocks_of_classes_add_up_to_the_whole():
     detections = [{**record, "score": i} for i, record in enumerate(truth[::3])]
     result = evaluate(truth, detections, categories=range(900))
     groups = deal_scored_images(result.evaluation, None, Resampling(4, 0, 0.95))
-    left_out = resample(result.evaluation, result.metrics, groups).metrics.left_out
-    full = evaluate(truth, detections, images=np.flatnonzero(groups.group != 3))
-    np.testing.assert_allclose(left_out[:, 3], list(full.metrics.values()), atol=1e-13)
+    values = resample(result.evaluation, result.metrics, groups).metrics.values
+    full = evaluate(truth, detections, images=np.flatnonzero(groups.is_kept[groups.group, 3]))
+    np.testing.assert_allclose(values[:, 3], list(full.metrics.values()), atol=1e-13)
 
 
 def test_the_interval_of_a_share_is_the_binomial_one():
     truth = [box(0, image=image) for image in range(400)]
     result = evaluate(truth, [{**record, "score": 1} for record in truth[:120]])
     expected = scipy.stats.binomtest(120, 400).proportion_ci(method="wilson")
-    assert result.intervals(400)["AR100"] == pytest.approx((0.3, *expected), abs=0.001)
+    assert result.intervals(400)["AR100"] == pytest.approx((0.3, *expected), abs=0.004)
+
+
+def test_a_small_gain_on_many_images_is_not_hidden_by_the_steps_of_ap():
+    """AP moves in steps of 1/101 here, and the true standard error of the gain is 0.0085."""
+    truth = [box(0, image=image, category=image % 2) for image in range(400)]
+    hits = [{**record, "score": 1} for record in truth]
+    a, b = evaluate(truth, hits[:200]), evaluate(truth, hits[:200] + hits[201:224:2])
+    gain = boxscore.compare(a, b, 400).metrics["AP"]
+    assert gain.high - gain.difference == pytest.approx(1.96 * 0.0085, rel=0.2)
+
+
+def test_a_class_within_one_group_gets_no_interval():
+    labels = deal_images(range(20), None, Resampling(2, 0, 0.95)).group
+    result = evaluate([box(0, image=i, category=int(label)) for i, label in enumerate(labels)], [])
+    assert "one group" in result.intervals(2).per_class[0]["reason"]
 
 
 def test_a_model_without_mistakes_may_still_make_some():
     truth = [box(0, image=image) for image in range(50)]
     perfect = evaluate(truth, [{**record, "score": 1} for record in truth]).intervals()
-    assert perfect["AP"] == pytest.approx((1, 0.925, 1), abs=0.002)
-    assert evaluate(truth, []).intervals()["AP"] == pytest.approx((0, 0, 0.075), abs=0.002)
+    assert perfect["AP"] == pytest.approx((1, 0.925, 1), abs=0.004)
+    assert evaluate(truth, []).intervals()["AP"] == pytest.approx((0, 0, 0.075), abs=0.004)
 
 
 def test_copies_of_an_image_in_one_group_add_no_certainty():

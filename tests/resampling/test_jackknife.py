@@ -23,15 +23,19 @@ def test_a_deal_keeps_clusters_whole_and_groups_even(labels, most, seed):
     sizes = np.bincount(list(group_of_label.values()))
     assert len(sizes) == groups.groups == min(most, len(set(labels)))
     assert sizes.max() - sizes.min() <= 1
+    assert ((~groups.is_kept).sum(axis=0) == groups.groups // 2).all()
 
 
 def test_sums_and_support_equal_those_counted_one_by_one():
     rng = np.random.default_rng(0)
     groups = deal_images(range(30), np.arange(30) // 2, Resampling(4, 0, 0.95))
     images, cells, values = rng.integers([30, 5, 100], size=(60, 3)).T
-    sums, support = groups.leave_one_out(images, cells, values, 6), groups.support(images, cells, 6)
+    sums, support = (
+        groups.resampled_sums(images, cells, values, 6),
+        groups.support(images, cells, 6),
+    )
     for cell in range(6):
         assert support[cell] == len(set(images[cells == cell] // 2))
-        for group in range(4):
-            is_kept = (cells == cell) & (groups.group[images] != group)
-            assert sums[cell, group] == values[is_kept].sum()
+        for resample in range(groups.resamples):
+            is_kept = (cells == cell) & groups.is_kept[groups.group[images], resample]
+            assert sums[cell, resample] == values[is_kept].sum()

@@ -164,7 +164,7 @@ class DetectionResult(Result):
         """Compute a confidence interval for each of `metrics` and each class's AP.
 
         An interval is for the mean figure over test sets of this size, and comes from leaving out
-        groups of images in turn. To tell two models apart use `compare`, which is far more
+        groups of images. To tell two models apart use `compare`, which is far more
         sensitive than asking whether their intervals overlap.
 
         Args:
@@ -187,7 +187,7 @@ class DetectionResult(Result):
         >>> round(result.intervals()["AR100"].low, 2)
         0.62
         >>> round(result.intervals(groups=[i // 5 for i in range(60)])["AR100"].low, 2)
-        0.42
+        0.45
         """
         from boxscore.detection.analysis import resampling
         from boxscore.resampling.jackknife import jackknife_intervals

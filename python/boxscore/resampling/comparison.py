@@ -129,7 +129,7 @@ class Comparison(Result):
 def compare_resampled(
     a: Resampled, b: Resampled, resampling: Resampling, evaluation: Mapping[str, Any]
 ) -> Comparison:
-    """Compare two results from which the same groups were left out.
+    """Compare two results that were scored on the same resamples.
 
     `evaluation` is the protocol that they share.
     """

@@ -1,4 +1,4 @@
-"""Dealing images into the groups that a jackknife leaves out in turn."""
+"""Dealing images into groups, and choosing the half of the groups that each resample keeps."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
@@ -10,7 +10,7 @@ from boxscore._utils.errors import InputError
 from boxscore.resampling.intervals import Resampling
 
 DEFAULT_GROUPS = 64
-"""More groups would steady an interval's width, which with these varies by about 9%."""
+"""Also the fewest resamples that are scored. With these, an interval's width varies by 12%."""
 
 GroupLabels: TypeAlias = (
     Mapping[int, Hashable] | Mapping[str, Hashable] | Sequence[Hashable] | ArrayLike
@@ -19,7 +19,7 @@ GroupLabels: TypeAlias = (
 
 
 class ImageGroups(NamedTuple):
-    """The group of each image.
+    """The group of each image, and the groups of each resample.
 
     A cluster is a set of images that depend on each other, such as the frames of a video. By
     default each image is its own cluster. A group holds one or more whole clusters.
@@ -27,18 +27,31 @@ class ImageGroups(NamedTuple):
 
     group: Array
     """For each image, the index of its group."""
-    groups: int
+    is_kept: Array
+    """Shape (groups, resamples): whether a resample keeps a group. Each leaves out half of them."""
     cluster: Array
     """For each image, the index of its cluster."""
     clusters: int
+
+    @property
+    def groups(self) -> int:
+        """The number of groups."""
+        return self.is_kept.shape[0]
+
+    @property
+    def resamples(self) -> int:
+        """The number of resamples."""
+        return self.is_kept.shape[1]
 
     @property
     def unit(self) -> str:
         """What messages call the clusters."""
         return "images" if self.clusters == len(self.cluster) else "groups of images"
 
-    def leave_one_out(self, images: Array, cells: Array, values: Array | None, size: int) -> Floats:
-        """Sum counts into cells, once without each group.
+    def resampled_sums(
+        self, images: Array, cells: Array, values: Array | None, size: int
+    ) -> Floats:
+        """Sum counts into cells, for the images of each resample.
 
         Args:
             images, cells, values: For each count, its image, its cell and its value. None stands
@@ -46,11 +59,11 @@ class ImageGroups(NamedTuple):
             size: The number of cells.
 
         Returns:
-            The sums, of shape (size, groups). They are exact for whole numbers below 2**53.
+            The sums, of shape (size, resamples). They are exact for whole numbers below 2**53.
         """
         index = cells.astype(np.int64) * self.groups + self.group[images]
         by_group = np.bincount(index, values, size * self.groups).reshape(size, self.groups)
-        return (by_group.sum(axis=1, keepdims=True) - by_group).astype(np.float64)
+        return by_group @ self.is_kept.astype(np.float64)
 
     def support(self, images: Array, cells: Array | None = None, size: int = 1) -> Array:
         """Count the distinct clusters among the `images` of each cell, or of all as one cell."""
@@ -75,8 +88,12 @@ def deal_images(
         cluster = _number_labels(_labels_in_order(labels, image_ids), image_ids)
     clusters = int(cluster.max(initial=-1)) + 1
     groups = max(1, min(resampling.resamples, clusters))
-    group_of_cluster = np.random.default_rng(resampling.seed).permutation(clusters) % groups
-    return ImageGroups(group_of_cluster[cluster], groups, cluster, clusters)
+    generator = np.random.default_rng(resampling.seed)
+    group_of_cluster = generator.permutation(clusters) % groups
+    one_resample = np.arange(groups) >= groups // 2
+    is_kept = np.tile(one_resample[:, None], max(groups, DEFAULT_GROUPS))
+    is_kept = generator.permuted(is_kept, axis=0)
+    return ImageGroups(group_of_cluster[cluster], is_kept, cluster, clusters)
 
 
 def _labels_in_order(labels: GroupLabels, image_ids: Sequence[Hashable]) -> list[Hashable]:

@@ -58,7 +58,7 @@ class Intervals(Result, Mapping[str, Interval]):
     >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(60)]
     >>> intervals = evaluate(truth, [{**record, "score": 1} for record in truth[:45]]).intervals()
     >>> [round(value, 2) for value in intervals["AR100"]]
-    [0.75, 0.62, 0.84]
+    [0.75, 0.62, 0.85]
     >>> intervals.reasons["ARl"]
     'the figure is undefined'
     """

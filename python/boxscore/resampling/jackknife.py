@@ -2,9 +2,13 @@
 
 An interval is for the mean of a figure over test sets of the same size. The measured figure is an
 unbiased estimate of that, so only its variance is needed, and the jackknife estimates the variance
-from how the figure moves when each group of images is left out.
+from how the figure moves when groups of images are left out.
 
-A metric supplies `Resampled`; `ImageGroups.leave_one_out` does most of that work.
+Each resample leaves out half of the groups. Leaving out one at a time moves a figure so little that
+any roughness in it, such as AP's steps at 101 recalls, is mistaken for noise: intervals then come
+out up to twice too wide, or too narrow.
+
+A metric supplies `Resampled`, and `ImageGroups.resampled_sums` does most of that work.
 """
 
 from collections.abc import Sequence
@@ -25,12 +29,12 @@ ROUNDING = 1e-12
 
 
 class Replicates(NamedTuple):
-    """Some figures, on all images and with each group left out."""
+    """Some figures, on all images and on each resample."""
 
     estimates: Floats
     """Shape (figures,)."""
-    left_out: Floats
-    """Shape (figures, groups). NaN where a figure is then undefined."""
+    values: Floats
+    """Shape (figures, resamples). NaN where a figure is then undefined."""
     support: Array
     """For each figure, the number of clusters that it rests on, from `ImageGroups.support`."""
     jump_variance: Floats | float = 0.0
@@ -38,13 +42,7 @@ class Replicates(NamedTuple):
 
     def take(self, indices: Array) -> "Replicates":
         """Return the figures with these indices."""
-        jump_variance = np.broadcast_to(self.jump_variance, self.estimates.shape)
-        return Replicates(
-            self.estimates[indices],
-            self.left_out[indices],
-            self.support[indices],
-            jump_variance[indices],
-        )
+        return Replicates(self.estimates[indices], self.values[indices], self.support[indices])
 
 
 class Resampled(NamedTuple):
@@ -60,7 +58,7 @@ class Resampled(NamedTuple):
     """The name of the figure that each class has."""
     classes: Replicates
     min_support: int
-    """A figure that rests on fewer clusters gets no interval."""
+    """A figure that rests on fewer clusters gets no interval. It is at least 2."""
 
 
 class Bounds(NamedTuple):
@@ -94,15 +92,12 @@ def jackknife_intervals(
 
 
 def difference_bounds(a: Replicates, b: Replicates, resampled: Resampled, level: float) -> Bounds:
-    """Return t intervals for `b - a`. Both must have left out the same groups."""
+    """Return t intervals for `b - a`. Both must be of the same resamples."""
     differences = Replicates(
-        b.estimates - a.estimates,
-        b.left_out - a.left_out,
-        np.minimum(a.support, b.support),
-        a.jump_variance + b.jump_variance,
+        b.estimates - a.estimates, b.values - a.values, np.minimum(a.support, b.support)
     )
     reasons = _reasons_for_none(differences, resampled)
-    variance, t = _variance_and_quantile(differences, reasons, level)
+    variance, t = _variance_and_quantile(differences, resampled.groups, reasons, level)
     margin = t * np.sqrt(variance)
     low, high = differences.estimates - margin, differences.estimates + margin
     return Bounds(np.maximum(low, -1), np.minimum(high, 1), reasons)
@@ -110,7 +105,7 @@ def difference_bounds(a: Replicates, b: Replicates, resampled: Resampled, level:
 
 def describe_method(groups: ImageGroups) -> str:
     """Name the method, for a `protocol` and a table's title."""
-    return f"jackknife over {groups.groups} groups of images"
+    return f"jackknife that leaves out half of {groups.groups} groups of images"
 
 
 def _share_bounds(replicates: Replicates, resampled: Resampled, level: float) -> Bounds:
@@ -119,7 +114,7 @@ def _share_bounds(replicates: Replicates, resampled: Resampled, level: float) ->
     Away from 0 and 1 that is the t interval. Near them it leans inwards, as the noise does.
     """
     reasons = _reasons_for_none(replicates, resampled)
-    variance, t = _variance_and_quantile(replicates, reasons, level)
+    variance, t = _variance_and_quantile(replicates, resampled.groups, reasons, level)
     share = replicates.estimates
 
     # A figure of exactly 0 or 1 has no variance to measure, so each cluster counts as one trial.
@@ -136,42 +131,41 @@ def _share_bounds(replicates: Replicates, resampled: Resampled, level: float) ->
 
 
 def _variance_and_quantile(
-    replicates: Replicates, reasons: Sequence[str | None], level: float
+    replicates: Replicates, groups: ImageGroups, reasons: Sequence[str | None], level: float
 ) -> tuple[Floats, Floats]:
     """Return each figure's variance, and the quantile of t that allows for that being an estimate.
 
-    The quantile is NaN for a figure that has a reason to get no interval.
+    Both are NaN for a figure that has a reason to get no interval.
     """
-    groups = replicates.left_out.shape[1]
-    squares = (replicates.left_out - replicates.left_out.mean(axis=1, keepdims=True)) ** 2
-    variance = (groups - 1) / groups * squares.sum(axis=1) + replicates.jump_variance
+    variance, t = np.full((2, len(reasons)), np.nan)
+    rows = np.flatnonzero([reason is None for reason in reasons])
+    if rows.size == 0:
+        return variance, t
+    left_out = groups.groups // 2
+    kept = groups.groups - left_out
+    variance[rows] = kept / left_out * np.nanvar(replicates.values[rows], axis=1, ddof=1)
 
-    # Satterthwaite's degrees of freedom: where a few groups make most of the variance, it is known
-    # only as well as from a small sample.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        effective = 2 * groups * (variance / (groups - 1)) ** 2 / squares.var(axis=1)
-    most = np.minimum(replicates.support, groups) - 1
-    degrees = np.fmin(effective, most).round().astype(int).tolist()
-    quantiles = [
-        np.nan if reason else t_quantile(level, max(count, 1))
-        for count, reason in zip(degrees, reasons, strict=True)
-    ]
-    return variance, np.array(quantiles, np.float64)
+    # The variance is uncertain both because groups are few and because resamples are.
+    of_groups = np.minimum(replicates.support[rows], groups.groups) - 1
+    degrees_of_freedom = 1 / (1 / of_groups + 1 / (groups.resamples - 1))
+    t[rows] = [t_quantile(level, round(count)) for count in degrees_of_freedom.tolist()]
+    return variance, t
 
 
 def _reasons_for_none(replicates: Replicates, resampled: Resampled) -> list[str | None]:
     """Say for each figure why it can have no interval, or give None if it can."""
+    groups, min_support = resampled.groups, resampled.min_support
     is_defined = ~np.isnan(replicates.estimates)
-    has_support = replicates.support >= resampled.min_support
-    is_always_defined = ~np.isnan(replicates.left_out).any(axis=1)
+    has_support = replicates.support >= min_support
+    times_defined_without = ~np.isnan(replicates.values) @ (~groups.is_kept.T).astype(np.float32)
+    survives_any_group = (times_defined_without > 0).all(axis=1)
+
     reasons: list[str | None] = [None] * len(is_defined)
-    for index in np.flatnonzero(~(is_defined & has_support & is_always_defined)):
+    for index in np.flatnonzero(~(is_defined & has_support & survives_any_group)):
         if not is_defined[index]:
             reasons[index] = "the figure is undefined"
         elif not has_support[index]:
-            reasons[index] = (
-                f"it rests on fewer than {resampled.min_support} {resampled.groups.unit}"
-            )
+            reasons[index] = f"it rests on fewer than {min_support} {groups.unit}"
         else:
-            reasons[index] = "it rests on a single one of the groups that are left out"
+            reasons[index] = "its images were all dealt into one group"
     return reasons

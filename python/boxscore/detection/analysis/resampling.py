@@ -1,7 +1,7 @@
-"""AP and AR with each group of images left out, for intervals and comparisons.
+"""AP and AR on resamples of the images, for intervals and comparisons.
 
-A match never leaves its image, so this needs no matching: the detections and objects of a group
-only get a weight of zero.
+A match never leaves its image, so this needs no matching: the detections and objects of the
+images that are left out only get a weight of zero.
 """
 
 from collections.abc import Mapping
@@ -46,16 +46,16 @@ def deal_scored_images(
 def resample(
     evaluation: Evaluation, metrics: Mapping[str, float], groups: ImageGroups
 ) -> Resampled:
-    """Compute the summary `metrics` and each class's AP without each of the groups."""
+    """Compute the summary `metrics` and each class's AP on each resample."""
     summary = summary_metrics(evaluation.protocol)
     has_objects = evaluation.matches.object_counts.sum(axis=0) > 0
     is_averaged = np.array(
         [has_objects & metric.includes(evaluation.data.categories) for metric in summary]
     )
 
-    sums = np.zeros((len(summary), groups.groups))
+    sums = np.zeros((len(summary), groups.resamples))
     counts = np.zeros_like(sums)
-    class_aps = np.full((len(has_objects), groups.groups), np.nan)
+    class_aps = np.full((len(has_objects), groups.resamples), np.nan)
     blocks = _class_blocks(evaluation, np.flatnonzero(has_objects))
     for classes in with_progress(blocks, len(blocks), "block", show=True):
         values = _figures_by_class(evaluation, groups, classes)
@@ -89,25 +89,25 @@ def _class_blocks(evaluation: Evaluation, classes: Array) -> list[Array]:
 
 
 def _figures_by_class(evaluation: Evaluation, groups: ImageGroups, classes: Array) -> Floats:
-    """Compute each summary metric for some classes, by metric, class and group left out."""
+    """Compute each summary metric for some classes, by metric, class and resample."""
     protocol, summary = evaluation.protocol, summary_metrics(evaluation.protocol)
     matches = evaluation.matches.of_classes(classes)
     images = evaluation.inputs.detections.image[matches.ranked["detection"]]
     detection_groups = groups.group.astype(np.uint32)[images]
     object_counts = _object_counts(evaluation, groups, classes)
 
-    values = np.empty((len(summary), len(classes), groups.groups))
-    for first in range(0, groups.groups, RESAMPLES):
-        # The core always takes RESAMPLES at once, so a short last batch repeats its last group.
-        left_out = np.minimum(first + np.arange(RESAMPLES), groups.groups - 1)
-        weights = (np.arange(groups.groups)[:, None] != left_out).astype(np.uint32)
+    values = np.empty((len(summary), len(classes), groups.resamples))
+    for first in range(0, groups.resamples, RESAMPLES):
+        # The core always takes RESAMPLES at once, so a short last batch repeats its last one.
+        batch = np.minimum(first + np.arange(RESAMPLES), groups.resamples - 1)
+        weights = groups.is_kept[:, batch].astype(np.uint32)
         curves = accumulate_resampled(
             matches,
             protocol.interpolation,
             protocol.detection_limits,
             detection_groups,
             weights,
-            object_counts[..., left_out],
+            object_counts[..., batch],
         )
         average_precision = average_precisions(curves.envelopes, protocol.interpolation)[
             curves.index
@@ -115,12 +115,12 @@ def _figures_by_class(evaluation: Evaluation, groups: ImageGroups, classes: Arra
         for by_class, metric in zip(values, summary, strict=True):
             table = curves.recall[metric.limit] if metric.is_recall else average_precision
             chosen = table[:, metric.area_range, metric.threshold_indices(protocol)]
-            by_class[:, left_out] = chosen.mean(axis=1) if chosen.size else np.nan
+            by_class[:, batch] = chosen.mean(axis=1) if chosen.size else np.nan
     return values
 
 
 def _object_counts(evaluation: Evaluation, groups: ImageGroups, classes: Array) -> Floats:
-    """Count the objects of some classes, by class, area range and group left out."""
+    """Count the objects of some classes, by class, area range and resample."""
     index_in_block = np.full(evaluation.inputs.classes, -1)
     index_in_block[classes] = np.arange(len(classes))
     counts = []
@@ -129,7 +129,7 @@ def _object_counts(evaluation: Evaluation, groups: ImageGroups, classes: Array) 
         cells = index_in_block[object_classes]
         is_in_block = cells >= 0
         counts.append(
-            groups.leave_one_out(images[is_in_block], cells[is_in_block], None, len(classes))
+            groups.resampled_sums(images[is_in_block], cells[is_in_block], None, len(classes))
         )
     return np.stack(counts, axis=1)
 
