@@ -104,7 +104,9 @@ py::dict read_json(const py::object& source, const py::dict& lists, std::set<std
 
   py::dict sections;
   for (auto& [name, columns] : document.lists) sections[py::str(name)] = to_python(columns);
-  for (const auto& [name, text] : document.texts) sections[py::str(name)] = py::bytes(text);
+  for (const auto& [name, text] : document.texts) {
+    sections[py::str(document.lists.contains(name) ? name + " as text" : name)] = py::bytes(text);
+  }
   return sections;
 }
 

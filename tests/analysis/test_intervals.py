@@ -2,6 +2,7 @@ import json
 import pickle
 
 import numpy as np
+import pandas
 import pytest
 import scipy.stats
 
@@ -79,6 +80,26 @@ def test_copies_of_an_image_in_one_group_add_no_certainty():
     for groups in labels, [f"video {label}" for label in labels], dict(enumerate(labels)):
         assert videos.intervals(groups=groups)["AR100"] == pytest.approx(expected)
     assert videos.intervals()["AR100"].low > expected.low + 0.1
+
+
+@pytest.mark.parametrize("form", ["file", "dicts", "columns", "frame"])
+def test_groups_may_be_a_field_of_the_image_records(form, tmp_path):
+    images = [{"id": i, "video": f"clip {i % 7}"} for i in reversed(range(42))]
+    annotations = [box(0, image=i) for i in range(42)]
+    detections = [{**record, "score": 1} for record in annotations if record["image_id"] % 7 < 3]
+    frame = pandas.DataFrame(images)
+    listed = {"columns": frame.to_dict("list"), "frame": frame}.get(form, images)
+    truth = {"images": listed, "annotations": annotations}
+    if form == "file":
+        (tmp_path / "truth.json").write_text(json.dumps(truth))
+        truth = tmp_path / "truth.json"
+    result = evaluate(truth, detections, images=range(1, 42))
+    images[0]["video"] = "edited later"
+    by_field = result.intervals(groups="video")
+    assert by_field["AP"] == result.intervals(groups=np.arange(1, 42) % 7)["AP"]
+    assert "7 groups" in by_field.protocol["method"]
+    with pytest.raises(InputError, match=r"'camera', which image 1 lacks.*'id', 'video'"):
+        result.intervals(groups="camera")
 
 
 @pytest.mark.parametrize(

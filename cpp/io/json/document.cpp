@@ -66,9 +66,14 @@ class DocumentReader {
     document_.lists.erase(name);  // Of two sections with one name the last counts, as in Python.
     document_.texts.erase(name);
     const bool is_list = !name.empty() && request_.lists.contains(name);
-    if (is_list && type == ValueType::list) return read_list(name);
-
     const bool is_text = request_.texts.contains(name);
+    if (is_list && type == ValueType::list) {
+      const size_t start = offset_;
+      read_list(name);
+      if (is_text) document_.texts.emplace(name, window_.load(start, offset_ - start));
+      return;
+    }
+
     std::string text = step([&](Scanner& scanner) {
       const char* start = scanner.position();
       scanner.skip();

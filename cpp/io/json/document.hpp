@@ -14,7 +14,7 @@ namespace boxscore::json {
 // What to read from a document, which is either an object of sections or a bare list of records.
 struct Request {
   std::map<std::string, std::vector<Field>> lists;  // By section. The bare list is named "".
-  std::set<std::string> texts;                      // Small sections, wanted as JSON text.
+  std::set<std::string> texts;                      // Sections wanted as JSON text, lists or not.
   size_t chunk_bytes = kChunkBytes;
 };
 

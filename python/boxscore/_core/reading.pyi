@@ -12,7 +12,12 @@ def read_json(
     lists: Mapping[str, Mapping[str, str]],
     texts: Set[str],
     chunk_bytes: int = ...,
-) -> dict[str, Any]: ...
+) -> dict[str, Any]:
+    """Return the requested sections by name: `lists` as columns, and `texts` as bytes of JSON.
+
+    The text of a section that is also read as columns is under "NAME as text".
+    """
+
 def read_records(records: list[Any], kinds: Mapping[str, str], name: str, /) -> RawColumns: ...
 def read_values(values: list[Any], kind: Mapping[str, str], /) -> RawColumns: ...
 def encode_ids(ids: Array, /) -> tuple[Array, list[int]]: ...

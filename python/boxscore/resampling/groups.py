@@ -1,7 +1,7 @@
 """Dealing images into groups, and choosing the half of the groups that each resample keeps."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -94,6 +94,20 @@ def deal_images(
     is_kept = np.tile(one_resample[:, None], max(groups, DEFAULT_GROUPS))
     is_kept = generator.permuted(is_kept, axis=0)
     return ImageGroups(group_of_cluster[cluster], is_kept, cluster, clusters)
+
+
+def labels_from_field(
+    field: str, image_ids: Sequence[Hashable], records: Sequence[Mapping[str, Any]]
+) -> list[Hashable]:
+    """Return a field of each image's record, or raise an InputError that names one without it."""
+    for image_id, record in zip(image_ids, records, strict=True):
+        if field not in record:
+            fields = ", ".join(map(repr, record)) or "none"
+            raise InputError(
+                f"groups names the field {field!r}, which image {image_id!r} lacks. "
+                f"Its fields: {fields}"
+            )
+    return [record[field] for record in records]
 
 
 def _labels_in_order(labels: GroupLabels, image_ids: Sequence[Hashable]) -> list[Hashable]:

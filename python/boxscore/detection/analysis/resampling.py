@@ -15,7 +15,7 @@ from boxscore.curves import average_precisions
 from boxscore.detection.engine.accumulation import accumulate_resampled
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.summary import SummaryMetric, mean_by_class, summary_metrics
-from boxscore.resampling.groups import GroupLabels, ImageGroups, deal_images
+from boxscore.resampling.groups import GroupLabels, ImageGroups, deal_images, labels_from_field
 from boxscore.resampling.intervals import Intervals, Resampling
 from boxscore.resampling.jackknife import Replicates, Resampled
 
@@ -40,7 +40,11 @@ def deal_scored_images(
     evaluation: Evaluation, groups: str | GroupLabels | None, resampling: Resampling
 ) -> ImageGroups:
     """Deal the scored images into groups. `groups` may name a field of the image records."""
-    return deal_images(evaluation.data.image_ids, groups, resampling)
+    data = evaluation.data
+    if isinstance(groups, str) and (records := data.objects.dataset.image_records()):
+        scored_records = [records[row] if row >= 0 else {} for row in data.image_rows.tolist()]
+        groups = labels_from_field(groups, data.image_ids, scored_records)
+    return deal_images(data.image_ids, groups, resampling)
 
 
 def resample(

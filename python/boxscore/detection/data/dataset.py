@@ -1,5 +1,6 @@
 """Ground truth or detections, as every reader returns them."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -31,6 +32,8 @@ class Dataset:
     """Whether images without objects may be absent from `images`, having no label file."""
     sigmas: Sequence[float] | None = None
     """The OKS constant of each keypoint, if the source gives them (`kpt_oks_sigmas` in YOLO)."""
+    image_source: bytes | Sequence[Mapping[str, Any]] | None = None
+    """The image records with all their fields. A file's stay JSON text, as they are seldom needed."""
 
     @property
     def source(self) -> str:
@@ -46,6 +49,17 @@ class Dataset:
         """
         listed = self.categories or ()
         return {each["id"]: str(each["name"]) for each in listed if each.get("name") is not None}
+
+    def image_records(self) -> Sequence[Mapping[str, Any]]:
+        """Return the source's record of each of `images`, with all its fields, if it has such.
+
+        >>> from boxscore import read_coco
+        >>> read_coco(b'{"images": [{"id": 1, "video": 7}], "annotations": []}').image_records()
+        [{'id': 1, 'video': 7}]
+        """
+        if isinstance(self.image_source, bytes):
+            return json.loads(self.image_source.decode(errors="surrogateescape"), strict=False)
+        return self.image_source or []
 
     def with_columns(self, **columns: Column) -> "Dataset":
         """Return a copy in which these columns of the annotations are added or replaced."""

@@ -80,7 +80,7 @@ def _parse(
         "images": IMAGE_FIELDS,
     }
     try:
-        sections = reading.read_json(content, fields, {"categories"})
+        sections = reading.read_json(content, fields, {"categories", "images"})
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     try:
@@ -94,4 +94,5 @@ def _parse(
         return Columns.from_core(sections[key], Origin(source, key or "records"))
 
     annotations = section(bare_list) or section("annotations")
-    return make_dataset(source, annotations, section("images"), categories, shapes)
+    dataset = make_dataset(source, annotations, section("images"), categories, shapes)
+    return replace(dataset, image_source=sections.get("images as text"))

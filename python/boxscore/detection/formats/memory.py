@@ -1,6 +1,7 @@
 """COCO's data in memory: parsed JSON, columns, data frames and N x 7 arrays."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,24 @@ def load_from_memory(source: object, name: str, shapes: Collection[str]) -> Data
     fields = annotation_fields(shapes)
     annotations = _read_section(source.get("annotations"), fields, Origin(name, "annotations"))
     images = _read_section(source.get("images"), IMAGE_FIELDS, Origin(name, "images"))
-    return make_dataset(name, annotations, images, source.get("categories"), shapes)
+    dataset = make_dataset(name, annotations, images, source.get("categories"), shapes)
+    return replace(dataset, image_source=_copy_records(source.get("images")))
+
+
+def _copy_records(records: Any) -> list[dict[str, Any]] | None:
+    """Copy a list of dicts, a dict of columns or a data frame, so that later edits are not seen."""
+    if isinstance(records, list | tuple):
+        return [dict(record) for record in records if isinstance(record, Mapping)]
+    if hasattr(records, "columns"):
+        records = {
+            name: records[name] for name in getattr(records, "column_names", records.columns)
+        }
+    if not isinstance(records, Mapping):
+        return None
+    columns = {
+        name: list(values) for name, values in records.items() if isinstance(values, Iterable)
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=False)]
 
 
 def _read_section(records: Any, fields: Mapping[str, str], origin: Origin) -> Columns | None:
