@@ -1,4 +1,4 @@
-"""Intervals of mIoU and PQ, against full evaluations with each group of images left out."""
+"""Intervals of mIoU and PQ, against full evaluations of the resamples."""
 
 import json
 
@@ -28,15 +28,15 @@ def check_replicates(monkeypatch, module, evaluate, images, class_metric):
     whole = evaluate(np.arange(images))
     resampled = whole.intervals(resamples=4, seed=3)
     assert resampled.metrics.estimates.tolist() == list(whole.metrics.values())
-    group_of_image = deal_images(range(images), None, Resampling(4, 3, 0.95)).group
-    for group in range(4):
-        rest = evaluate(np.flatnonzero(group_of_image != group))
+    groups = deal_images(range(images), None, Resampling(4, 3, 0.95))
+    for column in range(4):
+        rest = evaluate(np.flatnonzero(groups.is_kept[groups.group, column]))
         by_class = [row[class_metric] for row in rest.per_class]
-        np.testing.assert_allclose(resampled.metrics.left_out[:, group], [*rest.metrics.values()])
-        np.testing.assert_allclose(resampled.classes.left_out[:, group], by_class, atol=1e-14)
+        np.testing.assert_allclose(resampled.metrics.values[:, column], [*rest.metrics.values()])
+        np.testing.assert_allclose(resampled.classes.values[:, column], by_class, atol=1e-14)
 
 
-def test_miou_without_each_group(monkeypatch):
+def test_miou_on_resamples(monkeypatch):
     pred, target = semantic_maps(9)
     target[0], pred[1, :2] = 255, 255
 
@@ -46,7 +46,7 @@ def test_miou_without_each_group(monkeypatch):
     check_replicates(monkeypatch, semantic_result, evaluate, 9, "IoU")
 
 
-def test_pq_without_each_group(monkeypatch):
+def test_pq_on_resamples(monkeypatch):
     arguments = random_images(0, images=40)  # Enough that no category loses all its matches.
 
     def evaluate(kept):

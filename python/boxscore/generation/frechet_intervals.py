@@ -82,7 +82,7 @@ def frechet_intervals(
 
     all_but_one = _measure(sets, groups, ~np.eye(groups.groups, dtype=bool), progress)
     halves = _measure(sets, groups, _random_halves(groups.groups, resampling.seed), progress)
-    variance, t = variance_and_quantile(distance, all_but_one.distances, resampling.level)
+    variance, t = variance_and_quantile(all_but_one.distances, resampling.level)
     intervals = {name: _interval_of_distance(distance, variance, t, halves)}
 
     limit_name = f"{name}_inf"

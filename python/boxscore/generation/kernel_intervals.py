@@ -38,7 +38,7 @@ def kernel_intervals(
         falls += np.bincount(group, of_samples, groups.groups)
     # Without a whole group, each of the other samples weighs a little more.
     left_out = estimate - falls * groups.groups / (groups.groups - 1)
-    variance, t = variance_and_quantile(estimate, left_out, resampling.level)
+    variance, t = variance_and_quantile(left_out, resampling.level)
     margin = t * math.sqrt(variance)
 
     # The variance has a constant part, and one in proportion to the distance. The ends are widest

@@ -4,13 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
 from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError
 from boxscore.resampling.groups import GroupLabels, ImageGroups, deal_images
 from boxscore.resampling.intervals import Resampling
-from boxscore.resampling.jackknife import Replicates, _variance_and_quantile
+from boxscore.resampling.student import t_quantile
 
 MIN_CLUSTERS = 8
 """A set with fewer independent samples gets no interval."""
@@ -56,11 +54,19 @@ def deal_samples(
     return SampleGroups(group, groups, clusters)
 
 
-def variance_and_quantile(estimate: float, left_out: Floats, level: float) -> tuple[float, float]:
-    """Return the jackknife's variance, and the quantile of t to use with it."""
-    replicates = Replicates(np.array([estimate]), left_out[None], np.array([len(left_out)]))
-    variance, t = _variance_and_quantile(replicates, [None], level)
-    return float(variance[0]), float(t[0])
+def variance_and_quantile(left_out: Floats, level: float) -> tuple[float, float]:
+    """Return a distance's variance from its values without each group, and the quantile of t."""
+    groups = len(left_out)
+    squares = (left_out - left_out.mean()) ** 2
+    variance = float((groups - 1) * squares.mean())
+
+    # Satterthwaite's degrees of freedom: where a few groups make most of the variance, it is known
+    # only as well as from a small sample.
+    degrees_of_freedom = groups - 1
+    if squares.var() > 0:
+        effective = 2 * groups * squares.mean() ** 2 / squares.var()
+        degrees_of_freedom = min(degrees_of_freedom, round(effective))
+    return variance, t_quantile(level, degrees_of_freedom)
 
 
 def score_offsets(margin: float, scale: float) -> tuple[float, float]:

@@ -42,7 +42,9 @@ class Replicates(NamedTuple):
 
     def take(self, indices: Array) -> "Replicates":
         """Return the figures with these indices."""
-        return Replicates(self.estimates[indices], self.values[indices], self.support[indices])
+        jump_variance = np.broadcast_to(self.jump_variance, self.estimates.shape)
+        columns = self.estimates, self.values, self.support, jump_variance
+        return Replicates(*(column[indices] for column in columns))
 
 
 class Resampled(NamedTuple):
@@ -94,7 +96,10 @@ def jackknife_intervals(
 def difference_bounds(a: Replicates, b: Replicates, resampled: Resampled, level: float) -> Bounds:
     """Return t intervals for `b - a`. Both must be of the same resamples."""
     differences = Replicates(
-        b.estimates - a.estimates, b.values - a.values, np.minimum(a.support, b.support)
+        b.estimates - a.estimates,
+        b.values - a.values,
+        np.minimum(a.support, b.support),
+        a.jump_variance + b.jump_variance,
     )
     reasons = _reasons_for_none(differences, resampled)
     variance, t = _variance_and_quantile(differences, resampled.groups, reasons, level)
@@ -144,6 +149,7 @@ def _variance_and_quantile(
     left_out = groups.groups // 2
     kept = groups.groups - left_out
     variance[rows] = kept / left_out * np.nanvar(replicates.values[rows], axis=1, ddof=1)
+    variance += replicates.jump_variance
 
     # The variance is uncertain both because groups are few and because resamples are.
     of_groups = np.minimum(replicates.support[rows], groups.groups) - 1

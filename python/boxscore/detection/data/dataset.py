@@ -33,7 +33,7 @@ class Dataset:
     sigmas: Sequence[float] | None = None
     """The OKS constant of each keypoint, if the source gives them (`kpt_oks_sigmas` in YOLO)."""
     image_source: bytes | Sequence[Mapping[str, Any]] | None = None
-    """The image records with all their fields. A file's stay JSON text, as they are seldom needed."""
+    """The image records with all their fields. A file's stay JSON text until they are needed."""
 
     @property
     def source(self) -> str:

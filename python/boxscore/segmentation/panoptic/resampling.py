@@ -1,4 +1,4 @@
-"""Recompute the figures of panoptic quality without each group of images.
+"""Recompute the figures of panoptic quality on resamples of the images.
 
 SQ needs care. That of a category is 0 without a match and above 0.5 with one, so the mean jumps
 when a rare category gains or loses its only match. Most test sets show the jackknife no such jump,
@@ -29,15 +29,17 @@ from boxscore.segmentation.scored_images import MIN_SUPPORT
 def resample(
     counts: SegmentCounts, class_labels: Rows, is_thing: Array, groups: ImageGroups
 ) -> Resampled:
-    """Compute the summary figures and each category's PQ, with and without each group."""
+    """Compute the summary figures and each category's PQ, on all images and on each resample."""
     num_categories = len(class_labels)
     whole = sum_by_category(counts, num_categories)
     columns = counts.tp, counts.fp, counts.fn, counts.iou
-    sums = [groups.leave_one_out(counts.image, counts.category, c, num_categories) for c in columns]
-    left_out = [CategoryTotals(*totals) for totals in np.stack(sums).transpose(2, 0, 1)]
+    sums = [
+        groups.resampled_sums(counts.image, counts.category, c, num_categories) for c in columns
+    ]
+    resamples = [CategoryTotals(*totals) for totals in np.stack(sums).transpose(2, 0, 1)]
 
     metrics = summarize(whole, is_thing)
-    left_out_metrics = [_metrics_without_jumps(totals, whole, is_thing) for totals in left_out]
+    resampled_metrics = [_metrics_without_jumps(totals, whole, is_thing) for totals in resamples]
     in_truth = counts.fp == 0
     true_images, true_categories = counts.image[in_truth], counts.category[in_truth]
     is_match = counts.tp > 0
@@ -54,7 +56,7 @@ def resample(
         metric_names=list(metrics),
         metrics=Replicates(
             estimates=np.array(list(metrics.values())),
-            left_out=np.transpose(left_out_metrics),
+            values=np.transpose(resampled_metrics),
             support=np.concatenate([support[name] for name in metrics]),
             jump_variance=np.array(list(jump_variance.values())),
         ),
@@ -62,7 +64,7 @@ def resample(
         class_metric="PQ",
         classes=Replicates(
             estimates=category_quality(whole)["PQ"],
-            left_out=category_quality(CategoryTotals(*sums))["PQ"],
+            values=category_quality(CategoryTotals(*sums))["PQ"],
             support=groups.support(true_images, true_categories, num_categories),
         ),
         min_support=MIN_SUPPORT,
