@@ -130,7 +130,7 @@ py::list best_detections(const py::list& detections, size_t limit) {
   for (const py::handle detection : detections) {
     scores.push_back(py::float_(detection[keys().score]));
   }
-  const Buffer<int64_t> order = order_by_score(scores);
+  const Buffer<int64_t> order = detection::order_by_score(scores);
   const py::list best(std::min(limit, order.size()));
   for (size_t rank = 0; rank < best.size(); ++rank) best[rank] = detections[order[rank]];
   return best;

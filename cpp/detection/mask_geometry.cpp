@@ -67,11 +67,11 @@ class MaskDecoder {
       offsets_.push_back(coordinates_.size());
       numbers = numbers.subspan(1 + length);
     }
-    rasteriser_.append_runs(coordinates_.data(), offsets_, size, runs);
+    rasterizer_.append_runs(coordinates_.data(), offsets_, size, runs);
   }
 
   MaskColumn masks_;
-  geometry::PolygonRasteriser rasteriser_;
+  geometry::PolygonRasterizer rasterizer_;
   Buffer<double> coordinates_;
   std::vector<size_t> offsets_;
   Buffer<uint32_t> runs_;
@@ -116,7 +116,7 @@ class MaskOverlaps final : public Overlaps {
       const auto overlap_of = [&](uint32_t shared) {
         return geometry::mask_overlap(shared, extent.area, object.extent.area, is_crowd);
       };
-      double overlap = overlap_of(most_shared_area(extent, object.extent));
+      double overlap = overlap_of(max_shared_area(extent, object.extent));
       if (overlap >= threshold && overlap > 0) {
         if (detection_.runs.empty()) detection_.decode(detection_decoder_, detection);
         overlap = overlap_of(geometry::shared_area(detection_.runs, object.runs));

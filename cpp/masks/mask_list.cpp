@@ -93,7 +93,7 @@ MaskList masks_from_rles(std::span<const RawRle> rles, std::string_view name) {
 }
 
 MaskList masks_from_polygons(const Polygons& polygons, MaskSize size) {
-  const auto draw = [&, tool = PolygonRasteriser()](size_t index, Buffer<uint32_t>& runs) mutable {
+  const auto draw = [&, tool = PolygonRasterizer()](size_t index, Buffer<uint32_t>& runs) mutable {
     const size_t first = polygons.first_part[index], parts = polygons.first_part[index + 1] - first;
     const auto offsets = std::span(polygons.first_coordinate).subspan(first, parts + 1);
     tool.append_runs(polygons.coordinates.data(), offsets, size, runs);
@@ -161,7 +161,7 @@ Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects
     for (const Mask& detection : std::span(detections).subspan(begin, end - begin)) {
       for (size_t column = 0; column < objects.size(); ++column) {
         const Mask& object = objects[column];
-        const bool may_overlap = most_shared_area(detection.extent, object.extent) > 0;
+        const bool may_overlap = max_shared_area(detection.extent, object.extent) > 0;
         const uint32_t shared = may_overlap ? shared_area(detection.runs, object.runs) : 0;
         *out++ = mask_overlap(shared, detection.extent.area, object.extent.area, is_crowd[column]);
       }

@@ -62,7 +62,7 @@ void check_not_points_or_pixels(const double* coordinates, std::span<const size_
 
 }  // namespace
 
-void PolygonRasteriser::append_runs(const double* coordinates, std::span<const size_t> offsets,
+void PolygonRasterizer::append_runs(const double* coordinates, std::span<const size_t> offsets,
                                     MaskSize size, Buffer<uint32_t>& runs) {
   if (offsets.size() < 2)
     throw_input_error("segmentation is empty: a polygon needs at least one part");
@@ -73,7 +73,7 @@ void PolygonRasteriser::append_runs(const double* coordinates, std::span<const s
   });
 }
 
-void PolygonRasteriser::append_part(std::span<const double> part, MaskSize size,
+void PolygonRasterizer::append_part(std::span<const double> part, MaskSize size,
                                     Buffer<uint32_t>& runs) {
   const size_t first = runs.size();
   round_vertices(part, size);
@@ -93,7 +93,7 @@ void PolygonRasteriser::append_part(std::span<const double> part, MaskSize size,
   changes_to_runs(runs, first, size);
 }
 
-void PolygonRasteriser::round_vertices(std::span<const double> part, MaskSize size) {
+void PolygonRasterizer::round_vertices(std::span<const double> part, MaskSize size) {
   const auto to_fine = [](double value) {
     if (!(std::abs(value) <= kFarthestCoordinate)) {
       throw_input_error("polygon coordinates must lie within ", kFarthestCoordinate,
@@ -110,7 +110,7 @@ void PolygonRasteriser::round_vertices(std::span<const double> part, MaskSize si
 
 // Returns how often the edges cross a column. Also sets `slots_` to where each column's crossings
 // start, so that they are written sorted by column.
-size_t PolygonRasteriser::count_crossings() {
+size_t PolygonRasterizer::count_crossings() {
   size_t count = 0;
   uint32_t right = left_ = vertices_.front().column;
   for (size_t edge = 1; edge < vertices_.size(); ++edge) {
@@ -140,7 +140,7 @@ size_t PolygonRasteriser::count_crossings() {
   return count;
 }
 
-void PolygonRasteriser::trace_edge(const Vertex* ends, uint32_t height, uint32_t* crossings) {
+void PolygonRasterizer::trace_edge(const Vertex* ends, uint32_t height, uint32_t* crossings) {
   const uint32_t begin = std::min(ends[0].column, ends[1].column);
   const uint32_t end = std::max(ends[0].column, ends[1].column);
   if (begin == end) return;

@@ -6,7 +6,7 @@
 namespace boxscore::geometry {
 
 // It reuses its scratch memory, so each thread needs its own.
-class PolygonRasteriser {
+class PolygonRasterizer {
  public:
   static constexpr double kFarthestCoordinate = 1e12;
   // How often the edges of one polygon may cross a pixel column. This bounds time and memory.

@@ -70,14 +70,14 @@ void for_each_column_run(Runs mask, uint32_t height, const Visit& visit) {
 uint32_t shared_area(Runs a, Runs b);
 
 // Returns an upper bound on the pixels that two masks with these extents share.
-inline uint32_t most_shared_area(const MaskExtent& a, const MaskExtent& b) {
+inline uint32_t max_shared_area(const MaskExtent& a, const MaskExtent& b) {
   const uint32_t x1 = std::max(a.x1, b.x1), x2 = std::min(a.x2, b.x2);
   const uint32_t y1 = std::max(a.y1, b.y1), y2 = std::min(a.y2, b.y2);
   return x1 < x2 && y1 < y2 ? std::min({(x2 - x1) * (y2 - y1), a.area, b.area}) : 0;
 }
 
 // Returns the IoU or, for a crowd, the fraction of the detection inside it. The result grows with
-// `shared`, so most_shared_area gives an upper bound.
+// `shared`, so max_shared_area gives an upper bound.
 inline double mask_overlap(uint32_t shared, uint32_t detection_area, uint32_t object_area,
                            bool is_crowd) {
   if (shared == 0) return 0;

@@ -24,7 +24,7 @@ inline Buffer<uint32_t> merged(Runs a, Runs b, MaskSize size, Merge how) {
 inline void check_pair(Runs a, Runs b, MaskSize size) {
   const MaskExtent first = measure_runs(a, size), second = measure_runs(b, size);
   const uint32_t shared = shared_area(a, b);
-  require(shared == shared_area(b, a) && shared <= most_shared_area(first, second));
+  require(shared == shared_area(b, a) && shared <= max_shared_area(first, second));
   require(shared == measure_runs(merged(a, b, size, Merge::intersect), size).area);
   require(first.area - shared + second.area ==
           measure_runs(merged(a, b, size, Merge::unite), size).area);

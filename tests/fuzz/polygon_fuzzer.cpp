@@ -72,12 +72,12 @@ void check_polygon(const Buffer<double>& numbers, size_t part_size, MaskSize siz
 
   Buffer<uint32_t> runs;
   try {
-    PolygonRasteriser().append_runs(numbers.data(), offsets, size, runs);
+    PolygonRasterizer().append_runs(numbers.data(), offsets, size, runs);
   } catch (const InputError& error) {
     if (std::string_view(error.what()).starts_with("a polygon must be a list of parts")) {
       return require(offsets.size() > 3 && (part_size == 2 || lies_within(255)));
     }
-    return require(numbers.empty() || !lies_within(PolygonRasteriser::kFarthestCoordinate));
+    return require(numbers.empty() || !lies_within(PolygonRasterizer::kFarthestCoordinate));
   }
   require(std::find(runs.begin() + 1, runs.end(), 0) == runs.end());
   check_mask(runs, size);

@@ -111,7 +111,7 @@ def map_in_threads(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U
     threads = _core.num_threads()
     remaining = iter(items)
     group_size = 1
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, initializer=_core.allow_all_usable_cpus)
     pending: deque[Future[tuple[list[U], float]]] = deque()
     try:
         while group := list(islice(remaining, group_size)):

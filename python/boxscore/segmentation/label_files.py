@@ -93,7 +93,7 @@ def map_image_pairs(
     image_bytes = _decoded_bytes(max(paths, key=os.path.getsize))
     thread_bytes = 4 * image_bytes + scratch_bytes + THREAD_BYTES  # Two images and their copies.
     threads = min(_core.num_threads(), 3 + MEMORY_BUDGET // thread_bytes)
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, initializer=_core.allow_all_usable_cpus) as pool:
         for start in range(0, len(items), QUEUED_ITEMS):
             yield from pool.map(function, items[start : start + QUEUED_ITEMS])
 
