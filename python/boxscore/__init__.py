@@ -11,7 +11,7 @@ __version__ = _core.__version__
 # A module is imported when one of its names is first used, since importing them all takes longer
 # than scoring a thousand images. `__init__.pyi` gives the same names to type checkers.
 _NAMES_BY_MODULE = {
-    "cocoapi._alias": "install_as_pycocotools",
+    "compat._install": "install_as install_as_pycocotools",
     "boxes": (
         "batched_nms box_convert box_iou corners_to_rotated nms rotated_iou rotated_nms "
         "rotated_to_corners soft_nms"
@@ -48,7 +48,7 @@ _NAMES_BY_MODULE = {
     ),
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
-_SUBMODULES = ("cocoapi", "masks", "report")
+_SUBMODULES = ("cocoapi", "compat", "masks", "report")
 _importing = RLock()
 
 __all__ = ["__version__", *_MODULES]

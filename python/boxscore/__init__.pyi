@@ -1,4 +1,5 @@
 from boxscore import cocoapi as cocoapi
+from boxscore import compat as compat
 from boxscore import masks as masks
 from boxscore import report as report
 from boxscore._core import __version__ as __version__
@@ -21,7 +22,8 @@ from boxscore.calibration import CalibrationResult as CalibrationResult
 from boxscore.calibration import apply_temperature as apply_temperature
 from boxscore.calibration import ece as ece
 from boxscore.calibration import fit_temperature as fit_temperature
-from boxscore.cocoapi._alias import install_as_pycocotools as install_as_pycocotools
+from boxscore.compat._install import install_as as install_as
+from boxscore.compat._install import install_as_pycocotools as install_as_pycocotools
 from boxscore.curves import average_precision as average_precision
 from boxscore.curves import precision_recall_curve as precision_recall_curve
 from boxscore.detection.analysis.breakdown import ErrorBreakdown as ErrorBreakdown
