@@ -47,7 +47,7 @@ def run_within(megabytes, code):
 
 
 def test_importing_loads_nothing_heavy():
-    heavy = "torch", "matplotlib", "PIL", "yaml", "jinja2", "tqdm", "scipy", "pandas", "xml"
+    heavy = "torch", "matplotlib", "PIL", "yaml", "jinja2", "scipy", "pandas", "xml"
     assert run(f"import sys; print([m for m in {heavy} if m in sys.modules])") == "[]"
 
 

@@ -31,7 +31,6 @@ PYBIND11_MODULE(_core, core) {
   const auto& input_error =
       py::register_exception<InputError>(core, "InputError", PyExc_ValueError);
   input_error.attr("__module__") = "boxscore";
-  input_error.attr("__doc__") = "Input that cannot be scored. The message names where and why.";
 
   set_interrupt_handler(raise_pending_signal);
   core.def("num_threads", num_threads);

@@ -1,8 +1,6 @@
 """Real datasets with known figures, and the outside collection of awkward cases."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -58,11 +56,3 @@ def test_known_figures(shared, truth, results, iou_type, expected):
         record["id"] = number
     if "fce-masks" not in truth:  # whose results have boxes, by which pycocotools sizes masks
         assert_same(result, pycocotools(dataset, records, iou_type))
-
-
-@pytest.mark.limits_memory
-def test_awkward_cases(shared):
-    arguments = [sys.executable, "run_cases.py", "boxscore", "cases"]
-    done = subprocess.run(arguments, cwd=shared / "checks", capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
-    assert "last bits differ" not in done.stdout

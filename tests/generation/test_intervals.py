@@ -114,11 +114,12 @@ def test_a_reference_of_features_is_resampled_too():
 
 
 @pytest.mark.parametrize("progress", [False, True])
-def test_every_long_step_can_show_progress(monkeypatch, progress):
-    units = set()
-    monkeypatch.setattr("tqdm.tqdm", lambda items, unit, **_: units.add(unit) or items)
+def test_every_long_step_can_show_progress(monkeypatch, capsys, progress):
+    monkeypatch.setattr("boxscore._utils.progress.QUIET_SECONDS", 0)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     a, b = features(60, 4), features(50, 4, seed=1)
     fid(a, b, progress=progress).intervals(progress=progress)
     kid(a, b, progress=progress)
     kid(a, b, subsets=2, subset_size=5, progress=progress)
+    units = {line.split()[0] for line in capsys.readouterr().err.splitlines() if line.strip()}
     assert units == ({"chunk", "resample", "block", "subset"} if progress else set())

@@ -11,6 +11,13 @@ from boxscore._core import InputError
 
 __all__ = ["InputError", "InputWarning", "MissingExtraError"]
 
+# The core defines this class, so that it can raise it.
+InputError.__doc__ = """The input cannot be scored. The message names the file, record and cause.
+
+>>> issubclass(InputError, ValueError)
+True
+"""
+
 
 class InputWarning(UserWarning):
     """The input was scored, but it may not mean what its author intended.

@@ -4,9 +4,8 @@ import os
 import stat
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
@@ -99,7 +98,9 @@ def list_names(folder: PathLike, suffixes: Collection[str], *, nested: bool = Fa
     return list(walk(folder, "", frozenset()))
 
 
-def map_in_threads(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+def map_in_threads(
+    function: Callable[[T], U], items: Iterable[T], max_threads: int | None = None
+) -> Generator[U, None, None]:
     """Yield `function(item)` in order, working only a little ahead of the consumer."""
     from concurrent.futures import Future, ThreadPoolExecutor  # slow to import
 
@@ -108,7 +109,7 @@ def map_in_threads(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U
         results = [function(item) for item in group]
         return results, time.perf_counter() - start
 
-    threads = _core.num_threads()
+    threads = min(_core.num_threads(), max_threads or _core.num_threads())
     remaining = iter(items)
     group_size = 1
     pool = ThreadPoolExecutor(threads, initializer=_core.allow_all_usable_cpus)
@@ -164,12 +165,3 @@ def write_whole(path: PathLike) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
-
-
-def with_progress(items: Iterable[T], total: int, unit: str, *, show: bool) -> Iterable[T]:
-    """Wrap `items` in a progress bar, which appears on a terminal after a second. It needs tqdm."""
-    if not (show and find_spec("tqdm")):
-        return items
-    from tqdm import tqdm
-
-    return tqdm(items, total=total, unit=unit, delay=1, leave=False, disable=None)

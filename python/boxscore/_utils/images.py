@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 IMAGE_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
-"""The formats that FID reads."""
+"""The common formats, all of which Pillow reads."""
 
 PHOTO_SUFFIXES = frozenset(
     (*IMAGE_SUFFIXES, ".avif", ".dng", ".heic", ".heif", ".jfif", ".jp2", ".mpo")

@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boxscore._utils.arrays import Array, Floats
-from boxscore._utils.files import with_progress
+from boxscore._utils.progress import with_progress
 from boxscore.calibration.bins import BinSums
 
 SIMULATIONS = 1000

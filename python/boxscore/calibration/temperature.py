@@ -8,7 +8,7 @@ import numpy as np
 from boxscore._core import calibration as core
 from boxscore._utils.arrays import Array, ArrayLike, Floats
 from boxscore._utils.errors import InputError, warn
-from boxscore._utils.files import with_progress
+from boxscore._utils.progress import with_progress
 from boxscore.calibration import checks
 from boxscore.calibration.probabilities import sigmoid, to_logits
 

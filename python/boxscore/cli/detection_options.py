@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from boxscore._utils.errors import InputError
-from boxscore.cli.format_options import add_format_options, read_side, refuse_unused
+from boxscore.cli.format_options import add_format_options, check_options_used, read_input
 from boxscore.detection.data.columns import Id
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.images import IMAGE_PAIRINGS
@@ -65,14 +65,14 @@ def score(
 ) -> list[DetectionResult]:
     """Evaluate each set of detections against the ground truth, which is read only once."""
     geometry = GEOMETRIES[arguments.iou_type]
-    truth, truth_options = read_side(arguments, "truth", truth_path, geometry.object_fields)
+    truth, truth_options = read_input(arguments, "truth", truth_path, geometry.object_fields)
     usable_options = set(truth_options)
     detection_sets = []
     for path in detection_paths:
-        detections, options = read_side(arguments, "detections", path, geometry.detection_fields)
+        detections, options = read_input(arguments, "detections", path, geometry.detection_fields)
         detection_sets.append(detections)
         usable_options.update(options)
-    refuse_unused(arguments, usable_options)
+    check_options_used(arguments, usable_options)
     return [_evaluate(arguments, truth, detections) for detections in detection_sets]
 
 

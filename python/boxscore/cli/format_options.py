@@ -58,7 +58,7 @@ def add_format_options(parser: argparse.ArgumentParser) -> None:
             add(_flag(f"{role}_{name}"), **{**settings, "help": argparse.SUPPRESS})
 
 
-def read_side(
+def read_input(
     arguments: argparse.Namespace, role: str, path: str, shapes: Collection[str]
 ) -> tuple[Dataset, set[str]]:
     """Read one input with the options that apply to it.
@@ -95,7 +95,7 @@ def files_in_options(arguments: argparse.Namespace) -> list[str | None]:
     return [getattr(arguments, prefix + name) for prefix in prefixes for name in ("names", "split")]
 
 
-def refuse_unused(arguments: argparse.Namespace, usable: Collection[str]) -> None:
+def check_options_used(arguments: argparse.Namespace, usable: Collection[str]) -> None:
     """Raise InputError for an option without a prefix that no input can use."""
     if unused := _given(arguments, "").keys() - {"format", "image_folder", *usable}:
         name = min(unused)

@@ -16,7 +16,7 @@ import numpy as np
 
 from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError
-from boxscore._utils.files import with_progress
+from boxscore._utils.progress import with_progress
 from boxscore.generation import checks
 from boxscore.generation.distance import frechet_distance
 from boxscore.generation.resampling import (

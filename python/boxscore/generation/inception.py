@@ -12,7 +12,8 @@ import numpy as np
 
 from boxscore._utils.arrays import Array, ArrayLike, as_array
 from boxscore._utils.errors import InputError, as_count, check_choice, import_extra
-from boxscore._utils.files import PathLike, with_progress
+from boxscore._utils.files import PathLike
+from boxscore._utils.progress import with_progress
 from boxscore.generation import checks
 from boxscore.generation.checks import ExtractorRecord, Tensor
 from boxscore.generation.extractors import Extractor, batched
@@ -86,13 +87,29 @@ class Inception(Extractor):
         return self.extract(images, streaming=False, progress=True)
 
     def extract(self, images: ArrayLike, *, streaming: bool, progress: bool) -> Array:
-        """Compute the features of a batch. If `streaming`, clip values outside `value_range`."""
+        """Compute the features of a batch of images.
+
+        Args:
+            images: The batch, of shape (N, 3, H, W).
+            streaming: Whether values outside `value_range` are clipped, and not an error.
+            progress: Whether long work shows its progress on a terminal.
+
+        Returns:
+            The features, of shape (N, 2048).
+        """
         pixels = _as_uint8(images, self._value_range, streaming=streaming)
         batches = self.stream(with_progress(pixels, len(pixels), "image", show=progress))
         return np.concatenate([np.empty((0, DIMENSIONS), np.float32), *batches])
 
     def stream(self, images: Iterable[Array | Tensor]) -> Iterator[Array]:
-        """Yield batches of the features of uint8 images shaped (3, H, W), whose sizes may vary."""
+        """Yield batches of the features of uint8 images shaped (3, H, W), whose sizes may vary.
+
+        Args:
+            images: The images, as arrays or tensors.
+
+        Returns:
+            An iterator over arrays of shape (batch, features).
+        """
         torch = _torch()
         network, device = self._network, self._device
         resize = RESIZERS[self._resize]

@@ -10,7 +10,7 @@ import numpy as np
 
 from boxscore._core.generation import cubic_kernel
 from boxscore._utils.arrays import Array, Floats
-from boxscore._utils.files import with_progress
+from boxscore._utils.progress import with_progress
 
 BLOCK = 1000
 """The kernel matrix exists in squares of at most this side, which a default subset just fills."""

@@ -9,8 +9,9 @@ import numpy as np
 
 from boxscore._utils.arrays import Array, ArrayLike
 from boxscore._utils.errors import InputError
-from boxscore._utils.files import PathLike, with_progress
+from boxscore._utils.files import PathLike
 from boxscore._utils.npz import open_npz
+from boxscore._utils.progress import with_progress
 from boxscore.generation import checks
 from boxscore.generation.checks import ExtractorRecord, Tensor
 from boxscore.generation.extractors import CallableExtractor, Extractor, ExtractorLike

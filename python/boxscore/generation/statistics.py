@@ -9,7 +9,8 @@ import numpy as np
 
 from boxscore._utils.arrays import Array, ArrayLike, Floats, as_floats
 from boxscore._utils.errors import InputError, as_count
-from boxscore._utils.files import PathLike, with_progress, write_whole
+from boxscore._utils.files import PathLike, write_whole
+from boxscore._utils.progress import with_progress
 from boxscore.generation import checks
 from boxscore.generation.checks import ExtractorRecord
 

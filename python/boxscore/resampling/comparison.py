@@ -98,7 +98,11 @@ class Comparison(Result):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """Return plain values, ready for `json.dump`. An undefined figure is None."""
+        """Convert the result for `json.dump`.
+
+        Returns:
+            Plain values, with None for a figure that is undefined.
+        """
         return document(
             statement=self.statement,
             metrics={name: difference.to_dict() for name, difference in self.metrics.items()},

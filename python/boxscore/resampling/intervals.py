@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from boxscore._utils.arrays import Floats
+from boxscore._core import __version__
 from boxscore._utils.errors import InputError, as_count
 from boxscore._utils.results import Result, document
 from boxscore._utils.tables import Rows, Table
@@ -34,14 +32,6 @@ class Resampling(NamedTuple):
             raise InputError(f"level must lie between 0 and 1, as 0.95 does, got {level!r}")
         resamples = as_count(resamples, "resamples", least=2)
         return cls(resamples, as_count(seed, "seed", least=0), float(level))
-
-    def percentile_interval(self, estimate: float, samples: Floats) -> Interval:
-        """The central share of `samples`, leaving out those where the figure was undefined."""
-        defined = samples[~np.isnan(samples)]
-        if defined.size == 0:
-            return Interval(estimate, np.nan, np.nan)
-        low, high = np.quantile(defined, [(1 - self.level) / 2, (1 + self.level) / 2])
-        return Interval(estimate, float(low), float(high))
 
 
 class Intervals(Result, Mapping[str, Interval]):
@@ -75,7 +65,12 @@ class Intervals(Result, Mapping[str, Interval]):
         self.metrics = dict(intervals)
         self.reasons = dict(reasons or {})
         self.per_class = Rows()
-        self.protocol = {"method": method, **resampling._asdict()}
+        self.protocol = {
+            "metric": "intervals",
+            "method": method,
+            **resampling._asdict(),
+            "version": __version__,
+        }
 
     def __getitem__(self, name: str) -> Interval:
         return self.metrics[name]
@@ -110,7 +105,11 @@ class Intervals(Result, Mapping[str, Interval]):
         return rows
 
     def to_dict(self) -> dict[str, Any]:
-        """Return plain values, ready for `json.dump`. An undefined figure is None."""
+        """Convert the result for `json.dump`.
+
+        Returns:
+            Plain values, with None for a figure that is undefined.
+        """
         return document(
             metrics={name: interval._asdict() for name, interval in self.items()},
             reasons=self.reasons,

@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from boxscore import _core
 from boxscore._utils.arrays import Array
 from boxscore._utils.errors import InputError
+from boxscore._utils.files import map_in_threads
 from boxscore._utils.images import open_image
 from boxscore.segmentation import png
 
@@ -23,8 +22,6 @@ MEMORY_BUDGET = 24 << 20
 THREAD_BYTES = 1 << 19
 """The stack and heap of a thread, apart from its images."""
 
-QUEUED_ITEMS = 512
-"""The most items that wait for a thread, so that memory does not grow with the folder."""
 
 _TIFF_BITS_PER_SAMPLE = 258
 
@@ -92,10 +89,7 @@ def map_image_pairs(
         return
     image_bytes = _decoded_bytes(max(paths, key=os.path.getsize))
     thread_bytes = 4 * image_bytes + scratch_bytes + THREAD_BYTES  # Two images and their copies.
-    threads = min(_core.num_threads(), 3 + MEMORY_BUDGET // thread_bytes)
-    with ThreadPoolExecutor(threads, initializer=_core.allow_all_usable_cpus) as pool:
-        for start in range(0, len(items), QUEUED_ITEMS):
-            yield from pool.map(function, items[start : start + QUEUED_ITEMS])
+    yield from map_in_threads(function, items, max_threads=3 + MEMORY_BUDGET // thread_bytes)
 
 
 def _decoded_bytes(path: str) -> int:

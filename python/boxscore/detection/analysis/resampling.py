@@ -4,17 +4,19 @@ A match never leaves its image, so this needs no matching: the detections and ob
 images that are left out only get a weight of zero.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from boxscore._core.matching import RESAMPLES
 from boxscore._utils.arrays import Array, Floats
-from boxscore._utils.files import with_progress
+from boxscore._utils.progress import with_progress
 from boxscore.curves import average_precisions
-from boxscore.detection.engine.accumulation import accumulate_resampled
+from boxscore.detection.engine.accumulation import Curves, accumulate_resampled
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.summary import SummaryMetric, mean_by_class, summary_metrics
+from boxscore.detection.protocols import Protocol
 from boxscore.resampling.groups import GroupLabels, ImageGroups, deal_images, labels_from_field
 from boxscore.resampling.intervals import Intervals, Resampling
 from boxscore.resampling.jackknife import Replicates, Resampled
@@ -61,12 +63,13 @@ def resample(
     counts = np.zeros_like(sums)
     class_aps = np.full((len(has_objects), groups.resamples), np.nan)
     blocks = _class_blocks(evaluation, np.flatnonzero(has_objects))
-    for classes in with_progress(blocks, len(blocks), "block", show=True):
-        values = _figures_by_class(evaluation, groups, classes)
-        class_aps[classes] = values[0]
+    batches = _score_batches(evaluation, groups, blocks)
+    total = len(blocks) * math.ceil(groups.resamples / RESAMPLES)
+    for classes, batch, values in with_progress(batches, total, "batch", show=True):
+        class_aps[classes, batch] = values[0]
         is_counted = is_averaged[:, classes, None] & ~np.isnan(values)
-        sums += values.sum(axis=1, where=is_counted)
-        counts += is_counted.sum(axis=1)
+        sums[:, batch] += values.sum(axis=1, where=is_counted)
+        counts[:, batch] += is_counted.sum(axis=1)
     means = sums / np.where(counts > 0, counts, np.nan)
 
     support = [
@@ -92,34 +95,45 @@ def _class_blocks(evaluation: Evaluation, classes: Array) -> list[Array]:
     return [classes[first : first + size] for first in range(0, len(classes), size)]
 
 
-def _figures_by_class(evaluation: Evaluation, groups: ImageGroups, classes: Array) -> Floats:
-    """Compute each summary metric for some classes, by metric, class and resample."""
-    protocol, summary = evaluation.protocol, summary_metrics(evaluation.protocol)
-    matches = evaluation.matches.of_classes(classes)
-    images = evaluation.inputs.detections.image[matches.ranked["detection"]]
-    detection_groups = groups.group.astype(np.uint32)[images]
-    object_counts = _object_counts(evaluation, groups, classes)
+def _score_batches(
+    evaluation: Evaluation, groups: ImageGroups, blocks: Sequence[Array]
+) -> Iterator[tuple[Array, slice, Floats]]:
+    """Yield a block of classes, a batch of resamples, and the metrics by class and resample."""
+    protocol = evaluation.protocol
+    for classes in blocks:
+        matches = evaluation.matches.of_classes(classes)
+        images = evaluation.inputs.detections.image[matches.ranked["detection"]]
+        detection_groups = groups.group.astype(np.uint32)[images]
+        object_counts = _object_counts(evaluation, groups, classes)
+        for first in range(0, groups.resamples, RESAMPLES):
+            end = min(first + RESAMPLES, groups.resamples)
+            # The core always takes RESAMPLES at once, so a short last batch repeats its last one.
+            padded = np.minimum(first + np.arange(RESAMPLES), end - 1)
+            curves = accumulate_resampled(
+                matches,
+                protocol.interpolation,
+                protocol.detection_limits,
+                detection_groups,
+                groups.is_kept[:, padded].astype(np.uint32),
+                object_counts[..., padded],
+            )
+            yield (
+                classes,
+                slice(first, end),
+                _metrics_by_class(curves, protocol)[..., : end - first],
+            )
 
-    values = np.empty((len(summary), len(classes), groups.resamples))
-    for first in range(0, groups.resamples, RESAMPLES):
-        # The core always takes RESAMPLES at once, so a short last batch repeats its last one.
-        batch = np.minimum(first + np.arange(RESAMPLES), groups.resamples - 1)
-        weights = groups.is_kept[:, batch].astype(np.uint32)
-        curves = accumulate_resampled(
-            matches,
-            protocol.interpolation,
-            protocol.detection_limits,
-            detection_groups,
-            weights,
-            object_counts[..., batch],
-        )
-        average_precision = average_precisions(curves.envelopes, protocol.interpolation)[
-            curves.index
-        ]
-        for by_class, metric in zip(values, summary, strict=True):
-            table = curves.recall[metric.limit] if metric.is_recall else average_precision
-            chosen = table[:, metric.area_range, metric.threshold_indices(protocol)]
-            by_class[:, batch] = chosen.mean(axis=1) if chosen.size else np.nan
+
+def _metrics_by_class(curves: Curves, protocol: Protocol) -> Floats:
+    """Average resampled curves over thresholds, giving values by metric, class and resample."""
+    average_precision = average_precisions(curves.envelopes, protocol.interpolation)[curves.index]
+    summary = summary_metrics(protocol)
+    values = np.full((len(summary), len(average_precision), RESAMPLES), np.nan)
+    for index, metric in enumerate(summary):
+        table = curves.recall[metric.limit] if metric.is_recall else average_precision
+        thresholds = metric.threshold_indices(protocol)
+        if thresholds.size:
+            values[index] = table[:, metric.area_range, thresholds].mean(axis=1)
     return values
 
 

@@ -14,6 +14,18 @@ class Dataset:
 
     The readers, such as `read_coco`, return one. Its length is the number of annotations.
 
+    Attributes:
+        annotations: The objects or detections, as columns.
+        images: The images that the source lists, if it lists them.
+        categories: The categories that the source lists: each with an `id`, and maybe a `name`.
+        format: The format that was read. In all but "coco", an image's id is the stem of its file.
+        normalized: Whether coordinates are fractions of the image's size. None is presumably not.
+        omits_backgrounds: Whether images without objects may be absent from `images`, having no
+            label file.
+        sigmas: The OKS constant of each keypoint, if the source gives them.
+        image_source: The image records with all their fields. A file's stay JSON text until they
+            are needed.
+
     >>> from boxscore import read_coco
     >>> len(read_coco([{"image_id": 1, "category_id": 0, "bbox": [0, 0, 4, 2]}]))
     1
@@ -21,19 +33,12 @@ class Dataset:
 
     annotations: Columns
     images: Columns | None = None
-    """The images that the source lists, if it lists them."""
     categories: Sequence[Mapping[str, Any]] | None = None
-    """The categories that the source lists: each with an `id`, and maybe a `name`."""
     format: str = "coco"
-    """The format that was read. In all but "coco", an image's id is the stem of its file."""
     normalized: bool | None = None
-    """Whether coordinates are fractions of the image's size. None means presumably not."""
     omits_backgrounds: bool = False
-    """Whether images without objects may be absent from `images`, having no label file."""
     sigmas: Sequence[float] | None = None
-    """The OKS constant of each keypoint, if the source gives them (`kpt_oks_sigmas` in YOLO)."""
     image_source: bytes | Sequence[Mapping[str, Any]] | None = None
-    """The image records with all their fields. A file's stay JSON text until they are needed."""
 
     @property
     def source(self) -> str:
@@ -41,7 +46,10 @@ class Dataset:
         return self.annotations.origin.source
 
     def class_names(self) -> dict[Id, str]:
-        """Return the name of each category that has one, by id.
+        """Look up the names of the categories.
+
+        Returns:
+            The name of each category that has one, by id.
 
         >>> from boxscore import read_coco
         >>> read_coco([], names=["cat", "dog"]).class_names()
@@ -51,7 +59,10 @@ class Dataset:
         return {each["id"]: str(each["name"]) for each in listed if each.get("name") is not None}
 
     def image_records(self) -> Sequence[Mapping[str, Any]]:
-        """Return the source's record of each of `images`, with all its fields, if it has such.
+        """Look up the image records as the source gave them, with all their fields.
+
+        Returns:
+            A record for each of `images`, or none if the format has no such records.
 
         >>> from boxscore import read_coco
         >>> read_coco(b'{"images": [{"id": 1, "video": 7}], "annotations": []}').image_records()
@@ -62,7 +73,14 @@ class Dataset:
         return self.image_source or []
 
     def with_columns(self, **columns: Column) -> "Dataset":
-        """Return a copy in which these columns of the annotations are added or replaced."""
+        """Add or replace columns of the annotations.
+
+        Args:
+            columns: The new columns, by the name of their field.
+
+        Returns:
+            A new dataset. This one is unchanged.
+        """
         annotations = replace(self.annotations, columns={**self.annotations.columns, **columns})
         return replace(self, annotations=annotations)
 

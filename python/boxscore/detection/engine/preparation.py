@@ -99,7 +99,8 @@ def _report_non_finite(data: PairedData, non_finite: Sequence[NonFinite], *, str
         warn(
             f"{detections.dataset.source}: a detection in image {image!r} has a NaN or infinite "
             f"{fields} ({rows.size} in all). Such a shape is a false positive, a NaN score ranks "
-            "last, and an infinite score ranks by its sign"
+            "last, and an infinite score ranks by its sign. pycocotools differs, in that it "
+            "matches a NaN box at every threshold and leaves an infinite one out"
         )
 
 
@@ -110,12 +111,13 @@ def _report_negative_sizes(data: PairedData, repairs: Repairs) -> None:
         count = sum(rows.size for _, rows in negative_sides)
         warn(
             f"{records.columns.origin.of(int(first_rows[0]))}: a box with a negative width or "
-            f"height is scored as an empty box, which matches nothing ({count} in all)"
+            f"height is scored as an empty box, which matches nothing ({count} in all). "
+            "pycocotools can leave such a false positive out"
         )
     if (rows := repairs.negative_areas) is not None:
         warn(
             f"{data.objects.columns.origin.of(int(rows[0]))}: a negative area is replaced by that "
-            f"of the shape ({rows.size} in all)"
+            f"of the shape ({rows.size} in all). pycocotools leaves such an object out"
         )
 
 

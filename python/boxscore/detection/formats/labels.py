@@ -122,8 +122,3 @@ def quadrilaterals(corners: Floats) -> dict[str, Column]:
 def boxes_around(points: Floats, starts: Array) -> Floats:
     """Return the upright box, as corners, around each run of (N, 2) points from one of `starts`."""
     return np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)])
-
-
-def are_fractions(values: Floats) -> Array:
-    """Return which coordinates can be normalized ones. A shape may reach past its image's edge."""
-    return (values >= -1) & (values < 2)

@@ -11,6 +11,7 @@ from boxscore._utils.files import PathLike
 from boxscore.boxes.formats import BOX_FORMATS, convert_boxes
 from boxscore.detection.data.columns import Column, Lists
 from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.units import are_fractions
 from boxscore.detection.formats.files import (
     check_one_split,
     is_number,
@@ -19,7 +20,7 @@ from boxscore.detection.formats.files import (
     require_files,
 )
 from boxscore.detection.formats.images import Size, describe_images, find_images
-from boxscore.detection.formats.labels import annotation_columns, are_fractions
+from boxscore.detection.formats.labels import annotation_columns
 from boxscore.detection.formats.lines import LabeledNumbers, Lines, read_lines
 from boxscore.detection.formats.names import (
     as_categories,

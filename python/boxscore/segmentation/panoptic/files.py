@@ -7,7 +7,8 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from boxscore._utils.errors import InputError
-from boxscore._utils.files import PathLike, with_progress
+from boxscore._utils.files import PathLike
+from boxscore._utils.progress import with_progress
 from boxscore.segmentation.inputs import MapPair, check_same_shape
 from boxscore.segmentation.label_files import map_image_pairs
 from boxscore.segmentation.panoptic import checks

@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from boxscore._utils.arrays import Array
 from boxscore._utils.errors import InputError, check_choice
-from boxscore._utils.files import PathLike, list_names, with_progress
+from boxscore._utils.files import PathLike, list_names
+from boxscore._utils.progress import with_progress
 from boxscore.segmentation.inputs import as_map_pair
 from boxscore.segmentation.label_files import LabelImage, map_image_pairs, read_label_image
 from boxscore.segmentation.scored_images import ScoredImages
