@@ -20,4 +20,7 @@ struct Steps {
 Buffer<double> sample_steps(const Steps& steps, std::span<const int64_t> chosen, size_t width,
                             std::span<const double> grid);
 
+// Returns the mean of each function's samples on `grid`, without storing the samples.
+Buffer<double> mean_steps(const Steps& steps, std::span<const double> grid);
+
 }  // namespace boxscore::detection

@@ -116,14 +116,11 @@ def ap_terms(envelopes: StepFunctions, chosen: Array, interpolation: Interpolati
 def average_precisions(envelopes: StepFunctions, interpolation: Interpolation) -> Floats:
     """Return the AP of every curve: the mean of its `ap_terms`, up to rounding.
 
-    This is for the many curves of resamples. It weights each step by the share of the recall
-    thresholds that fall on it, and so never stores the terms.
+    This is for the many curves of resamples, whose terms would take too long to store.
     """
     if interpolation.is_exact:
         return envelopes.areas()
-    grid = interpolation.grid
-    share_reached = np.searchsorted(grid, envelopes.recall, side="right") / len(grid)
-    return envelopes._replace(recall=share_reached).areas()
+    return core.mean_steps(*envelopes, interpolation.grid)
 
 
 class PrecisionRecallCurve(NamedTuple):

@@ -5,6 +5,11 @@ def sample_steps(
 ) -> Floats:
     """Evaluate step functions on a grid, as cpp/detection/steps.hpp describes."""
 
+def mean_steps(
+    starts: Array, recall: Floats, values: Floats, beyond: Floats, grid: Floats, /
+) -> Floats:
+    """Return the mean of each step function over a grid."""
+
 def envelope_corners(false_positives: Array, /) -> Array:
     """Return rows of true and false positives, from the false positives before each true one."""
 
