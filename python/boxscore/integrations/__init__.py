@@ -1,0 +1,1 @@
+"""Evaluators for other frameworks. Each module imports its framework, so none is imported here."""
