@@ -20,6 +20,10 @@ TITLE = "Training loop"
 DISTINCT_MASKED = 8
 """The dense masks of an image take 33 MB, so a loop over masks repeats this many images."""
 CATEGORIES = [{"id": k, "name": str(k)} for k in range(1, Workload.classes + 1)]
+COCO_GRIDS = {
+    "iou_thresholds": np.linspace(0.5, 0.95, 10).tolist(),
+    "rec_thresholds": np.linspace(0, 1, 101).tolist(),
+}
 
 ImageDict = dict[str, Any]
 
@@ -129,15 +133,18 @@ class Loop:
         updated = self.updates(boxscore.MeanAveragePrecision, self.source)
         return lambda: updated().compute()["map"]
 
-    def torchmetrics(self):
+    def torchmetrics(self, **options: Any):
         from torchmetrics.detection import MeanAveragePrecision
 
-        options = {
-            "iou_thresholds": np.linspace(0.5, 0.95, 10).tolist(),
-            "rec_thresholds": np.linspace(0, 1, 101).tolist(),
-            "backend": "faster_coco_eval",
-        }
-        updated = self.updates(partial(MeanAveragePrecision, **options), "torch")
+        make_metric = partial(MeanAveragePrecision, backend="faster_coco_eval", **options)
+        updated = self.updates(make_metric, "torch")
+        return lambda: updated().compute()["map"].item()
+
+    def as_torchmetrics(self):
+        """Prepare our `torchmetrics.Metric`, which has the default thresholds of torchmetrics."""
+        from boxscore.integrations.torchmetrics import MeanAveragePrecision
+
+        updated = self.updates(MeanAveragePrecision, "torch")
         return lambda: updated().compute()["map"].item()
 
     def ultrafast(self):
@@ -243,11 +250,20 @@ def cases(seed: int) -> Iterator[Case]:
 
     # torchmetrics takes only tensors, and about a millisecond an image, so it gets a fifth of them.
     for loop in Loop(seed, 1_000, 1, "torch"), Loop(seed, 1_000, 16, "torch"):
-        contenders = {OURS: loop.ours, "torchmetrics": loop.torchmetrics}
+        contenders = {OURS: loop.ours, "torchmetrics": partial(loop.torchmetrics, **COCO_GRIDS)}
         yield Case(f"{loop}, against torchmetrics", contenders, floor=30)
 
+    for image_count, batch_size in (1_000, 2), (1_000, 16), (5_000, 16):
+        loop = Loop(seed, image_count, batch_size, "torch")
+        contenders = {OURS: loop.as_torchmetrics, "torchmetrics": loop.torchmetrics}
+        yield Case(f"{loop}, as a torchmetrics.Metric", contenders, floor=30)
+
     for loop in Loop(seed, 16, 1, "torch", "segm"), Loop(seed, 16, 16, "numpy", "segm"):
-        contenders = {OURS: loop.ours, "torchmetrics": loop.torchmetrics, "hotcoco": loop.hotcoco}
+        contenders = {
+            OURS: loop.ours,
+            "torchmetrics": partial(loop.torchmetrics, **COCO_GRIDS),
+            "hotcoco": loop.hotcoco,
+        }
         yield Case(str(loop), contenders, floor=3)
 
     # Time and memory at ten times the size. Both rows hold the same 5,000 images as input.

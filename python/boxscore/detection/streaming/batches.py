@@ -78,7 +78,8 @@ class BatchReader:
     def read_objects(self, image: ImageDict) -> Fields:
         """Copy one image's ground truth."""
         fields = self._read_labels_and_shapes(image, is_truth=True)
-        for key, convert in _OPTIONAL_COLUMNS.items():
+        optional = _OPTIONAL_POSE_COLUMNS if "keypoints" in fields else _OPTIONAL_COLUMNS
+        for key, convert in optional.items():
             value = image.get(key)
             if value is not None:
                 column = self._copy_column(value, key, convert)
@@ -159,12 +160,10 @@ def _as_finite_floats(value: object, name: str) -> Array:
     return array
 
 
-_OPTIONAL_COLUMNS = {
-    "area": _as_finite_floats,
-    "iscrowd": as_integers,
-    "num_keypoints": as_integers,
-}
+_OPTIONAL_COLUMNS = {"area": _as_finite_floats, "iscrowd": as_integers}
 """The keys that a target may have, and how each is converted."""
+
+_OPTIONAL_POSE_COLUMNS = {**_OPTIONAL_COLUMNS, "num_keypoints": as_integers}
 
 
 def _check_is_list(images: object, name: str) -> None:
@@ -243,7 +242,7 @@ def _read_masks(value: object, count: int, is_truth: bool) -> EncodedMasks:
 
     is_valid = np.ones(count, bool)
     if masks.dtype.kind == "f" and not is_truth:
-        is_valid = np.isfinite(masks).all(axis=(1, 2))
+        is_valid &= np.isfinite(masks).all(axis=(1, 2))
     if not is_valid.all():
         masks = np.where(is_valid[:, None, None], masks, 0)
     rles = stack_as_masks(as_flags(masks, "masks")).to_rles(as_bytes=True)

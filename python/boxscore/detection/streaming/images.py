@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from itertools import zip_longest
 
 from boxscore._utils.errors import InputError, warn
-from boxscore._utils.repeats import Ends, Fingerprint, Share, digest
+from boxscore._utils.repeats import Ends, Fingerprint, Repeats, Share, digest, find_repeats
 from boxscore.detection.data.columns import Id
 from boxscore.detection.streaming.batches import ImageRecords
 from boxscore.detection.streaming.datasets import JoinedFields, join_fields
@@ -50,9 +50,20 @@ class SeenImages:
         """Describe the images so that repeats on other ranks can be found, unless ids show them."""
         if self._has_ids or not self.by_id:
             return None
-        images = self.to_list()
-        ends = Ends(len(images), _fingerprint(images[:1]), _fingerprint(images[-1:]))
-        return Share(ends, _fingerprint(images))
+        return _share(self.to_list())
+
+
+def without_repeats(
+    ranks: Sequence[list[ImageRecords]],
+) -> tuple[list[list[ImageRecords]], Repeats | None]:
+    """Return each rank's images without those that repeat another's, and which those were."""
+    repeats = find_repeats({rank: _share(images) for rank, images in enumerate(ranks)})
+    kept = list(ranks)
+    for rank in repeats.identical_ranks:
+        kept[rank] = []
+    for rank in repeats.padded_ranks:
+        kept[rank] = kept[rank][:-1]
+    return kept, repeats if repeats.samples else None
 
 
 def in_dataset_order(ranks: Sequence[list[ImageRecords]]) -> list[ImageRecords]:
@@ -66,6 +77,11 @@ def in_dataset_order(ranks: Sequence[list[ImageRecords]]) -> list[ImageRecords]:
     if counts and is_descending and counts[0] - counts[-1] <= 1:
         return [image for turn in zip_longest(*ranks) for image in turn if image is not None]
     return [image for images in ranks for image in images]
+
+
+def _share(images: Sequence[ImageRecords]) -> Share:
+    ends = Ends(len(images), _fingerprint(images[:1]), _fingerprint(images[-1:]))
+    return Share(ends, _fingerprint(images))
 
 
 def _fingerprint(images: Sequence[ImageRecords]) -> Fingerprint:
