@@ -420,15 +420,21 @@ def test_all_figures_load_as_weights():
     assert_alike(saved_and_loaded(figures, weights_only=True), figures)
 
 
-def test_the_batch_is_copied_and_a_bad_one_changes_nothing():
+def test_boxes_are_copied_and_a_bad_batch_changes_nothing():
     preds, target = batch()
     metric = fed(MeanAveragePrecision("xywh"), (preds, target))
     for image in preds + target:
-        for tensor in image.values():
-            tensor.zero_()
+        image["boxes"].zero_()
     with pytest.raises(boxscore.InputError, match=r"target\[1\]: the key 'labels' is missing"):
         metric(preds[:2], [target[0], {}])
     assert_alike(metric.compute(), Reference("xywh")(*batch()))
+
+
+def test_a_true_box_that_is_not_finite_is_traced_to_its_image():
+    preds, target = batch()
+    target[2]["boxes"][0, 1] = torch.nan
+    with pytest.raises(boxscore.InputError, match=r"target of image 2: boxes\[0\]"):
+        MeanAveragePrecision()(preds, target)
 
 
 def test_a_diverged_model_is_scored_with_one_warning():

@@ -6,6 +6,7 @@ import io
 import json
 import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,16 @@ from boxscore._utils.repeats import Repeats
 from boxscore.cocoapi.coco import COCO
 from boxscore.detection.data.columns import Lists
 from boxscore.detection.streaming.batches import (
-    BatchReader,
     EncodedMasks,
     Fields,
     ImageDict,
     ImageRecords,
+    as_xywh,
+    check_batch,
+    check_same_size,
+    read_masks,
+    required,
+    with_shape,
 )
 from boxscore.detection.streaming.datasets import JoinedFields, as_datasets
 from boxscore.detection.streaming.images import in_dataset_order, without_repeats
@@ -54,6 +60,7 @@ _STATES = (*_DETECTION_STATES.values(), *_OBJECT_STATES.values())
 two. Each is a list with an entry for each image: a tensor, or a (size, counts) pair for each mask.
 """
 
+_ZERO_BY_DEFAULT = ("iscrowd", "area")
 _HALF_PRECISION = (torch.float16, torch.bfloat16)
 
 
@@ -124,14 +131,16 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
             self.add_state(name, [])
 
     def update(self, preds: Sequence[ImageDict], target: Sequence[ImageDict]) -> None:
-        """Add a copy of a batch: two lists with a dict of tensors for each image.
+        """Add a batch: two lists with a dict of tensors for each image.
+
+        As in torchmetrics, boxes and masks are copied, but the other tensors are kept as they are.
 
         Args:
             preds: Each holds `boxes` (N, 4) or `masks` (N, H, W), `scores` (N,) and `labels` (N,).
             target: Each holds the same without `scores`, and may hold `iscrowd` and `area` (N,).
 
         Raises:
-            InputError: If a key is missing, a shape is wrong or a true box is not finite.
+            InputError: If a key is missing or a shape is wrong. The metric is then unchanged.
 
         >>> metric = MeanAveragePrecision()
         >>> nothing = dict.fromkeys(["boxes", "scores", "labels"], torch.tensor([]))
@@ -139,18 +148,25 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
         >>> len(metric.detection_labels)
         1
         """
-        images = _TensorReader(self.box_format, self.iou_type).read(preds, target)
+        check_batch(preds, target)
+        detections = self._read(preds, "preds")
+        objects = self._read(target, "target")
+        if "segm" in self.iou_type:
+            pairs = zip(detections["segmentation"], objects["segmentation"], strict=True)
+            for index, pair in enumerate(pairs):
+                check_same_size(*pair, index)
+
         limit = self.max_detection_thresholds[-1]
-        for image in images:
-            if self.warn_on_many_detections and image.detections["score"].shape[0] > limit:
-                rank_zero_warn(
-                    f"Encountered more than {limit} detections in a single image. Only the best "
-                    f"{limit} of each class are scored. Raise max_detection_thresholds to score "
-                    "more, or set warn_on_many_detections to False to silence this",
-                    UserWarning,
-                )
-            self._append(_DETECTION_STATES, image.detections)
-            self._append(_OBJECT_STATES, image.objects)
+        is_over_limit = any(scores.numel() > limit for scores in detections["score"])
+        if is_over_limit and self.warn_on_many_detections:
+            rank_zero_warn(
+                f"Encountered more than {limit} detections in a single image. Only the best "
+                f"{limit} of each class are scored. Raise max_detection_thresholds to score more, "
+                "or set warn_on_many_detections to False to silence this",
+                UserWarning,
+            )
+        self._extend(_DETECTION_STATES, detections)
+        self._extend(_OBJECT_STATES, objects)
 
     def compute(self) -> Figures:
         """Score all batches so far, on all ranks unless `sync_on_compute` is false.
@@ -159,7 +175,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
             The keys of torchmetrics, with tensors on the CPU. An undefined figure is -1.
 
         Raises:
-            InputError: If a label is not a whole number, or an area is not finite.
+            InputError: If a label is not a whole number, or a true box or area is not finite.
 
         >>> metric = MeanAveragePrecision()
         >>> image = {"boxes": torch.tensor([[0, 0, 9, 9]]), "labels": torch.tensor([1])}
@@ -304,12 +320,33 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
 
     # Between the states and the streaming metric's records. `states` is one of the two tables.
 
-    def _append(self, states: Mapping[str, str], fields: Fields) -> None:
-        """Add the detections or the objects of one image, given as tensors."""
-        for field, value in fields.items():
+    def _read(self, images: Sequence[ImageDict], source: str) -> dict[str, list[Any]]:
+        """Check the shapes in "preds" or "target", and return each field's entry for each image.
+
+        Values are checked only when `compute` has joined them, which costs far less.
+        """
+        labels = _read_tensors(images, source, "labels")
+        counts = [tensor.numel() for tensor in labels]
+        shapes = [(count,) for count in counts]
+        entries: dict[str, list[Any]] = {"category_id": labels}
+        if source == "preds":
+            entries["score"] = _read_tensors(images, source, "scores", shapes)
+        else:
+            entries["iscrowd"] = _read_tensors(images, source, "iscrowd", shapes)
+            entries["area"] = _read_tensors(images, source, "area", shapes)
+        if "bbox" in self.iou_type:
+            boxes = _read_tensors(images, source, "boxes", [(count, 4) for count in counts])
+            entries["bbox"] = _as_xywh_tensors(boxes, counts, self.box_format)
+        if "segm" in self.iou_type:
+            entries["segmentation"] = _read_all_masks(images, source, counts)
+        return entries
+
+    def _extend(self, states: Mapping[str, str], entries: Mapping[str, list[Any]]) -> None:
+        """Add the detections or the objects of some images, in the form that `_read` returns."""
+        for field, values in entries.items():
             if field == "segmentation":
-                value = tuple((value.size, counts) for counts in value.counts)
-            getattr(self, states[field]).append(value)
+                values = [tuple((each.size, counts) for counts in each.counts) for each in values]
+            getattr(self, states[field]).extend(values)
 
     def _joined(self, states: Mapping[str, str]) -> JoinedFields:
         """Concatenate the detections or the objects of all images."""
@@ -351,8 +388,8 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
         for name in _STATES:
             setattr(self, name, [])
         for image in in_dataset_order(ranks):
-            self._append(_DETECTION_STATES, _with_tensors(image.detections))
-            self._append(_OBJECT_STATES, _with_tensors(image.objects))
+            self._extend(_DETECTION_STATES, _as_entries(image.detections))
+            self._extend(_OBJECT_STATES, _as_entries(image.objects))
 
     def _copy_state_dict(self) -> dict[str, Any]:
         """Copy the lists but not their entries, which never change. Every `forward` does this."""
@@ -366,36 +403,55 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
         """Do nothing for `compute_on_cpu`, since the images are there already."""
 
 
-class _TensorReader(BatchReader):
-    """Copies each image into CPU tensors. Labels and areas are checked when they are joined."""
-
-    def read_objects(self, image: ImageDict) -> Fields:
-        fields = super().read_objects(image)
-        if "iscrowd" not in fields or "area" not in fields:
-            zeros = torch.zeros_like(fields["category_id"])
-            fields.setdefault("iscrowd", zeros)
-            fields.setdefault("area", zeros)
-        return fields
-
-    def _copy_column(self, value: Tensor, key: str, convert: object) -> Tensor:
-        _check_is_tensor(value, key)
-        return (value.detach() if value.requires_grad else value).to("cpu", copy=True)
-
-    def _read_boxes(self, value: Tensor, count: int, is_truth: bool) -> Tensor:
-        _check_is_tensor(value, "boxes")
-        boxes = torch.from_numpy(super()._read_boxes(value, count, is_truth))
-        # torchmetrics subtracts corners in their own precision, so the sides are rounded to that.
-        if value.dtype in _HALF_PRECISION and self._box_format == "xyxy":
-            return boxes.to(value.dtype)
-        return boxes
-
-    def _read_id(self, image: ImageDict) -> None:
-        """Pass over `image_id`, as torchmetrics does, so that tied scores rank as they do there."""
+def _read_tensors(
+    images: Sequence[ImageDict],
+    source: str,
+    key: str,
+    shapes: Sequence[tuple[int, ...]] | None = None,
+) -> list[Tensor]:
+    """Return each image's tensor on the CPU. It must have its shape or, by default, one axis."""
+    tensors = []
+    try:
+        for index, image in enumerate(images):
+            if shapes and key in _ZERO_BY_DEFAULT and image.get(key) is None:
+                tensors.append(torch.from_numpy(np.zeros(shapes[index], np.int64)))
+                continue
+            tensor = required(image, key)
+            if not isinstance(tensor, Tensor):
+                raise InputError(f"{key} must be a tensor, got {type(tensor).__name__}")
+            if tensor.requires_grad:
+                tensor = tensor.detach()
+            shape = shapes[index] if shapes else (tensor.numel(),)
+            tensors.append(with_shape(tensor.cpu(), key, shape))
+    except InputError as error:
+        raise InputError(f"{source}[{len(tensors)}]: {error}") from None
+    return tensors
 
 
-def _check_is_tensor(value: object, key: str) -> None:
-    if not isinstance(value, Tensor):
-        raise InputError(f"{key} must be a tensor, got {type(value).__name__}")
+def _as_xywh_tensors(
+    boxes: Sequence[Tensor], counts: Sequence[int], box_format: str
+) -> list[Tensor]:
+    """Convert the boxes of a batch all at once, and return those of each image."""
+    given = _concatenate(boxes, counts)
+    converted = as_xywh(as_floats(given, "boxes").reshape(-1, 4), box_format)
+    bounds = pairwise(accumulate(counts, initial=0))
+    tensors = [torch.from_numpy(converted[start:end]) for start, end in bounds]
+    # torchmetrics subtracts corners in their own precision, so the sides are rounded to that.
+    if given.dtype in _HALF_PRECISION and box_format == "xyxy":
+        return [tensor.to(given.dtype) for tensor in tensors]
+    return tensors
+
+
+def _read_all_masks(
+    images: Sequence[ImageDict], source: str, counts: Sequence[int]
+) -> list[EncodedMasks]:
+    encoded = []
+    try:
+        for image, count in zip(images, counts, strict=True):
+            encoded.append(read_masks(required(image, "masks"), count, source == "target"))
+    except InputError as error:
+        raise InputError(f"{source}[{len(encoded)}]: {error}") from None
+    return encoded
 
 
 def _checked_iou_types(iou_type: str | Sequence[str]) -> tuple[str, ...]:
@@ -429,9 +485,10 @@ def _as_field(field: str, entry: Any) -> Array | EncodedMasks:
     return as_integers(entry, "labels") if field == "category_id" else to_numpy(entry)
 
 
-def _with_tensors(fields: Fields) -> Fields:
+def _as_entries(fields: Fields) -> dict[str, list[Any]]:
+    """Undo `_as_field` for all fields of one image."""
     return {
-        field: value if field == "segmentation" else torch.from_numpy(value)
+        field: [value if field == "segmentation" else torch.from_numpy(value)]
         for field, value in fields.items()
     }
 

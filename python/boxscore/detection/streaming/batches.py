@@ -1,10 +1,11 @@
 """Check the dicts of a batch, and copy the little that must be kept of each image."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from boxscore._core import boxes as core
 from boxscore._utils.arrays import (
     Array,
     as_array,
@@ -16,7 +17,7 @@ from boxscore._utils.arrays import (
     to_numpy,
 )
 from boxscore._utils.errors import InputError
-from boxscore.boxes.formats import box_convert, convert_boxes
+from boxscore.boxes.checks import check_coordinates
 from boxscore.detection.data.columns import Id
 from boxscore.masks.inputs import stack_as_masks
 
@@ -55,35 +56,33 @@ class BatchReader:
 
     def __init__(self, box_format: str, iou_types: Sequence[str], keypoint_count: int = 0) -> None:
         self._box_format = box_format
-        self._iou_types = iou_types
+        self._with_boxes = "bbox" in iou_types
+        self._with_masks = "segm" in iou_types
+        self._with_poses = "keypoints" in iou_types
+        self._with_rotated_boxes = "rotated" in iou_types
         self._keypoint_count = keypoint_count
 
     def read(self, preds: Sequence[ImageDict], target: Sequence[ImageDict]) -> list[ImageRecords]:
         """Check a batch, and return a copy of each image."""
-        _check_is_list(preds, "preds")
-        _check_is_list(target, "target")
-        if len(preds) != len(target):
-            raise InputError(
-                f"preds and target must hold the same images, got {len(preds)} and {len(target)}"
-            )
+        check_batch(preds, target)
         return [self._read_image(preds[i], target[i], i) for i in range(len(preds))]
 
     def read_detections(self, image: ImageDict) -> Fields:
         """Copy one image's detections. Any value is accepted, since a model may diverge."""
         fields = self._read_labels_and_shapes(image, is_truth=False)
-        scores = self._copy_column(_required(image, "scores"), "scores", as_floats)
-        fields["score"] = _with_shape(scores, "scores", fields["category_id"].shape)
+        scores = as_array(required(image, "scores"), "scores")
+        fields["score"] = with_shape(scores, "scores", fields["category_id"].shape).copy()
         return fields
 
     def read_objects(self, image: ImageDict) -> Fields:
         """Copy one image's ground truth."""
         fields = self._read_labels_and_shapes(image, is_truth=True)
-        optional = _OPTIONAL_POSE_COLUMNS if "keypoints" in fields else _OPTIONAL_COLUMNS
+        optional = _OPTIONAL_POSE_COLUMNS if self._with_poses else _OPTIONAL_COLUMNS
         for key, convert in optional.items():
             value = image.get(key)
             if value is not None:
-                column = self._copy_column(value, key, convert)
-                fields[key] = _with_shape(column, key, fields["category_id"].shape)
+                column = convert(value, key)
+                fields[key] = with_shape(column, key, fields["category_id"].shape).copy()
         return fields
 
     def _read_image(self, pred: ImageDict, target: ImageDict, index: int) -> ImageRecords:
@@ -93,65 +92,30 @@ class BatchReader:
             raise InputError(f"preds[{index}]: {error}") from None
         try:
             objects = self.read_objects(target)
-            image_id = self._read_id(target)
+            image_id = _read_id(target.get("image_id"))
         except InputError as error:
             raise InputError(f"target[{index}]: {error}") from None
-        if "segm" in self._iou_types:
-            _check_same_size(detections["segmentation"], objects["segmentation"], index)
+        if self._with_masks:
+            check_same_size(detections["segmentation"], objects["segmentation"], index)
         return ImageRecords(image_id, detections, objects)
 
     def _read_labels_and_shapes(self, image: ImageDict, is_truth: bool) -> Fields:
-        if not hasattr(image, "get"):
-            raise InputError(f"an image must be a dict, got {type(image).__name__}")
-        labels = self._copy_column(_required(image, "labels"), "labels", as_integers)
-        if labels.ndim != 1:
-            labels = _empty_labels(labels)
-        count = labels.shape[0]
-        fields: Fields = {"category_id": labels}
+        labels = as_integers(required(image, "labels"), "labels")
+        count = labels.size
+        fields: Fields = {"category_id": with_shape(labels, "labels", (count,)).copy()}
 
         # A pose's box is optional. As in COCO, it gives the pose its size.
-        has_poses = "keypoints" in self._iou_types
-        if "bbox" in self._iou_types or (has_poses and image.get("boxes") is not None):
-            fields["bbox"] = self._read_boxes(_required(image, "boxes"), count, is_truth)
-        if has_poses:
-            poses = _required(image, "keypoints")
+        if self._with_boxes or (self._with_poses and image.get("boxes") is not None):
+            boxes = with_shape(as_floats(required(image, "boxes"), "boxes"), "boxes", (count, 4))
+            fields["bbox"] = as_xywh(boxes, self._box_format, check_values=is_truth)
+        if self._with_masks:
+            fields["segmentation"] = read_masks(required(image, "masks"), count, is_truth)
+        if self._with_poses:
+            poses = required(image, "keypoints")
             fields["keypoints"] = _read_poses(poses, count, self._keypoint_count, is_truth)
-        if "segm" in self._iou_types:
-            fields["segmentation"] = _read_masks(_required(image, "masks"), count, is_truth)
-        if "rotated" in self._iou_types:
-            fields["obb"] = _read_rotated_boxes(_required(image, "boxes"), count, is_truth)
+        if self._with_rotated_boxes:
+            fields["obb"] = _read_rotated_boxes(required(image, "boxes"), count, is_truth)
         return fields
-
-    # A subclass that keeps tensors overrides the next three.
-
-    def _copy_column(self, value: object, key: str, convert: Callable[[object, str], Array]) -> Any:
-        """Copy a value that has one number for each record."""
-        return convert(value, key).copy()
-
-    def _read_boxes(self, value: object, count: int, is_truth: bool) -> Any:
-        """Return a copy of the boxes as xywh."""
-        boxes = _with_shape(as_array(value, "boxes"), "boxes", (count, 4))
-        convert = box_convert if is_truth else convert_boxes
-        if self._box_format != "cxcywh":
-            return convert(boxes, self._box_format, "xywh")
-        # Centers are converted by way of corners, as in torchmetrics. The rounding of that detour
-        # decides the matches whose IoU lies exactly on a threshold.
-        return convert_boxes(convert(boxes, "cxcywh", "xyxy"), "xyxy", "xywh")
-
-    def _read_id(self, image: ImageDict) -> Id | None:
-        """Return the image's id as a plain integer or string, also from an array or a tensor."""
-        given = image.get("image_id")
-        if given is None:
-            return None
-        try:
-            value = given if isinstance(given, (int, str)) else to_numpy(given).item()
-        except (TypeError, ValueError, RuntimeError):  # It does not hold exactly one value.
-            value = None
-        if isinstance(value, str):
-            return str(value)
-        if type(value) is int or (type(value) is float and value.is_integer()):
-            return int(value)
-        raise InputError(f"image_id must be one integer or text, got {given!r}")
 
 
 def _as_finite_floats(value: object, name: str) -> Array:
@@ -166,36 +130,73 @@ _OPTIONAL_COLUMNS = {"area": _as_finite_floats, "iscrowd": as_integers}
 _OPTIONAL_POSE_COLUMNS = {**_OPTIONAL_COLUMNS, "num_keypoints": as_integers}
 
 
-def _check_is_list(images: object, name: str) -> None:
-    if not isinstance(images, (list, tuple, Sequence)):
+def check_batch(preds: Sequence[ImageDict], target: Sequence[ImageDict]) -> None:
+    """Raise an error unless both arguments are lists with a dict for each of the same images."""
+    for name, images in ("preds", preds), ("target", target):
+        if not isinstance(images, (list, Sequence)):
+            raise InputError(
+                f"{name} must be a list with a dict for each image, got {type(images).__name__}"
+            )
+        for index, image in enumerate(images):
+            if not hasattr(image, "get"):
+                cause = f"an image must be a dict, got {type(image).__name__}"
+                raise InputError(f"{name}[{index}]: {cause}")
+    if len(preds) != len(target):
         raise InputError(
-            f"{name} must be a list with a dict for each image, got {type(images).__name__}"
+            f"preds and target must hold the same images, got {len(preds)} and {len(target)}"
         )
 
 
-def _required(image: ImageDict, key: str) -> object:
+def required(image: ImageDict, key: str) -> object:
+    """Return the value of a key that the image must have."""
     value = image.get(key)
     if value is None:
         raise InputError(f"the key {key!r} is missing")
     return value
 
 
-def _empty_labels(labels: Array) -> Array:
-    """Flatten labels that do not have one axis, which is allowed only if there are none."""
-    if 0 not in labels.shape:
-        raise InputError(f"labels must have shape (N,), got {tuple(labels.shape)}")
-    return labels.reshape(0)
-
-
-def _with_shape(array: Array, key: str, shape: tuple[int, ...]) -> Array:
-    """Return an array that must have `shape`. Without records, any empty array will do."""
+def with_shape(array: Array, key: str, shape: tuple[int, ...]) -> Array:
+    """Return an array or tensor that must have `shape`. Without records, any empty one will do."""
     if array.shape == shape:
         return array
     if shape[0] == 0 and 0 in array.shape:
         return array.reshape(shape)
-    raise InputError(
-        f"{key} must have shape {tuple(shape)}, one for each label, got {tuple(array.shape)}"
-    )
+    expected = "(N,)" if key == "labels" else f"{shape}, one for each label"
+    raise InputError(f"{key} must have shape {expected}, got {tuple(array.shape)}")
+
+
+def as_xywh(boxes: Array, box_format: str, *, check_values: bool = False) -> Array:
+    """Return a copy of float32 or float64 boxes of shape (N, 4) as xywh.
+
+    This runs twice for each image, so it calls the core without the checks of `box_convert`.
+    """
+    boxes = np.ascontiguousarray(boxes)
+    converted = np.empty(boxes.shape, boxes.dtype)
+    if box_format == "cxcywh":
+        # Centers are converted by way of corners, as in torchmetrics. The rounding of that detour
+        # decides the matches whose IoU lies exactly on a threshold.
+        are_valid = core.convert(boxes, "cxcywh", "xyxy", converted)
+        converted = as_xywh(converted, "xyxy")
+    else:
+        are_valid = core.convert(boxes, box_format, "xywh", converted)
+    if check_values and not are_valid:
+        check_coordinates(boxes, "boxes")
+    return converted
+
+
+def _read_id(given: object) -> Id | None:
+    """Return an image's id as a plain integer or string, also if it came in an array or tensor."""
+    if given is None:
+        return None
+    try:
+        value = given if isinstance(given, (int, str)) else to_numpy(given).item()
+    except (TypeError, ValueError, RuntimeError):  # It does not hold exactly one value.
+        value = None
+    if isinstance(value, str):
+        return str(value)
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return int(value)
+    raise InputError(f"image_id must be one integer or text, got {given!r}")
 
 
 def _read_poses(value: object, count: int, points: int, is_truth: bool) -> Array:
@@ -228,7 +229,7 @@ def _read_rotated_boxes(value: object, count: int, is_truth: bool) -> Array:
     return boxes.copy()
 
 
-def _read_masks(value: object, count: int, is_truth: bool) -> EncodedMasks:
+def read_masks(value: object, count: int, is_truth: bool) -> EncodedMasks:
     """Encode the masks. A predicted one that is not finite is noted, and is no error."""
     masks = as_array(value, "masks")
     if count == 0 and masks.size == 0:
@@ -251,7 +252,8 @@ def _read_masks(value: object, count: int, is_truth: bool) -> EncodedMasks:
     return EncodedMasks((height, width), tuple(counts))
 
 
-def _check_same_size(detections: EncodedMasks, objects: EncodedMasks, index: int) -> None:
+def check_same_size(detections: EncodedMasks, objects: EncodedMasks, index: int) -> None:
+    """Raise an error if the predicted and the true masks of an image differ in size."""
     if detections.counts and objects.counts and detections.size != objects.size:
         raise InputError(
             f"preds[{index}]: masks have height and width {detections.size}, but those of "
