@@ -227,14 +227,13 @@ def states(make):
 
 @use
 def many_detections(make):
-    metric, counts = make(max_detection_thresholds=[1, 2, 3]), []
+    metric, warned = make(max_detection_thresholds=[1, 2, 3]), []
     for metric.warn_on_many_detections in True, False:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             fed(metric)
-        counts.append(sum("Encountered more than 3 det" in str(each.message) for each in caught))
-    assert counts[0] > 0
-    return counts
+        warned.append(any("Encountered more than 3 det" in str(each.message) for each in caught))
+    assert warned == [True, False]
 
 
 @use
@@ -287,8 +286,9 @@ def collections(make):
     collection = MetricCollection({**members, "iou": IntersectionOverUnion()}, prefix="val/")
     figures = fed(collection, batch(0), batch(1)).compute()
     copied = collection.clone(prefix="test/")
+    steps = [collection(*batch(2)), collection.compute(), collection["b"].compute()]
     collection.reset()
-    return collection.compute_groups, figures, collection(*batch(2)), copied.compute()
+    return collection.compute_groups, figures, steps, collection(*batch(2)), copied.compute()
 
 
 @use

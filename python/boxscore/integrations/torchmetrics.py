@@ -6,7 +6,6 @@ import io
 import json
 import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,50 +17,36 @@ from torchmetrics.utilities import rank_zero_warn
 from torchmetrics.utilities.distributed import gather_all_tensors
 
 from boxscore import masks
-from boxscore._utils.arrays import Array, as_floats, as_integers, to_numpy
+from boxscore._utils.arrays import to_numpy
 from boxscore._utils.distributed import ProcessGroup
 from boxscore._utils.errors import InputError, check_choice, warn
 from boxscore._utils.repeats import Repeats
 from boxscore.cocoapi.coco import COCO
-from boxscore.detection.data.columns import Lists
 from boxscore.detection.streaming.batches import (
     EncodedMasks,
     Fields,
     ImageDict,
     ImageRecords,
-    as_xywh,
-    check_batch,
-    check_same_size,
-    read_masks,
-    required,
-    with_shape,
 )
 from boxscore.detection.streaming.datasets import JoinedFields, as_datasets
 from boxscore.detection.streaming.images import in_dataset_order, without_repeats
 from boxscore.detection.streaming.scoring import Figures, Scorer
+from boxscore.detection.streaming.tensors import TensorLists, TensorReader
 
 __all__ = ["MeanAveragePrecision"]
 
-_DETECTION_STATES = {
-    "bbox": "detection_box",
-    "segmentation": "detection_mask",
-    "score": "detection_scores",
-    "category_id": "detection_labels",
-}
-_OBJECT_STATES = {
-    "bbox": "groundtruth_box",
-    "segmentation": "groundtruth_mask",
-    "category_id": "groundtruth_labels",
-    "iscrowd": "groundtruth_crowds",
-    "area": "groundtruth_area",
-}
-_STATES = (*_DETECTION_STATES.values(), *_OBJECT_STATES.values())
-"""The states have the names and the layout of torchmetrics' own, so checkpoints move between the
-two. Each is a list with an entry for each image: a tensor, or a (size, counts) pair for each mask.
-"""
 
-_ZERO_BY_DEFAULT = ("iscrowd", "area")
-_HALF_PRECISION = (torch.float16, torch.bfloat16)
+class _State:
+    """One of torchmetrics' states: the list `field` of the metric's `TensorLists` named `owner`."""
+
+    def __init__(self, owner: str, field: str) -> None:
+        self._owner, self._field = owner, field
+
+    def __get__(self, metric: Metric | None, _: type) -> Any:
+        return self if metric is None else getattr(metric, self._owner)[self._field]
+
+    def __set__(self, metric: Metric, entries: list[Any]) -> None:
+        getattr(metric, self._owner)[self._field] = entries
 
 
 class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
@@ -94,6 +79,18 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
     warn_on_many_detections = True
     """Whether `update` warns of an image with more detections than the largest limit."""
 
+    # The states have the names and the layout of torchmetrics' own, so checkpoints move between the
+    # two classes.
+    detection_box = _State("_detections", "bbox")
+    detection_mask = _State("_detections", "segmentation")
+    detection_scores = _State("_detections", "score")
+    detection_labels = _State("_detections", "category_id")
+    groundtruth_box = _State("_objects", "bbox")
+    groundtruth_mask = _State("_objects", "segmentation")
+    groundtruth_labels = _State("_objects", "category_id")
+    groundtruth_crowds = _State("_objects", "iscrowd")
+    groundtruth_area = _State("_objects", "area")
+
     def __init__(
         self,
         box_format: str = "xyxy",
@@ -123,6 +120,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
         self.dropped_repeats: Repeats | None = None
         self._scorer()  # This checks the options.
 
+        self._detections, self._objects = TensorLists(), TensorLists()
         if "segm" in self.iou_type:
             # MetricCollection lets metrics share states that seem equal. It cannot compare masks,
             # and takes an empty list to equal any other. It stops at this state, as NaN != NaN.
@@ -148,25 +146,21 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
         >>> len(metric.detection_labels)
         1
         """
-        check_batch(preds, target)
-        detections = self._read(preds, "preds")
-        objects = self._read(target, "target")
-        if "segm" in self.iou_type:
-            pairs = zip(detections["segmentation"], objects["segmentation"], strict=True)
-            for index, pair in enumerate(pairs):
-                check_same_size(*pair, index)
+        images = TensorReader(self.box_format, self.iou_type).read(preds, target)
+        most_detections = 0
+        for image in images:
+            self._detections.append(image.detections, self.box_format)
+            self._objects.append(image.objects, self.box_format)
+            most_detections = max(most_detections, image.detections["score"].numel())
 
         limit = self.max_detection_thresholds[-1]
-        is_over_limit = any(scores.numel() > limit for scores in detections["score"])
-        if is_over_limit and self.warn_on_many_detections:
+        if most_detections > limit and self.warn_on_many_detections:
             rank_zero_warn(
                 f"Encountered more than {limit} detections in a single image. Only the best "
                 f"{limit} of each class are scored. Raise max_detection_thresholds to score more, "
                 "or set warn_on_many_detections to False to silence this",
                 UserWarning,
             )
-        self._extend(_DETECTION_STATES, detections)
-        self._extend(_OBJECT_STATES, objects)
 
     def compute(self) -> Figures:
         """Score all batches so far, on all ranks unless `sync_on_compute` is false.
@@ -183,7 +177,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
         >>> metric.compute()["map"]
         tensor(1.)
         """
-        detections, objects = self._joined(_DETECTION_STATES), self._joined(_OBJECT_STATES)
+        detections, objects = self._detections.joined(), self._objects.joined()
         if tuple(self.iou_type) == ("segm",):
             _warn_of_images_without_objects(detections, objects)
         image_ids = range(len(objects.counts))
@@ -318,60 +312,10 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
             self.backend,
         )
 
-    # Between the states and the streaming metric's records. `states` is one of the two tables.
-
-    def _read(self, images: Sequence[ImageDict], source: str) -> dict[str, list[Any]]:
-        """Check the shapes in "preds" or "target", and return each field's entry for each image.
-
-        Values are checked only when `compute` has joined them, which costs far less.
-        """
-        labels = _read_tensors(images, source, "labels")
-        counts = [tensor.numel() for tensor in labels]
-        shapes = [(count,) for count in counts]
-        entries: dict[str, list[Any]] = {"category_id": labels}
-        if source == "preds":
-            entries["score"] = _read_tensors(images, source, "scores", shapes)
-        else:
-            entries["iscrowd"] = _read_tensors(images, source, "iscrowd", shapes)
-            entries["area"] = _read_tensors(images, source, "area", shapes)
-        if "bbox" in self.iou_type:
-            boxes = _read_tensors(images, source, "boxes", [(count, 4) for count in counts])
-            entries["bbox"] = _as_xywh_tensors(boxes, counts, self.box_format)
-        if "segm" in self.iou_type:
-            entries["segmentation"] = _read_all_masks(images, source, counts)
-        return entries
-
-    def _extend(self, states: Mapping[str, str], entries: Mapping[str, list[Any]]) -> None:
-        """Add the detections or the objects of some images, in the form that `_read` returns."""
-        for field, values in entries.items():
-            if field == "segmentation":
-                values = [tuple((each.size, counts) for counts in each.counts) for each in values]
-            getattr(self, states[field]).extend(values)
-
-    def _joined(self, states: Mapping[str, str]) -> JoinedFields:
-        """Concatenate the detections or the objects of all images."""
-        lists = {field: getattr(self, name) for field, name in states.items()}
-        counts = [labels.numel() for labels in lists["category_id"]]
-        image_masks = [_encoded_masks(pairs) for pairs in lists.pop("segmentation")]
-        labels = as_integers(_concatenate(lists.pop("category_id"), counts), "labels")
-        numbers = {}
-        for field, tensors in lists.items():
-            if tensors:
-                values = as_floats(_concatenate(tensors, counts), field).astype(np.float64)
-                numbers[field] = Lists.from_rows(values.reshape(-1, 4 if field == "bbox" else 1))
-        return JoinedFields(np.array(counts, int), labels.astype(np.int64), numbers, image_masks)
-
     def _images(self) -> list[ImageRecords]:
         """Return each image with numpy arrays."""
-
-        def fields(states: Mapping[str, str], number: int) -> Fields:
-            lists = {field: getattr(self, name) for field, name in states.items()}
-            return {field: _as_field(field, each[number]) for field, each in lists.items() if each}
-
-        return [
-            ImageRecords(None, fields(_DETECTION_STATES, number), fields(_OBJECT_STATES, number))
-            for number in range(len(self.detection_labels))
-        ]
+        pairs = zip(self._detections.by_image(), self._objects.by_image(), strict=True)
+        return [ImageRecords(None, detections, objects) for detections, objects in pairs]
 
     # The hooks of `Metric`.
 
@@ -385,11 +329,9 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
         ranks = _gather(self._images(), dist_sync_fn, group, self.device)
         if self.drop_repeats:
             ranks, self.dropped_repeats = without_repeats(ranks)
-        for name in _STATES:
-            setattr(self, name, [])
-        for image in in_dataset_order(ranks):
-            self._extend(_DETECTION_STATES, _as_entries(image.detections))
-            self._extend(_OBJECT_STATES, _as_entries(image.objects))
+        images = in_dataset_order(ranks)
+        self._detections = TensorLists.from_arrays(image.detections for image in images)
+        self._objects = TensorLists.from_arrays(image.objects for image in images)
 
     def _copy_state_dict(self) -> dict[str, Any]:
         """Copy the lists but not their entries, which never change. Every `forward` does this."""
@@ -403,55 +345,9 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
         """Do nothing for `compute_on_cpu`, since the images are there already."""
 
 
-def _read_tensors(
-    images: Sequence[ImageDict],
-    source: str,
-    key: str,
-    shapes: Sequence[tuple[int, ...]] | None = None,
-) -> list[Tensor]:
-    """Return each image's tensor on the CPU. It must have its shape or, by default, one axis."""
-    tensors = []
-    try:
-        for index, image in enumerate(images):
-            if shapes and key in _ZERO_BY_DEFAULT and image.get(key) is None:
-                tensors.append(torch.from_numpy(np.zeros(shapes[index], np.int64)))
-                continue
-            tensor = required(image, key)
-            if not isinstance(tensor, Tensor):
-                raise InputError(f"{key} must be a tensor, got {type(tensor).__name__}")
-            if tensor.requires_grad:
-                tensor = tensor.detach()
-            shape = shapes[index] if shapes else (tensor.numel(),)
-            tensors.append(with_shape(tensor.cpu(), key, shape))
-    except InputError as error:
-        raise InputError(f"{source}[{len(tensors)}]: {error}") from None
-    return tensors
-
-
-def _as_xywh_tensors(
-    boxes: Sequence[Tensor], counts: Sequence[int], box_format: str
-) -> list[Tensor]:
-    """Convert the boxes of a batch all at once, and return those of each image."""
-    given = _concatenate(boxes, counts)
-    converted = as_xywh(as_floats(given, "boxes").reshape(-1, 4), box_format)
-    bounds = pairwise(accumulate(counts, initial=0))
-    tensors = [torch.from_numpy(converted[start:end]) for start, end in bounds]
-    # torchmetrics subtracts corners in their own precision, so the sides are rounded to that.
-    if given.dtype in _HALF_PRECISION and box_format == "xyxy":
-        return [tensor.to(given.dtype) for tensor in tensors]
-    return tensors
-
-
-def _read_all_masks(
-    images: Sequence[ImageDict], source: str, counts: Sequence[int]
-) -> list[EncodedMasks]:
-    encoded = []
-    try:
-        for image, count in zip(images, counts, strict=True):
-            encoded.append(read_masks(required(image, "masks"), count, source == "target"))
-    except InputError as error:
-        raise InputError(f"{source}[{len(encoded)}]: {error}") from None
-    return encoded
+_STATES = tuple(
+    name for name, value in vars(MeanAveragePrecision).items() if isinstance(value, _State)
+)
 
 
 def _checked_iou_types(iou_type: str | Sequence[str]) -> tuple[str, ...]:
@@ -463,34 +359,6 @@ def _checked_iou_types(iou_type: str | Sequence[str]) -> tuple[str, ...]:
 
 def _as_list(option: object) -> list[Any]:
     return [] if option is None else np.atleast_1d(to_numpy(option)).tolist()
-
-
-def _concatenate(tensors: Sequence[Tensor], counts: Sequence[int]) -> Tensor:
-    """Join the images' tensors. Empty ones are left out, as they may have any shape and dtype."""
-    filled = [tensor for tensor, count in zip(tensors, counts, strict=True) if count]
-    return torch.cat(filled) if filled else torch.empty(0, device="cpu")
-
-
-def _encoded_masks(pairs: Sequence[tuple[tuple[int, int], bytes | None]]) -> EncodedMasks:
-    if not pairs:
-        return EncodedMasks()
-    sizes, counts = zip(*pairs, strict=True)
-    return EncodedMasks(sizes[0], counts)
-
-
-def _as_field(field: str, entry: Any) -> Array | EncodedMasks:
-    """Convert one image's entry of a state."""
-    if field == "segmentation":
-        return _encoded_masks(entry)
-    return as_integers(entry, "labels") if field == "category_id" else to_numpy(entry)
-
-
-def _as_entries(fields: Fields) -> dict[str, list[Any]]:
-    """Undo `_as_field` for all fields of one image."""
-    return {
-        field: [value if field == "segmentation" else torch.from_numpy(value)]
-        for field, value in fields.items()
-    }
 
 
 def _gather(

@@ -64,7 +64,7 @@ class BatchReader:
 
     def read(self, preds: Sequence[ImageDict], target: Sequence[ImageDict]) -> list[ImageRecords]:
         """Check a batch, and return a copy of each image."""
-        check_batch(preds, target)
+        _check_batch(preds, target)
         return [self._read_image(preds[i], target[i], i) for i in range(len(preds))]
 
     def read_detections(self, image: ImageDict) -> Fields:
@@ -92,11 +92,11 @@ class BatchReader:
             raise InputError(f"preds[{index}]: {error}") from None
         try:
             objects = self.read_objects(target)
-            image_id = _read_id(target.get("image_id"))
+            image_id = self._read_id(target.get("image_id"))
         except InputError as error:
             raise InputError(f"target[{index}]: {error}") from None
         if self._with_masks:
-            check_same_size(detections["segmentation"], objects["segmentation"], index)
+            _check_same_size(detections["segmentation"], objects["segmentation"], index)
         return ImageRecords(image_id, detections, objects)
 
     def _read_labels_and_shapes(self, image: ImageDict, is_truth: bool) -> Fields:
@@ -117,6 +117,20 @@ class BatchReader:
             fields["obb"] = _read_rotated_boxes(required(image, "boxes"), count, is_truth)
         return fields
 
+    def _read_id(self, given: object) -> Id | None:
+        """Return an image's id as a plain integer or string, also from an array or a tensor."""
+        if given is None:
+            return None
+        try:
+            value = given if isinstance(given, (int, str)) else to_numpy(given).item()
+        except (TypeError, ValueError, RuntimeError):  # It does not hold exactly one value.
+            value = None
+        if isinstance(value, str):
+            return str(value)
+        if type(value) is int or (type(value) is float and value.is_integer()):
+            return int(value)
+        raise InputError(f"image_id must be one integer or text, got {given!r}")
+
 
 def _as_finite_floats(value: object, name: str) -> Array:
     array = as_floats(value, name)
@@ -130,7 +144,7 @@ _OPTIONAL_COLUMNS = {"area": _as_finite_floats, "iscrowd": as_integers}
 _OPTIONAL_POSE_COLUMNS = {**_OPTIONAL_COLUMNS, "num_keypoints": as_integers}
 
 
-def check_batch(preds: Sequence[ImageDict], target: Sequence[ImageDict]) -> None:
+def _check_batch(preds: Sequence[ImageDict], target: Sequence[ImageDict]) -> None:
     """Raise an error unless both arguments are lists with a dict for each of the same images."""
     for name, images in ("preds", preds), ("target", target):
         if not isinstance(images, (list, Sequence)):
@@ -161,7 +175,7 @@ def with_shape(array: Array, key: str, shape: tuple[int, ...]) -> Array:
         return array
     if shape[0] == 0 and 0 in array.shape:
         return array.reshape(shape)
-    expected = "(N,)" if key == "labels" else f"{shape}, one for each label"
+    expected = "(N,)" if key == "labels" else f"{tuple(shape)}, one for each label"
     raise InputError(f"{key} must have shape {expected}, got {tuple(array.shape)}")
 
 
@@ -182,21 +196,6 @@ def as_xywh(boxes: Array, box_format: str, *, check_values: bool = False) -> Arr
     if check_values and not are_valid:
         check_coordinates(boxes, "boxes")
     return converted
-
-
-def _read_id(given: object) -> Id | None:
-    """Return an image's id as a plain integer or string, also if it came in an array or tensor."""
-    if given is None:
-        return None
-    try:
-        value = given if isinstance(given, (int, str)) else to_numpy(given).item()
-    except (TypeError, ValueError, RuntimeError):  # It does not hold exactly one value.
-        value = None
-    if isinstance(value, str):
-        return str(value)
-    if type(value) is int or (type(value) is float and value.is_integer()):
-        return int(value)
-    raise InputError(f"image_id must be one integer or text, got {given!r}")
 
 
 def _read_poses(value: object, count: int, points: int, is_truth: bool) -> Array:
@@ -252,7 +251,7 @@ def read_masks(value: object, count: int, is_truth: bool) -> EncodedMasks:
     return EncodedMasks((height, width), tuple(counts))
 
 
-def check_same_size(detections: EncodedMasks, objects: EncodedMasks, index: int) -> None:
+def _check_same_size(detections: EncodedMasks, objects: EncodedMasks, index: int) -> None:
     """Raise an error if the predicted and the true masks of an image differ in size."""
     if detections.counts and objects.counts and detections.size != objects.size:
         raise InputError(

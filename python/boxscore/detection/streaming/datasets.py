@@ -73,7 +73,7 @@ class _ImageOrigin(Origin):
 def join_fields(images: Sequence[Fields]) -> JoinedFields:
     """Concatenate the detections, or the objects, of many images."""
     labels = [fields["category_id"] for fields in images]
-    counts = np.array([len(each) for each in labels], np.int64)
+    counts = np.array(list(map(len, labels)), np.int64)
     names = set().union(*images).intersection(_SHAPE_FIELDS + _NUMBER_FIELDS)
     numbers = {}
     for name in sorted(names):
