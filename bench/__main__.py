@@ -16,6 +16,7 @@ def main() -> None:
     add("suites", nargs="*", help=f"any of {', '.join(available)}; default: all")
     add("-k", default="", metavar="REGEX", help="only the cases that match")
     add("--seed", type=int, default=1)
+    add("--rounds", type=int, default=harness.ROUNDS, help="the most rounds for a contender")
     add("--slow", default=page.WITH_SLOW, metavar="REGEX", help="cases that get the slowest rivals")
     add("--write", action="store_true", help="put the rows into docs/benchmarks.md")
     arguments = parser.parse_args()
@@ -34,7 +35,9 @@ def _run_suite(suite: str, arguments: argparse.Namespace) -> None:
         if not re.search(arguments.k, case.name):
             continue
         with_slow = bool(re.search(arguments.slow, case.name))
-        timings = harness.measure(suite, case, arguments.seed, with_slow=with_slow)
+        timings = harness.measure(
+            suite, case, arguments.seed, with_slow=with_slow, rounds=arguments.rounds
+        )
         row = table.row(case, timings)
         print(row, flush=True)
         if arguments.write:

@@ -88,7 +88,9 @@ def cases(suite: str, seed: int) -> Iterator[Case]:
     return importlib.import_module(f"bench.suites.{suite}").cases(seed)
 
 
-def measure(suite: str, case: Case, seed: int, *, with_slow: bool) -> dict[str, Timing]:
+def measure(
+    suite: str, case: Case, seed: int, *, with_slow: bool, rounds: int = ROUNDS
+) -> dict[str, Timing]:
     """Take the median of shuffled rounds, so that drift falls on all contenders alike."""
     names = [name for name in case.contenders if with_slow or name not in case.slow]
     runners = {
@@ -100,7 +102,7 @@ def measure(suite: str, case: Case, seed: int, *, with_slow: bool) -> dict[str, 
     times: dict[str, list[float]] = {name: [] for name in names}
     last_run: dict[str, Run] = {}
     order = random.Random(seed)  # What ran just before decides how warm the free memory is.
-    for _ in range(ROUNDS_IN_NEW_PROCESSES if case.fresh_process else ROUNDS):
+    for _ in range(min(rounds, ROUNDS_IN_NEW_PROCESSES) if case.fresh_process else rounds):
         for name in order.sample(names, len(names)):
             if not _has_run_enough(name, times):
                 last_run[name] = next(runners[name])

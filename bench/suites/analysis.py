@@ -12,10 +12,9 @@ from bench.harness import OURS, Case
 
 TITLE = "Error bars and error analysis"
 WORKLOADS = {
-    "100 images": Workload(images=100),
     "5,000 images": Workload(),
 }
-RESAMPLES = 32
+RESAMPLES = 64
 
 
 def cases(seed: int) -> Iterator[Case]:
@@ -23,6 +22,11 @@ def cases(seed: int) -> Iterator[Case]:
         yield _case(f"compare, {RESAMPLES} resamples, {name}", COMPARE, workload, seed, floor=3)
         yield _case(f"error breakdown, {name}", ERRORS, workload, seed)
         yield _case(f"confusion matrix, {name}", CONFUSION, workload, seed)
+    contenders = {
+        OURS: lambda: _ours(Workload(), seed).intervals,
+        "boxscore.evaluate": lambda: partial(boxscore.evaluate, *Workload().files(seed)),
+    }
+    yield Case("intervals, 500,000 detections", contenders, None, context=["boxscore.evaluate"])
 
 
 def _case(name: str, job: tuple[Any, Any], workload: Workload, seed: int, floor: float = 2) -> Case:
