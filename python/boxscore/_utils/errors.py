@@ -74,3 +74,8 @@ def as_count(value: Any, name: str, *, least: int = 1) -> int:
     if count is None or count < least or isinstance(value, bool):
         raise InputError(f"{name} must be an integer of at least {least}, got {value!r}")
     return count
+
+
+def option(name: str) -> str:
+    """Spell an option for a message, both as Python and as the command line has it."""
+    return f"the option {name} (--{name.replace('_', '-')})"

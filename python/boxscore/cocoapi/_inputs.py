@@ -9,7 +9,7 @@ from boxscore.cocoapi._columns import CocoColumns, Selected
 from boxscore.cocoapi._corrections import Correction, Notices
 from boxscore.cocoapi._params import Params, column_ids
 from boxscore.cocoapi.coco import COCO
-from boxscore.detection.data.checks import check_evaluation
+from boxscore.detection.checks import check_evaluation
 from boxscore.detection.data.columns import Columns
 from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.inputs import MatchInputs
@@ -17,7 +17,7 @@ from boxscore.detection.engine.preparation import prepare
 from boxscore.detection.protocols import Protocol
 
 _MAX_BATCH_IMAGES = 16
-"""As in `detection.data.checks`, which gives so few images only the checks that need no sizes."""
+"""As in `detection.checks`, which gives so few images only the checks that need no sizes."""
 
 
 class Prepared(NamedTuple):

@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 
 from boxscore._utils.arrays import ArrayLike
 from boxscore._utils.errors import check_choice
+from boxscore.detection.checks import check_evaluation
+from boxscore.detection.checks.roles import check_roles
 from boxscore.detection.data.align import IdOptions, align
-from boxscore.detection.data.checks import check_evaluation, check_roles
 from boxscore.detection.data.classes import ClassMap
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.pairing import ChosenIds, pair

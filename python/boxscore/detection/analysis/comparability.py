@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from boxscore._utils.arrays import Array
-from boxscore._utils.errors import InputError
+from boxscore._utils.errors import InputError, option
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.geometries import GEOMETRIES
 from boxscore.detection.engine.inputs import ImageLabels
-from boxscore.detection.formats.files import option
 
 
 def check_comparable(a: Evaluation, b: Evaluation) -> None:

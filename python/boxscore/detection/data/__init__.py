@@ -4,5 +4,4 @@
 - `align` gives the detections the ground truth's ids and units, through `images`, `classes` and
   `units`. `numbering` lists the usual ways to number classes, and `ids` has what all ids share.
 - `pairing` chooses the images and categories to score, and turns their ids into indices.
-- `checks` looks for valid input that is probably a mistake, with the statistics of `evidence`.
 """

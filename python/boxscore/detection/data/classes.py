@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from boxscore._utils.errors import check_choice
+from boxscore._utils.errors import check_choice, option
 from boxscore.detection.data.columns import Id, Origin, read_ids
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.data.ids import format_ids
+from boxscore.detection.data.file_names import composed
+from boxscore.detection.data.ids import format_ids, recode
 from boxscore.detection.data.numbering import RENUMBERINGS, mapping_advice
-from boxscore.detection.formats.files import composed, option, recode
 
 ClassMap: TypeAlias = str | Mapping[int, Id] | Mapping[str, Id] | Mapping[Id, Id]
 """The name of a renumbering, or the ground truth's id or name for an id or name of the detector."""

@@ -1,11 +1,16 @@
 """Ground truth or detections, as every reader returns them."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from boxscore.detection.data.columns import Column, Columns, Id
+import numpy as np
+
+from boxscore._utils.arrays import Floats
+from boxscore._utils.files import PathLike
+from boxscore.detection.data.columns import Column, Columns, Id, Ids, Origin
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,3 +96,27 @@ class Dataset:
         images = f", {self.images.size} images" if self.images else ""
         categories = f", {len(self.categories)} categories" if self.categories else ""
         return f"<Dataset {self.source}: {len(self)} annotations{images}{categories}>"
+
+
+def image_columns(
+    source: PathLike, ids: Sequence[Id], sizes: Floats, file_names: Sequence[str] | None = None
+) -> Columns:
+    """Make the columns of a list of distinct images.
+
+    Args:
+        source: Where the list came from, for messages.
+        ids: The id of each image.
+        sizes: Shape (N, 2): widths and heights, which are 0 where they are unknown.
+        file_names: The file name of each image, which is empty where its extension is unknown.
+    """
+    known_names = [name for name in file_names or () if name]
+    has_name = np.array([bool(name) for name in file_names or [""] * len(ids)], bool)
+    name_codes = np.where(has_name, np.cumsum(has_name) - 1, -1).astype(np.int32)
+    columns: dict[str, Column] = {
+        "id": Ids(np.arange(len(ids), dtype=np.int32), ids),
+        "file_name": Ids(name_codes, known_names),
+        "width": sizes[:, 0],
+        "height": sizes[:, 1],
+    }
+    missing = {"file_name": np.flatnonzero(~has_name)}
+    return Columns(Origin(os.fspath(source), "images"), len(ids), columns, missing)

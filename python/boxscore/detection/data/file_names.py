@@ -1,5 +1,6 @@
 """Find the ground truth's image that a file name, a stem or a number stands for."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -9,7 +10,6 @@ import numpy as np
 from boxscore._utils.images import PHOTO_SUFFIXES
 from boxscore.detection.data.columns import Id
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.formats.files import composed
 
 _MAX_FOLDERS = 16
 """Paths are compared by at most so many of their last folders."""
@@ -103,3 +103,8 @@ def _endings(stem: str) -> list[str]:
     """Return a/b/c, b/c and c for the stem a/b/c."""
     parts = stem.rsplit("/", _MAX_FOLDERS)
     return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def composed(name: str) -> str:
+    """Join each accent to its letter (Unicode's NFC). macOS stores them apart in file names."""
+    return unicodedata.normalize("NFC", name)

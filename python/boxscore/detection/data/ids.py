@@ -60,3 +60,10 @@ def differ_in_type(first: Iterable[Id], second: Iterable[Id]) -> bool:
     first_is_text = {isinstance(value, str) for value in first}
     second_is_text = {isinstance(value, str) for value in second}
     return len(first_is_text) == len(second_is_text) == 1 and first_is_text != second_is_text
+
+
+def recode(ids: Ids, values: Iterable[Id]) -> Ids:
+    """Replace each of `ids.values` by its entry in `values`, and merge those that become equal."""
+    codes: dict[Id, int] = {}
+    new_codes = [codes.setdefault(value, len(codes)) for value in values]
+    return Ids(ids.look_up(new_codes), list(codes))

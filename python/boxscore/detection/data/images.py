@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxscore._utils.errors import check_choice
+from boxscore._utils.errors import check_choice, option
 from boxscore.detection.data.columns import Columns, Id
-from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.dataset import Dataset, image_columns
 from boxscore.detection.data.file_names import StemIndex, bare_stem, file_names, stem_path
-from boxscore.detection.data.ids import format_ids
+from boxscore.detection.data.ids import format_ids, recode
 from boxscore.detection.data.units import size_rows, sizes_by_id
-from boxscore.detection.formats.files import option, recode
-from boxscore.detection.formats.images import image_table
 
 IMAGE_PAIRINGS = ("id", "stem")
 """The values of the option `pair_images_by`."""
@@ -149,7 +147,7 @@ def _with_backgrounds(truth: Dataset, backgrounds: Sequence[Id]) -> Dataset:
     stems = [*_image_ids(truth), *backgrounds]
     # No image files were read, so one size holds for all, or none has a size.
     sizes = np.resize(size_rows(truth.images), (len(stems), 2))
-    return replace(truth, images=image_table(truth.source, stems, sizes))
+    return replace(truth, images=image_columns(truth.source, stems, sizes))
 
 
 def _with_true_ids(detections: Dataset, true_ids: Mapping[Id, Id]) -> Dataset:
@@ -162,4 +160,4 @@ def _renamed(images: Columns, true_ids: Mapping[Id, Id]) -> Columns:
     """List the sizes of the images that have detections, under the ground truth's ids."""
     sizes = sizes_by_id(images)
     rows = np.array([sizes.get(image, (0, 0)) for image in true_ids], np.float64).reshape(-1, 2)
-    return image_table(images.origin.source, list(true_ids.values()), rows)
+    return image_columns(images.origin.source, list(true_ids.values()), rows)

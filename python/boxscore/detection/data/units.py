@@ -7,10 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from boxscore._utils.arrays import Array, Floats
-from boxscore._utils.errors import InputError
+from boxscore._utils.errors import InputError, option
 from boxscore.detection.data.columns import Columns, Id, Lists, Masks
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.formats.files import option
 
 ImageSizes: TypeAlias = Mapping[Id, tuple[float, float]]
 """The width and height of images, by id."""

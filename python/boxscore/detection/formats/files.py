@@ -2,14 +2,13 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from boxscore._utils.errors import InputError, warn
 from boxscore._utils.files import PathLike, list_names, read_bytes, suffix_of
 from boxscore._utils.images import PHOTO_SUFFIXES
-from boxscore.detection.data.columns import Id, Ids
+from boxscore.detection.data.file_names import composed
 
 NAMES_FILES = (
     "classes.txt",
@@ -27,23 +26,6 @@ SPLIT_NAME = re.compile(r"(?i)(obj_)?(train|val|valid|validation|test)\d*(_data)
 """The name of a split's folder or list, such as val2017 or CVAT's obj_train_data."""
 
 _NOTES = ("readme.txt", "readme.dataset.txt", "readme.roboflow.txt", "license.txt", "licence.txt")
-
-
-def option(name: str) -> str:
-    """Spell an option for a message, both as Python and as the command line has it."""
-    return f"the option {name} (--{name.replace('_', '-')})"
-
-
-def composed(name: str) -> str:
-    """Join each accent to its letter (Unicode's NFC). macOS stores them apart in file names."""
-    return unicodedata.normalize("NFC", name)
-
-
-def recode(ids: Ids, values: Iterable[Id]) -> Ids:
-    """Replace each of `ids.values` by its entry in `values`, and merge those that become equal."""
-    codes: dict[Id, int] = {}
-    new_codes = [codes.setdefault(value, len(codes)) for value in values]
-    return Ids(ids.look_up(new_codes), list(codes))
 
 
 def is_number(word: str) -> bool:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from boxscore._utils.arrays import Floats, as_integers
+from boxscore._utils.arrays import as_integers
 from boxscore._utils.errors import InputError
 from boxscore._utils.files import PathLike, list_names
 from boxscore._utils.images import PHOTO_SUFFIXES, open_images
-from boxscore.detection.data.columns import Column, Columns, Id, Ids, Origin
+from boxscore.detection.data.columns import Columns
+from boxscore.detection.data.dataset import image_columns
 from boxscore.detection.formats.files import by_stem, require_files
 
 if TYPE_CHECKING:
@@ -25,30 +26,6 @@ _WIDTH, _HEIGHT, _ORIENTATION = 256, 257, 274
 """Tags of TIFF and EXIF."""
 _SIDEWAYS = (5, 6, 7, 8)
 """The orientations that swap width and height."""
-
-
-def image_table(
-    source: PathLike, ids: Sequence[Id], sizes: Floats, file_names: Sequence[str] | None = None
-) -> Columns:
-    """Make the columns of a list of distinct images.
-
-    Args:
-        source: Where the list came from, for messages.
-        ids: The id of each image.
-        sizes: Shape (N, 2): widths and heights, which are 0 where they are unknown.
-        file_names: The file name of each image, which is empty where its extension is unknown.
-    """
-    known_names = [name for name in file_names or () if name]
-    has_name = np.array([bool(name) for name in file_names or [""] * len(ids)], bool)
-    name_codes = np.where(has_name, np.cumsum(has_name) - 1, -1).astype(np.int32)
-    columns: dict[str, Column] = {
-        "id": Ids(np.arange(len(ids), dtype=np.int32), ids),
-        "file_name": Ids(name_codes, known_names),
-        "width": sizes[:, 0],
-        "height": sizes[:, 1],
-    }
-    missing = {"file_name": np.flatnonzero(~has_name)}
-    return Columns(Origin(os.fspath(source), "images"), len(ids), columns, missing)
 
 
 def find_images(folder: PathLike | None) -> dict[str, str]:
@@ -83,7 +60,7 @@ def describe_images(
     file_names = [
         stem + os.path.splitext(images[stem])[1] if stem in images else "" for stem in stems
     ]
-    return image_table(source, stems, sizes, file_names)
+    return image_columns(source, stems, sizes, file_names)
 
 
 def _match_across_folders(labeled: Collection[str], images: Mapping[str, str]) -> Mapping[str, str]:

@@ -6,7 +6,9 @@ from typing import Any
 
 from boxscore._utils.class_names import Names, read_class_names
 from boxscore.detection.data.columns import Id, Ids
-from boxscore.detection.formats.files import composed, is_number, recode
+from boxscore.detection.data.file_names import composed
+from boxscore.detection.data.ids import recode
+from boxscore.detection.formats.files import is_number
 from boxscore.detection.formats.lines import LabeledNumbers
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from boxscore._utils.class_names import read_class_names
-from boxscore._utils.errors import InputError, warn
+from boxscore._utils.errors import InputError, option, warn
 from boxscore._utils.files import PathLike, suffix_of
 from boxscore._utils.yaml_files import MAX_YAML_BYTES, YAML_SUFFIXES, read_yaml
 from boxscore.detection.data.columns import Ids
-from boxscore.detection.formats.files import NAMES_FILES, SPLIT_NAME, holds_labels, option
+from boxscore.detection.formats.files import NAMES_FILES, SPLIT_NAME, holds_labels
 
 _USUAL_FILES = (*NAMES_FILES, "data.yaml")
 _CLASSES_KEY = re.compile(rb"""\b(names|nc)["']?\s*:""")

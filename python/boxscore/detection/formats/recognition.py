@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from boxscore._utils.errors import InputError
+from boxscore._utils.errors import InputError, option
 from boxscore._utils.files import PathLike, list_files, read_utf8
 from boxscore.detection.data.units import are_fractions
 from boxscore.detection.formats import dota, voc
-from boxscore.detection.formats.files import is_number, label_files, option, subfolder
+from boxscore.detection.formats.files import is_number, label_files, subfolder
 from boxscore.detection.formats.labels import holds_class_files
 from boxscore.detection.formats.yolo_folders import find_description, is_empty_labels_folder
 

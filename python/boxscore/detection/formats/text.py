@@ -6,19 +6,13 @@ import numpy as np
 
 from boxscore._utils.arrays import Floats
 from boxscore._utils.class_names import Names
-from boxscore._utils.errors import InputError, check_choice, warn
+from boxscore._utils.errors import InputError, check_choice, option, warn
 from boxscore._utils.files import PathLike
 from boxscore.boxes.formats import BOX_FORMATS, convert_boxes
 from boxscore.detection.data.columns import Column, Lists
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.units import are_fractions
-from boxscore.detection.formats.files import (
-    check_one_split,
-    is_number,
-    label_files,
-    option,
-    require_files,
-)
+from boxscore.detection.formats.files import check_one_split, is_number, label_files, require_files
 from boxscore.detection.formats.images import Size, describe_images, find_images
 from boxscore.detection.formats.labels import annotation_columns
 from boxscore.detection.formats.lines import LabeledNumbers, Lines, read_lines

@@ -5,15 +5,14 @@ import re
 from pathlib import Path
 
 from boxscore._utils.class_names import Names
-from boxscore._utils.errors import InputError
+from boxscore._utils.errors import InputError, option
 from boxscore._utils.files import PathLike, list_names, read_path_list, suffix_of
 from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.file_names import composed
 from boxscore.detection.formats.files import (
     check_one_split,
-    composed,
     enter_subfolder,
     label_files,
-    option,
     require_files,
     subfolder,
 )

@@ -13,8 +13,7 @@ from boxscore._utils.errors import InputError
 from boxscore._utils.files import PathLike, read_bytes, suffix_of
 from boxscore._utils.images import PHOTO_SUFFIXES
 from boxscore.detection.data.columns import Columns, Ids
-from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.formats.images import image_table
+from boxscore.detection.data.dataset import Dataset, image_columns
 from boxscore.detection.formats.labels import annotation_columns, corner_boxes
 from boxscore.detection.formats.lines import FileOrigin, describe_bad_number
 from boxscore.detection.formats.names import as_categories, named_classes
@@ -63,7 +62,7 @@ def read_annotations(
     )
     return Dataset(
         _to_columns(objects, origin, list(files), class_names),
-        image_table(source, list(files), np.array(sizes), file_names),
+        image_columns(source, list(files), np.array(sizes), file_names),
         as_categories(class_names),
         "voc",
     )

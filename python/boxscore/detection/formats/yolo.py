@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from boxscore._utils.class_names import Names
-from boxscore._utils.errors import InputError
+from boxscore._utils.errors import InputError, option
 from boxscore._utils.files import PathLike, suffix_of
 from boxscore._utils.yaml_files import YAML_SUFFIXES
 from boxscore.detection.data.columns import Ids
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.coco import read_coco
-from boxscore.detection.formats.files import enter_subfolder, is_number, option
+from boxscore.detection.formats.files import enter_subfolder, is_number
 from boxscore.detection.formats.images import Size, describe_images
 from boxscore.detection.formats.labels import annotation_columns
 from boxscore.detection.formats.lines import LabeledNumbers, read_lines

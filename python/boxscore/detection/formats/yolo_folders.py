@@ -6,17 +6,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from boxscore._utils.class_names import number_names
-from boxscore._utils.errors import InputError, warn
+from boxscore._utils.errors import InputError, option, warn
 from boxscore._utils.files import PathLike, list_files, list_names, read_path_list, suffix_of
 from boxscore._utils.images import PHOTO_SUFFIXES
 from boxscore._utils.yaml_files import YAML_SUFFIXES, read_yaml
+from boxscore.detection.data.file_names import composed
 from boxscore.detection.formats.files import (
     by_stem,
     check_one_split,
-    composed,
     is_number,
     label_files,
-    option,
     require_files,
 )
 from boxscore.detection.formats.images import find_images

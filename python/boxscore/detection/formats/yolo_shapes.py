@@ -3,11 +3,11 @@
 import numpy as np
 
 from boxscore._utils.arrays import Array, Floats
-from boxscore._utils.errors import InputError, warn
+from boxscore._utils.errors import InputError, option, warn
 from boxscore.boxes.formats import convert_boxes
 from boxscore.detection.data.columns import POLYGONS, Column, Lists, Masks
 from boxscore.detection.data.units import are_fractions
-from boxscore.detection.formats.files import is_number, option
+from boxscore.detection.formats.files import is_number
 from boxscore.detection.formats.labels import boxes_around
 from boxscore.detection.formats.lines import LabeledNumbers
 

@@ -11,7 +11,7 @@ import numpy as np
 from boxscore._utils.arrays import ArrayLike, as_array, check_all
 from boxscore._utils.errors import InputError, InputWarning, check_choice, warn
 from boxscore.boxes.formats import BOX_FORMATS
-from boxscore.detection.data.checks import check_evaluation
+from boxscore.detection.checks import check_evaluation
 from boxscore.detection.data.pairing import pair
 from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation

@@ -6,7 +6,7 @@ import numpy as np
 
 from boxscore._core import geometries
 from boxscore._utils.arrays import Array, Floats
-from boxscore._utils.errors import InputError
+from boxscore._utils.errors import InputError, option
 from boxscore.detection.data.columns import POLYGONS, Columns, Masks
 from boxscore.detection.data.file_names import StemIndex, file_names
 from boxscore.detection.data.pairing import PairedData, Records
@@ -18,7 +18,6 @@ from boxscore.detection.engine.geometries.shapes import (
     error_context,
     object_areas,
 )
-from boxscore.detection.formats.files import option
 from boxscore.detection.protocols import Protocol
 
 # The columns of `Masks.entries`.
