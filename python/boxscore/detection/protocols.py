@@ -28,6 +28,28 @@ THRESHOLD_TOLERANCE = 1e-6
 FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
 """LVIS's groups of categories, by the value of a category's `frequency`."""
 
+CROWDING_LEVELS = {"easy": (-math.inf, 0.2), "medium": (0.2, 0.8), "hard": (0.8, math.inf)}
+"""CrowdPose's groups of images, by their `crowdIndex`. The upper bound is not included."""
+
+BOX_AREA_FACTOR = 0.53
+"""The share of its box that a person covers, for datasets of poses that have no masks."""
+
+
+@dataclass(frozen=True)
+class PoseRules:
+    """Which points make up a pose, and how it is sized. The defaults are COCO's."""
+
+    fields: tuple[str, ...] = ("keypoints",)
+    """The fields whose points are compared, in order."""
+    box_area_factor: float | None = None
+    """If given, OKS is scaled by this share of an object's box, and not by its `area`."""
+    sized_by_box: bool = False
+    """Whether that share of the box also decides an object's area range."""
+    uses_num_keypoints: bool = True
+    """Whether `num_keypoints` says if an object is labeled. If not, its points are counted."""
+    drops_invisible: bool = False
+    """Whether a detection is left out if none of its points has a visibility above 0."""
+
 
 @dataclass(frozen=True)
 class Protocol:
@@ -53,8 +75,14 @@ class Protocol:
     inclusive_pixels: bool = False
     """Whether a box is one pixel wider and taller than its width and height say."""
     federated: bool = False
-    """LVIS's rules: the limit is on a whole image, shapes without area drop out, a class is scored
-    only where it was checked for, and it has no false positives where it is not exhaustive."""
+    """LVIS's labeling: a class is scored only in the images that were checked for it, and has no
+    false positives where its labels are not exhaustive."""
+    limit_per_image: bool = False
+    """Whether `max_detections` is for all classes of an image together."""
+    drops_empty_shapes: bool = False
+    """Whether objects and detections without area are left out."""
+    score_field: str = "score"
+    """The field that ranks a detection. One that lacks it is ranked by its `score`."""
     named_thresholds: tuple[float, ...] = (0.5, 0.75)
     """The IoU thresholds that have a figure of their own, such as AP50."""
     recall_by_threshold: bool = False
@@ -64,8 +92,14 @@ class Protocol:
     iou_type: str = "bbox"
     sigmas: tuple[float, ...] | None = None
     """For keypoints, the spread of each point."""
+    poses: PoseRules = PoseRules()
     dilation_ratio: float | None = None
     """For boundaries, the width of the band in image diagonals."""
+
+    @property
+    def extra_fields(self) -> set[str]:
+        """The fields that readers must load beside those of the geometry."""
+        return {*self.poses.fields, self.score_field} - {"keypoints", "score"}
 
     @property
     def detection_limits(self) -> tuple[int, ...]:
@@ -100,7 +134,7 @@ class Protocol:
             "recall_thresholds": recall_thresholds and list(recall_thresholds),
             "area_ranges": {name: list(bounds) for name, bounds in self.area_ranges.items()},
             "max_detections": list(self.max_detections),
-            "max_detections_per": "image" if self.federated else "image and class",
+            "max_detections_per": "image" if self.limit_per_image else "image and class",
             "matching_rule": self.rule,
             "ignore_flags": list(self.ignore_flags),
             "ignore_difficult": "difficult" in self.ignore_flags,
@@ -151,6 +185,8 @@ PROTOCOLS = {
         ignored_match_repeatedly=False,
         crowd_overlap=False,
         federated=True,
+        limit_per_image=True,
+        drops_empty_shapes=True,
     ),
 }
 """The protocols that `evaluate` offers, by name."""
@@ -195,7 +231,7 @@ def choose_protocol(
     if iou_thresholds is not None:
         changes["iou_thresholds"] = options.checked_thresholds(iou_thresholds)
     if max_detections is not None:
-        max_count = 1 if base.federated else options.MAX_LIMITS
+        max_count = 1 if base.limit_per_image else options.MAX_LIMITS
         changes["max_detections"] = checked_limits(max_detections, "max_detections", max_count)
     if area_ranges is not None:
         changes["area_ranges"] = options.named_ranges(area_ranges, base.area_ranges)

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 Id: TypeAlias = int | str
 
+BODY_PARTS = ("foot", "face", "lefthand", "righthand")
+"""The parts that COCO-WholeBody adds to the body's `keypoints`."""
+
 KINDS = {
     "id": "id",
     "image_id": "id",
@@ -33,6 +36,9 @@ KINDS = {
     "obb": "numbers",
     "poly": "numbers",
     "keypoints": "numbers",
+    **{f"{part}_kpts": "numbers" for part in BODY_PARTS},
+    **{f"{part}_score": "number" for part in (*BODY_PARTS, "wholebody")},
+    "crowdIndex": "number",
     "neg_category_ids": "numbers",
     "not_exhaustive_category_ids": "numbers",
     "segmentation": "mask",

@@ -1,7 +1,8 @@
 """The first step of an evaluation: apply a protocol to the data, giving arrays to match."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +20,10 @@ from boxscore.detection.engine.inputs import (
     Objects,
     Selection,
 )
-from boxscore.detection.protocols import FREQUENCIES, Protocol
+from boxscore.detection.protocols import FREQUENCIES, NO_LIMIT, Protocol
 
 _SMALLEST_AREA = math.ulp(0)
+_NOT_SCORED = np.int32(-1)
 
 
 def prepare(data: PairedData, protocol: Protocol, *, strict: bool = True) -> MatchInputs:
@@ -46,7 +48,7 @@ def prepare(data: PairedData, protocol: Protocol, *, strict: bool = True) -> Mat
     for non_finite in repairs.non_finite:
         # Outside the headline range, a detection without a match would be ignored, not false.
         shapes.detection_areas[non_finite.rows] = max(area_ranges[0][0], _SMALLEST_AREA)
-    scores = _read_scores(detections.columns, repairs)
+    scores = _read_scores(detections.columns, protocol.score_field, repairs)
     _report_non_finite(data, repairs.non_finite, strict=strict)
     _report_negative_sizes(data, repairs)
 
@@ -55,29 +57,62 @@ def prepare(data: PairedData, protocol: Protocol, *, strict: bool = True) -> Mat
     ranges[is_flagged | shapes.is_unlabeled] = 0
     is_reusable = is_flagged & protocol.ignored_match_repeatedly
 
+    object_images, detection_images = objects.image, detections.image
+    if shapes.is_dropped is not None:
+        detection_images = np.where(shapes.is_dropped, _NOT_SCORED, detection_images)
+    if protocol.drops_empty_shapes:
+        object_images = np.where(shapes.object_areas > 0, object_images, _NOT_SCORED)
+        # An empty detection is ignored rather than left out, since it counts toward the limit.
+        area_ranges = [(max(low, _SMALLEST_AREA), high) for low, high in area_ranges]
+
+    limit = protocol.detection_limits[-1]
     inputs = MatchInputs(
         images=len(data.image_ids),
         categories=len(data.categories),
-        objects=Objects(objects.image, objects.category, shapes.object_areas, ranges, is_reusable),
+        objects=Objects(object_images, objects.category, shapes.object_areas, ranges, is_reusable),
         detections=Detections(
-            detections.image, detections.category, scores, shapes.detection_areas
+            detection_images, detections.category, scores, shapes.detection_areas
         ),
         make_overlap_function=shapes.make_overlap_function,
         iou_thresholds=protocol.iou_thresholds,
         area_ranges=area_ranges,
         rule=protocol.rule,
-        selection=Selection(protocol.class_agnostic, max_per_class=protocol.detection_limits[-1]),
+        selection=Selection(
+            protocol.class_agnostic,
+            protocol.federated,
+            max_per_class=limit,
+            max_per_image=limit if protocol.limit_per_image else NO_LIMIT,
+        ),
         object_origin=objects.columns.origin,
     )
-    return _with_federated_rules(inputs, data) if protocol.federated else inputs
+    if not protocol.federated:
+        return inputs
+    inputs = _with_image_labels(inputs, data)
+    if strict:  # A drop-in passes only the ids of its categories, and makes this check itself.
+        check_frequencies(data.categories, objects.dataset.source)
+    return inputs
 
 
-def _read_scores(detections: Columns, repairs: Repairs) -> Floats:
+def check_frequencies(categories: Iterable[Mapping[str, Any]], source: str) -> None:
+    """Raise an InputError unless each category belongs to one of LVIS's groups."""
+    for category in categories:
+        if category.get("frequency") not in list(FREQUENCIES):
+            raise InputError(
+                f"{source}: category {category['id']!r}: LVIS needs a frequency of "
+                f"'r', 'c' or 'f', got {category.get('frequency')!r}"
+            )
+
+
+def _read_scores(detections: Columns, field: str, repairs: Repairs) -> Floats:
     """Return the scores as they are, since the core ranks those that are not finite too."""
     lacking = detections.lacking("score")
+    scores = detections.columns.get("score", np.empty(0))
+    if field != "score" and field in detections:
+        has_field = detections.has(field)
+        lacking = lacking[~has_field[lacking]]
+        scores = np.where(has_field, detections.columns[field], scores if scores.size else 0)
     if lacking.size:
         raise detections.error(lacking[0], "the field score is missing")
-    scores = detections.columns.get("score", np.empty(0))
     if not np.isfinite(scores).all():
         rows = np.flatnonzero(~np.isfinite(scores))
         repairs.non_finite.append(NonFinite("score", rows, scores[rows[0]]))
@@ -121,8 +156,8 @@ def _report_negative_sizes(data: PairedData, repairs: Repairs) -> None:
         )
 
 
-def _with_federated_rules(inputs: MatchInputs, data: PairedData) -> MatchInputs:
-    """Add the rules of LVIS, whose images are each labelled for only some categories."""
+def _with_image_labels(inputs: MatchInputs, data: PairedData) -> MatchInputs:
+    """Add what LVIS says of each image, which is labeled for only some categories."""
     ground_truth = data.objects.dataset
     if ground_truth.images is None:
         raise InputError(
@@ -130,29 +165,15 @@ def _with_federated_rules(inputs: MatchInputs, data: PairedData) -> MatchInputs:
         )
     absent = _image_labels(ground_truth.images, "neg_category_ids", data)
     not_exhaustive = _image_labels(ground_truth.images, "not_exhaustive_category_ids", data)
-    for category in data.categories:
-        if category.get("frequency") not in list(FREQUENCIES):
-            raise InputError(
-                f"{ground_truth.source}: category {category['id']!r}: LVIS needs a frequency of "
-                f"'r', 'c' or 'f', got {category.get('frequency')!r}"
-            )
-
-    # LVIS leaves out objects and detections without area.
-    objects, selection = inputs.objects, inputs.selection
-    return inputs._replace(
-        objects=objects._replace(image=np.where(objects.area > 0, objects.image, np.int32(-1))),
-        area_ranges=[(max(low, _SMALLEST_AREA), high) for low, high in inputs.area_ranges],
-        selection=selection._replace(federated=True, max_per_image=selection.max_per_class),
-        absent=absent,
-        not_exhaustive=not_exhaustive,
-    )
+    return inputs._replace(absent=absent, not_exhaustive=not_exhaustive)
 
 
 def _image_labels(images: Columns, field: str, data: PairedData) -> ImageLabels:
     """Read a field of the image records that lists category ids."""
     category_ids, lengths = images.lists(field)
     image = np.full(images.size, -1, np.int32)
-    image[data.image_rows] = np.arange(len(data.image_rows))
+    listed = np.flatnonzero(data.image_rows >= 0)
+    image[data.image_rows[listed]] = listed
     indices = {category["id"]: index for index, category in enumerate(data.categories)}
     distinct_ids, codes = np.unique(category_ids, return_inverse=True)
     category = np.array([indices.get(value, -1) for value in distinct_ids.tolist()], np.int32)

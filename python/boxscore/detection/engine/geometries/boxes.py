@@ -9,7 +9,7 @@ from boxscore._core import geometries
 from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.data.pairing import PairedData, Records
 from boxscore.detection.engine.geometries.masks import mask_extents, sized_masks
-from boxscore.detection.engine.geometries.poses import read_poses
+from boxscore.detection.engine.geometries.poses import finite_poses, read_points
 from boxscore.detection.engine.geometries.shapes import (
     Repairs,
     Shapes,
@@ -102,9 +102,7 @@ def _boxes_around_shapes(
         row = lacks_any_shape.argmax() if lacks_any_shape.any() else lacks_points.argmax()
         raise columns.error(int(row), "the field bbox is missing or empty")
     if poses is None:
-        points = max(1, columns.columns["keypoints"].lengths[needed.argmax()] // 3)
-        expectation = f"{3 * points} numbers (x, y, visibility)"
-        poses = read_poses(records, points, expectation, needed, repairs)
+        poses = finite_poses(records, read_points(columns, needed, "keypoints"), repairs)
     boxes = geometries.measure_poses(poses, records.is_ground_truth)
     boxes[:, 2:] -= boxes[:, :2]
     return MeasuredBoxes(boxes, boxes[:, 2] * boxes[:, 3])

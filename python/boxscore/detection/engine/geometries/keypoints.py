@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 
 from boxscore._core import geometries
+from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.geometries.boxes import read_boxes
-from boxscore.detection.engine.geometries.poses import read_poses
+from boxscore.detection.engine.geometries.poses import finite_poses, read_poses
 from boxscore.detection.engine.geometries.shapes import Repairs, Shapes, object_areas
 from boxscore.detection.protocols import Protocol
 
@@ -15,26 +16,37 @@ from boxscore.detection.protocols import Protocol
 def keypoint_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> Shapes:
     """Measure poses. An object without a labeled point is ignored."""
     objects, detections = data.both
-    sigmas = np.array(protocol.sigmas)
-    points = len(sigmas)
-    expectation = (
-        f"{3 * points} numbers: x, y and visibility for each of the {points} sigmas "
-        "(for another skeleton, give its sigmas)"
-    )
+    rules, sigmas = protocol.poses, np.array(protocol.sigmas)
     # An object may lack the field, unless all do: then the ground truth is not one of poses.
-    has_points = objects.columns.has("keypoints") | ("keypoints" not in objects.columns)
-    true_poses = read_poses(objects, points, expectation, objects.is_scored & has_points, repairs)
-    poses = read_poses(detections, points, expectation, detections.is_scored, repairs)
+    has_points = objects.columns.has(rules.fields[0]) | (rules.fields[0] not in objects.columns)
+    needs_points = objects.is_scored & has_points
+    true_poses = read_poses(objects.columns, needs_points, rules.fields, len(sigmas))
+    poses = read_poses(detections.columns, detections.is_scored, rules.fields, len(sigmas))
+    is_dropped = _has_no_visible_point(poses) if rules.drops_invisible else None
+    true_poses = finite_poses(objects, true_poses, repairs)
+    poses = finite_poses(detections, poses, repairs)
 
-    true_boxes = read_boxes(data, objects, repairs, true_poses)
-    detection_areas = read_boxes(data, detections, repairs, poses).areas
+    # A missing box is that around `keypoints`, whichever points are compared.
+    are_keypoints = rules.fields == ("keypoints",)
+    true_boxes = read_boxes(data, objects, repairs, true_poses if are_keypoints else None)
+    detection_areas = read_boxes(data, detections, repairs, poses if are_keypoints else None).areas
     areas = object_areas(objects, lambda rows: true_boxes.areas[rows], repairs)
+    scales = areas if rules.box_area_factor is None else true_boxes.areas * rules.box_area_factor
 
-    is_unlabeled = objects.columns.optional_numbers("num_keypoints") == 0
-    uncounted = objects.columns.lacking("num_keypoints")
-    is_unlabeled[uncounted] = (true_poses[uncounted, 2::3] <= 0).all(axis=1)
-    is_unlabeled |= ~has_points
-    make_overlap_function = partial(
-        geometries.keypoints, true_poses, true_boxes.boxes_xywh, areas, poses, sigmas
+    is_unlabeled = _has_no_visible_point(true_poses)
+    if rules.uses_num_keypoints:
+        is_counted = objects.columns.has("num_keypoints")
+        is_unlabeled[is_counted] = (
+            objects.columns.optional_numbers("num_keypoints")[is_counted] == 0
+        )
+    return Shapes(
+        scales if rules.sized_by_box else areas,
+        detection_areas,
+        partial(geometries.keypoints, true_poses, true_boxes.boxes_xywh, scales, poses, sigmas),
+        is_unlabeled | ~has_points,
+        is_dropped,
     )
-    return Shapes(areas, detection_areas, make_overlap_function, is_unlabeled)
+
+
+def _has_no_visible_point(poses: Floats) -> Array:
+    return (poses[:, 2::3] <= 0).all(axis=1)

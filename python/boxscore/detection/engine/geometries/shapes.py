@@ -24,6 +24,8 @@ class Shapes(NamedTuple):
     """Builds the core's overlap function. Stored as a factory so that results can be pickled."""
     is_unlabeled: Array | bool = False
     """The objects that cannot be scored in this geometry, and are ignored."""
+    is_dropped: Array | None = None
+    """The detections that are left out, if there is a rule for that."""
 
 
 class NonFinite(NamedTuple):
