@@ -14,6 +14,7 @@ import numpy as np
 from boxscore.cocoapi import mask
 from boxscore.cocoapi._types import JsonObject
 from boxscore.detection.data.columns import Columns, Id
+from boxscore.detection.formats.fields import IMAGE_LABELS
 
 _SCALAR_FIELDS = ("score", "area", "iscrowd", "num_keypoints")
 _USED_FIELDS = {"id", "image_id", "category_id", *_SCALAR_FIELDS, "bbox", "keypoints"}
@@ -93,8 +94,9 @@ def coerced_shapes(annotation: Mapping[str, Any], iou_type: str) -> JsonObject:
 
 
 def coerced_image(image: Mapping[str, Any]) -> JsonObject:
-    """Return an image's id and, if they are whole numbers, its height and width."""
-    record: JsonObject = {"id": column_id(image.get("id"))}
+    """Return an image's id and labels and, if they are whole numbers, its height and width."""
+    record: JsonObject = {name: image[name] for name in IMAGE_LABELS if name in image}
+    record["id"] = column_id(image.get("id"))
     for name in _SIZE_FIELDS:
         with suppress(KeyError, TypeError, ValueError):
             if (pixels := float(image[name])).is_integer():

@@ -93,7 +93,7 @@ class CocoColumns:
         if image.min(initial=0) >= 0 and category.min(initial=0) >= 0:
             return Selected(Records(self.dataset, image, category, is_ground_truth), self, None)
         rows = np.flatnonzero((image >= 0) & (category >= 0))
-        dataset = Dataset(_take_rows(annotations, rows), self.dataset.images)
+        dataset = Dataset(take_rows(annotations, rows), self.dataset.images)
         return Selected(Records(dataset, image[rows], category[rows], is_ground_truth), self, rows)
 
     def read_images(self, images: list[JsonObject], iou_type: str) -> None:
@@ -170,7 +170,7 @@ class _OriginOfRows(Origin):
         return self.whole.of(int(self.rows[row]))
 
 
-def _take_rows(columns: Columns, rows: Array) -> Columns:
+def take_rows(columns: Columns, rows: Array) -> Columns:
     """Return the given rows, which are in rising order."""
     # A value of the wrong type spoils its whole column. Its row is appended, so it can be named.
     named_rows = np.append(rows, [row for row, _ in columns.faults.values()])

@@ -48,9 +48,10 @@ def prepare_columns(
     This runs inside training jobs, so whatever a detector predicts gives at most a warning.
     `truth` holds the columns of the ground truth `coco`.
     """
-    # Images are needed only to draw polygons, and by the checks that a batch skips.
+    # Images are needed only to draw polygons, for LVIS's labels, and by checks that a batch skips.
     has_masks = any("segmentation" in each.dataset.annotations for each in (truth, results))
-    if truth.dataset.images is None and (has_masks or len(params.imgIds) > _MAX_BATCH_IMAGES):
+    needs_images = has_masks or protocol.federated or len(params.imgIds) > _MAX_BATCH_IMAGES
+    if truth.dataset.images is None and needs_images:
         images = [coco.imgs[image] for image in params.imgIds if image in coco.imgs]
         truth.read_images(images, params.iouType)
 

@@ -121,13 +121,17 @@ class LazyFile(LazyTables):
         InputError: The file is not COCO detection data with images and categories.
     """
 
+    extra_fields: tuple[str, ...] = ()
+    """The fields of the annotations that are read beside COCO's."""
+
     def __init__(self, file: FileSnapshot) -> None:
         self._file = file
         # Polygons are most of a file, so they are read only if masks are evaluated.
-        dataset = self._read("bbox", "keypoints")
+        dataset = self._read("bbox", "keypoints", *self.extra_fields)
         if dataset.images is None or dataset.categories is None:
             raise InputError(f"{file.name} lists no images or no categories")
         self.image_ids = dict.fromkeys(dataset.images.ids("id").values)
+        self.categories = dataset.categories
         self.category_ids = [category["id"] for category in dataset.categories]
         self._without_masks: CocoColumns | None = CocoColumns(dataset)
         self._with_masks: CocoColumns | None = None

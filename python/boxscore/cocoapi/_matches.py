@@ -96,8 +96,10 @@ def match_images(
 ) -> MatchedImages:
     """Match the detections of every image and category in `params`, whose images are sorted."""
     geometry = GEOMETRIES[protocol.iou_type]
-    objects = current_columns(truth, "cocoGt", params, geometry.object_fields, notices)
-    detections = current_columns(results, "cocoDt", params, geometry.detection_fields, notices)
+    object_fields = (*geometry.object_fields, *protocol.extra_fields)
+    detection_fields = (*geometry.detection_fields, *protocol.extra_fields)
+    objects = current_columns(truth, "cocoGt", params, object_fields, notices)
+    detections = current_columns(results, "cocoDt", params, detection_fields, notices)
     prepared = prepare_columns(truth, objects, detections, params, protocol, notices)
 
     area_ranges = [list(bounds) for bounds in params.areaRng]

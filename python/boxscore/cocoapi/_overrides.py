@@ -1,17 +1,20 @@
 """Tell whether a caller has overridden a method, which must then be called as pycocotools would."""
 
+from collections import defaultdict
 from typing import TypeVar
 
 from boxscore.cocoapi._attributes import stored_attributes
 
 _Class = TypeVar("_Class", bound=type)
 
-_original_members: dict[str, object] = {}
+_original_members: defaultdict[str, dict[int, object]] = defaultdict(dict)
+"""The members of each name in boxscore's own classes, by `id`, since not all can be hashed."""
 
 
 def overridable(cls: _Class) -> _Class:
     """Record the methods and lazy attributes that a class defines, for `is_overridden`."""
-    _original_members.update(vars(cls))
+    for name, member in vars(cls).items():
+        _original_members[name][id(member)] = member
     return cls
 
 
@@ -22,7 +25,7 @@ def is_overridden(instance: object, *names: str) -> bool:
     """
     for name in names:
         member = getattr(type(instance), name, None)
-        if member is not _original_members[name]:
+        if id(member) not in _original_members[name]:
             return True
         if callable(member) and name in stored_attributes(instance):
             return True

@@ -12,7 +12,7 @@ from boxscore._core import geometries
 from boxscore._utils.arrays import Array, to_numpy
 from boxscore._utils.errors import InputError
 from boxscore.cocoapi._coercion import coerced_annotation, column_id, is_regular
-from boxscore.cocoapi._columns import CocoColumns
+from boxscore.cocoapi._columns import CocoColumns, take_rows
 from boxscore.cocoapi._derived import LARGEST_VALUES, add_derived_fields
 from boxscore.cocoapi._lazy import DictSections, FileSections, LazyTables, build_tables
 from boxscore.cocoapi._snapshots import FileSnapshot, RecordSnapshot
@@ -25,10 +25,11 @@ from boxscore.detection.formats.fields import records_table
 from boxscore.detection.formats.memory import load_from_memory
 
 ResultsLike: TypeAlias = str | os.PathLike[str] | Sequence[Mapping[str, Any]] | Array
+ChooseRows: TypeAlias = Callable[[Columns], Array]
+"""Takes the results, and gives the rows of those to keep, in rising order."""
 
 _SHAPES = ("bbox", "segmentation", "keypoints")
 """As in pycocotools, the first of these that the first result has gives the areas of all."""
-_FIELDS = {name: KINDS[name] for name in ("image_id", "category_id", "score", *_SHAPES)}
 
 
 class _Source(NamedTuple):
@@ -47,6 +48,8 @@ class LazyResults(LazyTables):
         results: A path, a list of dicts, or an (N, 7) array.
         image_ids: The images of the ground truth.
         sections: The ground truth's info, images and categories.
+        choose_rows: If given, only the results that it chooses are kept.
+        extra_fields: The fields that are read beside COCO's.
     """
 
     def __init__(
@@ -54,14 +57,19 @@ class LazyResults(LazyTables):
         results: ResultsLike,
         image_ids: Collection[Any],
         sections: FileSections | DictSections,
+        choose_rows: ChooseRows | None = None,
+        extra_fields: tuple[str, ...] = (),
     ) -> None:
-        columns, self._restore, holds_numpy = _read(results)
+        columns, self._restore, holds_numpy = _read(results, extra_fields)
         self._sections, self._origin = sections, columns.origin
         needs_coercion = not is_regular(columns, "bbox" if "bbox" in columns else "segm")
         if needs_coercion:
             coerced = [coerced_annotation(result, "segm") for result in self._restore()]
-            columns = records_table(coerced, _FIELDS, columns.origin)
+            columns = records_table(coerced, _fields(extra_fields), columns.origin)
         _check_images(columns, image_ids)
+        if choose_rows and len(rows := choose_rows(columns)) < columns.size:
+            columns = take_rows(columns, rows)
+            self._restore = partial(_restore_rows, self._restore, rows)
         self._shape = _measured_shape(columns)
 
         self._ready: CocoColumns | None = None
@@ -132,10 +140,20 @@ def check_id_precision(used: Array, name: str, list_known: Callable[[], list[Any
         )
 
 
-def _read(results: ResultsLike) -> _Source:
+def _fields(extra_fields: tuple[str, ...]) -> dict[str, str]:
+    names = ("image_id", "category_id", "score", *_SHAPES, *extra_fields)
+    return {name: KINDS[name] for name in names}
+
+
+def _restore_rows(restore: Callable[[], list[JsonObject]], rows: Array) -> list[JsonObject]:
+    results = restore()
+    return [results[row] for row in rows.tolist()]
+
+
+def _read(results: ResultsLike, extra_fields: tuple[str, ...]) -> _Source:
     if isinstance(results, str | os.PathLike):
         file = FileSnapshot.take(results)
-        columns = load_coco(file.content.data, file.name, _SHAPES).annotations
+        columns = load_coco(file.content.data, file.name, (*_SHAPES, *extra_fields)).annotations
         if columns.origin.section != "records":
             raise MismatchError(f"{file.name}: results must be a list of records, got an object")
         return _Source(_without_area(columns), file.restore)
@@ -146,7 +164,7 @@ def _read(results: ResultsLike) -> _Source:
             f"results must be a path, a list of dicts or an (N, 7) array, got {results!r:.60}"
         )
     records = results if isinstance(results, list) else list(results)
-    columns = records_table(records, _FIELDS, Origin("results", "records"))
+    columns = records_table(records, _fields(extra_fields), Origin("results", "records"))
     snapshot = RecordSnapshot.take(records)
     return _Source(columns, snapshot.restore, not snapshot.is_plain)
 

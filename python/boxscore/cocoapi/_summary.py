@@ -1,7 +1,7 @@
 """`stats`, and the table that `summarize` prints."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,7 +25,9 @@ class Summary(NamedTuple):
     text: str
 
 
-class _SummaryRow(NamedTuple):
+class SummaryRow(NamedTuple):
+    """One figure of a summary: which part of which table in `eval` it averages."""
+
     table: str
     max_detections: int
     iou_threshold: float | None = None
@@ -35,22 +37,31 @@ class _SummaryRow(NamedTuple):
 
 def summarize(params: Params, read_values: ReadValues, notices: Notices) -> Summary:
     """Average the curves into the twelve figures of boxes and masks, or the ten of keypoints."""
-    thresholds = np.atleast_1d(params.iouThrs)
-    rows = _keypoint_rows(params) if params.iouType == "keypoints" else _detection_rows(params)
-    stats = np.array([_mean(row, params, read_values) for row in rows], np.float64)
-    lines = [_line(row, thresholds, stat) for row, stat in zip(rows, stats, strict=True)]
+    rows = summary_rows(params)
+    stats = average_rows(rows, params, read_values, notices)
+    labels = [row_label(row, params) for row in rows]
+    lines = [f"{label} ] = {stat:0.3f}" for label, stat in zip(labels, stats, strict=True)]
 
     # With fewer than three limits for boxes or masks, pycocotools gives no figures at all.
     has_reference = params.iouType == "keypoints" or len(params.maxDets) >= 3
     if has_reference and stats[0] != -1 and _usual_limit(params) not in params.maxDets:
         notices.report(Correction.UNUSUAL_MAX_DETECTIONS)
-    for row, stat in zip(rows, stats, strict=True):
-        if row.iou_threshold is not None and stat != -1 and row.iou_threshold not in thresholds:
-            notices.report(Correction.INEXACT_THRESHOLD)
     return Summary(stats, "\n".join(lines))
 
 
-def _mean(row: _SummaryRow, params: Params, read_values: ReadValues) -> float:
+def average_rows(
+    rows: Sequence[SummaryRow], params: Params, read_values: ReadValues, notices: Notices
+) -> Floats:
+    """Return the figure of each row, with -1 for those that are undefined."""
+    thresholds = np.atleast_1d(params.iouThrs)
+    stats = np.array([_mean(row, params, read_values) for row in rows], np.float64)
+    for row, stat in zip(rows, stats, strict=True):
+        if row.iou_threshold is not None and stat != -1 and row.iou_threshold not in thresholds:
+            notices.report(Correction.INEXACT_THRESHOLD)
+    return stats
+
+
+def _mean(row: SummaryRow, params: Params, read_values: ReadValues) -> float:
     """Return the figure of one row. As in pycocotools, a repeated label or limit counts again."""
     labels = list(params.areaRngLbl)[: len(params.areaRng)]
     blocks = [
@@ -70,13 +81,22 @@ def _mean(row: _SummaryRow, params: Params, read_values: ReadValues) -> float:
     return -1 if math.isnan(mean) else mean
 
 
-def _line(row: _SummaryRow, thresholds: Floats, stat: float) -> str:
+def row_label(row: SummaryRow, params: Params, group: str = "area") -> str:
+    """Return a row's line in the table, up to the closing bracket. `group` titles its `area`."""
+    thresholds = np.atleast_1d(params.iouThrs)
     shown = [thresholds[0], thresholds[-1]] if row.iou_threshold is None else [row.iou_threshold]
     iou = ":".join(f"{threshold:0.2f}" for threshold in shown)
     return (
-        f" {_TITLES[row.table]} @[ IoU={iou:<9} | area={row.area:>6} | "
-        f"maxDets={int(row.max_detections):>3} ] = {stat:0.3f}"
+        f" {_TITLES[row.table]} @[ IoU={iou:<9} | {group}={row.area:>6} | "
+        f"maxDets={int(row.max_detections):>3}"
     )
+
+
+def summary_rows(params: Params) -> list[SummaryRow]:
+    """List the rows of pycocotools' summary."""
+    if params.iouType == "keypoints":
+        return keypoint_rows(_headline_limit(params))
+    return _detection_rows(params)
 
 
 def _usual_limit(params: Params) -> int:
@@ -88,23 +108,23 @@ def _headline_limit(params: Params) -> int:
     return usual if usual in params.maxDets else max(params.maxDets)
 
 
-def _detection_rows(params: Params) -> list[_SummaryRow]:
+def _detection_rows(params: Params) -> list[SummaryRow]:
     limits = list(params.maxDets)
     limits += [limits[-1]] * 2  # The last stands in for those that are missing.
     sizes = ("small", "medium", "large")
     return [
-        _SummaryRow("precision", _headline_limit(params)),
-        *(_SummaryRow("precision", limits[2], threshold) for threshold in (0.5, 0.75)),
-        *(_SummaryRow("precision", limits[2], area=size) for size in sizes),
-        *(_SummaryRow("recall", limit) for limit in limits[:3]),
-        *(_SummaryRow("recall", limits[2], area=size) for size in sizes),
+        SummaryRow("precision", _headline_limit(params)),
+        *(SummaryRow("precision", limits[2], threshold) for threshold in (0.5, 0.75)),
+        *(SummaryRow("precision", limits[2], area=size) for size in sizes),
+        *(SummaryRow("recall", limit) for limit in limits[:3]),
+        *(SummaryRow("recall", limits[2], area=size) for size in sizes),
     ]
 
 
-def _keypoint_rows(params: Params) -> list[_SummaryRow]:
-    limit = _headline_limit(params)
+def keypoint_rows(limit: int) -> list[SummaryRow]:
+    """List the ten rows of a summary of poses."""
     rows = []
     for table in "precision", "recall":
-        rows += [_SummaryRow(table, limit, threshold) for threshold in (None, 0.5, 0.75)]
-        rows += [_SummaryRow(table, limit, area=size) for size in ("medium", "large")]
+        rows += [SummaryRow(table, limit, threshold) for threshold in (None, 0.5, 0.75)]
+        rows += [SummaryRow(table, limit, area=size) for size in ("medium", "large")]
     return rows

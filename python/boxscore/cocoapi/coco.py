@@ -35,6 +35,7 @@ from boxscore.cocoapi._lazy import (
 )
 from boxscore.cocoapi._overrides import is_overridden, overridable
 from boxscore.cocoapi._results import (
+    ChooseRows,
     LazyResults,
     ResultsLike,
     check_id_precision,
@@ -90,6 +91,7 @@ class COCO(HasLazyAttributes):
     imgToAnns: LazyAttribute[dict[Any, list[JsonObject]]] = LazyAttribute(_materialize)
     catToImgs: LazyAttribute[dict[Any, list[Any]]] = LazyAttribute(_materialize)
     _lazy: LazyTables | None = None
+    _file_type = LazyFile
 
     def __init__(self, annotation_file: str | os.PathLike[str] | None = None) -> None:
         self._lazy = None
@@ -97,15 +99,15 @@ class COCO(HasLazyAttributes):
         self.imgToAnns, self.catToImgs = defaultdict(list), defaultdict(list)
         if annotation_file is None:
             return
-        print("loading annotations into memory...")
+        self._print("loading annotations into memory...")
         start = time.time()
         file = FileSnapshot.take(annotation_file)
-        lazy = None if is_overridden(self, "createIndex") else _as_lazy_file(file)
+        lazy = None if is_overridden(self, "createIndex") else _as_lazy_file(file, self._file_type)
         if lazy is None:
             name, text = file.name, file.text()
             del file  # Only one copy of a large file stays in memory while its dicts are built.
             self.dataset = _parse_dataset(text, name)
-        print(f"Done (t={time.time() - start:0.2f}s)")
+        self._print(f"Done (t={time.time() - start:0.2f}s)")
         if lazy is None:
             self.createIndex()
         else:
@@ -350,26 +352,8 @@ class COCO(HasLazyAttributes):
         >>> results.anns[1]["area"]
         200
         """
-        print("Loading and preparing results...")
-        start = time.time()
-        if isinstance(resFile, np.ndarray):
-            _check_id_precision(self, resFile)
-            if is_overridden(self, "loadNumpyAnnotations"):
-                resFile = self.loadNumpyAnnotations(resFile)
-        truth = lazy_tables(self)
-        sections = truth.sections() if isinstance(truth, LazyFile) else None
-        image_ids = (
-            set(self.getImgIds()) if is_overridden(self, "getImgIds") else _image_index(self)
-        )
-        lazy = LazyResults(resFile, image_ids, sections or DictSections.take(self.dataset))
-        print(f"DONE (t={time.time() - start:0.2f}s)")
-
         results = COCO()
-        if is_overridden(results, "createIndex"):
-            results.dataset = lazy.materialize()["dataset"]
-            results.createIndex()
-        else:
-            _set_tables(results, lazy)
+        load_results(self, resFile, results)
         return results
 
     def download(
@@ -462,6 +446,39 @@ class COCO(HasLazyAttributes):
         """
         return maskUtils.decode(self.annToRLE(ann))
 
+    def _print(self, message: str) -> None:
+        """Report progress. The drop-ins for other libraries send it elsewhere."""
+        print(message)
+
+
+def load_results(
+    truth: COCO, source: ResultsLike, results: COCO, choose_rows: ChooseRows | None = None
+) -> None:
+    """Do the work of `loadRes`, and fill the empty dataset `results`."""
+    results._print("Loading and preparing results...")
+    start = time.time()
+    if isinstance(source, np.ndarray):
+        _check_id_precision(truth, source)
+        if is_overridden(truth, "loadNumpyAnnotations"):
+            source = truth.loadNumpyAnnotations(source)
+    file = lazy_tables(truth)
+    sections = file.sections() if isinstance(file, LazyFile) else None
+    image_ids = set(truth.getImgIds()) if is_overridden(truth, "getImgIds") else _image_index(truth)
+    lazy = LazyResults(
+        source,
+        image_ids,
+        sections or DictSections.take(truth.dataset),
+        choose_rows,
+        results._file_type.extra_fields,
+    )
+    results._print(f"DONE (t={time.time() - start:0.2f}s)")
+
+    if is_overridden(results, "createIndex"):
+        results.dataset = lazy.materialize()["dataset"]
+        results.createIndex()
+    else:
+        _set_tables(results, lazy)
+
 
 def lazy_tables(coco: object) -> LazyTables | None:
     """Return a dataset's lazy tables, unless one of them may have been edited or replaced."""
@@ -477,10 +494,10 @@ def _image_index(coco: COCO) -> Mapping[Any, object]:
     return lazy.image_ids if isinstance(lazy, LazyFile) else coco.imgs
 
 
-def _as_lazy_file(file: FileSnapshot) -> LazyFile | None:
+def _as_lazy_file(file: FileSnapshot, file_type: type[LazyFile]) -> LazyFile | None:
     """Return None for a file that is not regular detection data, and must be parsed whole."""
     try:
-        return LazyFile(file)
+        return file_type(file)
     except InputError:
         return None
 
@@ -498,7 +515,7 @@ def _parse_dataset(text: str, name: str) -> JsonObject:
 
 def _set_tables(coco: COCO, lazy: LazyTables) -> None:
     """Replace a dataset's tables. They stay lazy unless a subclass stores them in its own way."""
-    print("creating index...")
+    coco._print("creating index...")
     coco._lazy = None
     if can_be_lazy(coco) and not is_overridden(coco, *lazy.names):
         reset(coco, *lazy.names)
@@ -506,7 +523,7 @@ def _set_tables(coco: COCO, lazy: LazyTables) -> None:
     else:
         for name, table in lazy.materialize().items():
             setattr(coco, name, table)
-    print("index created!")
+    coco._print("index created!")
 
 
 def _check_id_precision(coco: COCO, rows: Array) -> None:
