@@ -1,0 +1,1 @@
+"""A drop-in for panopticapi, with its modules `evaluation` and `utils`."""
