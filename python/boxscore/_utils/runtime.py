@@ -78,6 +78,24 @@ def _is_positive_integer(text: str) -> bool:
     return text.isdecimal() and int(text) > 0
 
 
-set_num_threads(None)
-if _forced_target := os.environ.get("BOXSCORE_SIMD"):
-    _core.choose_simd_target(_forced_target)
+def _is_boxscore_command() -> bool:
+    """Return whether this process was started as `boxscore` or as `python -m boxscore`."""
+    if sys.argv[0] == "-m":  # Python has yet to find the module, whose name precedes its arguments.
+        return sys.orig_argv[-len(sys.argv)].removeprefix("-m") == "boxscore"
+    return os.path.basename(sys.argv[0]).removesuffix(".exe") == "boxscore"
+
+
+def _apply_environment() -> None:
+    try:
+        set_num_threads(None)
+        if forced_target := os.environ.get("BOXSCORE_SIMD"):
+            _core.choose_simd_target(forced_target)
+    except InputError as error:
+        if not _is_boxscore_command():
+            raise
+        # The package is imported before any of the command's own code, which could catch this.
+        print(f"boxscore: error: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+_apply_environment()
