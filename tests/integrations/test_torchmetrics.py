@@ -469,6 +469,19 @@ def test_a_custom_gather_function_is_used():
     assert len(metric.detection_labels) == 4
 
 
+def test_the_states_of_a_subclass_are_gathered_too():
+    class Counting(MeanAveragePrecision):
+        def __init__(self, **options):
+            super().__init__(**options)
+            self.add_state("count", torch.tensor(3), "sum")
+
+        def compute(self):
+            return {**super().compute(), "count": self.count}
+
+    options = {"dist_sync_fn": lambda x, group: [x, x], "distributed_available_fn": lambda: True}
+    assert fed(Counting(iou_type=BOTH, **options)).compute()["count"] == 6
+
+
 def test_lightning_on_two_ranks_gives_the_figures_of_one_process(tmp_path):
     pytest.importorskip("lightning")
     preds, target = ((first + second)[:7] for first, second in zip(batch(0), batch(1), strict=True))

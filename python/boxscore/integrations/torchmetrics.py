@@ -18,16 +18,11 @@ from torchmetrics.utilities.distributed import gather_all_tensors
 
 from boxscore import masks
 from boxscore._utils.arrays import to_numpy
-from boxscore._utils.distributed import ProcessGroup
+from boxscore._utils.distributed import ProcessGroup, has_other_ranks
 from boxscore._utils.errors import InputError, check_choice, warn
 from boxscore._utils.repeats import Repeats
 from boxscore.cocoapi.coco import COCO
-from boxscore.detection.streaming.batches import (
-    EncodedMasks,
-    Fields,
-    ImageDict,
-    ImageRecords,
-)
+from boxscore.detection.streaming.batches import EncodedMasks, Fields, ImageDict, ImageRecords
 from boxscore.detection.streaming.datasets import JoinedFields, as_datasets
 from boxscore.detection.streaming.images import in_dataset_order, without_repeats
 from boxscore.detection.streaming.scoring import Figures, Scorer
@@ -125,6 +120,7 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
             # MetricCollection lets metrics share states that seem equal. It cannot compare masks,
             # and takes an empty list to equal any other. It stops at this state, as NaN != NaN.
             self.add_state("unshared", torch.tensor(torch.nan))
+            del self._reductions["unshared"]  # Ranks have no need to exchange it.
         for name in _STATES:
             self.add_state(name, [])
 
@@ -330,6 +326,10 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc, unused-ignore]
         if self.drop_repeats:
             ranks, self.dropped_repeats = without_repeats(ranks)
         images = in_dataset_order(ranks)
+
+        # With our lists empty, torchmetrics gathers only the states that a subclass has added.
+        self._detections, self._objects = TensorLists(), TensorLists()
+        super()._sync_dist(dist_sync_fn, process_group)
         self._detections = TensorLists.from_arrays(image.detections for image in images)
         self._objects = TensorLists.from_arrays(image.objects for image in images)
 
@@ -369,9 +369,8 @@ def _gather(
 ) -> list[list[ImageRecords]]:
     """Return the images of each rank. They travel as one tensor, which any back end can carry."""
     distributed = torch.distributed
-    is_nccl = distributed.is_initialized() and distributed.get_backend(group) == "nccl"
-    if is_nccl and device.type == "cpu":  # The metric was never moved.
-        device = torch.device("cuda")
+    if device.type == "cpu" and has_other_ranks(group) and distributed.get_backend(group) == "nccl":
+        device = torch.device("cuda")  # The metric was never moved, but NCCL needs a GPU.
     with torch.inference_mode(False):  # gloo's threads may not write to inference tensors.
         message = torch.frombuffer(bytearray(pickle.dumps(images)), dtype=torch.uint8)
         messages = gather_tensors(message.to(device), group=group)
