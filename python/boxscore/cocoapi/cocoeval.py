@@ -164,11 +164,8 @@ class COCOeval(HasLazyAttributes):
         """
         start = time.time()
         print("Running per image evaluation...")
+        self._announce_type()
         params = self.params
-        if params.useSegm is not None:
-            params.iouType = "segm" if params.useSegm == 1 else "bbox"
-            print(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
-        print(f"Evaluate annotation type *{params.iouType}*")
         truth, results = self._datasets()
         self._normalize_params()
 
@@ -370,6 +367,14 @@ class COCOeval(HasLazyAttributes):
             report_low_ids(record, overlaps, thresholds, self._notices)
         return record
 
+    def _announce_type(self) -> None:
+        """Apply the deprecated `useSegm`, and print the IoU type."""
+        params = self.params
+        if params.useSegm is not None:
+            params.iouType = "segm" if params.useSegm == 1 else "bbox"
+            print(f"useSegm (deprecated) is not None. Running {params.iouType} evaluation")
+        print(f"Evaluate annotation type *{params.iouType}*")
+
     def _datasets(self) -> tuple[COCO, COCO]:
         if self.cocoGt is None or self.cocoDt is None:
             raise InputError("evaluate() needs both cocoGt and cocoDt")
@@ -431,9 +436,11 @@ class COCOeval(HasLazyAttributes):
     def _is_accumulated(self) -> bool:
         return bool(self._unread_curves() or self.eval)
 
-    def _summary(self) -> Summary:
-        def read_from_eval(table: str, range_index: int, limit_index: int) -> Floats:
-            return self.eval[table][..., range_index, limit_index]
+    def _read_values(self, table: str, range_index: int, limit_index: int) -> Floats:
+        """Return a part of `eval`, without building the whole of it."""
+        if curves := self._unread_curves():
+            return curves.values(table, range_index, limit_index)
+        return self.eval[table][..., range_index, limit_index]
 
-        curves = self._unread_curves()
-        return summarize(self.params, curves.values if curves else read_from_eval, self._notices)
+    def _summary(self) -> Summary:
+        return summarize(self.params, self._read_values, self._notices)
