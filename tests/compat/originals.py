@@ -9,6 +9,7 @@ import pytest
 
 from detection.scenes import make_scene
 
+CROWDPOSE_SIGMAS = np.array([79, 79, 72, 72, 62, 62, 107, 107, 87, 87, 89, 89, 79, 79]) / 1000
 PART_SIZES = {"foot": 6, "face": 68, "lefthand": 21, "righthand": 21}
 
 

@@ -13,12 +13,17 @@ import pytest
 from boxscore import InputError, InputWarning, cocoapi
 from boxscore.cocoapi.coco import lazy_tables
 from boxscore.compat import faster_coco_eval as drop_in
-from compat.originals import assert_close, crowdpose_scene, lvis_scene, without_times, write
+from compat.originals import (
+    CROWDPOSE_SIGMAS,
+    assert_close,
+    crowdpose_scene,
+    lvis_scene,
+    without_times,
+    write,
+)
 from detection.scenes import make_scene
 
 original = pytest.importorskip("faster_coco_eval")
-
-CROWDPOSE_SIGMAS = np.array([79, 79, 72, 72, 62, 62, 107, 107, 87, 87, 89, 89, 79, 79]) / 1000
 
 
 def run(library, truth, results, iou_type, params=None, **options):

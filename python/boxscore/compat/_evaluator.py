@@ -14,7 +14,6 @@ from boxscore.cocoapi._matches import MatchedImages, match_images
 from boxscore.cocoapi._overrides import overridable
 from boxscore.cocoapi._params import Params, copy_params, full_protocol
 from boxscore.cocoapi._summary import (
-    ReadValues,
     Summary,
     SummaryRow,
     average_rows,
@@ -105,17 +104,11 @@ class ForkedEvaluator(COCOeval):
         assert self._matched is not None
         return cells_of(self._matched)
 
-    def _read_values(self) -> ReadValues:
-        """Return the reader of the curves, which takes them from `eval` once that is built."""
-        if curves := self._unread_curves():
-            return curves.values
-        return lambda table, range_index, limit: self.eval[table][..., range_index, limit]
-
     def _crowdpose_summary(self, limit: int, number_format: str) -> Summary:
         """Return six figures of all images, and the AP of each level of crowding."""
         params = self.params
         rows = [row for row in keypoint_rows(limit) if row.area == "all"]
-        stats = average_rows(rows, params, self._read_values(), self._notices).tolist()
+        stats = average_rows(rows, params, self._read_values, self._notices).tolist()
         lines = [
             f"{row_label(row, params)} ] = {stat:{number_format}}"
             for row, stat in zip(rows, stats, strict=True)

@@ -233,7 +233,7 @@ class COCOeval(ForkedEvaluator):
 
         assert self.cocoGt is not None
         groups = frequency_groups(self.cocoGt, params.catIds)
-        by_frequency = precision_by_frequency(groups, params, self._read_values(), self._notices)
+        by_frequency = precision_by_frequency(groups, params, self._read_values, self._notices)
         label = row_label(overall, params)
         lines = [f"{label} catIds={key:>3}] = {ap:0.3f}" for key, ap in by_frequency.items()]
         # The original keeps three places for recall by limit, with 0 in those that it lacks.
@@ -243,7 +243,7 @@ class COCOeval(ForkedEvaluator):
         return Summary(stats, "\n".join([precisions.text, *lines, recalls.text]))
 
     def _summarize_rows(self, rows: Sequence[SummaryRow]) -> Summary:
-        stats = average_rows(rows, self.params, self._read_values(), self._notices)
+        stats = average_rows(rows, self.params, self._read_values, self._notices)
         categories = "catIds=all" if self.lvis_style else ""
         lines = [
             f"{row_label(row, self.params)} {categories}] = {stat:0.3f}"

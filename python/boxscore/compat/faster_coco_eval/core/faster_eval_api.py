@@ -174,7 +174,7 @@ class COCOeval_faster(cocoeval.COCOeval):
             return {"class": name, **{key: float(value) for key, value in figures.items()}}
 
         assert self.cocoGt is not None
-        curves = self._read_values()("precision", 0, len(params.maxDets) - 1)
+        curves = self._read_values("precision", 0, len(params.maxDets) - 1)
         categories = category_records(self.cocoGt, params.catIds) if params.useCats else []
         rows = []
         for index, category in enumerate(categories):
