@@ -53,7 +53,6 @@ PYBIND11_MODULE(_core, core) {
   add_submodule(core, "reading", bind_reading);
   add_submodule(core, "segmentation", bind_segmentation);
   add_submodule(core, "snapshots", bind_snapshots);
-  add_submodule(core, "streaming", bind_streaming);
   add_submodule(core, "suppression", bind_suppression);
 }
 

@@ -18,7 +18,6 @@ void bind_matching(pybind11::module_& module);
 void bind_reading(pybind11::module_& module);
 void bind_segmentation(pybind11::module_& module);
 void bind_snapshots(pybind11::module_& module);
-void bind_streaming(pybind11::module_& module);
 void bind_suppression(pybind11::module_& module);
 
 }  // namespace boxscore::bindings
