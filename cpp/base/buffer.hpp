@@ -13,7 +13,7 @@
 
 namespace boxscore {
 
-// An allocator that leaves new elements uninitialised.
+// An allocator that leaves new elements uninitialized.
 //
 // It does not ask for huge pages. They make an evaluation up to a fifth faster, but take a fifth
 // more memory, and double its time on virtual machines that return free memory to their host.
@@ -36,7 +36,7 @@ struct BufferAllocator {
   bool operator==(const BufferAllocator&) const = default;
 };
 
-// A vector whose new elements are left uninitialised unless a value is given: `Buffer<int>(n)` and
+// A vector whose new elements are left uninitialized unless a value is given: `Buffer<int>(n)` and
 // `resize(n)` touch no memory, while `Buffer<int>(n, 0)` is zeroed.
 template <class T>
 using Buffer = std::vector<T, BufferAllocator<T>>;

@@ -25,13 +25,6 @@ using Array = py::array_t<T, py::array::c_style>;
 template <class T>
 using Cast = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
-// Converts `value` to `Target`, an `Array` or a `Cast`. If it already is one, this does not call
-// numpy, which matters in a loop over very many small arrays.
-template <class Target>
-Target take_as(const py::object& value) {
-  return py::isinstance<Target>(value) ? py::reinterpret_borrow<Target>(value) : Target(value);
-}
-
 // Returns the elements of an array, which must outlive the result.
 template <class T>
 std::span<const T> view(const Array<T>& array) {
@@ -83,13 +76,6 @@ template <class Work>
 auto without_gil(const Work& work) {
   const py::gil_scoped_release released;
   return work();
-}
-
-// Releases the GIL only for a long job, because taking it back from a busy thread takes
-// milliseconds.
-template <class Work>
-auto without_gil_if(bool is_long, const Work& work) {
-  return is_long ? without_gil(work) : work();
 }
 
 }  // namespace boxscore::bindings

@@ -11,8 +11,8 @@
 namespace boxscore::bindings {
 namespace {
 
-using geometry::BoxFormat;
-using geometry::OverlapKind;
+using boxes::BoxFormat;
+using boxes::OverlapKind;
 
 BoxFormat box_format_named(std::string_view name) {
   if (name == "xyxy") return BoxFormat::xyxy;
@@ -51,12 +51,12 @@ T* output_for_overlaps(Array<T>& out, const Array<T>& a, const Array<T>& b, size
 template <class T>
 bool are_within(const Array<T>& values, double limit) {
   const auto bound = static_cast<T>(std::min<double>(limit, std::numeric_limits<T>::max()));
-  return geometry::box_functions<T>().are_within(values.data(), values.size(), bound);
+  return boxes::box_functions<T>().are_within(values.data(), values.size(), bound);
 }
 
 template <class T>
 py::tuple find_box_faults(const Array<T>& boxes, std::string_view box_format) {
-  const simd::BoxFaults faults = geometry::box_functions<T>().find_faults(
+  const simd::BoxFaults faults = boxes::box_functions<T>().find_faults(
       boxes.data(), boxes.size() / 4, box_format_named(box_format));
   return py::make_tuple(faults.has_invalid_coordinate, faults.has_negative_side);
 }
@@ -68,7 +68,7 @@ bool convert_box_format(const Array<T>& boxes, std::string_view in_fmt, std::str
   const BoxFormat to = box_format_named(out_fmt);
   T* const converted = output_of_size(out, boxes.size());
   const py::gil_scoped_release released;
-  return geometry::convert_boxes(view(boxes), from, to, converted);
+  return boxes::convert_boxes(view(boxes), from, to, converted);
 }
 
 template <class T>
@@ -79,9 +79,9 @@ void box_iou(const Array<T>& a, const Array<T>& b, std::string_view kind_name,
   T* const overlaps = output_for_overlaps(out, a, b, 4, paired);
   const py::gil_scoped_release released;
   if (paired) {
-    geometry::overlap_pairs(kind, format, view(a), view(b), overlaps);
+    boxes::overlap_pairs(kind, format, view(a), view(b), overlaps);
   } else {
-    geometry::overlap_matrix(kind, format, view(a), view(b), overlaps);
+    boxes::overlap_matrix(kind, format, view(a), view(b), overlaps);
   }
 }
 
@@ -90,14 +90,14 @@ void rotated_iou(const Array<T>& a, const Array<T>& b, bool paired, Array<T>& ou
   T* const overlaps = output_for_overlaps(out, a, b, 5, paired);
   const py::gil_scoped_release released;
   if (paired) {
-    geometry::rotated_iou_pairs(view(a), view(b), overlaps);
+    boxes::rotated_iou_pairs(view(a), view(b), overlaps);
   } else {
-    geometry::rotated_iou_matrix(view(a), view(b), overlaps);
+    boxes::rotated_iou_matrix(view(a), view(b), overlaps);
   }
 }
 
 Array<double> rotated_corners(const Array<double>& boxes) {
-  return to_array(without_gil([&] { return geometry::corners_of_rows(view(boxes)); }),
+  return to_array(without_gil([&] { return boxes::corners_of_rows(view(boxes)); }),
                   {boxes.size() / 5, 4, 2});
 }
 
@@ -113,7 +113,7 @@ void bind_boxes_of_type(py::module_& module) {
 }  // namespace
 
 void bind_boxes(py::module_& module) {
-  module.attr("LARGEST_COORDINATE") = geometry::kLargestCoordinate;
+  module.attr("LARGEST_COORDINATE") = boxes::kLargestCoordinate;
   bind_boxes_of_type<float>(module);
   bind_boxes_of_type<double>(module);
   module.def("rotated_corners", rotated_corners);

@@ -36,7 +36,7 @@ HeldGeometry masks(const Masks& objects, const Array<bool>& is_crowd, const Mask
   view(extents, 5 * detection_masks.entries.size(), "extents");
   return {detection::mask_geometry(
               object_masks, view(is_crowd, object_masks.entries.size(), "is_crowd"),
-              detection_masks, view_as<geometry::MaskExtent>(extents), boundary_ratio),
+              detection_masks, view_as<masks::MaskExtent>(extents), boundary_ratio),
           py::make_tuple(objects, is_crowd, detections, extents)};
 }
 
@@ -68,11 +68,11 @@ py::array measure_masks(const Masks& masks, const Array<int64_t>& rows) {
       without_gil([&] { return detection::measure_masks(column, view(rows)); }));
 }
 
-py::array measure_poses(const Doubles& poses, bool labelled_only) {
+py::array measure_poses(const Doubles& poses, bool labeled_only) {
   if (poses.ndim() != 2 || poses.shape(1) < 3)
     throw_input_error("poses must have shape (N, 3 * points)");
   return to_rows<double>(without_gil(
-      [&] { return detection::measure_poses(view(poses), poses.shape(1) / 3, labelled_only); }));
+      [&] { return detection::measure_poses(view(poses), poses.shape(1) / 3, labeled_only); }));
 }
 
 py::array measure_rotated(const Doubles& shapes) {

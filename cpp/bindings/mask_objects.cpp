@@ -3,10 +3,10 @@
 namespace boxscore::bindings {
 namespace {
 
-using geometry::MaskList;
-using geometry::MaskSize;
-using geometry::Polygons;
-using geometry::RawRle;
+using masks::MaskList;
+using masks::MaskSize;
+using masks::Polygons;
+using masks::RawRle;
 
 const char* type_name_of(py::handle value) { return Py_TYPE(value.ptr())->tp_name; }
 
@@ -66,8 +66,8 @@ MaskSize read_height_and_width(py::handle size, Buffer<double>& scratch) {
   read_whole_numbers(size, "mask size", scratch);
   if (scratch.size() != 2)
     throw_input_error("mask size must be [height, width], got ", scratch.size(), " values");
-  return geometry::checked_mask_size(static_cast<int64_t>(scratch[0]),
-                                     static_cast<int64_t>(scratch[1]));
+  return masks::checked_mask_size(static_cast<int64_t>(scratch[0]),
+                                  static_cast<int64_t>(scratch[1]));
 }
 
 // The keys of an RLE dict, created once.
@@ -141,7 +141,7 @@ MaskList read_rles(const py::tuple& rles, std::string_view name) {
   std::vector<py::object> counts(raw.size());  // Keeps the text alive without the GIL.
   Buffer<double> scratch;
   for (size_t index = 0; index < raw.size(); ++index) {
-    geometry::with_error_context(name, index, [&] {
+    masks::with_error_context(name, index, [&] {
       const py::handle rle = PyTuple_GET_ITEM(rles.ptr(), index);
       counts[index] = read_rle_field(rle, keys.counts);
       raw[index] = read_rle(read_rle_field(rle, keys.size), counts[index], scratch);
@@ -153,7 +153,7 @@ MaskList read_rles(const py::tuple& rles, std::string_view name) {
 Polygons read_polygons(const py::tuple& polygons) {
   Polygons read;
   for (size_t index = 0; index < polygons.size(); ++index) {
-    geometry::with_error_context("polygons", index, [&] { append_polygon(polygons[index], read); });
+    masks::with_error_context("polygons", index, [&] { append_polygon(polygons[index], read); });
   }
   return read;
 }
@@ -163,9 +163,9 @@ py::list write_rles(const MaskList& masks, bool as_bytes) {
   py::list rles(masks.size());
   Buffer<char> text;
   for (size_t index = 0; index < masks.size(); ++index) {
-    const geometry::Mask& mask = masks[index];
+    const masks::Mask& mask = masks[index];
     text.clear();
-    geometry::append_string(mask.runs, text);
+    masks::append_string(mask.runs, text);
     const py::list size(2);
     size[0] = mask.size.height;
     size[1] = mask.size.width;

@@ -7,18 +7,18 @@
 namespace boxscore::bindings {
 
 // Reads [height, width].
-geometry::MaskSize read_mask_size(py::handle size);
+masks::MaskSize read_mask_size(py::handle size);
 
 // Reads one flag for each of `count` objects.
 Array<bool> read_crowd_flags(py::handle flags, size_t count);
 
 // Reads RLE dicts. The message of an error begins with "name[index]".
-geometry::MaskList read_rles(const py::tuple& rles, std::string_view name);
+masks::MaskList read_rles(const py::tuple& rles, std::string_view name);
 
 // Reads polygons, each of which is a sequence of parts.
-geometry::Polygons read_polygons(const py::tuple& polygons);
+masks::Polygons read_polygons(const py::tuple& polygons);
 
 // Returns dicts of "size" and "counts", with the counts as str or as bytes.
-py::list write_rles(const geometry::MaskList& masks, bool as_bytes);
+py::list write_rles(const masks::MaskList& masks, bool as_bytes);
 
 }  // namespace boxscore::bindings

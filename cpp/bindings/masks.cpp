@@ -5,15 +5,15 @@
 namespace boxscore::bindings {
 namespace {
 
-using geometry::Mask;
-using geometry::MaskSize;
-using geometry::Merge;
-using geometry::PixelOrder;
-using geometry::Polygons;
+using masks::Mask;
+using masks::MaskSize;
+using masks::Merge;
+using masks::PixelOrder;
+using masks::Polygons;
 
 // MaskList is a std::vector. Wrapping it keeps pybind11 from converting it to a Python list.
 struct BoundMasks {
-  geometry::MaskList list;
+  masks::MaskList list;
 };
 
 py::ssize_t mask_count(const BoundMasks& masks) {
@@ -38,7 +38,7 @@ BoundMasks from_pixels(const Array<uint8_t>& pixels, bool by_column) {
   if (pixels.ndim() != 3)
     throw_input_error("pixels must have three dimensions, got ", pixels.ndim());
   const MaskSize size =
-      geometry::checked_mask_size(pixels.shape(by_column ? 2 : 1), pixels.shape(by_column ? 1 : 2));
+      masks::checked_mask_size(pixels.shape(by_column ? 2 : 1), pixels.shape(by_column ? 1 : 2));
   return {without_gil([&] {
     return masks_from_pixels(pixels.data(), pixels.shape(0), size, pixel_order(by_column));
   })};
@@ -69,7 +69,7 @@ Array<double> mask_boxes_xywh(const BoundMasks& masks) {
   Array<double> values({mask_count(masks), py::ssize_t{4}});
   double* out = values.mutable_data();
   for (const Mask& mask : masks.list) {
-    const geometry::MaskExtent& box = mask.extent;
+    const masks::MaskExtent& box = mask.extent;
     for (const uint32_t value : {box.x1, box.y1, box.x2 - box.x1, box.y2 - box.y1}) {
       *out++ = value;
     }
@@ -102,7 +102,7 @@ Array<double> box_overlaps(const Array<double>& detections_xywh, const Array<dou
   Array<double> result({rows, detections_xywh.size() / 4});
   double* const out = result.mutable_data();
   without_gil([&] {
-    geometry::coco_overlap_matrix(view(objects_xywh), view(flags), view(detections_xywh), out);
+    boxes::coco_overlap_matrix(view(objects_xywh), view(flags), view(detections_xywh), out);
   });
   return result;
 }

@@ -183,8 +183,8 @@ py::dict match_group(const py::object& image, const py::object& category,
     is_crowd[group.objects.size()] = py::bool_(object.attr("get")(keys().is_crowd));
     group.objects.push_back({object[keys().id], is_ignored ? 0 : ranges_of(object)});
   }
-  for (const py::handle found : detections) {
-    group.detections.push_back({found[keys().id], ranges_of(found), found[keys().score]});
+  for (const py::handle record : detections) {
+    group.detections.push_back({record[keys().id], ranges_of(record), record[keys().score]});
   }
   RecordWriter writer(thresholds.size(), max_detections);
   if (py::len(overlaps) > 0) {
@@ -192,6 +192,13 @@ py::dict match_group(const py::object& image, const py::object& category,
     group.pairs = match_by_overlaps(group, is_crowd.get(), Cast<double>(overlaps), rules);
   }
   return writer.write(group, 0, area_range);
+}
+
+// Returns `value` as an array of `T`. Unlike the constructor of `Cast`, this does not call numpy if
+// it already is one, which adds up over the million small arrays of `evalImgs`.
+template <class T>
+Cast<T> as_array_of(const py::object& value) {
+  return py::isinstance<Cast<T>>(value) ? py::reinterpret_borrow<Cast<T>>(value) : Cast<T>(value);
 }
 
 // Turns the records of one area range back into the engine's matches, class by class.
@@ -202,8 +209,8 @@ class RecordReader {
   // `index` is the record's index in `evalImgs`, for messages.
   void add(const py::object& record, int64_t index) {
     const py::list scores(record[keys().scores]);
-    const auto matches = take_as<Cast<double>>(record[keys().detection_matches]);
-    const auto is_ignored = take_as<Cast<bool>>(record[keys().detection_ignored]);
+    const auto matches = as_array_of<double>(record[keys().detection_matches]);
+    const auto is_ignored = as_array_of<bool>(record[keys().detection_ignored]);
     const size_t size = scores.size(), cells = size * criteria_.thresholds;
     if (std::cmp_not_equal(matches.size(), cells) || std::cmp_not_equal(is_ignored.size(), cells)) {
       throw_input_error(
@@ -217,7 +224,7 @@ class RecordReader {
     }
     const py::object flags = record[keys().object_ignored];
     if (py::len(flags) == 0) return;
-    const auto ignored = take_as<Cast<int64_t>>(flags);
+    const auto ignored = as_array_of<int64_t>(flags);
     object_count_ += std::count(ignored.data(), ignored.data() + ignored.size(), 0);
   }
 

@@ -183,7 +183,7 @@ Array<int32_t> look_up(const Array<int32_t>& codes, const Array<int32_t>& table)
   Buffer<int32_t> result(from.size());
   constexpr size_t kBlock = size_t{1} << 16;
   const size_t workers = workers_for(from.size(), kBlock);
-  without_gil_if(workers > 1, [&] {
+  without_gil([&] {
     parallel_blocks(from.size(), kBlock, workers, [&](size_t begin, size_t end, size_t) {
       for (size_t row = begin; row < end; ++row) {
         result[row] = static_cast<size_t>(from[row]) < values.size() ? values[from[row]] : -1;

@@ -24,7 +24,7 @@ simd::Labels integer_labels(const py::array& map, py::ssize_t size) {
   return {map.data(), static_cast<size_t>(map.itemsize()), kind == 'i'};
 }
 
-// A colour map arrives with a void dtype, whose elements are whole pixels.
+// A color map arrives with a void dtype, whose elements are whole pixels.
 counting::IdMap id_map(const py::array& map, py::ssize_t size) {
   if (map.dtype().kind() != 'V') return {integer_labels(map, size), false};
   check_map(map, size);

@@ -9,9 +9,9 @@ namespace boxscore::bindings {
 void bind_boxes(pybind11::module_& module);
 void bind_calibration(pybind11::module_& module);
 void bind_curves(pybind11::module_& module);
-void bind_label_lines(pybind11::module_& module);
 void bind_generation(pybind11::module_& module);
 void bind_geometries(pybind11::module_& module);
+void bind_label_lines(pybind11::module_& module);
 void bind_masks(pybind11::module_& module);
 void bind_match_records(pybind11::module_& module);
 void bind_matching(pybind11::module_& module);

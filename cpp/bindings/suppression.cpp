@@ -14,11 +14,11 @@ namespace {
 
 using OptionalClasses = std::optional<Array<int64_t>>;
 
-geometry::NmsInputs nms_inputs(size_t boxes, const py::array& scores, const OptionalClasses& idxs,
-                               double min_score, size_t max_output) {
+boxes::NmsInputs nms_inputs(size_t boxes, const py::array& scores, const OptionalClasses& idxs,
+                            double min_score, size_t max_output) {
   const auto classes = idxs ? view(*idxs, boxes, "idxs") : std::span<const int64_t>();
   const auto make = [&]<class T>(const Array<T>& typed) {
-    return geometry::make_nms_inputs(view(typed, boxes, "scores"), classes, min_score, max_output);
+    return boxes::make_nms_inputs(view(typed, boxes, "scores"), classes, min_score, max_output);
   };
   return scores.itemsize() == sizeof(float) ? make(Array<float>(scores))
                                             : make(Array<double>(scores));
@@ -43,9 +43,9 @@ Array<int64_t> nms(const Array<T>& boxes_xyxy, const py::array& scores,
                    const OptionalClasses& classes, double min_score, size_t max_output,
                    double iou_threshold, bool inclusive) {
   auto inputs = nms_inputs(boxes_xyxy.size() / 4, scores, classes, min_score, max_output);
-  const geometry::NmsThreshold threshold{iou_threshold, inclusive};
+  const boxes::NmsThreshold threshold{iou_threshold, inclusive};
   return kept_indices(
-      without_gil([&] { return geometry::nms(boxes_xyxy.data(), std::move(inputs), threshold); }));
+      without_gil([&] { return boxes::nms(boxes_xyxy.data(), std::move(inputs), threshold); }));
 }
 
 template <class T>
@@ -53,10 +53,9 @@ Array<int64_t> rotated_nms(const Array<T>& boxes, const py::array& scores,
                            const OptionalClasses& classes, double min_score, size_t max_output,
                            double iou_threshold, bool inclusive) {
   auto inputs = nms_inputs(boxes.size() / 5, scores, classes, min_score, max_output);
-  const geometry::NmsThreshold threshold{iou_threshold, inclusive};
+  const boxes::NmsThreshold threshold{iou_threshold, inclusive};
   return kept_indices(without_gil([&] {
-    return geometry::rotated_nms(geometry::quads_of_rows(view(boxes)), std::move(inputs),
-                                 threshold);
+    return boxes::rotated_nms(boxes::quads_of_rows(view(boxes)), std::move(inputs), threshold);
   }));
 }
 
@@ -65,9 +64,9 @@ py::tuple soft_nms(const Array<T>& boxes_xyxy, const py::array& scores,
                    const OptionalClasses& classes, double min_score, size_t max_output,
                    bool is_gaussian, double iou_threshold, double sigma) {
   auto inputs = nms_inputs(boxes_xyxy.size() / 4, scores, classes, min_score, max_output);
-  const geometry::ScoreDecay decay{is_gaussian, iou_threshold, sigma};
+  const boxes::ScoreDecay decay{is_gaussian, iou_threshold, sigma};
   const Buffer<Keyed> kept =
-      without_gil([&] { return geometry::soft_nms(boxes_xyxy.data(), std::move(inputs), decay); });
+      without_gil([&] { return boxes::soft_nms(boxes_xyxy.data(), std::move(inputs), decay); });
   return py::make_tuple(kept_indices(kept), kept_scores(kept));
 }
 
@@ -81,7 +80,7 @@ void bind_suppression_of_type(py::module_& module) {
 }  // namespace
 
 void bind_suppression(py::module_& module) {
-  module.attr("MAX_BOXES") = geometry::kMaxBoxes;
+  module.attr("MAX_BOXES") = boxes::kMaxBoxes;
   bind_suppression_of_type<float>(module);
   bind_suppression_of_type<double>(module);
 }

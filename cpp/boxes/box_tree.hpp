@@ -10,7 +10,7 @@
 #include "simd/dispatch.hpp"
 #include "simd/tree_kernels.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::boxes {
 
 using simd::Bounds;
 using simd::kFanOut;
@@ -132,4 +132,4 @@ class BoxTree {
   size_t depth_ = 0, first_slot_ = 0;
 };
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::boxes

@@ -9,7 +9,7 @@
 #include "simd/box_kernels.hpp"
 #include "simd/dispatch.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::boxes {
 
 using simd::BoxFormat;
 using simd::kLargestCoordinate;
@@ -89,4 +89,4 @@ void overlap_pairs(OverlapKind kind, BoxFormat format, std::span<const T> a, std
                   });
 }
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::boxes

@@ -5,7 +5,7 @@
 
 #include "simd/dispatch.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::boxes {
 namespace {
 
 struct Point {
@@ -92,4 +92,4 @@ double intersection_area(const Quad& a, const Quad& b) {
   return without_noise(shared, a, b);
 }
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::boxes

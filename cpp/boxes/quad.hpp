@@ -7,7 +7,7 @@
 
 #include "simd/quad_kernels.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::boxes {
 
 using simd::Outline;
 
@@ -54,4 +54,4 @@ inline double iou_given(double shared, const Quad& a, const Quad& b) {
 
 inline double iou(const Quad& a, const Quad& b) { return iou_given(intersection_area(a, b), a, b); }
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::boxes

@@ -7,7 +7,7 @@
 #include "boxes/box_tree.hpp"
 #include "boxes/spatial_sort.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::boxes {
 namespace {
 
 // Writes the IoUs of one box with chosen others into its row of a matrix. It hands them to the
@@ -110,4 +110,4 @@ template void rotated_iou_matrix(std::span<const double>, std::span<const double
 template void rotated_iou_pairs(std::span<const float>, std::span<const float>, float*);
 template void rotated_iou_pairs(std::span<const double>, std::span<const double>, double*);
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::boxes

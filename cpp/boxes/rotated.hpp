@@ -7,7 +7,7 @@
 #include "boxes/quad.hpp"
 #include "simd/tree_kernels.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::boxes {
 
 template <class T>
 Quad quad_of_row(const T* row) {
@@ -36,4 +36,4 @@ void rotated_iou_matrix(std::span<const T> a, std::span<const T> b, T* out);
 template <class T>
 void rotated_iou_pairs(std::span<const T> a, std::span<const T> b, T* out);
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::boxes

@@ -9,7 +9,7 @@
 #include "base/sorting.hpp"
 #include "simd/tree_kernels.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::boxes {
 
 // The range of the centers and the typical size of some shapes along one axis. Centers are kept
 // doubled, as `low + high`.
@@ -90,4 +90,4 @@ void sort_spatially(std::span<Keyed> items, const BoundsOf& bounds_of) {
   });
 }
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::boxes

@@ -11,7 +11,7 @@
 #include "boxes/spatial_sort.hpp"
 #include "simd/box_overlap.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::boxes {
 namespace {
 
 constexpr size_t kKeptPerInterruptCheck = 64;
@@ -41,9 +41,7 @@ struct Quads {
   static constexpr bool kEqualsBounds = false;
 
   Bounds<double> bounds(size_t index) const { return bounds_of(quads[index]); }
-  double iou(size_t first, size_t second) const {
-    return geometry::iou(quads[first], quads[second]);
-  }
+  double iou(size_t first, size_t second) const { return boxes::iou(quads[first], quads[second]); }
 
   std::span<const Quad> quads;
 };
@@ -261,4 +259,4 @@ template Buffer<Keyed> nms(const double*, NmsInputs, NmsThreshold);
 template Buffer<Keyed> soft_nms(const float*, NmsInputs, ScoreDecay);
 template Buffer<Keyed> soft_nms(const double*, NmsInputs, ScoreDecay);
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::boxes

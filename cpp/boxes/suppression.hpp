@@ -8,7 +8,7 @@
 #include "base/sorting.hpp"
 #include "boxes/quad.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::boxes {
 
 // The slots of a BoxTree are numbered in 32 bits.
 constexpr size_t kMaxBoxes = size_t{1} << 30;
@@ -58,4 +58,4 @@ Buffer<Keyed> rotated_nms(std::span<const Quad> quads, NmsInputs inputs, NmsThre
 template <class T>
 Buffer<Keyed> soft_nms(const T* boxes_xyxy, NmsInputs inputs, ScoreDecay decay);
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::boxes

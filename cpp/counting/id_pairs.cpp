@@ -76,7 +76,7 @@ class alignas(64) PairCounts {
   std::vector<IdPair> slots_ = std::vector<IdPair>(size_t{1} << bits_);
 };
 
-// Returns the ids of a block. Those of a colour map are first computed into `scratch`.
+// Returns the ids of a block. Those of a color map are first computed into `scratch`.
 Labels ids_of_block(IdMap map, size_t first, size_t count, uint32_t* scratch) {
   const Labels block = starting_at(map.labels, first);
   if (!map.is_color) return block;

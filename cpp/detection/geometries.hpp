@@ -27,11 +27,10 @@ BoxSizes measure_boxes(std::span<const double> boxes);
 // wide in diagonals of the image.
 Geometry mask_geometry(const MaskColumn& objects, std::span<const bool> is_crowd,
                        const MaskColumn& detections,
-                       std::span<const geometry::MaskExtent> detection_extents,
-                       double boundary_ratio);
+                       std::span<const masks::MaskExtent> detection_extents, double boundary_ratio);
 
 // Checks and measures the masks of `rows`. Throws RecordError.
-Buffer<geometry::MaskExtent> measure_masks(const MaskColumn& masks, std::span<const int64_t> rows);
+Buffer<masks::MaskExtent> measure_masks(const MaskColumn& masks, std::span<const int64_t> rows);
 
 // Keypoints are rows of x, y and visibility for each of `sigmas`.
 struct PoseObjects {
@@ -41,9 +40,9 @@ Geometry keypoint_geometry(const PoseObjects& objects, std::span<const double> d
                            std::span<const double> sigmas);
 
 // For each pose of `points` keypoints, the corners x1, y1, x2, y2 around them, or with
-// `labelled_only` around those that are labelled, if any are.
+// `labeled_only` around those that are labeled, if any are.
 Buffer<std::array<double, 4>> measure_poses(std::span<const double> keypoints, size_t points,
-                                            bool labelled_only);
+                                            bool labeled_only);
 
 // Rows of five finite numbers (cx, cy, width, height, radians) or of eight (four corners).
 struct RotatedShapes {

@@ -48,7 +48,7 @@ struct MatchInputs {
   Objects objects;
   Detections detections;
   ImageLabels absent;          // The category is known not to be in the image.
-  ImageLabels not_exhaustive;  // It is only partly labelled, so unmatched detections are ignored.
+  ImageLabels not_exhaustive;  // It is only partly labeled, so unmatched detections are ignored.
 };
 
 // Which detections are scored, and which of them compete for the same objects.

@@ -9,17 +9,17 @@
 namespace boxscore::detection {
 namespace {
 
-std::array<double, 4> corners_of(std::span<const double> pose, bool labelled_only) {
+std::array<double, 4> corners_of(std::span<const double> pose, bool labeled_only) {
   double x1 = HUGE_VAL, y1 = HUGE_VAL, x2 = -HUGE_VAL, y2 = -HUGE_VAL;
   for (size_t at = 0; at < pose.size(); at += 3) {
     const double x = pose[at], y = pose[at + 1], visibility = pose[at + 2];
-    if (labelled_only && visibility <= 0) continue;
+    if (labeled_only && visibility <= 0) continue;
     x1 = std::min(x1, x);
     y1 = std::min(y1, y);
     x2 = std::max(x2, x);
     y2 = std::max(y2, y);
   }
-  if (labelled_only && x1 > x2) return corners_of(pose, false);
+  if (labeled_only && x1 > x2) return corners_of(pose, false);
   return {x1, y1, x2, y2};
 }
 
@@ -56,7 +56,7 @@ class KeypointOverlaps final : public Overlaps {
   }
 
  private:
-  // Where one keypoint should be: a labelled point or, for an object with none, anywhere in a box.
+  // Where one keypoint should be: a labeled point or, for an object with none, anywhere in a box.
   struct Target {
     size_t offset;
     double x1, y1, x2, y2;
@@ -132,14 +132,14 @@ class KeypointOverlaps final : public Overlaps {
 }  // namespace
 
 Buffer<std::array<double, 4>> measure_poses(std::span<const double> keypoints, size_t points,
-                                            bool labelled_only) {
+                                            bool labeled_only) {
   constexpr size_t kBlock = 4096;
   Buffer<std::array<double, 4>> corners(keypoints.size() / (3 * points));
   parallel_blocks(corners.size(), kBlock, workers_for(corners.size(), kBlock),
                   [&](size_t begin, size_t end, size_t) {
                     for (size_t row = begin; row < end; ++row) {
-                      corners[row] = corners_of(keypoints.subspan(3 * points * row, 3 * points),
-                                                labelled_only);
+                      corners[row] =
+                          corners_of(keypoints.subspan(3 * points * row, 3 * points), labeled_only);
                     }
                   });
   return corners;

@@ -10,9 +10,9 @@
 namespace boxscore::detection {
 namespace {
 
-using geometry::BoundaryTracer;
-using geometry::MaskExtent;
-using geometry::MaskSize;
+using masks::BoundaryTracer;
+using masks::MaskExtent;
+using masks::MaskSize;
 
 // Turns entries of any form into runs. Keep one for each thread.
 class MaskDecoder {
@@ -20,7 +20,7 @@ class MaskDecoder {
   explicit MaskDecoder(const MaskColumn& masks) : masks_(masks) {}
 
   MaskSize size(size_t row) const {
-    return geometry::checked_mask_size(masks_.entries[row].height, masks_.entries[row].width);
+    return masks::checked_mask_size(masks_.entries[row].height, masks_.entries[row].width);
   }
 
   MaskExtent append_runs(size_t row, Buffer<uint32_t>& runs) {
@@ -71,7 +71,7 @@ class MaskDecoder {
   }
 
   MaskColumn masks_;
-  geometry::PolygonRasterizer rasterizer_;
+  masks::PolygonRasterizer rasterizer_;
   Buffer<double> coordinates_;
   std::vector<size_t> offsets_;
   Buffer<uint32_t> runs_;
@@ -114,12 +114,12 @@ class MaskOverlaps final : public Overlaps {
       Mask& object = objects_[i];
       const bool is_crowd = is_crowd_[rows_[i]];
       const auto overlap_of = [&](uint32_t shared) {
-        return geometry::mask_overlap(shared, extent.area, object.extent.area, is_crowd);
+        return masks::mask_overlap(shared, extent.area, object.extent.area, is_crowd);
       };
       double overlap = overlap_of(max_shared_area(extent, object.extent));
       if (overlap >= threshold && overlap > 0) {
         if (detection_.runs.empty()) detection_.decode(detection_decoder_, detection);
-        overlap = overlap_of(geometry::shared_area(detection_.runs, object.runs));
+        overlap = overlap_of(masks::shared_area(detection_.runs, object.runs));
       }
       // Boundary AP takes the lesser of the two IoUs, except against a crowd.
       if (tracer_ && overlap >= threshold && overlap > 0 && !is_crowd) {
@@ -155,8 +155,8 @@ class MaskOverlaps final : public Overlaps {
   double boundary_iou(BoundaryTracer& tracer, Mask& object) {
     object.trace(tracer);
     detection_.trace(tracer);
-    return geometry::mask_overlap(geometry::shared_area(detection_.band, object.band),
-                                  detection_.band_area, object.band_area, false);
+    return masks::mask_overlap(masks::shared_area(detection_.band, object.band),
+                               detection_.band_area, object.band_area, false);
   }
 
   MaskDecoder object_decoder_, detection_decoder_;

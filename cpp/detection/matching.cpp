@@ -100,7 +100,7 @@ class BlockMatcher {
   std::vector<uint32_t> seen_;          // By class, in the image at hand.
   GroupSplitter splitter_;
   // By category, the area ranges in which an unmatched detection can be a false positive: all, or
-  // none while the image at hand is not exhaustively labelled for that category.
+  // none while the image at hand is not exhaustively labeled for that category.
   std::vector<uint32_t> penalized_ranges_;
   Buffer<Matcher::Member> members_;
 };

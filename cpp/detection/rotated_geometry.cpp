@@ -7,7 +7,7 @@
 namespace boxscore::detection {
 namespace {
 
-using geometry::Quad;
+using boxes::Quad;
 
 Quad quad_at(const RotatedShapes& shapes, size_t row) {
   const double* shape = &shapes.values[shapes.width * row];
@@ -46,8 +46,8 @@ class RotatedOverlaps final : public Overlaps {
 
  private:
   double overlap_with(const Quad& detection, size_t i) const {
-    if (!is_crowd_[rows_[i]]) return geometry::iou(detection, quads_[i]);
-    const double shared = geometry::intersection_area(detection, quads_[i]);
+    if (!is_crowd_[rows_[i]]) return boxes::iou(detection, quads_[i]);
+    const double shared = boxes::intersection_area(detection, quads_[i]);
     return shared > 0 ? shared / detection.area : 0;
   }
 

@@ -5,7 +5,7 @@
 #include "base/errors.hpp"
 #include "masks/merge.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 
 BoundaryTracer::BoundaryTracer(double dilation_ratio) : dilation_ratio_(dilation_ratio) {
   if (!std::isfinite(dilation_ratio) || dilation_ratio < 0) {
@@ -89,4 +89,4 @@ void BoundaryTracer::intersect_with_shifted(int64_t shift) {
   eroded_.swap(next_eroded_);
 }
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

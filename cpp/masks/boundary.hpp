@@ -3,7 +3,7 @@
 
 #include "masks/rle.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 
 // It reuses its scratch memory, so each thread needs its own.
 class BoundaryTracer {
@@ -33,4 +33,4 @@ class BoundaryTracer {
   Buffer<Segment> segments_, eroded_, next_eroded_;
 };
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

@@ -7,7 +7,7 @@
 #include "simd/dispatch.hpp"
 #include "simd/rle_kernels.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 namespace {
 
 // Appends the indices of the pixels that differ from the one `step` before them.
@@ -83,4 +83,4 @@ void paint(Runs mask, MaskSize size, PixelOrder order, uint8_t* pixels) {
   }
 }
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

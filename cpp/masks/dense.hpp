@@ -3,7 +3,7 @@
 
 #include "masks/rle.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 
 // How the pixels of one mask lie in memory: numpy's order "C" or "F".
 enum class PixelOrder : uint8_t { by_row, by_column };
@@ -23,4 +23,4 @@ class DenseEncoder {
 // Sets every one of the `size.pixels()` pixels to 0 or 1.
 void paint(Runs mask, MaskSize size, PixelOrder order, uint8_t* pixels);
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

@@ -4,7 +4,7 @@
 #include "masks/boundary.hpp"
 #include "masks/polygon.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 namespace {
 
 // Each of these is about 100 microseconds of work, the least that is worth starting a thread for.
@@ -170,4 +170,4 @@ Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects
   return overlaps;
 }
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

@@ -8,7 +8,7 @@
 #include "masks/dense.hpp"
 #include "masks/merge.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 
 struct Mask {
   MaskSize size;
@@ -58,4 +58,4 @@ void paint_masks(const MaskList& masks, PixelOrder order, std::span<uint8_t> pix
 Buffer<double> mask_overlaps(const MaskList& detections, const MaskList& objects,
                              std::span<const bool> is_crowd);
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

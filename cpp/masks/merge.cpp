@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 namespace {
 
 // A union of masks is the union of their foregrounds, and an intersection is the complement of the
@@ -87,4 +87,4 @@ void append_merged(size_t count, MaskSize size, Merge how, Buffer<uint32_t>& run
   changes_to_runs(runs, first, size);
 }
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

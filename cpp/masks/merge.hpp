@@ -5,7 +5,7 @@
 
 #include "masks/rle.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 
 // Turns the sorted positions in `runs`, from `first` on, into the runs of the mask that changes at
 // each. Two changes at one position cancel, so only the first run can be empty.
@@ -18,4 +18,4 @@ enum class Merge : uint8_t { unite, intersect };
 void append_merged(size_t count, MaskSize size, Merge how, Buffer<uint32_t>& runs,
                    const std::function<void(size_t)>& append);
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

@@ -8,7 +8,7 @@
 #include "base/errors.hpp"
 #include "masks/merge.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 namespace {
 
 constexpr int64_t kFine = 5;  // Points of the fine grid in a pixel.
@@ -172,4 +172,4 @@ void PolygonRasterizer::trace_edge(const Vertex* ends, uint32_t height, uint32_t
   });
 }
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

@@ -3,7 +3,7 @@
 
 #include "masks/rle.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 
 // It reuses its scratch memory, so each thread needs its own.
 class PolygonRasterizer {
@@ -38,4 +38,4 @@ class PolygonRasterizer {
   size_t crossings_ = 0;
 };
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

@@ -4,7 +4,7 @@
 #include "simd/dispatch.hpp"
 #include "simd/rle_kernels.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 namespace {
 
 using simd::RleKernels;
@@ -95,4 +95,4 @@ uint32_t shared_area(Runs a, Runs b) {
   return simd::kernels<RleKernels>().shared_area(a.data(), a.size(), b.data(), b.size());
 }
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

@@ -12,7 +12,7 @@
 
 #include "base/buffer.hpp"
 
-namespace boxscore::geometry {
+namespace boxscore::masks {
 
 // Runs that add up to the pixels of their image. Any of them may be empty.
 using Runs = std::span<const uint32_t>;
@@ -85,4 +85,4 @@ inline double mask_overlap(uint32_t shared, uint32_t detection_area, uint32_t ob
   return shared / whole;
 }
 
-}  // namespace boxscore::geometry
+}  // namespace boxscore::masks

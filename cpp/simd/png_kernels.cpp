@@ -8,7 +8,7 @@ namespace {
 using Bytes = Vec<uint8_t>;
 static_assert(kVectorBytes <= PngRows::kMargin);
 
-// Returns the neighbour that is nearest to left + above - corner. Ties go to the earlier argument.
+// Returns the neighbor that is nearest to left + above - corner. Ties go to the earlier argument.
 inline int paeth(int left, int above, int corner) {
   const int to_left = __builtin_abs(above - corner), to_above = __builtin_abs(left - corner);
   const int to_corner = __builtin_abs(left + above - 2 * corner);
@@ -33,9 +33,9 @@ inline Bytes copies_of(const uint8_t (&pixel)[kPixelBytes]) {
 // Adds `predict(left, above, corner)` to each byte. `kUsesAbove` says whether the prediction
 // depends on the row above.
 //
-// Each pixel depends on its left neighbour, which normally forces a serial loop. But where the
-// filtered bytes are zero and the row above is flat, every pixel follows from its neighbour by the
-// same rule. If the first such pixel equals its neighbour, then all do, and the stretch is filled a
+// Each pixel depends on its left neighbor, which normally forces a serial loop. But where the
+// filtered bytes are zero and the row above is flat, every pixel follows from its neighbor by the
+// same rule. If the first such pixel equals its neighbor, then all do, and the stretch is filled a
 // vector at a time. Label images consist mostly of such stretches.
 template <size_t kPixelBytes, bool kUsesAbove, class Predict>
 void add_predictions(PngRows rows, const Predict& predict) {

@@ -10,7 +10,7 @@
 
 namespace boxscore::fuzz {
 
-using namespace geometry;
+using namespace masks;
 
 // Larger masks are checked through their runs only.
 constexpr uint32_t kMaxDensePixels = 1 << 12;
