@@ -54,7 +54,7 @@ class Workload:
     def records(self, seed: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         rng = np.random.default_rng(seed)
         objects = self._objects(rng)
-        found = self._detections(rng, objects)
+        detected = self._detections(rng, objects)
         numbers = (rng.permutation(self.images * 100)[: self.images] + 1).tolist()
         ids = np.array([f"frame_{n:08d}" for n in numbers] if self.text_ids else numbers, object)
         images = [
@@ -77,7 +77,7 @@ class Workload:
         if self.federated:
             _federate(rng, images, categories, annotations)
         truth = {"info": {}, "images": images, "annotations": annotations, "categories": categories}
-        return truth, self._results(rng, found, ids)
+        return truth, self._results(rng, detected, ids)
 
     def _labels(self, rng: np.random.Generator, count: int) -> np.ndarray:
         weights = 1 / np.arange(1, self.classes + 1) ** 1.1
@@ -115,7 +115,7 @@ class Workload:
         box[:, 2:] = np.clip(box[:, 2:], 1, [WIDTH, HEIGHT])
         is_right = is_near & (rng.random(count) < 0.75)
         logit = np.where(is_right, -5 - 2.2 * np.log(error), -3.5) + rng.normal(size=count)
-        found = {
+        detected = {
             "image": image,
             "label": np.where(is_right, objects["label"][source], self._labels(rng, count)),
             "box": np.where(is_near[:, None], box, self._boxes(rng, count)),
@@ -123,8 +123,8 @@ class Workload:
             "pose": objects["pose"][source],
             "angle": objects["angle"][source] + rng.normal(size=count) * error / 2,
         }
-        order = rng.permutation(count) if self.shuffled else np.lexsort((-found["score"], image))
-        return {name: column[order] for name, column in found.items()}
+        order = rng.permutation(count) if self.shuffled else np.lexsort((-detected["score"], image))
+        return {name: column[order] for name, column in detected.items()}
 
     def _annotations(
         self, rng: np.random.Generator, objects: dict[str, np.ndarray], ids: np.ndarray
@@ -158,24 +158,29 @@ class Workload:
         return _records(columns, rng.permutation(count))
 
     def _results(
-        self, rng: np.random.Generator, found: dict[str, np.ndarray], ids: np.ndarray
+        self, rng: np.random.Generator, detected: dict[str, np.ndarray], ids: np.ndarray
     ) -> list[dict[str, Any]]:
         def written(values: np.ndarray, decimals: int = 3) -> np.ndarray:
             return values.round(decimals) if self.rounded else values.astype(np.float32)
 
-        columns: dict[str, Any] = {"image_id": ids[found["image"]], "category_id": found["label"]}
+        columns: dict[str, Any] = {
+            "image_id": ids[detected["image"]],
+            "category_id": detected["label"],
+        }
         if self.iou_type in ("bbox", "rotated", "boundary"):
-            columns["bbox"] = written(found["box"])
+            columns["bbox"] = written(detected["box"])
         if self.iou_type == "rotated":
-            columns["obb"] = written(_rotated(found))
+            columns["obb"] = written(_rotated(detected))
         if self.iou_type in ("segm", "boundary"):
-            columns["segmentation"] = _compressed([_outline(rng, box, 24) for box in found["box"]])
+            columns["segmentation"] = _compressed(
+                [_outline(rng, box, 24) for box in detected["box"]]
+            )
         if self.iou_type == "keypoints":
             points = np.concatenate(
-                [_joints(found), np.ones((len(found["box"]), JOINTS, 1))], axis=2
+                [_joints(detected), np.ones((len(detected["box"]), JOINTS, 1))], axis=2
             )
             columns["keypoints"] = written(points.reshape(len(points), -1))
-        return _records({**columns, "score": written(found["score"], 5)})
+        return _records({**columns, "score": written(detected["score"], 5)})
 
 
 def _records(columns: dict[str, Any], order: np.ndarray | None = None) -> list[dict[str, Any]]:

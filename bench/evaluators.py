@@ -56,8 +56,8 @@ def coco_script(name: str, iou_type: str, **options: Any) -> Callable[[Path, Any
 
     def score(truth: Path, results: Any) -> Any:
         dataset = dataset_class(str(truth))
-        found = dataset.loadRes(str(results) if isinstance(results, Path) else results)
-        evaluation = evaluation_class(dataset, found, **options)
+        detections = dataset.loadRes(str(results) if isinstance(results, Path) else results)
+        evaluation = evaluation_class(dataset, detections, **options)
         evaluation.evaluate()
         evaluation.accumulate()
         evaluation.summarize()
@@ -89,18 +89,18 @@ def evaluation_case(
     return Case(name, contenders, floor, agree, fresh_process=True, slow=SLOW)
 
 
-def _agree(first: int | None, ours: list[float], theirs: list[float]) -> bool:
+def _agree(first: int | None, ours: list[float], expected: list[float]) -> bool:
     ours = ours[:first]
-    return np.allclose(np.nan_to_num(ours, nan=-1), theirs[: len(ours)], rtol=0, atol=1e-12)
+    return np.allclose(np.nan_to_num(ours, nan=-1), expected[: len(ours)], rtol=0, atol=1e-12)
 
 
 def _vernier(iou_type: str, truth: Path, results: Any) -> list[float]:
     from vernier import instance
 
     evaluation = instance.Evaluator(getattr(instance, iou_type.title())(), parity_mode="strict")
-    found = results.read_bytes() if isinstance(results, Path) else results
+    detections = results.read_bytes() if isinstance(results, Path) else results
     threads = boxscore.build_info()["threads"]
-    return [*evaluation.evaluate(truth.read_bytes(), found, num_threads=threads).stats]
+    return [*evaluation.evaluate(truth.read_bytes(), detections, num_threads=threads).stats]
 
 
 def _vernier_lvis(truth: Path, results: Path) -> list[float]:

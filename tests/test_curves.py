@@ -13,16 +13,16 @@ detections = st.lists(
 )
 
 
-def plain_curve(found, num_truth):
-    hits = [hit for _, hit in sorted(found, key=lambda pair: -pair[0])]
+def plain_curve(outcomes, num_truth):
+    hits = [hit for _, hit in sorted(outcomes, key=lambda pair: -pair[0])]
     return [(sum(hits[:n]) / n, sum(hits[:n]) / num_truth) for n in range(1, len(hits) + 1)]
 
 
 @given(detections, st.integers(1, 9))
-def test_curve_and_voc_methods_equal_their_definitions(found, missed):
-    scores, hits = zip(*found, strict=True)
+def test_curve_and_voc_methods_equal_their_definitions(outcomes, missed):
+    scores, hits = zip(*outcomes, strict=True)
     num_truth = sum(hits) + missed
-    curve = plain_curve(found, num_truth)
+    curve = plain_curve(outcomes, num_truth)
     precision, recall, ranked = boxscore.precision_recall_curve(scores, hits, num_truth)
     assert [*zip(precision, recall, strict=True)] == curve
     assert ranked.tolist() == sorted(scores, reverse=True)
@@ -35,11 +35,11 @@ def test_curve_and_voc_methods_equal_their_definitions(found, missed):
 
 
 @given(detections, st.integers(1, 9))
-def test_coco_method_equals_pycocotools(found, missed):
-    scores, hits = zip(*found, strict=True)
+def test_coco_method_equals_pycocotools(outcomes, missed):
+    scores, hits = zip(*outcomes, strict=True)
     labels = {"image_id": 1, "category_id": 1, "iscrowd": 0, "area": 1}
-    places = [n for n, hit in enumerate([*hits, *[True] * missed]) if hit]
-    objects = [{**labels, "id": n + 1, "bbox": [2 * n, 0, 1, 1]} for n in places]
+    positions = [n for n, hit in enumerate([*hits, *[True] * missed]) if hit]
+    objects = [{**labels, "id": n + 1, "bbox": [2 * n, 0, 1, 1]} for n in positions]
     results = [{**labels, "bbox": [2 * n, 0, 1, 1], "score": s} for n, s in enumerate(scores)]
     truth = {"images": [{"id": 1}], "categories": [{"id": 1}], "annotations": objects}
     expected = pycocotools(truth, results, iouThrs=np.array([0.5])).stats[1]

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import boxscore
-from analysis.variants import scene
+from analysis.variants import make_variant
 from boxscore._utils.results import Result
 from boxscore._utils.tables import Rows
 
 
 def detection():
-    return boxscore.evaluate(*scene("bbox")[:2])
+    return boxscore.evaluate(*make_variant("bbox")[:2])
 
 
 def label_maps():

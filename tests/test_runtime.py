@@ -16,7 +16,7 @@ import pytest
 
 import boxscore
 from boxscore._utils.files import write_whole
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
@@ -97,9 +97,9 @@ def test_the_environment_can_force_a_simd_target():
 
 def many_jobs():
     rng = np.random.default_rng(0)
-    truth, results = make_scene(0, images=100, clutter=500)
+    truth, results = make_coco(0, images=100, clutter=500)
     dataset, text = boxscore.read_coco(truth), json.dumps(results).encode()
-    outlines = make_scene(1, "segm", images=60, clutter=40)
+    outlines = make_coco(1, "segm", images=60, clutter=40)
     boxes = boxscore.box_convert(rng.random((4000, 4)) * [500, 500, 50, 50], "xywh", "xyxy")
     labels, scores = rng.integers(0, 9, (2, 4, 512, 512), np.uint8), rng.random(10**6)
     return [

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import boxscore
-from bench.coverage.tally import DRAWS, Coverage
+from bench.coverage.scoring import DRAWS, Coverage
 
 Columns = dict[str, Any]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 import boxscore
 from bench.coverage.known_truth import judge
-from bench.coverage.tally import DRAWS
+from bench.coverage.scoring import DRAWS
 
 SIZES = (200, 5_000)
 BINS = 15

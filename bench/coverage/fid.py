@@ -12,7 +12,7 @@ import numpy as np
 
 import boxscore
 from bench.coverage.known_truth import judge
-from bench.coverage.tally import DRAWS
+from bench.coverage.scoring import DRAWS
 from boxscore.resampling.intervals import Interval
 
 DIMENSIONS = 32

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.coverage.tally import DRAWS, Coverage
+from bench.coverage.scoring import DRAWS, Coverage
 from boxscore._utils.tables import Rows
 from boxscore.resampling.groups import DEFAULT_GROUPS, ImageGroups, deal_images
 from boxscore.resampling.intervals import Intervals, Resampling
@@ -51,7 +51,7 @@ class Regions(NamedTuple):
     predicted_class: np.ndarray
     pixels: np.ndarray
     lost_share: np.ndarray
-    """The share of its pixels that the model gives to the neighbouring region."""
+    """The share of its pixels that the model gives to the neighboring region."""
 
 
 def draw_regions(rng: np.random.Generator, setting: Setting) -> Regions:
@@ -70,7 +70,7 @@ def draw_regions(rng: np.random.Generator, setting: Setting) -> Regions:
 
 
 def resample_semantic(regions: Regions, labels: Rows, groups: ImageGroups) -> Resampled:
-    """Count each region as two patches: its own prediction, and that of its neighbour."""
+    """Count each region as two patches: its own prediction, and that of its neighbor."""
     neighbor_class = np.roll(regions.predicted_class.reshape(-1, REGIONS), 1, axis=1).ravel()
     lost = np.floor(regions.pixels * regions.lost_share)
     image = np.tile(regions.image, 2)

@@ -57,8 +57,8 @@ def _hotcoco(workload: Workload, seed: int, *, second: bool = False) -> Any:
 
     truth, results = workload.files(seed)
     dataset = hotcoco.COCO(str(truth))
-    found = dataset.loadRes(_second_model(workload, seed) if second else str(results))
-    evaluation = hotcoco.COCOeval(dataset, found, "bbox")
+    detections = dataset.loadRes(_second_model(workload, seed) if second else str(results))
+    evaluation = hotcoco.COCOeval(dataset, detections, "bbox")
     evaluation.evaluate()
     return evaluation
 
@@ -74,16 +74,17 @@ def _hotcoco_comparison(workload: Workload, seed: int) -> Callable[[], Any]:
     a, b = _hotcoco(workload, seed), _hotcoco(workload, seed, second=True)
 
     def run() -> tuple[float, float, float]:
-        found = hotcoco.compare(a, b, n_bootstrap=RESAMPLES)
-        return found["deltas"]["AP"], found["ci"]["AP"]["lower"], found["ci"]["AP"]["upper"]
+        comparison = hotcoco.compare(a, b, n_bootstrap=RESAMPLES)
+        interval = comparison["ci"]["AP"]
+        return comparison["deltas"]["AP"], interval["lower"], interval["upper"]
 
     return run
 
 
-def _same_comparison(ours: Any, theirs: Any) -> bool:
+def _same_comparison(ours: Any, expected: Any) -> bool:
     """The difference is the same. The resamples are not, so widths agree only roughly."""
-    widths = (ours[2] - ours[1]) / (theirs[2] - theirs[1])
-    return abs(ours[0] - theirs[0]) < 1e-12 and 0.5 < widths < 2
+    widths = (ours[2] - ours[1]) / (expected[2] - expected[1])
+    return abs(ours[0] - expected[0]) < 1e-12 and 0.5 < widths < 2
 
 
 def _our_errors(workload: Workload, seed: int) -> Callable[[], Any]:
@@ -97,12 +98,12 @@ def _hotcoco_errors(workload: Workload, seed: int) -> Callable[[], Any]:
     return lambda: [*map(evaluation.tide_errors()["delta_ap"].get, kinds)]
 
 
-def _same_costs(ours: list[float], theirs: list[float]) -> bool:
+def _same_costs(ours: list[float], expected: list[float]) -> bool:
     """Without crowds they agree to 1e-15, but hotcoco lets a crowd explain a location error.
 
     Misses are left out: hotcoco goes on averaging over classes that have no objects left.
     """
-    return np.allclose(ours[:-1], theirs[:-1], rtol=0, atol=1e-4)
+    return np.allclose(ours[:-1], expected[:-1], rtol=0, atol=1e-4)
 
 
 def _our_confusion(workload: Workload, seed: int) -> Callable[[], Any]:
@@ -115,9 +116,9 @@ def _hotcoco_confusion(workload: Workload, seed: int) -> Callable[[], Any]:
     return lambda: evaluation.confusion_matrix()["matrix"]
 
 
-def _same_objects(ours: np.ndarray, theirs: np.ndarray) -> bool:
+def _same_objects(ours: np.ndarray, expected: np.ndarray) -> bool:
     """hotcoco matches without regard to class from the start, so only the rows' sums are equal."""
-    return np.array_equal(ours[:-1].sum(axis=1), theirs[:-1].sum(axis=1))
+    return np.array_equal(ours[:-1].sum(axis=1), expected[:-1].sum(axis=1))
 
 
 COMPARE = {OURS: _our_comparison, "hotcoco": _hotcoco_comparison}, _same_comparison

@@ -32,7 +32,7 @@ def features(count: int, dimensions: int, seed: int) -> list[np.ndarray]:
     mixing = rng.standard_normal((64, dimensions), np.float32) / 8
     shared = rng.standard_normal((2, count, 64), np.float32) @ mixing
     own = rng.random((2, count, dimensions), np.float32)
-    return [np.maximum(shared[side] + own[side] * (1 + side / 4), 0) for side in (0, 1)]
+    return [np.maximum(shared[i] + own[i] * (1 + i / 4), 0) for i in (0, 1)]
 
 
 def feature_case(count: int, dimensions: int, seed: int) -> Case:
@@ -47,8 +47,8 @@ def feature_case(count: int, dimensions: int, seed: int) -> Case:
 
         def call():
             metric = FrechetInceptionDistance(feature=identity)
-            for side, real in zip(data(), (True, False), strict=True):
-                metric.update(torch.from_numpy(side), real=real)
+            for x, real in zip(data(), (True, False), strict=True):
+                metric.update(torch.from_numpy(x), real=real)
             return metric.compute()
 
         return call
@@ -58,8 +58,12 @@ def feature_case(count: int, dimensions: int, seed: int) -> Case:
         from torch_fidelity import metric_fid
 
         def call():
-            sides = [metric_fid.fid_features_to_statistics(torch.from_numpy(x)) for x in data()]
-            return metric_fid.fid_statistics_to_metric(*sides, False)[metric_fid.KEY_METRIC_FID]
+            statistics = [
+                metric_fid.fid_features_to_statistics(torch.from_numpy(x)) for x in data()
+            ]
+            return metric_fid.fid_statistics_to_metric(*statistics, False)[
+                metric_fid.KEY_METRIC_FID
+            ]
 
         return call
 
@@ -75,8 +79,8 @@ def feature_case(count: int, dimensions: int, seed: int) -> Case:
 def statistics_case(count: int, dimensions: int, floor: float, seed: int) -> Case:
     @cache
     def moments() -> list[tuple[np.ndarray, np.ndarray]]:
-        sides = features(count, dimensions, seed)
-        return [(side.mean(axis=0, dtype=float), np.cov(side, rowvar=False)) for side in sides]
+        both = features(count, dimensions, seed)
+        return [(x.mean(axis=0, dtype=float), np.cov(x, rowvar=False)) for x in both]
 
     def ours():
         a, b = moments()
@@ -86,14 +90,16 @@ def statistics_case(count: int, dimensions: int, floor: float, seed: int) -> Cas
     def torch_fidelity():
         from torch_fidelity import metric_fid
 
-        sides = [{"mu": mean, "sigma": covariance} for mean, covariance in moments()]
-        return lambda: metric_fid.fid_statistics_to_metric(*sides, False)[metric_fid.KEY_METRIC_FID]
+        statistics = [{"mu": mean, "sigma": covariance} for mean, covariance in moments()]
+        return lambda: metric_fid.fid_statistics_to_metric(*statistics, False)[
+            metric_fid.KEY_METRIC_FID
+        ]
 
     def torchmetrics():
         import torch
         from torchmetrics.image.fid import _compute_fid
 
-        return partial(_compute_fid, *(torch.from_numpy(x) for side in moments() for x in side))
+        return partial(_compute_fid, *(torch.from_numpy(x) for pair in moments() for x in pair))
 
     def pytorch_fid():
         from pytorch_fid.fid_score import calculate_frechet_distance
@@ -117,12 +123,12 @@ def kid_case(count: int, subsets: int, seed: int) -> Case:
         import torch
         from torch_fidelity import metric_kid
 
-        sides = [torch.from_numpy(side) for side in data()]
+        tensors = [torch.from_numpy(x) for x in data()]
         score = partial(metric_kid.kid_features_to_metric, kid_subsets=subsets, verbose=False)
-        return lambda: score(*sides)[metric_kid.KEY_METRIC_KID_MEAN]
+        return lambda: score(*tensors)[metric_kid.KEY_METRIC_KID_MEAN]
 
     def bare_products():
-        x, y = (side[:1000] for side in data())
+        x, y = (each[:1000] for each in data())
         product = partial(np.matmul, out=np.empty((1000, 1000), np.float32))
         return lambda: [product(a, b.T) for a, b in [(x, x), (x, y), (y, y)] * subsets]
 
@@ -140,8 +146,8 @@ def folders(count: int, seed: int) -> tuple[list[str], Path]:
     from PIL import Image
 
     rng, paths = np.random.default_rng(seed), []
-    for side, detail in (("real", 24), ("fake", 12)):
-        folder = DATA / f"fid-{count}-{seed}" / side
+    for name, detail in (("real", 24), ("fake", 12)):
+        folder = DATA / f"fid-{count}-{seed}" / name
         folder.mkdir(parents=True, exist_ok=True)
         for index in range(count):
             coarse = rng.integers(256, size=(detail, detail, 3), dtype=np.uint8)

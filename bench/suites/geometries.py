@@ -15,7 +15,7 @@ LVIS = Workload(
     images=20_000, classes=1203, objects=12, detections=300, rounded=True, federated=True
 )
 ROWS = {
-    # vernier refuses results without boxes. Only hotcoco has rotated boxes, and no boundaries.
+    # vernier cannot read results without boxes. Only hotcoco has rotated boxes, and no boundaries.
     "Masks": (MASKS, (*FAST[:2], *SLOW)),
     "Keypoints": (KEYPOINTS, (*FAST[:2], *SLOW)),
     "Boundaries": (replace(MASKS, images=1000, iou_type="boundary"), (*FAST[1:], SLOW[0])),

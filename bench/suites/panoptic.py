@@ -127,8 +127,8 @@ def _files(root, data):
                 for index, records in enumerate(segments)
             ]
             for ids, record in zip(maps, annotations, strict=True):
-                colours = ids[..., None].view(np.uint8)[..., :3]
-                Image.fromarray(colours).save(path.with_suffix("") / record["file_name"])
+                colors = ids[..., None].view(np.uint8)[..., :3]
+                Image.fromarray(colors).save(path.with_suffix("") / record["file_name"])
             path.write_bytes(_encoded({"annotations": annotations, "categories": CATEGORIES}))
     return paths
 

@@ -4,15 +4,15 @@ import json
 import numpy as np
 import pytest
 
-from analysis.variants import box, every_variant, scene
+from analysis.variants import box, every_variant, make_variant
 from boxscore import InputError, compare, evaluate, read_coco
 
-TRUTH, RESULTS, _ = scene("bbox")
+TRUTH, RESULTS, _ = make_variant("bbox")
 
 
 @every_variant
 def test_a_model_does_not_differ_from_itself_however_it_was_read(variant, tmp_path):
-    truth, results, options = scene(variant)
+    truth, results, options = make_variant(variant)
     (path := tmp_path / "truth.json").write_text(json.dumps(truth))
     a = evaluate(truth, results, **options)
     for source in path, read_coco(path):
@@ -24,8 +24,11 @@ def test_a_model_does_not_differ_from_itself_however_it_was_read(variant, tmp_pa
 
 def test_pairing_finds_a_gain_that_separate_intervals_hide():
     truth = [box(0, image=image, category=image % 2) for image in range(400)]
-    found = [{**record, "score": 1} for record in truth]
-    a, b = evaluate(truth, found[:200]), evaluate(truth, found[:200] + found[201:224:2])
+    detections = [{**record, "score": 1} for record in truth]
+    a, b = (
+        evaluate(truth, detections[:200]),
+        evaluate(truth, detections[:200] + detections[201:224:2]),
+    )
     assert a.intervals()["AP"].high > b.intervals()["AP"].low
 
     comparison = compare(a, b)
@@ -44,16 +47,18 @@ def test_pairing_finds_a_gain_that_separate_intervals_hide():
 
 def test_one_image_is_never_beyond_the_noise():
     truth = [box(0, image=image, category=int(image == 0)) for image in range(20)]
-    found = [{**record, "score": 1} for record in truth]
-    moved = compare(evaluate(truth, found[1:]), evaluate(truth, found), 50).per_class[0]
+    detections = [{**record, "score": 1} for record in truth]
+    moved = compare(evaluate(truth, detections[1:]), evaluate(truth, detections), 50).per_class[0]
     assert (moved["difference"], moved["verdict"]) == (pytest.approx(1), "too few images")
 
 
 def test_classes_that_only_one_model_knows_do_not_shift_the_others():
     truth = [box(0, image=image, category=5) for image in range(9)]
-    found = [{**record, "score": 1} for record in truth]
+    detections = [{**record, "score": 1} for record in truth]
     stray = box(0, category=2, score=1)
-    (row,) = compare(evaluate(truth, found), evaluate(truth, [stray, *found]), 20).per_class
+    (row,) = compare(
+        evaluate(truth, detections), evaluate(truth, [stray, *detections]), 20
+    ).per_class
     assert (row["id"], row["low"], row["high"]) == (5, 0, 0)
 
 
@@ -67,7 +72,7 @@ def test_classes_that_only_one_model_knows_do_not_shift_the_others():
         ({"categories": [row["id"] for row in TRUTH["categories"][1:]]}, "those scored"),
     ],
 )
-def test_another_protocol_or_subset_is_refused(options, cause):
+def test_another_protocol_or_subset_is_an_error(options, cause):
     with pytest.raises(InputError, match=cause):
         compare(evaluate(TRUTH, RESULTS), evaluate(TRUTH, RESULTS, **options))
 
@@ -81,8 +86,8 @@ def test_another_protocol_or_subset_is_refused(options, cause):
         ("lvis", "images", {"neg_category_ids": []}, "checked for"),
     ],
 )
-def test_other_ground_truth_is_refused(variant, section, change, cause):
-    truth, results, options = scene(variant)
+def test_other_ground_truth_is_an_error(variant, section, change, cause):
+    truth, results, options = make_variant(variant)
     edited = copy.deepcopy(truth)
     for record in edited[section][:5]:
         record.update(change)

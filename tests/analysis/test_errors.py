@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analysis.variants import box, every_variant, scene
+from analysis.variants import box, every_variant, make_variant
 from boxscore import InputError, evaluate
 from boxscore.curves import Interpolation
 from boxscore.detection.protocols import PROTOCOLS
@@ -72,7 +72,7 @@ def test_counts_and_costs_are_those_of_tidecv(seed, threshold, monkeypatch):
     tidecv = pytest.importorskip("tidecv")
     hundredths = Interpolation("tidecv's", tuple(i / 100 for i in range(101)))
     monkeypatch.setitem(PROTOCOLS, "coco", replace(PROTOCOLS["coco"], interpolation=hundredths))
-    truth, results, _ = scene("bbox", seed)
+    truth, results, _ = make_variant("bbox", seed)
     rng = np.random.default_rng(seed)
     objects, results = (
         [{**r, "iscrowd": 0, "bbox": (r["bbox"] + rng.random(4)).tolist()} for r in records]
@@ -97,7 +97,7 @@ def test_counts_and_costs_are_those_of_tidecv(seed, threshold, monkeypatch):
 
 @every_variant
 def test_a_cost_is_the_gain_from_fixing_the_input(variant):
-    truth, results, options = scene(variant)
+    truth, results, options = make_variant(variant)
     options = {**options, "iou_thresholds": [0.5]}
     result = evaluate(truth, results, **options)
     errors = result.errors()
@@ -118,7 +118,7 @@ def test_a_cost_is_the_gain_from_fixing_the_input(variant):
 
 @every_variant
 def test_a_score_threshold_is_the_same_as_leaving_detections_out(variant):
-    truth, results, options = scene(variant)
+    truth, results, options = make_variant(variant)
     errors = evaluate(truth, results, **options).errors(score_threshold=0.4)
     expected = evaluate(truth, [r for r in results if r["score"] >= 0.4], **options).errors()
     assert (errors.counts, errors.metrics) == (expected.counts, expected.metrics)

@@ -7,7 +7,7 @@ import pytest
 import scipy.stats
 
 import boxscore
-from analysis.variants import box, every_variant, scene
+from analysis.variants import box, every_variant, make_variant
 from boxscore import InputError, evaluate
 from boxscore.detection.analysis.resampling import deal_scored_images, resample
 from boxscore.resampling.groups import deal_images
@@ -16,7 +16,7 @@ from boxscore.resampling.intervals import Resampling
 
 @every_variant
 def test_a_resample_equals_a_full_evaluation_of_its_images(variant):
-    truth, results, options = scene(variant)
+    truth, results, options = make_variant(variant)
     result = evaluate(truth, results, **options)
     groups = deal_scored_images(result.evaluation, None, Resampling(18, 0, 0.95))
     resampled = resample(result.evaluation, result.metrics, groups)
@@ -119,7 +119,7 @@ def test_every_image_needs_a_group(groups, cause):
 
 @every_variant
 def test_every_figure_and_class_gets_an_interval(variant):
-    truth, results, options = scene(variant)
+    truth, results, options = make_variant(variant)
     result = evaluate(truth, results, **options)
     intervals = result.intervals(50)
     np.testing.assert_equal({name: i.estimate for name, i in intervals.items()}, result.metrics)
@@ -130,7 +130,7 @@ def test_every_figure_and_class_gets_an_interval(variant):
 
 
 def test_the_seed_fixes_them_and_the_level_widens_them(threads):
-    result = evaluate(*scene("bbox")[:2])
+    result = evaluate(*make_variant("bbox")[:2])
     first = result.intervals(10, seed=1)
     boxscore.set_num_threads(2)
     assert first == pickle.loads(pickle.dumps(result)).intervals(10, seed=1)
@@ -163,4 +163,4 @@ def test_a_figure_that_rests_on_few_images_gets_none():
 @pytest.mark.parametrize("options", [{"resamples": 1}, {"seed": -1}, {"level": 95}])
 def test_bad_options_are_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
-        evaluate(*scene("bbox")[:2]).intervals(**options)
+        evaluate(*make_variant("bbox")[:2]).intervals(**options)

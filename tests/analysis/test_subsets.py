@@ -4,7 +4,7 @@ import copy
 
 import pytest
 
-from analysis.variants import scene
+from analysis.variants import make_variant
 from boxscore import compare, evaluate
 
 
@@ -25,7 +25,7 @@ def analyses(result):
     ],
 )
 def test_records_that_are_left_out_may_lack_a_shape(variant, field, other):
-    truth, results, options = scene(variant)
+    truth, results, options = make_variant(variant)
     kept = [category["id"] for category in truth["categories"]][1:]
     expected = analyses(evaluate(truth, results, categories=kept, **options))
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.variants import box, every_variant, scene
+from analysis.variants import box, every_variant, make_variant
 from boxscore import InputError, compare, ece, evaluate
 from detection.reference import pycocotools
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 
 def reference_matches(truth, results, threshold_index):
@@ -48,7 +48,7 @@ def best_by_trial(scores, is_hit, objects):
 @settings(max_examples=12)
 @given(st.integers(0, 999), st.sampled_from([0, 5]), st.integers(0, 11))
 def test_counts_at_a_score_are_those_of_pycocotools(seed, index, elevenths):
-    truth, results = make_scene(seed)
+    truth, results = make_coco(seed)
     result, threshold, overlap = evaluate(truth, results), elevenths / 11, 0.5 + index / 20
     classes = [*reference_matches(truth, results, index)]
     scores, is_hit = (np.concatenate([parts[i] for parts in classes]) for i in (0, 1))
@@ -146,9 +146,9 @@ def test_under_voc_a_duplicate_beside_a_free_object_is_no_hit():
 @every_variant
 @pytest.mark.parametrize("threshold", [-np.inf, 0.4])
 def test_every_view_adds_up_to_the_same_objects_and_detections(variant, threshold, threads):
-    truth, results, options = scene(variant)
+    truth, results, options = make_variant(variant)
     result = evaluate(truth, results, **options)
-    overlap = result.protocol["iou_thresholds"][-1 if variant == "many-lanes" else 0]
+    overlap = result.protocol["iou_thresholds"][-1 if variant == "many-thresholds" else 0]
     at = {"iou_threshold": overlap, "score_threshold": threshold}
     matrix, points = result.confusion_matrix(**at).matrix, result.operating_points(**at)
     tp, fp, fn = (np.array([row[key] for row in points.per_class]) for key in ("tp", "fp", "fn"))

@@ -1,11 +1,11 @@
-"""One scene for each geometry and protocol."""
+"""Seeded data for each geometry and protocol."""
 
 from functools import cache
 
 import numpy as np
 import pytest
 
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 VARIANTS = {
     "bbox": {},
@@ -17,16 +17,16 @@ VARIANTS = {
     "voc12": {"protocol": "voc12"},
     "lvis": {"protocol": "lvis"},
     "agnostic": {"class_agnostic": True},
-    "many-lanes": {"iou_thresholds": np.linspace(0.3, 0.9, 70), "max_detections": [2, 30]},
+    "many-thresholds": {"iou_thresholds": np.linspace(0.3, 0.9, 70), "max_detections": [2, 30]},
 }
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
 
 
 @cache
-def scene(variant, seed=0, images=30):
+def make_variant(variant, seed=0, images=30):
     """Return ground truth, results whose scores are distinct, and the options of `evaluate`."""
     kind = {"segm": "segm", "boundary": "segm", "keypoints": "keypoints"}.get(variant, "bbox")
-    truth, results = make_scene(seed, kind, images=images)
+    truth, results = make_coco(seed, kind, images=images)
     rng = np.random.default_rng(seed)
     for record in results:
         record["score"] = 0.9 * record["score"] + 0.1 * rng.random()

@@ -11,9 +11,9 @@ def clustered(seed, count, *, per_object=5, dtype=np.float64):
     rng = np.random.default_rng(seed)
     objects = count // per_object + 1
     owner = rng.integers(objects, size=count)
-    centres = rng.uniform(-1, 1, (objects, 2))[owner] * 20 * objects**0.5
+    centers = rng.uniform(-1, 1, (objects, 2))[owner] * 20 * objects**0.5
     halves = rng.uniform(4, 25, (objects, 2))[owner]
-    boxes = np.hstack([centres - halves, centres + halves]) + rng.uniform(-3, 3, (count, 4))
+    boxes = np.hstack([centers - halves, centers + halves]) + rng.uniform(-3, 3, (count, 4))
     return boxes.astype(dtype)
 
 

@@ -51,7 +51,7 @@ def awkward(shape, count):
     elif shape == "strips":
         boxes[::2, 2] += 5000
         boxes[1::2, 3] += 5000
-    elif shape == "one centre":
+    elif shape == "one center":
         boxes = np.tile(rng.uniform(1, 1000, (count, 2)), 2) * [-1, -1, 1, 1]
     elif shape == "inverted":
         boxes = rng.uniform(0, 100, (count, 4))
@@ -67,7 +67,7 @@ def awkward(shape, count):
         "every scale",
         "far outlier",
         "strips",
-        "one centre",
+        "one center",
         "inverted",
     ],
 )

@@ -103,7 +103,7 @@ def test_a_bad_file_is_named(command, tmp_path, write, message):
 
 
 @pytest.mark.parametrize("option", ["bins", "temperature"])
-def test_a_bad_option_is_not_blamed_on_the_file(command, saved, option):
+def test_a_bad_option_is_reported_without_the_file(command, saved, option):
     path = saved(confidence=[0.5], correct=[1])
     status, _, error = command("calibration", path, f"--{option}", 0)
     assert status == 2

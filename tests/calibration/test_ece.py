@@ -78,7 +78,7 @@ def test_matrices_agree_with_scikit_learn(simd_target, dtype, classes):
     st.integers(1, 120),
     st.sampled_from(["left", "right"]),
 )
-def test_every_edge_and_its_neighbours_fall_in_the_right_bin(samples, bins, closed):
+def test_every_edge_and_its_neighbors_fall_in_the_right_bin(samples, bins, closed):
     edges = np.linspace(0, 1, bins + 1)
     near = [edges, np.nextafter(edges, 0), np.nextafter(edges, 1), [c for c, _ in samples]]
     confidence = np.concatenate(near)

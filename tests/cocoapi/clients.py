@@ -89,5 +89,5 @@ def loaded_samples(folder):
 
 if __name__ == "__main__":
     with contextlib.redirect_stdout(sys.stderr):
-        findings = [*loaded_samples(Path(sys.argv[2])), *detection_metrics()]
-    print(json.dumps(findings))
+        outputs = [*loaded_samples(Path(sys.argv[2])), *detection_metrics()]
+    print(json.dumps(outputs))

@@ -79,19 +79,19 @@ def recorded_warnings():
     messages += [str(each.message) for each in caught if each.category is InputWarning]
 
 
-def assert_same(ours, theirs):
-    if isinstance(theirs, np.ndarray):
-        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-        assert ours.tobytes() == theirs.tobytes()
-    elif isinstance(theirs, dict):
-        assert [*ours] == [*theirs]
-        for key in theirs:
-            assert_same(ours[key], theirs[key])
-    elif isinstance(theirs, list | tuple):
-        for pair in zip(ours, theirs, strict=True):
+def assert_same(ours, reference):
+    if isinstance(reference, np.ndarray):
+        assert (ours.dtype, ours.shape) == (reference.dtype, reference.shape)
+        assert ours.tobytes() == reference.tobytes()
+    elif isinstance(reference, dict):
+        assert [*ours] == [*reference]
+        for key in reference:
+            assert_same(ours[key], reference[key])
+    elif isinstance(reference, list | tuple):
+        for pair in zip(ours, reference, strict=True):
             assert_same(*pair)
     else:
-        assert ours == theirs
+        assert ours == reference
 
 
 def assert_alike(script):

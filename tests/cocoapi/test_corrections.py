@@ -17,7 +17,7 @@ from cocoapi.driving import (
     recorded_warnings,
     run,
 )
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 
 def assert_one_notice(messages, topic):
@@ -26,14 +26,14 @@ def assert_one_notice(messages, topic):
     assert "pycocotools" in messages[0]
 
 
-def differ(ours, theirs):
-    return any(not np.array_equal(ours[key], theirs[key]) for key in ("precision", "recall"))
+def differ(ours, reference):
+    return any(not np.array_equal(ours[key], reference[key]) for key in ("precision", "recall"))
 
 
 @pytest.mark.filterwarnings("ignore::boxscore.InputWarning")
 @pytest.mark.parametrize("rename", [lambda n: n - 1, lambda n: 0, lambda n: n % 5, "a{}".format])
 def test_annotation_ids_have_no_bearing(evaluator, rename):
-    truth, results = make_scene(0)
+    truth, results = make_coco(0)
     tables = expected(truth, results)
     for annotation in truth["annotations"]:
         annotation["id"] = rename(annotation["id"])
@@ -44,7 +44,7 @@ def test_annotation_ids_have_no_bearing(evaluator, rename):
 
 
 def test_id_zero_warns_exactly_where_it_changes_a_figure(evaluator):
-    truth, results = make_scene(0, images=4)
+    truth, results = make_coco(0, images=4)
     outcomes = set()
     for annotation in truth["annotations"]:
         own_id, annotation["id"] = annotation["id"], 0
@@ -113,7 +113,7 @@ def test_a_detection_with_a_negative_area(evaluator_class):
 
 
 def test_repeated_ids(evaluator):
-    truth, results = make_scene(1)
+    truth, results = make_coco(1)
     annotations = truth["annotations"]
     annotations.append(dict(annotations[0]))
     assert_same(run(evaluator(truth, results)), expected(truth, results))
@@ -132,21 +132,21 @@ def test_repeated_ids(evaluator):
 
 @pytest.mark.parametrize(("iou_type", "limits"), [("bbox", [1, 10, 300]), ("keypoints", [30])])
 def test_limits_without_the_usual_one(evaluator, iou_type, limits):
-    scene = make_scene(3, iou_type)
-    evaluation = evaluator(*scene, iou_type)
+    data = make_coco(3, iou_type)
+    evaluation = evaluator(*data, iou_type)
     with recorded_warnings() as messages:
-        assert_same(run(evaluation, maxDets=limits)["stats"], expected(*scene, iou_type)["stats"])
+        assert_same(run(evaluation, maxDets=limits)["stats"], expected(*data, iou_type)["stats"])
         evaluation.summarize()
     assert_one_notice(messages, "maxDets")
 
 
 def test_thresholds_from_arange(evaluator):
-    scene, thresholds = make_scene(3), np.arange(0.5, 1.01, 0.05)
-    reference = expected(*scene, iouThrs=thresholds)
+    data, thresholds = make_coco(3), np.arange(0.5, 1.01, 0.05)
+    reference = expected(*data, iouThrs=thresholds)
     assert reference["stats"][2] == -1
     at_75 = reference["precision"][5, :, :, 0, 2]
     with recorded_warnings() as messages:
-        assert run(evaluator(*scene), iouThrs=thresholds)["stats"][2] == at_75[at_75 > -1].mean()
+        assert run(evaluator(*data), iouThrs=thresholds)["stats"][2] == at_75[at_75 > -1].mean()
     assert_one_notice(messages, "iouThrs")
 
 
@@ -160,16 +160,16 @@ def as_one_category(truth, results):
 
 
 def test_pooled_keypoints(evaluator):
-    scene = make_scene(4, "keypoints")
+    data = make_coco(4, "keypoints")
     with recorded_warnings() as messages:
-        tables = run(evaluator(*scene, "keypoints"), useCats=0)
-    assert_same(tables, expected(*as_one_category(*scene), "keypoints"))
+        tables = run(evaluator(*data, "keypoints"), useCats=0)
+    assert_same(tables, expected(*as_one_category(*data), "keypoints"))
     assert_one_notice(messages, "useCats")
 
 
 def test_a_second_run_with_pooled_categories(evaluator):
-    scene = make_scene(4)
-    evaluation, tables = evaluator(*scene), expected(*scene, useCats=0)
+    data = make_coco(4)
+    evaluation, tables = evaluator(*data), expected(*data, useCats=0)
     assert_same(run(evaluation, useCats=0), tables)
     assert evaluation.eval["params"].catIds == [-1]
     assert_same(run(evaluation, catIds=evaluation.params.catIds), tables)
@@ -189,19 +189,19 @@ def test_narrowing_before_accumulate_selects_by_value(evaluator, name, part):
         ]
         return finish(evaluation)
 
-    scene = make_scene(5)
+    data = make_coco(5)
     with recorded_warnings() as messages:
-        tables = narrowed(evaluator(*scene))
-    reference = REFERENCE.COCOeval(*in_memory(REFERENCE.COCO, *scene), "bbox")
+        tables = narrowed(evaluator(*data))
+    reference = REFERENCE.COCOeval(*in_memory(REFERENCE.COCO, *data), "bbox")
     if differ(tables, narrowed(reference)):
         assert_one_notice(messages, "by value")
     else:
         assert messages == []
     if name == "catIds" and part.step:  # `evaluate` would sort them.
-        assert_same(tables["recall"][:, ::-1], expected(*scene)["recall"])
+        assert_same(tables["recall"][:, ::-1], expected(*data)["recall"])
     else:
         chosen = {key: getattr(reference.params, key) for key in (name, "areaRngLbl")}
-        assert_same(tables, expected(*scene, **chosen))
+        assert_same(tables, expected(*data, **chosen))
 
 
 def test_nan_from_an_overriding_step_is_no_overlap():
@@ -213,7 +213,7 @@ def test_nan_from_an_overriding_step_is_no_overlap():
                     overlaps[0] = value
                 return overlaps
 
-        return run(Custom(*in_memory(COCO, *make_scene(5)), "bbox"))
+        return run(Custom(*in_memory(COCO, *make_coco(5)), "bbox"))
 
     with recorded_warnings() as messages:
         assert_same(with_first_row(np.nan), with_first_row(0))

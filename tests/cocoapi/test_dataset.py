@@ -6,31 +6,31 @@ import pytest
 from boxscore import InputError
 from boxscore.cocoapi import COCO
 from cocoapi.driving import OURS, REFERENCE, assert_alike, assigned, from_files, written
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 TABLES = ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs")
 
 
 def test_every_public_name_is_there():
-    for ours, theirs in zip(OURS, REFERENCE, strict=True):
-        assert {name for name in dir(theirs()) if "__" not in name} <= {*dir(ours())}
+    for ours, reference in zip(OURS, REFERENCE, strict=True):
+        assert {name for name in dir(reference()) if "__" not in name} <= {*dir(ours())}
 
 
 @pytest.mark.parametrize("kind", ["bbox", "segm", "keypoints"])
 def test_tables(tmp_path, kind):
     def script(library):
-        sides = from_files(library.COCO, tmp_path, *make_scene(0, kind))
-        for side in sides:
-            first = side.dataset["annotations"][0]
-            assert first is side.anns[first["id"]] is side.imgToAnns[first["image_id"]][0]
-            assert side.imgToAnns["absent"] == side.catToImgs["absent"] == []
-        return [getattr(side, name) for side in sides for name in TABLES]
+        datasets = from_files(library.COCO, tmp_path, *make_coco(0, kind))
+        for coco in datasets:
+            first = coco.dataset["annotations"][0]
+            assert first is coco.anns[first["id"]] is coco.imgToAnns[first["image_id"]][0]
+            assert coco.imgToAnns["absent"] == coco.catToImgs["absent"] == []
+        return [getattr(coco, name) for coco in datasets for name in TABLES]
 
     assert_alike(script)
 
 
 def test_queries(tmp_path):
-    truth = make_scene(1, "segm")[0]
+    truth = make_coco(1, "segm")[0]
     for category in truth["categories"]:
         category["supercategory"] = "even" if category["id"] % 2 else "odd"
     images, categories = ([x["id"] for x in truth[key]] for key in ("images", "categories"))
@@ -81,13 +81,13 @@ def test_other_schemas(capsys, tmp_path):
                 self.anns = {9: self.dataset["annotations"][0]["segments_info"]}
 
         results = [{"image_id": 2, "caption": "A dog."}]
-        dataset, found = from_files(library.COCO, tmp_path, captions, results)
+        dataset, detections = from_files(library.COCO, tmp_path, captions, results)
         capsys.readouterr()
         dataset.info()
-        found.showAnns(found.loadAnns(1))
+        detections.showAnns(detections.loadAnns(1))
         return [
             capsys.readouterr().out,
-            found.dataset,
+            detections.dataset,
             Panoptic(written(tmp_path / "panoptic.json", panoptic)).anns,
             library.COCO(written(tmp_path / "test.json", {"images": images})).getImgIds(),
         ]
@@ -96,7 +96,7 @@ def test_other_schemas(capsys, tmp_path):
 
 
 def test_deleting_a_table_keeps_the_others(tmp_path):
-    dataset = COCO(written(tmp_path / "truth.json", make_scene(2)[0]))
+    dataset = COCO(written(tmp_path / "truth.json", make_coco(2)[0]))
     del dataset.dataset
     assert not hasattr(dataset, "dataset")
     assert dataset.anns[1]["id"] == 1
@@ -106,8 +106,8 @@ def test_show_anns_draws_what_pycocotools_draws():
     pytest.importorskip("matplotlib").use("agg")
     from matplotlib import pyplot
 
-    truth = make_scene(3, "keypoints")[0]
-    truth["annotations"][0]["segmentation"] = make_scene(3, "segm")[1][0]["segmentation"]
+    truth = make_coco(3, "keypoints")[0]
+    truth["annotations"][0]["segmentation"] = make_coco(3, "segm")[1][0]["segmentation"]
     for category in truth["categories"]:
         category["skeleton"] = [[1, 2], [2, 17]]
 

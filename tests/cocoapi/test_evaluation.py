@@ -20,7 +20,7 @@ from cocoapi.driving import (
     in_memory,
     run,
 )
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 KINDS = ["bbox", "segm", "keypoints"]
 
@@ -30,10 +30,10 @@ def every_route(folder, truth, results, kind):
     yield COCOeval(*in_memory(COCO, truth, results), kind)
     yield Stepwise(*from_files(COCO, folder, truth, results), kind)
     yield COCOeval(*in_memory(REFERENCE.COCO, truth, results), kind)
-    dataset, found = from_files(COCO, folder, truth, results)
+    dataset, detections = from_files(COCO, folder, truth, results)
     assert dataset.anns
-    yield COCOeval(dataset, assigned(COCO, found.dataset), kind)
-    yield COCOeval(dataset, found, kind)
+    yield COCOeval(dataset, assigned(COCO, detections.dataset), kind)
+    yield COCOeval(dataset, detections, kind)
 
 
 def some_params(seed, truth, kind):
@@ -54,7 +54,7 @@ def some_params(seed, truth, kind):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_route_gives_the_references_tables(tmp_path, kind, seed):
-    truth, results = make_scene(seed, kind, images=8)
+    truth, results = make_coco(seed, kind, images=8)
     params = some_params(seed, truth, kind)
     reference = REFERENCE.COCOeval(*in_memory(REFERENCE.COCO, truth, results), kind)
     tables = run(reference, **params)
@@ -73,8 +73,8 @@ def test_every_route_gives_the_references_tables(tmp_path, kind, seed):
 @pytest.mark.parametrize("iou_type", KINDS[:2])
 @pytest.mark.parametrize("with_boxes", ["all", "all but the first", "none"])
 def test_the_first_result_decides_all_areas(tmp_path, kind, iou_type, with_boxes):
-    truth, results = make_scene(3, kind, images=4)
-    boxes, masks = make_scene(3, "bbox", clutter=60)[1], make_scene(3, "segm", images=2)[1]
+    truth, results = make_coco(3, kind, images=4)
+    boxes, masks = make_coco(3, "bbox", clutter=60)[1], make_coco(3, "segm", images=2)[1]
     for row, (record, other) in enumerate(zip(results, boxes, strict=False)):
         record["area"] = "overwritten"
         if kind == "keypoints" and iou_type == "segm":
@@ -87,7 +87,7 @@ def test_the_first_result_decides_all_areas(tmp_path, kind, iou_type, with_boxes
 
 
 def test_float32_boxes_have_float32_areas():
-    truth, results = make_scene(0)
+    truth, results = make_coco(0)
     sides = np.float32(32.000004), np.float32(31.999998)
     assert sides[0] * sides[1] == 1024 < float(sides[0]) * float(sides[1])
     rows = np.float32([[x["image_id"], *x["bbox"], x["score"], x["category_id"]] for x in results])
@@ -100,7 +100,7 @@ def test_float32_boxes_have_float32_areas():
 @pytest.mark.parametrize("kind", KINDS)
 def test_summary_text(capsys, kind):
     def script(library):
-        evaluation = library.COCOeval(*in_memory(library.COCO, *make_scene(1, kind)), kind)
+        evaluation = library.COCOeval(*in_memory(library.COCO, *make_coco(1, kind)), kind)
         run(evaluation)
         capsys.readouterr()
         evaluation.summarize()
@@ -111,22 +111,22 @@ def test_summary_text(capsys, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_default_params(kind):
-    ours, theirs = (vars(library.COCOeval(iouType=kind).params) for library in (OURS, REFERENCE))
-    assert_same(ours, theirs)
+    ours, original = (vars(library.COCOeval(iouType=kind).params) for library in (OURS, REFERENCE))
+    assert_same(ours, original)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("by_hand", [False, True])
 def test_batches_merge_to_the_whole(tmp_path, kind, by_hand):
-    truth, results = make_scene(2, kind)
+    truth, results = make_coco(2, kind)
     dataset = from_files(COCO, tmp_path, truth, [])[0]
     evaluation, blocks = COCOeval(dataset, iouType=kind), []
     p, images = evaluation.params, sorted(dataset.getImgIds())
     results = [x for x in results if x["image_id"] not in images[:3]]
     for first in range(0, len(images), 3):
         p.imgIds = list(np.unique(images[first : first + 3]))
-        found = [x for x in results if x["image_id"] in p.imgIds]
-        evaluation.cocoDt = COCO.loadRes(dataset, found) if found else COCO()
+        detections = [x for x in results if x["image_id"] in p.imgIds]
+        evaluation.cocoDt = COCO.loadRes(dataset, detections) if detections else COCO()
         if by_hand:
             evaluation._prepare()
             overlaps = evaluation.computeOks if kind == "keypoints" else evaluation.computeIoU
@@ -144,7 +144,7 @@ def test_batches_merge_to_the_whole(tmp_path, kind, by_hand):
 
 def test_edits_to_eval_imgs_and_eval_count():
     def script(library):
-        evaluation = library.COCOeval(*in_memory(library.COCO, *make_scene(4)), "bbox")
+        evaluation = library.COCOeval(*in_memory(library.COCO, *make_coco(4)), "bbox")
         evaluation.evaluate()
         for record in filter(None, evaluation.evalImgs[::5]):
             record["dtIgnore"][3:, :1] = True
@@ -190,14 +190,14 @@ def ignoring_narrow(method):
     ],
 )
 def test_replaced_hooks_are_called(monkeypatch, tmp_path, how, kind, hook, wrap):
-    scene = make_scene(5, kind)
-    plain = expected(*scene, kind)
+    data = make_coco(5, kind)
+    plain = expected(*data, kind)
 
     def script(library):
         base = library.COCOeval
         replacement = wrap(getattr(base, hook))
         chosen = type("Custom", (base,), {hook: replacement}) if how == "subclass" else base
-        evaluation = chosen(*from_files(library.COCO, tmp_path, *scene), kind)
+        evaluation = chosen(*from_files(library.COCO, tmp_path, *data), kind)
         if how == "class":
             monkeypatch.setattr(base, hook, replacement)
         if how == "instance":
@@ -212,7 +212,7 @@ def test_replaced_hooks_are_called(monkeypatch, tmp_path, how, kind, hook, wrap)
 def test_a_patched_mask_iou_is_called(monkeypatch):
     for module in cocoeval.maskUtils, REFERENCE.COCOeval.evaluate.__globals__["maskUtils"]:
         monkeypatch.setattr(module, "iou", rooted(module.iou))
-    assert_alike(lambda x: run(x.COCOeval(*in_memory(x.COCO, *make_scene(5)), "bbox")))
+    assert_alike(lambda x: run(x.COCOeval(*in_memory(x.COCO, *make_coco(5)), "bbox")))
 
 
 def test_a_dataset_with_its_own_queries_and_masks(tmp_path):
@@ -227,22 +227,25 @@ def test_a_dataset_with_its_own_queries_and_masks(tmp_path):
                 triangle = [[x, y, x + w, y, x, y + h]]
                 return super().annToRLE({**ann, "segmentation": triangle})
 
-        scene = make_scene(6, "segm")
-        return [run(library.COCOeval(*from_files(x, tmp_path, *scene))) for x in (Filtered, Boxed)]
+        data = make_coco(6, "segm")
+        return [run(library.COCOeval(*from_files(x, tmp_path, *data))) for x in (Filtered, Boxed)]
 
     assert_alike(script)
 
 
 def test_five_number_boxes_under_an_overriding_compute_iou(tmp_path):
-    truth, results = make_scene(7)
+    truth, results = make_coco(7)
     for record in truth["annotations"] + results:
         record["bbox"] = [*record["bbox"], 15.0]
 
     def script(library):
         class Rotated(library.COCOeval):
             def computeIoU(self, imgId, catId):
-                found = sorted(self._dts[imgId, catId], key=lambda x: -x["score"])
-                xs = ([x["bbox"][0] for x in side] for side in (found, self._gts[imgId, catId]))
+                detections = sorted(self._dts[imgId, catId], key=lambda x: -x["score"])
+                xs = (
+                    [x["bbox"][0] for x in records]
+                    for records in (detections, self._gts[imgId, catId])
+                )
                 return np.float32(1 / (1 + abs(np.subtract.outer(*xs)) / 8))
 
         return run(Rotated(*from_files(library.COCO, tmp_path, truth, results), "bbox"))
@@ -257,18 +260,18 @@ def test_a_subclass_may_keep_the_attributes_as_properties(tmp_path):
     def with_properties(base, *names):
         return type("Custom", (base,), {"kept": {}} | {name: stored(name) for name in names})
 
-    scene = make_scene(8)
-    dataset, found = from_files(with_properties(COCO, "dataset", "anns"), tmp_path, *scene)
-    evaluation = with_properties(COCOeval, "evalImgs", "eval", "stats")(dataset, found, "bbox")
-    assert_same(run(evaluation), expected(*scene))
+    data = make_coco(8)
+    dataset, detections = from_files(with_properties(COCO, "dataset", "anns"), tmp_path, *data)
+    evaluation = with_properties(COCOeval, "evalImgs", "eval", "stats")(dataset, detections, "bbox")
+    assert_same(run(evaluation), expected(*data))
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
 @pytest.mark.parametrize("kind", KINDS)
 def test_copies_at_every_stage(tmp_path, clone, kind):
-    scene = make_scene(9, kind, images=3)
-    tables = expected(*scene, kind)
-    for evaluation in every_route(tmp_path, *scene, kind):
+    data = make_coco(9, kind, images=3)
+    tables = expected(*data, kind)
+    for evaluation in every_route(tmp_path, *data, kind):
         for step in "evaluate", "accumulate", "summarize":
             evaluation = clone(evaluation)
             getattr(evaluation, step)()
@@ -279,7 +282,7 @@ def test_copies_at_every_stage(tmp_path, clone, kind):
 
 def test_matches_may_be_given_scores_in_any_order():
     def script(library):
-        evaluation = library.COCOeval(*in_memory(library.COCO, *make_scene(2)), "bbox")
+        evaluation = library.COCOeval(*in_memory(library.COCO, *make_coco(2)), "bbox")
         evaluation.evaluate()
         for entry in filter(None, evaluation.evalImgs):
             entry["dtScores"] = entry["dtScores"][::-1]
@@ -290,17 +293,19 @@ def test_matches_may_be_given_scores_in_any_order():
 
 def test_ids_may_come_as_a_table():
     def script(library):
-        truth, found = in_memory(library.COCO, *make_scene(2))
+        truth, detections = in_memory(library.COCO, *make_coco(2))
         images = np.array(truth.getImgIds())[:, None]
-        return run(library.COCOeval(truth, found, "bbox"), imgIds=images, catIds=[[*truth.cats]])
+        return run(
+            library.COCOeval(truth, detections, "bbox"), imgIds=images, catIds=[[*truth.cats]]
+        )
 
     assert_alike(script)
 
 
 def test_curves_computed_for_the_checks_do_not_outlast_a_change_of_params():
     def script(library):
-        scene = make_scene(2, images=100, categories=2, objects=2, clutter=1)
-        evaluation = library.COCOeval(*in_memory(library.COCO, *scene), "bbox")
+        data = make_coco(2, images=100, categories=2, objects=2, clutter=1)
+        evaluation = library.COCOeval(*in_memory(library.COCO, *data), "bbox")
         evaluation.evaluate()
         usual = finish(evaluation)
         evaluation.params.recThrs = np.linspace(0, 1, 11)

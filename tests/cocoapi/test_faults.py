@@ -9,11 +9,11 @@ import pytest
 from boxscore import InputError, InputWarning
 from boxscore.cocoapi import COCO, COCOeval
 from cocoapi.driving import assert_same, assigned, expected, from_files, in_memory, run
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 
 def test_fields_with_a_default(evaluator):
-    truth, results = make_scene(1, "keypoints")
+    truth, results = make_coco(1, "keypoints")
     for record in truth["annotations"]:
         record.update(iscrowd=0, area=record["bbox"][2] * record["bbox"][3])
     tables = expected(truth, results, "keypoints")
@@ -24,7 +24,7 @@ def test_fields_with_a_default(evaluator):
 
 @pytest.mark.parametrize("kind", ["bbox", "segm", "keypoints"])
 def test_nothing_to_score(evaluator, kind):
-    truth, results = make_scene(2, kind)
+    truth, results = make_coco(2, kind)
     assert not run(evaluator(truth, [], kind))["stats"].any()
     for params in {"imgIds": []}, {"catIds": []}:
         assert (run(evaluator(truth, results, kind), **params)["stats"] == -1).all()
@@ -35,7 +35,7 @@ def test_nothing_to_score(evaluator, kind):
     ("name", "value"), [("iouThrs", [0.25]), ("maxDets", [1, 10, 200]), ("useCats", 0)]
 )
 def test_accumulate_cannot_go_beyond_what_was_evaluated(evaluator, name, value):
-    evaluation = evaluator(*make_scene(5))
+    evaluation = evaluator(*make_coco(5))
     evaluation.evaluate()
     setattr(evaluation.params, name, value)
     with pytest.raises(InputError, match=name):
@@ -43,7 +43,7 @@ def test_accumulate_cannot_go_beyond_what_was_evaluated(evaluator, name, value):
 
 
 def test_eval_imgs_must_fit_the_params(evaluator):
-    evaluation = evaluator(*make_scene(5))
+    evaluation = evaluator(*make_coco(5))
     evaluation.evaluate()
     evaluation.evalImgs = evaluation.evalImgs[1:]
     with pytest.raises(InputError, match="evalImgs has 191 entries"):
@@ -51,14 +51,14 @@ def test_eval_imgs_must_fit_the_params(evaluator):
 
 
 def test_fewer_than_three_limits(evaluator):
-    scene = make_scene(3)
-    usual = expected(*scene)["stats"]
-    stats = run(evaluator(*scene), maxDets=[500])["stats"]
+    data = make_coco(3)
+    usual = expected(*data)["stats"]
+    stats = run(evaluator(*data), maxDets=[500])["stats"]
     assert_same(stats, usual[[*range(6), 8, 8, *range(8, 12)]])
 
 
 def test_unknown_categories(evaluator):
-    truth, results = make_scene(6)
+    truth, results = make_coco(6)
     strays = [{**record, "category_id": 555} for record in results]
     with pytest.warns(InputWarning, match="category_id 555"):
         assert_same(run(evaluator(truth, results + strays)), expected(truth, results))
@@ -79,7 +79,7 @@ def test_unknown_categories(evaluator):
     ],
 )
 def test_bad_results(evaluator, change, message):
-    truth, results = make_scene(7)
+    truth, results = make_coco(7)
     place = {key: truth["annotations"][0][key] for key in ("image_id", "category_id")}
     results[4].update(place | change)
     with pytest.raises(InputError, match=message):
@@ -87,7 +87,7 @@ def test_bad_results(evaluator, change, message):
 
 
 def test_an_unknown_image_fails_an_assertion():
-    truth, results = make_scene(7)
+    truth, results = make_coco(7)
     results[2]["image_id"] = str(results[2]["image_id"])
     with pytest.raises(AssertionError, match=r"records\[2\].*text and numbers"):
         in_memory(COCO, truth, results)
@@ -111,7 +111,7 @@ def test_ids_in_rows_are_never_rounded(load, dtype, image, category, message):
 
 
 def test_an_index_names_a_bad_record():
-    truth = make_scene(7)[0]
+    truth = make_coco(7)[0]
     for record, message in (None, "a record must be a dict"), ({}, "the field id is missing"):
         truth["annotations"][3] = record
         with pytest.raises(InputError, match=rf"annotations\[3\]: {message}"):
@@ -119,7 +119,7 @@ def test_an_index_names_a_bad_record():
 
 
 def test_faults_outside_the_evaluation_do_not_matter(evaluator):
-    truth, results = make_scene(8, "segm")
+    truth, results = make_coco(8, "segm")
     spoiled = truth["annotations"][7]
     spoiled["segmentation"] = []
     images = [image["id"] for image in truth["images"]]
@@ -131,19 +131,19 @@ def test_faults_outside_the_evaluation_do_not_matter(evaluator):
 
 
 def test_a_box_with_two_negative_sides_is_empty():
-    truth, results = make_scene(9)
+    truth, results = make_coco(9)
     results[0].update(bbox=[50, 50, 0, 0], score=2)
     tables = expected(truth, results)
     results[0]["bbox"] = [50, 50, -100, -100]
-    dataset, found = in_memory(COCO, truth, results)
+    dataset, detections = in_memory(COCO, truth, results)
     for _ in range(2):
         with pytest.warns(InputWarning, match="negative"):
-            assert_same(run(COCOeval(dataset, found, "bbox")), tables)
-        assert found.anns[1]["area"] == 0
+            assert_same(run(COCOeval(dataset, detections, "bbox")), tables)
+        assert detections.anns[1]["area"] == 0
 
 
 def test_annotations_are_left_untouched(evaluator):
-    truth, results = make_scene(10, "segm")
+    truth, results = make_coco(10, "segm")
     evaluation = evaluator(truth, results, "segm")
     run(evaluation)
     assert evaluation._gts
@@ -151,7 +151,7 @@ def test_annotations_are_left_untouched(evaluator):
 
 
 def test_paths_and_byte_order_marks(tmp_path):
-    truth, results = make_scene(11)
+    truth, results = make_coco(11)
     truth["categories"][0]["name"] = "Fußgänger 行人"
     paths = tmp_path / "truth.json", tmp_path / "results.json"
     for path, content in zip(paths, (truth, results), strict=True):
@@ -174,10 +174,10 @@ def test_paths_that_are_not_utf8(tmp_path):
         folder.mkdir()
     except OSError:
         pytest.skip("this file system takes only UTF-8 names")
-    truth, results = make_scene(11)
-    dataset, found = from_files(COCO, folder, truth, results)
-    assert_same(run(COCOeval(dataset, found, "bbox")), expected(truth, results))
-    assert found.dataset["categories"] == truth["categories"]
+    truth, results = make_coco(11)
+    dataset, detections = from_files(COCO, folder, truth, results)
+    assert_same(run(COCOeval(dataset, detections, "bbox")), expected(truth, results))
+    assert detections.dataset["categories"] == truth["categories"]
     del results[3]["bbox"]
     with pytest.raises(InputError, match=r"results\.json: records\[3\]: the field bbox"):
         from_files(COCO, folder, truth, results)

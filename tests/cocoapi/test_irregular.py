@@ -9,7 +9,7 @@ from pycocotools import mask as reference_mask
 
 from boxscore.cocoapi import COCO, COCOeval, mask
 from cocoapi.driving import Stepwise, assert_same, expected, in_memory, recorded_warnings, run
-from detection.scenes import compressed, make_scene, uncompressed
+from detection.synthetic import compressed, make_coco, uncompressed
 
 
 def edit(section, field, change):
@@ -132,9 +132,9 @@ PYTHON_EDITS = {
 @pytest.mark.parametrize("name", JSON_EDITS)
 def test_odd_json(evaluator, name):
     iou_type, change = JSON_EDITS[name]
-    scene = make_scene(0, iou_type, images=5)
-    change(*scene)
-    evaluation, tables = evaluator(*scene, iou_type), expected(*scene, iou_type)
+    data = make_coco(0, iou_type, images=5)
+    change(*data)
+    evaluation, tables = evaluator(*data, iou_type), expected(*data, iou_type)
     assert tables["stats"][0] > 0
     assert_same(run(evaluation), tables)
     assert evaluation.evalImgs
@@ -145,11 +145,11 @@ def test_odd_json(evaluator, name):
 @pytest.mark.parametrize("name", PYTHON_EDITS)
 def test_odd_python_values(evaluator_class, name):
     iou_type, change = PYTHON_EDITS[name]
-    scene = make_scene(0, iou_type, images=5)
-    change(*scene)
-    tables = expected(*scene, iou_type)
+    data = make_coco(0, iou_type, images=5)
+    change(*data)
+    tables = expected(*data, iou_type)
     assert tables["stats"][0] > 0
-    assert_same(run(evaluator_class(*in_memory(COCO, *scene), iou_type)), tables)
+    assert_same(run(evaluator_class(*in_memory(COCO, *data), iou_type)), tables)
 
 
 @pytest.mark.parametrize(
@@ -172,23 +172,21 @@ def test_odd_python_values(evaluator_class, name):
     ids=lambda params: f"{params!s:.40}",
 )
 def test_odd_params(params):
-    scene = make_scene(1, images=3, categories=2)
-    evaluation = COCOeval(*in_memory(COCO, *scene), "bbox")
-    assert_same(run(evaluation, **params), expected(*scene, **params))
+    data = make_coco(1, images=3, categories=2)
+    evaluation = COCOeval(*in_memory(COCO, *data), "bbox")
+    assert_same(run(evaluation, **params), expected(*data, **params))
 
 
 def test_a_threshold_above_one_acts_as_one(evaluator):
-    scene, thresholds = make_scene(1), np.array([0.5, 1.05])
+    data, thresholds = make_coco(1), np.array([0.5, 1.05])
     with recorded_warnings() as messages:
-        assert_same(
-            run(evaluator(*scene), iouThrs=thresholds), expected(*scene, iouThrs=thresholds)
-        )
+        assert_same(run(evaluator(*data), iouThrs=thresholds), expected(*data, iouThrs=thresholds))
     assert len(messages) == 1
 
 
 @pytest.mark.parametrize("iou_type", ["bbox", "keypoints"])
 def test_fractions_of_the_image_in_both_datasets(evaluator, iou_type):
-    truth, results = make_scene(2, iou_type, images=5)
+    truth, results = make_coco(2, iou_type, images=5)
     for record in truth["annotations"] + results:
         for field in record.keys() & {"bbox", "keypoints"}:
             record[field] = [value / 256 for value in record[field]]
@@ -199,7 +197,7 @@ def test_fractions_of_the_image_in_both_datasets(evaluator, iou_type):
 
 @pytest.mark.parametrize("dtype", [np.float32, object])
 def test_large_ids_that_an_array_holds_exactly(dtype):
-    truth, results = make_scene(3)
+    truth, results = make_coco(3)
     rename("image", "images", lambda n: 2**24 + 2 * n)(truth, results)
     rows = [[x["image_id"], *x["bbox"], x["score"], x["category_id"]] for x in results]
     rows = np.array(rows, dtype)
@@ -213,7 +211,7 @@ def test_quoted_numbers_in_the_mask_functions():
 
 
 def test_detected_polygons_are_drawn_in_the_true_images_when_boxes_are_missing(evaluator):
-    truth, results = make_scene(4, images=3)
+    truth, results = make_coco(4, images=3)
     for result in results:
         x, y, width, height = result.pop("bbox")
         result["segmentation"] = [[x, y, x + width, y, x + width, y + height, x, y + height]]

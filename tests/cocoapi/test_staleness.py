@@ -24,24 +24,24 @@ from cocoapi.driving import (
     run,
     written,
 )
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 
 @pytest.mark.parametrize("change", [os.remove, lambda path: path.write_text("[]")])
 def test_files_are_read_once(tmp_path, change):
-    truth, results = make_scene(0, "segm")
-    dataset, found = from_files(COCO, tmp_path, truth, results)
+    truth, results = make_coco(0, "segm")
+    dataset, detections = from_files(COCO, tmp_path, truth, results)
     for path in [*tmp_path.iterdir()]:
         change(path)
-    assert_same(run(COCOeval(dataset, found)), expected(truth, results, "segm"))
+    assert_same(run(COCOeval(dataset, detections)), expected(truth, results, "segm"))
     assert dataset.dataset == truth
-    assert found.dataset["images"] == truth["images"]
-    assert [x["score"] for x in found.anns.values()] == [x["score"] for x in results]
+    assert detections.dataset["images"] == truth["images"]
+    assert [x["score"] for x in detections.anns.values()] == [x["score"] for x in results]
 
 
 @pytest.mark.parametrize("as_box", [list, np.array])
 def test_results_are_copied_and_left_untouched(as_box):
-    truth, results = make_scene(1)
+    truth, results = make_coco(1)
     given = [{**x, "bbox": as_box(x["bbox"]), "extra": {"tags": [1]}} for x in results]
     before = copy.deepcopy(given)
     dataset = assigned(COCO, truth)
@@ -52,18 +52,18 @@ def test_results_are_copied_and_left_untouched(as_box):
         record["bbox"][0] += 50
         record["extra"]["tags"].clear()
     given.clear()
-    for found in lazy, materialized:
-        assert_same(run(COCOeval(dataset, found, "bbox")), expected(truth, results))
-        assert_same([{key: x[key] for key in before[0]} for x in found.anns.values()], before)
+    for detections in lazy, materialized:
+        assert_same(run(COCOeval(dataset, detections, "bbox")), expected(truth, results))
+        assert_same([{key: x[key] for key in before[0]} for x in detections.anns.values()], before)
 
 
 def test_ids_in_arrays_count_before_and_after_materializing():
-    truth, results = make_scene(1)
+    truth, results = make_coco(1)
     wrapped = [{key: np.array(value) for key, value in x.items()} for x in results]
-    dataset, found = in_memory(COCO, truth, wrapped)
+    dataset, detections = in_memory(COCO, truth, wrapped)
     for _ in range(2):
-        assert_same(run(COCOeval(dataset, found, "bbox")), expected(truth, results))
-        assert found.anns
+        assert_same(run(COCOeval(dataset, detections, "bbox")), expected(truth, results))
+        assert detections.anns
 
 
 def shift_in_place(dataset):
@@ -102,7 +102,7 @@ def filter_and_index(dataset):
     dataset.createIndex()
 
 
-@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("edited", [0, 1])
 @pytest.mark.parametrize("files", [False, True])
 @pytest.mark.parametrize(
     "edit",
@@ -117,32 +117,32 @@ def filter_and_index(dataset):
         filter_and_index,
     ],
 )
-def test_edits_count_from_the_next_evaluation_on(tmp_path, edit, side, files):
+def test_edits_count_from_the_next_evaluation_on(tmp_path, edit, edited, files):
     def script(library):
-        scene = make_scene(2, images=6)
-        load = from_files(library.COCO, tmp_path, *scene) if files else None
-        sides = load or in_memory(library.COCO, *scene)
-        evaluation = library.COCOeval(*sides, "bbox")
+        data = make_coco(2, images=6)
+        load = from_files(library.COCO, tmp_path, *data) if files else None
+        datasets = load or in_memory(library.COCO, *data)
+        evaluation = library.COCOeval(*datasets, "bbox")
         evaluation.evaluate()
-        edit(sides[side])
+        edit(datasets[edited])
         return evaluation.evalImgs, finish(evaluation), run(evaluation)
 
     assert_alike(script)
 
 
 def test_params_changed_after_accumulate_do_not_reach_the_tables():
-    scene = make_scene(3)
-    evaluation = COCOeval(*in_memory(COCO, *scene), "bbox")
+    data = make_coco(3)
+    evaluation = COCOeval(*in_memory(COCO, *data), "bbox")
     evaluation.evaluate()
     evaluation.accumulate()
     evaluation.params.recThrs /= 2
     evaluation.params.maxDets[0] = 5
-    assert_same(evaluation.eval["precision"], expected(*scene)["precision"])
+    assert_same(evaluation.eval["precision"], expected(*data)["precision"])
 
 
 def test_params_edited_in_place_count_from_the_next_evaluation_on():
     def script(library):
-        evaluation = library.COCOeval(*in_memory(library.COCO, *make_scene(3)), "bbox")
+        evaluation = library.COCOeval(*in_memory(library.COCO, *make_coco(3)), "bbox")
         evaluation.params.extra = {"weights": np.ones(2)}
         evaluation.evaluate()
         p, evaluated = evaluation.params, evaluation._paramsEval
@@ -154,7 +154,7 @@ def test_params_edited_in_place_count_from_the_next_evaluation_on():
 
 
 def test_a_config_attached_to_params_is_copied_as_what_it_is():
-    evaluation = COCOeval(*in_memory(COCO, *make_scene(3)), "bbox")
+    evaluation = COCOeval(*in_memory(COCO, *make_coco(3)), "bbox")
     evaluation.params.weights = Counter(cat=2)
     evaluation.evaluate()
     evaluation.params.weights["cat"] = 3
@@ -163,7 +163,7 @@ def test_a_config_attached_to_params_is_copied_as_what_it_is():
 
 def test_an_edit_to_one_match_record_reaches_no_other():
     def script(library):
-        evaluation = library.COCOeval(*in_memory(library.COCO, *make_scene(3)), "bbox")
+        evaluation = library.COCOeval(*in_memory(library.COCO, *make_coco(3)), "bbox")
         evaluation.evaluate()
         records = [*filter(None, evaluation.evalImgs)]
         for number, record in enumerate(records):
@@ -179,7 +179,7 @@ def test_an_edit_to_one_match_record_reaches_no_other():
 
 
 def test_ground_truth_without_boxes_keeps_its_ids(tmp_path):
-    truth, results = make_scene(3, "segm")
+    truth, results = make_coco(3, "segm")
     for record in truth["annotations"]:
         del record["bbox"]
     evaluation = COCOeval(*from_files(COCO, tmp_path, truth, results), "bbox")
@@ -189,7 +189,7 @@ def test_ground_truth_without_boxes_keeps_its_ids(tmp_path):
 
 
 def test_a_failed_run_leaves_no_earlier_result():
-    evaluation = COCOeval(*in_memory(COCO, *make_scene(3)), "bbox")
+    evaluation = COCOeval(*in_memory(COCO, *make_coco(3)), "bbox")
     run(evaluation)
     evaluation.cocoDt.anns[1]["score"] = None
     with pytest.raises(InputError, match="cocoDt: annotation 1: the field score is missing"):
@@ -201,8 +201,8 @@ def test_a_failed_run_leaves_no_earlier_result():
 
 
 def test_an_interrupted_materializing_loses_nothing(monkeypatch, tmp_path):
-    truth, results = make_scene(4)
-    dataset, found = from_files(COCO, tmp_path, truth, results)
+    truth, results = make_coco(4)
+    dataset, detections = from_files(COCO, tmp_path, truth, results)
 
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -211,42 +211,42 @@ def test_an_interrupted_materializing_loses_nothing(monkeypatch, tmp_path):
         patch.setattr(_lazy, "parse_json", interrupt)
         with pytest.raises(KeyboardInterrupt):
             dataset.loadAnns(1)
-    assert_same(run(COCOeval(dataset, found, "bbox")), expected(truth, results))
+    assert_same(run(COCOeval(dataset, detections, "bbox")), expected(truth, results))
     assert dataset.dataset == truth
 
 
 def test_threads_see_one_set_of_dicts(tmp_path):
-    dataset = COCO(written(tmp_path / "truth.json", make_scene(5, images=60)[0]))
+    dataset = COCO(written(tmp_path / "truth.json", make_coco(5, images=60)[0]))
     with ThreadPoolExecutor(4) as pool:
         records = [*pool.map(lambda _: dataset.anns[1], range(8))]
     assert all(record is dataset.anns[1] for record in records)
 
 
 def test_a_fork_builds_no_dicts_and_its_child_can_evaluate(tmp_path):
-    scene = make_scene(6, "segm")
-    dataset, found = from_files(COCO, tmp_path, *scene)
-    tables = run(COCOeval(dataset, found))
+    data = make_coco(6, "segm")
+    dataset, detections = from_files(COCO, tmp_path, *data)
+    tables = run(COCOeval(dataset, detections))
     context = multiprocessing.get_context("fork")
     answers = context.Queue()
     worker = context.Process(
-        target=lambda: answers.put((dataset.dataset, run(COCOeval(dataset, found))))
+        target=lambda: answers.put((dataset.dataset, run(COCOeval(dataset, detections))))
     )
     worker.start()
-    assert_same(answers.get(timeout=30), (scene[0], tables))
+    assert_same(answers.get(timeout=30), (data[0], tables))
     worker.join()
     assert dataset._lazy.tables is None
 
 
 @pytest.mark.parametrize("kind", ["bbox", "segm", "keypoints"])
 def test_the_usual_script_builds_no_dicts(tmp_path, kind):
-    sides = from_files(COCO, tmp_path, *make_scene(7, kind))
-    evaluation = COCOeval(*sides, kind)
+    datasets = from_files(COCO, tmp_path, *make_coco(7, kind))
+    evaluation = COCOeval(*datasets, kind)
     evaluation.evaluate()
     evaluation.accumulate()
     evaluation.summarize()
     assert not _attributes.stored_attributes(evaluation).keys() & {"evalImgs", "ious", "eval"}
     assert evaluation.evalImgs
-    assert all(side._lazy.tables is None for side in sides)
+    assert all(each._lazy.tables is None for each in datasets)
 
 
 def adopt_by_update(wrapper, other):
@@ -266,9 +266,9 @@ def test_a_wrapper_may_take_over_the_attributes(tmp_path, adopt, loaded):
         class Wrapper(library.COCO):
             pass
 
-        other = written(tmp_path / "other.json", make_scene(8)[0]) if loaded else None
-        sides = from_files(library.COCO, tmp_path, *make_scene(7))
-        evaluation = library.COCOeval(*(adopt(Wrapper(other), side) for side in sides), "bbox")
+        other = written(tmp_path / "other.json", make_coco(8)[0]) if loaded else None
+        datasets = from_files(library.COCO, tmp_path, *make_coco(7))
+        evaluation = library.COCOeval(*(adopt(Wrapper(other), each) for each in datasets), "bbox")
         evaluation.evaluate()
         return finish(adopt(library.COCOeval(iouType="bbox"), evaluation))
 
@@ -282,7 +282,7 @@ def test_a_subclass_with_a_mixin_shows_its_tables_too(tmp_path):
     class Mixed(Mixin, COCO):
         pass
 
-    truth = make_scene(7)[0]
+    truth = make_coco(7)[0]
     assert adopt_by_update(COCO(), Mixed(written(tmp_path / "truth.json", truth))).dataset == truth
 
 
@@ -301,8 +301,8 @@ def test_a_subclass_may_keep_its_attributes_itself(tmp_path):
         class Evaluation(library.COCOeval, ByHand):
             pass
 
-        truth, found = from_files(Dataset, tmp_path, *make_scene(7))
-        evaluation = Evaluation(copy.deepcopy(truth), found, "bbox")
+        truth, detections = from_files(Dataset, tmp_path, *make_coco(7))
+        evaluation = Evaluation(copy.deepcopy(truth), detections, "bbox")
         return run(evaluation), sum(map(len, evaluation._gts.values()))
 
     assert_alike(script)
@@ -310,9 +310,9 @@ def test_a_subclass_may_keep_its_attributes_itself(tmp_path):
 
 def test_the_groups_are_those_of_the_datasets_that_were_evaluated():
     def script(library):
-        evaluation = library.COCOeval(*in_memory(library.COCO, *make_scene(3)), "bbox")
+        evaluation = library.COCOeval(*in_memory(library.COCO, *make_coco(3)), "bbox")
         evaluation.evaluate()
-        evaluation.cocoGt, evaluation.cocoDt = None, in_memory(library.COCO, *make_scene(4))[1]
+        evaluation.cocoGt, evaluation.cocoDt = None, in_memory(library.COCO, *make_coco(4))[1]
         return [
             {key: [x["bbox"] for x in group] for key, group in sorted(groups.items()) if group}
             for groups in (evaluation._gts, evaluation._dts)
@@ -365,9 +365,9 @@ def test_a_large_false_positive_counts_in_a_narrow_type(dtype, touched, shape):
         {**place, field: np.array(values, dtype), "score": score}
         for score, values in enumerate([hit, numbers])
     ]
-    dataset, found = in_memory(COCO, truth, results)
+    dataset, detections = in_memory(COCO, truth, results)
     with recorded_warnings() as messages:
         if touched:
-            assert found.anns[2]["area"] == 512 * 512
-        assert run(COCOeval(dataset, found, "bbox"))["stats"][[0, 5]].tolist() == [0.5, 0.5]
+            assert detections.anns[2]["area"] == 512 * 512
+        assert run(COCOeval(dataset, detections, "bbox"))["stats"][[0, 5]].tolist() == [0.5, 0.5]
     assert ["pycocotools it overflows" in message for message in messages] == [True]

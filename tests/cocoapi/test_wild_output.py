@@ -17,7 +17,7 @@ from cocoapi.driving import (
     recorded_warnings,
     run,
 )
-from detection.scenes import compressed, make_scene
+from detection.synthetic import compressed, make_coco
 
 WILD = [np.nan, np.inf, -np.inf]
 EMPTY_MASK = compressed([[0] * 6])
@@ -35,7 +35,7 @@ def assert_scored_with_one_warning(evaluation, tables, word):
 @pytest.mark.parametrize("value", WILD)
 @pytest.mark.parametrize("iou_type", ["bbox", "segm", "keypoints"])
 def test_scores_rank_as_in_pycocotools(evaluator, iou_type, value):
-    truth, results = make_scene(0, iou_type, images=5)
+    truth, results = make_coco(0, iou_type, images=5)
     for result in results[::3]:
         result["score"] = value
     tables = expected(truth, results, iou_type)
@@ -45,7 +45,7 @@ def test_scores_rank_as_in_pycocotools(evaluator, iou_type, value):
 @pytest.mark.parametrize("value", WILD)
 @pytest.mark.parametrize("position", [0, 3])
 def test_a_box_is_a_false_positive(evaluator, position, value):
-    truth, results = make_scene(1, images=5)
+    truth, results = make_coco(1, images=5)
     tame = copy.deepcopy(results)
     for result, twin in zip(results[::3], tame[::3], strict=True):
         result["bbox"][position], twin["bbox"] = value, [0, 0, 0, 0]
@@ -54,7 +54,7 @@ def test_a_box_is_a_false_positive(evaluator, position, value):
 
 @pytest.mark.parametrize("value", WILD)
 def test_a_pose_is_a_false_positive(evaluator, value):
-    truth, results = make_scene(2, "keypoints", images=5)
+    truth, results = make_coco(2, "keypoints", images=5)
     tame = copy.deepcopy(results)
     for result, twin in zip(results[::3], tame[::3], strict=True):
         result["keypoints"][4], twin["keypoints"] = value, [1e9, 1e9, 1] * 17
@@ -65,7 +65,7 @@ def test_a_pose_is_a_false_positive(evaluator, value):
 @pytest.mark.parametrize("value", WILD)
 @pytest.mark.parametrize("field", ["segmentation", "bbox"])
 def test_a_polygon_is_a_false_positive(evaluator, field, value):
-    truth, results = make_scene(3, "segm" if field == "segmentation" else "bbox", images=5)
+    truth, results = make_coco(3, "segm" if field == "segmentation" else "bbox", images=5)
     tame = copy.deepcopy(results)
     results[0][field] = [[0, 0, 50, value, 50, 50]] if field == "segmentation" else [value, 0, 9, 9]
     tame[0][field] = EMPTY_MASK if field == "segmentation" else [0, 0, 0, 0]
@@ -76,7 +76,7 @@ def test_a_polygon_is_a_false_positive(evaluator, field, value):
 @pytest.mark.parametrize("evaluator_class", [COCOeval, Stepwise])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_an_array_of_results(evaluator_class, dtype):
-    truth, results = make_scene(4)
+    truth, results = make_coco(4)
     rows = np.array([[x["image_id"], *x["bbox"], x["score"], x["category_id"]] for x in results])
     rows = rows.astype(dtype)
     rows[::5, 5] = np.nan
@@ -88,7 +88,7 @@ def test_an_array_of_results(evaluator_class, dtype):
 
 @pytest.mark.parametrize("evaluator_class", [COCOeval, Stepwise])
 def test_an_infinite_box_in_a_dataset_that_was_filled_by_hand(evaluator_class):
-    truth, results = make_scene(5)
+    truth, results = make_coco(5)
     results[0].update(bbox=[0, 0, 0, 0], score=2)
     tables = expected(truth, results)
     results[0]["bbox"] = [0, 0, np.inf, 5]
@@ -103,7 +103,7 @@ def test_a_nan_box_of_five_numbers_under_an_overriding_compute_iou():
         def computeIoU(self, imgId, catId):
             return np.zeros((len(self._dts[imgId, catId]), len(self._gts[imgId, catId])))
 
-    truth, results = make_scene(5)
+    truth, results = make_coco(5)
     for record in truth["annotations"]:
         record["bbox"] = [*record["bbox"], 15]
     for record in results:
@@ -126,7 +126,7 @@ def test_a_nan_box_of_five_numbers_under_an_overriding_compute_iou():
     ],
 )
 def test_collapsed_and_exploded_shapes_score_zero(evaluator, iou_type, shape):
-    truth, results = make_scene(6, iou_type, images=5)
+    truth, results = make_coco(6, iou_type, images=5)
     kept = ("image_id", "category_id", "score")
     results = [{key: result[key] for key in kept} | shape for result in results]
     with recorded_warnings() as messages:
@@ -136,7 +136,7 @@ def test_collapsed_and_exploded_shapes_score_zero(evaluator, iou_type, shape):
 
 @pytest.mark.parametrize("change", [{"bbox": [np.nan, 0, 5, 5]}, {"area": np.nan}])
 def test_nan_in_the_ground_truth_is_an_error(evaluator, change):
-    truth, results = make_scene(7)
+    truth, results = make_coco(7)
     truth["annotations"][0].update(change)
     with pytest.raises(InputError, match="must be finite"):
         run(evaluator(truth, results))

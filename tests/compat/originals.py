@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 CROWDPOSE_SIGMAS = np.array([79, 79, 72, 72, 62, 62, 107, 107, 87, 87, 89, 89, 79, 79]) / 1000
 PART_SIZES = {"foot": 6, "face": 68, "lefthand": 21, "righthand": 21}
@@ -39,9 +39,9 @@ def without_times(text):
     return [line for line in text.splitlines() if "(t=" not in line]
 
 
-def lvis_scene(seed, kind="bbox", **sizes):
+def make_lvis(seed, kind="bbox", **sizes):
     """A scene with LVIS's labels, ignored objects, and shapes without area."""
-    truth, results = make_scene(seed, kind, categories=7, **sizes)
+    truth, results = make_coco(seed, kind, categories=7, **sizes)
     rng = np.random.default_rng(seed)
     category_ids = [category["id"] for category in truth["categories"]]
     for index, category in enumerate(truth["categories"]):
@@ -57,9 +57,9 @@ def lvis_scene(seed, kind="bbox", **sizes):
     return truth, results
 
 
-def crowdpose_scene(seed, **sizes):
+def make_crowdpose(seed, **sizes):
     """A scene of 14 points without areas, in which only the visible points are counted."""
-    truth, results = make_scene(seed, "keypoints", categories=1, joints=14, **sizes)
+    truth, results = make_coco(seed, "keypoints", categories=1, joints=14, **sizes)
     for index, image in enumerate(truth["images"]):
         image["crowdIndex"] = (0, 0.1, 0.2, 0.5, 0.8, 1)[index % 6]
     for annotation in truth["annotations"][::5]:
@@ -69,9 +69,9 @@ def crowdpose_scene(seed, **sizes):
     return truth, results
 
 
-def wholebody_scene(seed, **sizes):
+def make_wholebody(seed, **sizes):
     """A scene in which some parts are unlabeled or undetected, and some have their own score."""
-    truth, results = make_scene(seed, "keypoints", categories=1, joints=133, **sizes)
+    truth, results = make_coco(seed, "keypoints", categories=1, joints=133, **sizes)
     rng = np.random.default_rng(seed)
     for record in (*truth["annotations"], *results):
         points = record["keypoints"]

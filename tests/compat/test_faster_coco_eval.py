@@ -16,12 +16,12 @@ from boxscore.compat import faster_coco_eval as drop_in
 from compat.originals import (
     CROWDPOSE_SIGMAS,
     assert_close,
-    crowdpose_scene,
-    lvis_scene,
+    make_crowdpose,
+    make_lvis,
     without_times,
     write,
 )
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 original = pytest.importorskip("faster_coco_eval")
 
@@ -57,7 +57,7 @@ def compare(*arguments, **options):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("iou_type", ["bbox", "segm", "boundary", "keypoints"])
 def test_figures_and_tables_from_files_and_dicts(iou_type, seed, tmp_path):
-    scene = make_scene(seed, "segm" if iou_type == "boundary" else iou_type)
+    scene = make_coco(seed, "segm" if iou_type == "boundary" else iou_type)
     compare(*(write(tmp_path, *scene) if seed % 2 else scene), iou_type)
 
 
@@ -77,14 +77,14 @@ def test_figures_and_tables_from_files_and_dicts(iou_type, seed, tmp_path):
     ],
 )
 def test_options(iou_type, params, options):
-    scene = make_scene(7, "segm" if iou_type == "boundary" else iou_type)
+    scene = make_coco(7, "segm" if iou_type == "boundary" else iou_type)
     compare(*scene, iou_type, params, **options)
 
 
 @pytest.mark.parametrize("kind", ["bbox", "segm"])
 @pytest.mark.parametrize("limits", [[1, 10, 100], [2], [1, 2, 3, 300]])
 def test_lvis_style_keeps_a_limit_by_category(kind, limits, tmp_path):
-    scene = lvis_scene(len(limits), kind)
+    scene = make_lvis(len(limits), kind)
     some_images = [image["id"] for image in scene[0]["images"][2:]]
     for data in scene, write(tmp_path, *scene):
         compare(*data, kind, {"maxDets": limits, "imgIds": some_images}, lvis_style=True)
@@ -92,7 +92,7 @@ def test_lvis_style_keeps_a_limit_by_category(kind, limits, tmp_path):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_crowdpose(seed, tmp_path):
-    scene = crowdpose_scene(seed, images=24)
+    scene = make_crowdpose(seed, images=24)
     for data in scene, write(tmp_path, *scene):
         compare(*data, "keypoints_crowd", kpt_oks_sigmas=CROWDPOSE_SIGMAS, use_area=False)
 
@@ -106,7 +106,7 @@ def test_published_crowdpose_figures(shared):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_extended_metrics(seed):
-    actual, expected = (each.extended_metrics for each in compare(*make_scene(seed), "bbox"))
+    actual, expected = (each.extended_metrics for each in compare(*make_coco(seed), "bbox"))
     rows, expected_rows = actual.pop("class_map"), expected.pop("class_map")
     assert rows == [pytest.approx(row, abs=1e-12) for row in expected_rows]
     assert actual == pytest.approx(expected, abs=1e-12)
@@ -117,7 +117,7 @@ def test_extra_calc_marks_the_annotations():
         annotations = *evaluation.cocoGt.anns.values(), *evaluation.cocoDt.anns.values()
         return [sorted(each.keys() & {"tp", "fp", "fn", "gt_id", "dt_id"}) for each in annotations]
 
-    actual, expected = compare(*make_scene(0), "bbox", extra_calc=True)
+    actual, expected = compare(*make_coco(0), "bbox", extra_calc=True)
     assert marks(actual) == marks(expected)
 
 
@@ -144,7 +144,7 @@ def merge_batches(library, truth, results, batches):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_merged_batches(seed):
-    truth, results = make_scene(seed)
+    truth, results = make_coco(seed)
     ids = [image["id"] for image in truth["images"]]
     results = [result for result in results if result["image_id"] != ids[5]]
     batches = [ids[:2], ids[2:5], ids[5:6], ids[6:]]
@@ -167,7 +167,7 @@ def test_merged_batches(seed):
 
 @pytest.mark.parametrize("kind", ["bbox", "segm", "keypoints"])
 def test_files_are_scored_without_building_dicts(kind, tmp_path):
-    paths = write(tmp_path, *lvis_scene(0, kind))
+    paths = write(tmp_path, *make_lvis(0, kind))
     evaluation, _ = run(drop_in, *paths, kind, lvis_style=True)
     assert evaluation.extended_metrics["map"] > 0
     assert lazy_tables(evaluation.cocoGt)
@@ -176,7 +176,7 @@ def test_files_are_scored_without_building_dicts(kind, tmp_path):
 
 @pytest.mark.parametrize("coco_class", [cocoapi.COCO, pycocotools.coco.COCO])
 def test_the_ground_truth_may_be_of_another_class(coco_class, tmp_path):
-    truth_path, results_path = write(tmp_path, *lvis_scene(1))
+    truth_path, results_path = write(tmp_path, *make_lvis(1))
     truth = coco_class(truth_path)
     results = drop_in.COCO.loadRes(truth, results_path)
     evaluation = drop_in.COCOeval_faster(truth, results, "bbox", lvis_style=True)
@@ -186,7 +186,7 @@ def test_the_ground_truth_may_be_of_another_class(coco_class, tmp_path):
 
 
 def test_image_ids_in_digits_are_numbers(tmp_path):
-    truth, results = make_scene(2)
+    truth, results = make_coco(2)
     for records, field in (truth["images"], "id"), (truth["annotations"], "image_id"):
         for record in records:
             record[field] = f"{record[field]:06}"
@@ -197,7 +197,7 @@ def test_image_ids_in_digits_are_numbers(tmp_path):
 
 
 def test_queries_and_min_score(tmp_path, capsys):
-    truth, results = make_scene(3)
+    truth, results = make_coco(3)
     image, category = truth["annotations"][0]["image_id"], truth["categories"][0]
 
     def ask(library):
@@ -221,7 +221,7 @@ def test_queries_and_min_score(tmp_path, capsys):
 
 
 def test_poses_without_num_keypoints_are_scored():
-    truth, results = make_scene(4, "keypoints")
+    truth, results = make_coco(4, "keypoints")
     expected, _ = run(original, truth, results, "keypoints")
     for annotation in truth["annotations"]:
         del annotation["num_keypoints"]
@@ -239,7 +239,7 @@ def test_a_match_to_id_zero_counts_and_is_reported():
 
 
 def test_no_results_and_wild_ones_are_scored():
-    truth, results = make_scene(5)
+    truth, results = make_coco(5)
     compare(truth, [], "bbox")
     results[0]["bbox"] = [np.nan] * 4
     with pytest.warns(InputWarning, match="NaN"):
@@ -251,7 +251,7 @@ def test_what_is_unsupported_is_named():
         def computeIoU(self, imgId, catId):
             return []
 
-    evaluation, _ = run(drop_in, *make_scene(0), "bbox")
+    evaluation, _ = run(drop_in, *make_coco(0), "bbox")
     with pytest.raises(NotImplementedError, match="evaluateImg"):
         evaluation.evaluateImg(1, 1, [0, 1], 1)
     with pytest.raises(NotImplementedError, match="overrides computeIoU"):

@@ -10,7 +10,7 @@ import pytest
 from boxscore import InputError, InputWarning
 from boxscore.cocoapi.coco import lazy_tables
 from boxscore.compat import lvis as drop_in
-from compat.originals import assert_close, lvis_scene, write
+from compat.originals import assert_close, make_lvis, write
 
 original = pytest.importorskip("lvis")
 
@@ -54,13 +54,13 @@ def compare(capsys):
 @pytest.mark.parametrize("kind", ["bbox", "segm"])
 @pytest.mark.parametrize("seed", range(3))
 def test_figures_and_tables(seed, kind, limit, compare, tmp_path):
-    truth, results = lvis_scene(seed, kind)
+    truth, results = make_lvis(seed, kind)
     truth_path, results_path = write(tmp_path, truth, results)
     compare(truth_path, results if seed else results_path, kind, limit)
 
 
 def test_the_limit_comes_before_the_choice_of_categories(compare, tmp_path):
-    truth, results = lvis_scene(4)
+    truth, results = make_lvis(4)
     compare(
         *write(tmp_path, truth, results),
         limit=5,
@@ -73,7 +73,7 @@ def test_the_limit_comes_before_the_choice_of_categories(compare, tmp_path):
 
 def test_without_a_limit_every_detection_counts(compare, tmp_path):
     """AP-fixed limits each class over the dataset, and so passes `max_dets=-1`."""
-    truth, results = lvis_scene(5)
+    truth, results = make_lvis(5)
     for result in results:
         result["score"] = np.float32(result["score"])
     for annotation in truth["annotations"][:3]:
@@ -100,7 +100,7 @@ def test_real_annotations(kind, compare, shared):
 
 
 def test_a_detectron2_run_builds_no_dicts(tmp_path):
-    truth_path, results_path = write(tmp_path, *lvis_scene(0, "segm"))
+    truth_path, results_path = write(tmp_path, *make_lvis(0, "segm"))
     truth = drop_in.LVIS(truth_path)
     assert truth.get_ann_ids() == original.LVIS(truth_path).get_ann_ids()
     results = drop_in.LVISResults(truth, results_path, max_dets=4)
@@ -118,7 +118,7 @@ def test_a_detectron2_run_builds_no_dicts(tmp_path):
 
 
 def test_queries(tmp_path):
-    truth, results = lvis_scene(1)
+    truth, results = make_lvis(1)
     truth_path, results_path = write(tmp_path, truth, results)
     first = truth["annotations"][0]
     images, categories = [first["image_id"]], [first["category_id"]]
@@ -140,7 +140,7 @@ def test_queries(tmp_path):
 
 
 def test_a_subclass_may_load_in_its_own_way(tmp_path):
-    truth, results = lvis_scene(2)
+    truth, results = make_lvis(2)
 
     class InMemory(drop_in.LVIS):
         def _load_json(self, path):
@@ -152,7 +152,7 @@ def test_a_subclass_may_load_in_its_own_way(tmp_path):
 
 
 def test_no_results_and_wild_ones_are_scored(tmp_path):
-    truth, results = lvis_scene(3)
+    truth, results = make_lvis(3)
     truth_path, _ = write(tmp_path, truth, [])
     assert run(drop_in, truth_path, []).results["AP"] == 0
     for result in results[:40]:
@@ -164,7 +164,7 @@ def test_no_results_and_wild_ones_are_scored(tmp_path):
 
 
 def test_errors_name_their_cause(tmp_path):
-    truth, results = lvis_scene(0)
+    truth, results = make_lvis(0)
     paths = write(tmp_path, truth, results)
     with pytest.raises(AssertionError, match="-5"):
         drop_in.LVISResults(paths[0], [{**results[0], "image_id": -5}])

@@ -12,13 +12,13 @@ from compat.originals import (
     CROWDPOSE_SIGMAS,
     PART_SIZES,
     assert_close,
-    crowdpose_scene,
     import_xtcocotools,
-    wholebody_scene,
+    make_crowdpose,
+    make_wholebody,
     without_times,
     write,
 )
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 original = import_xtcocotools()
 
@@ -62,7 +62,7 @@ def compare(capsys):
 
 @pytest.mark.parametrize("kind", ["bbox", "segm", "keypoints"])
 def test_coco_types_and_a_match_to_id_zero(kind, compare, tmp_path):
-    truth, results = make_scene(1, kind)
+    truth, results = make_coco(1, kind)
     for annotation in truth["annotations"]:
         annotation["id"] -= 1
     compare(*write(tmp_path, truth, results), kind)
@@ -71,7 +71,7 @@ def test_coco_types_and_a_match_to_id_zero(kind, compare, tmp_path):
 @pytest.mark.parametrize("use_area", [True, False])
 @pytest.mark.parametrize("seed", range(3))
 def test_invisible_poses_are_dropped_and_labeled_points_counted(seed, use_area, compare, tmp_path):
-    truth, results = make_scene(seed, "keypoints", categories=2, objects=20)
+    truth, results = make_coco(seed, "keypoints", categories=2, objects=20)
     for result in results[::4]:
         result["keypoints"][2::3] = [0] * 17
     for annotation in truth["annotations"][::3]:
@@ -82,13 +82,13 @@ def test_invisible_poses_are_dropped_and_labeled_points_counted(seed, use_area, 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_crowdpose(seed, compare, tmp_path):
-    paths = write(tmp_path, *crowdpose_scene(seed, images=(2, 24, 24)[seed] + 1))
+    paths = write(tmp_path, *make_crowdpose(seed, images=(2, 24, 24)[seed] + 1))
     compare(*paths, "keypoints_crowd", CROWDPOSE_SIGMAS, False, builds_dicts=seed == 1)
 
 
 def test_crowdpose_leaves_the_evaluation_as_it_was(tmp_path):
     """The original scores its last subset in place, so a second summary differs from the first."""
-    truth, results = crowdpose_scene(0)
+    truth, results = make_crowdpose(0)
     arguments = "keypoints_crowd", CROWDPOSE_SIGMAS, False
     evaluation = run(drop_in, *write(tmp_path, truth, results), *arguments)
     stats = evaluation.stats
@@ -105,7 +105,7 @@ def test_crowdpose_leaves_the_evaluation_as_it_was(tmp_path):
 
 @pytest.mark.parametrize("part", POINTS)
 def test_wholebody(part, compare, tmp_path):
-    truth, results = wholebody_scene(len(part), images=6)
+    truth, results = make_wholebody(len(part), images=6)
     truth_path, results_path = write(tmp_path, truth, results)
     arguments = f"keypoints_{part}", np.linspace(0.03, 0.09, POINTS[part])
     from_files = compare(truth_path, results_path, *arguments)
@@ -129,7 +129,7 @@ def test_real_samples(compare, shared):
 
 
 def test_datasets(tmp_path):
-    truth, results = make_scene(2, "keypoints")
+    truth, results = make_coco(2, "keypoints")
     for annotation in truth["annotations"][::2]:
         del annotation["iscrowd"]
     truth_path, _ = write(tmp_path, truth, [])
@@ -149,7 +149,7 @@ def test_datasets(tmp_path):
 
 
 def test_errors_name_their_cause(tmp_path):
-    paths = write(tmp_path, *wholebody_scene(0, images=3))
+    paths = write(tmp_path, *make_wholebody(0, images=3))
     with pytest.raises(InputError, match="must together hold 51 numbers"):
         run(drop_in, *paths, "keypoints_wholebody")
     with pytest.raises(InputError, match="face_kpts must hold 51 numbers"):

@@ -26,8 +26,8 @@ def records(boxes=BOXES, labels=LABELS, **fields):
 def streamed(boxes=BOXES, labels=LABELS, box_format="xywh"):
     metric = MeanAveragePrecision(box_format)
     for box, label, true in zip(boxes, labels, LABELS, strict=True):
-        found = {"boxes": [box], "labels": [label], "scores": [0.9]}
-        metric.update([found], [{"boxes": [box], "labels": [true]}])
+        pred = {"boxes": [box], "labels": [label], "scores": [0.9]}
+        metric.update([pred], [{"boxes": [box], "labels": [true]}])
     return metric.compute()["map"]
 
 
@@ -35,12 +35,12 @@ def test_sound_input_draws_no_warning():
     assert streamed() == evaluate(records(), records(score=1)).metrics["AP"] == pytest.approx(1)
 
 
-def test_fractions_on_both_sides():
-    sides = records(BOXES / 500), records(BOXES / 500, score=1)
+def test_fractions_in_both_datasets():
+    datasets = records(BOXES / 500), records(BOXES / 500, score=1)
     with pytest.raises(InputError, match="Pascal VOC adds one pixel"):
-        evaluate(*sides, protocol="voc12")
+        evaluate(*datasets, protocol="voc12")
     with pytest.warns(InputWarning, match="the figures by size"):
-        assert evaluate(*sides).metrics["AP"] == pytest.approx(1)
+        assert evaluate(*datasets).metrics["AP"] == pytest.approx(1)
     with pytest.warns(InputWarning, match="the figures by size"):
         assert streamed(BOXES / 500) == pytest.approx(1)
 
@@ -76,11 +76,11 @@ def test_areas_of_zero_are_kept_with_a_warning():
     assert metrics["APs"] == metrics["AP"]
 
 
-def test_keypoints_as_fractions_are_refused():
+def test_keypoints_as_fractions_are_errors():
     truth = records(keypoints=[50, 60, 2] * 17)
-    found = records(keypoints=[0.1, 0.12, 0.9] * 17, score=1)
+    detections = records(keypoints=[0.1, 0.12, 0.9] * 17, score=1)
     with pytest.raises(InputError, match=r"detections.*keypoints must be in pixels"):
-        evaluate(truth, found, iou_type="keypoints")
+        evaluate(truth, detections, iou_type="keypoints")
 
 
 @pytest.mark.parametrize("box", [[0, 0, 0.7, 1.3], [30, 30, 0, 0]])
@@ -109,10 +109,10 @@ def test_degrees_need_more_than_one_unwrapped_angle():
         evaluate(truth[:1], in_degrees[:1], iou_type="rotated")
 
 
-def test_rotated_boxes_as_fractions_are_refused():
-    found = records(np.c_[BOXES / 500, np.full(60, 3)], score=1)
+def test_rotated_boxes_as_fractions_are_errors():
+    detections = records(np.c_[BOXES / 500, np.full(60, 3)], score=1)
     with pytest.raises(InputError, match="look like fractions"):
-        evaluate(records(np.c_[BOXES, np.full(60, 3)]), found, iou_type="rotated")
+        evaluate(records(np.c_[BOXES, np.full(60, 3)]), detections, iou_type="rotated")
 
 
 def grid(count, classes=1, **fields):
@@ -158,8 +158,8 @@ def mask_record(image_id, height, **fields):
 def test_masks_that_agree_with_each_other_need_not_have_the_listed_size():
     images = [{"id": i, "width": 64, "height": 48} for i in (1, 2, 3)]
     truth = {"images": images, "annotations": [mask_record(1, 10), mask_record(2, 10)]}
-    found = [mask_record(1, 10, score=0.9), mask_record(3, 10, score=0.1)]
-    assert evaluate(truth, found, iou_type="segm").metrics["AR100"] == 0.5
+    detections = [mask_record(1, 10, score=0.9), mask_record(3, 10, score=0.1)]
+    assert evaluate(truth, detections, iou_type="segm").metrics["AR100"] == 0.5
     with pytest.raises(InputError, match=r"size \[12, 10\], but image 1 has .* \[10, 10\]"):
         evaluate(truth, [mask_record(1, 12, score=1)], iou_type="segm")
 
@@ -167,17 +167,17 @@ def test_masks_that_agree_with_each_other_need_not_have_the_listed_size():
 def test_masks_of_the_wrong_size_point_to_stems_where_those_fit():
     images = [{"id": 1, "file_name": "2.jpg"}, {"id": 2, "file_name": "1.jpg"}]
     truth = {"images": images, "annotations": [mask_record(1, 10), mask_record(2, 20)]}
-    found = [mask_record(2, 10, score=1), mask_record(1, 20, score=1)]
+    detections = [mask_record(2, 10, score=1), mask_record(1, 20, score=1)]
     with pytest.raises(InputError, match="'stem' for the option pair_images_by"):
-        evaluate(truth, found, iou_type="segm")
-    assert evaluate(truth, found, iou_type="segm", pair_images_by="stem").metrics["AR100"] == 1
+        evaluate(truth, detections, iou_type="segm")
+    assert evaluate(truth, detections, iou_type="segm", pair_images_by="stem").metrics["AR100"] == 1
 
 
 def test_misnumbered_masks_are_caught():
     truth = [{**mask_record(i, 10), "category_id": 1 + i % 3} for i in range(30)]
-    found = [{**each, "category_id": each["category_id"] - 1, "score": 1} for each in truth]
+    detections = [{**each, "category_id": each["category_id"] - 1, "score": 1} for each in truth]
     with pytest.raises(InputError, match=r"30 would under '\+1'"):
-        evaluate(truth, found, iou_type="segm")
+        evaluate(truth, detections, iou_type="segm")
 
 
 def test_polygons_are_not_taken_for_poses(tmp_path):

@@ -12,18 +12,18 @@ from hypothesis import strategies as st
 
 import boxscore
 from detection.reference import assert_same, assert_same_curves, assert_same_result, pycocotools
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_equals_pycocotools(seed, simd_target):
-    truth, results = make_scene(seed)
+    truth, results = make_coco(seed)
     assert_same(boxscore.evaluate(truth, results), pycocotools(truth, results))
 
 
 @functools.cache
 def large_case():
-    truth, results = make_scene(7, images=150, categories=3, objects=10, clutter=400)
+    truth, results = make_coco(7, images=150, categories=3, objects=10, clutter=400)
     return json.dumps(truth).encode(), json.dumps(results).encode(), pycocotools(truth, results)
 
 
@@ -32,8 +32,8 @@ def test_equals_pycocotools_where_the_work_is_split(threads, simd_target):
     assert_same(boxscore.evaluate(truth, results), expected)
 
 
-def test_crowded_images_cross_the_vector_width_and_the_cap(simd_target):
-    truth, results = make_scene(1, images=5, categories=1, objects=70, clutter=90)
+def test_crowded_images_cross_the_vector_width_and_the_limit(simd_target):
+    truth, results = make_coco(1, images=5, categories=1, objects=70, clutter=90)
     assert_same(boxscore.evaluate(truth, results), pycocotools(truth, results))
 
 
@@ -54,7 +54,7 @@ labels = {"image_id": st.integers(1, 2), "category_id": st.integers(1, 2), "bbox
     st.booleans(),
 )
 @pytest.mark.filterwarnings("ignore:.*every object has iscrowd set")
-def test_any_small_scene_equals_pycocotools(objects, results, class_agnostic):
+def test_any_small_dataset_equals_pycocotools(objects, results, class_agnostic):
     truth = {
         "images": [{"id": 2}, {"id": 1}],
         "categories": [{"id": 2}, {"id": 1}],
@@ -85,14 +85,14 @@ def test_any_small_scene_equals_pycocotools(objects, results, class_agnostic):
     ],
 )
 def test_options(options, params):
-    truth, results = make_scene(11, clutter=20)
+    truth, results = make_coco(11, clutter=20)
     expected = pycocotools(truth, results, summarize=False, **params)
     assert_same_curves(boxscore.evaluate(truth, results, **options), expected)
 
 
 @pytest.mark.parametrize("class_agnostic", [False, True])
 def test_subsets_of_images_and_categories(class_agnostic):
-    truth, results = make_scene(12)
+    truth, results = make_coco(12)
     images = [image["id"] for image in truth["images"][3:]]
     categories = sorted(category["id"] for category in truth["categories"][1:])
     result = boxscore.evaluate(
@@ -109,14 +109,14 @@ def test_subsets_of_images_and_categories(class_agnostic):
 
 
 def test_a_list_of_size_bands_leaves_the_headline_alone():
-    truth, results = make_scene(13)
+    truth, results = make_coco(13)
     banded = boxscore.evaluate(truth, results, area_ranges=[(0, 1024), (1024, 9216), (9216, 1e10)])
     assert [*banded.metrics.values()] == [*boxscore.evaluate(truth, results).metrics.values()]
     assert "AP_0-1024" in banded.metrics
 
 
-def test_figures_are_taken_at_the_largest_cap():
-    truth, results = make_scene(13, categories=1, clutter=400, images=4)
+def test_figures_are_taken_at_the_largest_limit():
+    truth, results = make_coco(13, categories=1, clutter=400, images=4)
     result = boxscore.evaluate(truth, results, max_detections=[1, 300])
     precision = pycocotools(truth, results, maxDets=[1, 10, 300]).eval["precision"][..., 0, -1]
     assert result.metrics["AP"] == precision.ravel().mean()
@@ -130,7 +130,7 @@ def test_figures_are_taken_at_the_largest_cap():
 
 
 def test_named_thresholds_are_found_with_tolerance_or_undefined():
-    truth, results = make_scene(14)
+    truth, results = make_coco(14)
     summed = boxscore.evaluate(truth, results, iou_thresholds=np.arange(0.5, 1, 0.05))
     alone = boxscore.evaluate(truth, results, iou_thresholds=np.arange(0.5, 1, 0.05)[5])
     assert summed.metrics["AP75"] == alone.metrics["AP"] > 0
@@ -139,13 +139,13 @@ def test_named_thresholds_are_found_with_tolerance_or_undefined():
 
 @pytest.mark.parametrize("rename", [lambda n: 0, lambda n: n - 1, lambda n: f"object {n}"])
 def test_annotation_ids_have_no_bearing(rename):
-    truth, results = make_scene(15)
+    truth, results = make_coco(15)
     renamed = {**truth, "annotations": [{**a, "id": rename(a["id"])} for a in truth["annotations"]]}
     assert_same(boxscore.evaluate(renamed, results), pycocotools(truth, results))
 
 
 def test_text_image_ids_settle_ties_in_their_own_order():
-    truth, results = make_scene(16)
+    truth, results = make_coco(16)
     for image in truth["images"]:
         image["id"] = f"é{image['id']}"
     for record in truth["annotations"] + results:
@@ -154,7 +154,7 @@ def test_text_image_ids_settle_ties_in_their_own_order():
 
 
 def test_missing_area_and_iscrowd_have_defaults():
-    truth, results = make_scene(17)
+    truth, results = make_coco(17)
     sparse = copy.deepcopy(truth)
     for full, bare in zip(truth["annotations"][::2], sparse["annotations"][::2], strict=True):
         full.update(area=full["bbox"][2] * full["bbox"][3], iscrowd=0)
@@ -163,12 +163,12 @@ def test_missing_area_and_iscrowd_have_defaults():
 
 
 def test_no_detections_score_zero():
-    result = boxscore.evaluate(make_scene(18)[0], [])
+    result = boxscore.evaluate(make_coco(18)[0], [])
     assert set(result.metrics.values()) == {0}
 
 
 def test_no_objects_leave_every_figure_undefined():
-    truth, results = make_scene(18)
+    truth, results = make_coco(18)
     for result in (
         boxscore.evaluate({**truth, "annotations": []}, results),
         boxscore.evaluate([], []),
@@ -177,7 +177,7 @@ def test_no_objects_leave_every_figure_undefined():
 
 
 def test_negative_sides_make_an_empty_box_and_one_warning():
-    truth, results = make_scene(19)
+    truth, results = make_coco(19)
     empty = copy.deepcopy(results)
     for number in range(0, len(results), 5):
         results[number]["bbox"] = [50, 50, -20, -20 if number % 2 else 20]
@@ -189,7 +189,7 @@ def test_negative_sides_make_an_empty_box_and_one_warning():
 
 
 def test_a_negative_area_is_that_of_the_box():
-    truth, results = make_scene(19)
+    truth, results = make_coco(19)
     for record in truth["annotations"]:
         record["area"] = record["bbox"][2] * record["bbox"][3]
     unknown = {**truth, "annotations": [{**a, "area": -1} for a in truth["annotations"]]}
@@ -198,7 +198,7 @@ def test_a_negative_area_is_that_of_the_box():
 
 
 def test_per_class_rows_equal_runs_on_one_class():
-    truth, results = make_scene(20)
+    truth, results = make_coco(20)
     rows = boxscore.evaluate(truth, results).per_class
     assert [row["id"] for row in rows] == sorted(c["id"] for c in truth["categories"])
     for row in rows:
@@ -212,7 +212,7 @@ def test_per_class_rows_equal_runs_on_one_class():
 
 
 def test_pr_curves():
-    truth, results = make_scene(21)
+    truth, results = make_coco(21)
     result, expected = boxscore.evaluate(truth, results), pycocotools(truth, results)
     index, row = next((i, row) for i, row in enumerate(result.per_class) if row["objects"])
     precision, recall = result.precision_recall_curve(row["name"], iou_threshold=0.75)
@@ -222,7 +222,7 @@ def test_pr_curves():
 
 
 def test_the_protocol_reproduces_the_result():
-    truth, results = make_scene(22)
+    truth, results = make_coco(22)
     first = boxscore.evaluate(
         truth,
         results,
@@ -240,14 +240,14 @@ def test_the_protocol_reproduces_the_result():
 
 
 def test_results_and_datasets_pickle():
-    truth, results = make_scene(23)
+    truth, results = make_coco(23)
     result = boxscore.evaluate(pickle.loads(pickle.dumps(boxscore.read_coco(truth))), results)
     assert_same_result(pickle.loads(pickle.dumps(result)), boxscore.evaluate(truth, results))
 
 
 def test_the_library_is_silent_and_leaves_its_input_alone(capfd):
-    scene = make_scene(24)
-    before = copy.deepcopy(scene)
-    boxscore.evaluate(*scene)
-    assert scene == before
+    data = make_coco(24)
+    before = copy.deepcopy(data)
+    boxscore.evaluate(*data)
+    assert data == before
     assert capfd.readouterr() == ("", "")

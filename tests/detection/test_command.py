@@ -7,9 +7,9 @@ import sys
 import pytest
 
 import boxscore
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
-TRUTH, RESULTS = make_scene(0)
+TRUTH, RESULTS = make_coco(0)
 TRUTH["categories"][0]["name"] = "猫\x1b[31m"
 
 

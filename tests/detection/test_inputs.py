@@ -11,9 +11,9 @@ import pytest
 
 import boxscore
 from detection.reference import assert_same_result
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
-TRUTH, RESULTS = make_scene(3)
+TRUTH, RESULTS = make_coco(3)
 EXPECTED = boxscore.evaluate(TRUTH, RESULTS)
 
 
@@ -228,7 +228,7 @@ def test_swapped_arguments():
         boxscore.evaluate(RESULTS, TRUTH)
 
 
-def test_objects_of_unlisted_images_are_refused_unless_images_are_named():
+def test_objects_of_unlisted_images_are_errors_unless_images_are_named():
     gone = TRUTH["annotations"][0]["image_id"]
     truth = {**TRUTH, "images": [image for image in TRUTH["images"] if image["id"] != gone]}
     results = [r for r in RESULTS if r["image_id"] != gone]

@@ -9,7 +9,7 @@ from pycocotools.cocoeval import COCOeval
 
 import boxscore
 from detection.reference import assert_same, pycocotools
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 
 def evaluate(truth, results, **options):
@@ -18,7 +18,7 @@ def evaluate(truth, results, **options):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_equals_pycocotools(seed, threads):
-    truth, results = make_scene(seed, "keypoints", images=30, categories=2, clutter=40)
+    truth, results = make_coco(seed, "keypoints", images=30, categories=2, clutter=40)
     result = evaluate(json.dumps(truth).encode(), results)
     assert_same(result, pycocotools(truth, results, "keypoints"))
     assert [*result.metrics] == [
@@ -36,7 +36,7 @@ def test_equals_pycocotools(seed, threads):
 
 
 def test_another_skeleton_and_low_thresholds():
-    truth, results = make_scene(5, "keypoints", joints=5)
+    truth, results = make_coco(5, "keypoints", joints=5)
     sigmas, thresholds = [0.03, 0.05, 0.07, 0.09, 0.2], [0.01, 0.1, 0.5, 0.75]
     expected = pycocotools(
         truth, results, "keypoints", kpt_oks_sigmas=np.array(sigmas), iouThrs=np.array(thresholds)
@@ -47,13 +47,13 @@ def test_another_skeleton_and_low_thresholds():
 
 
 def test_a_box_sets_the_size_of_a_result():
-    truth, results = make_scene(6, "keypoints")
+    truth, results = make_coco(6, "keypoints")
     results = [{**record, "bbox": [0, 0, 20 + n, 40]} for n, record in enumerate(results)]
     assert_same(evaluate(truth, results), pycocotools(truth, results, "keypoints"))
 
 
 def test_objects_need_neither_area_nor_count():
-    truth, results = make_scene(7, "keypoints")
+    truth, results = make_coco(7, "keypoints")
     bare = copy.deepcopy(truth)
     for full, sparse in zip(truth["annotations"], bare["annotations"], strict=True):
         full["area"] = full["bbox"][2] * full["bbox"][3]
@@ -66,33 +66,33 @@ def test_objects_need_neither_area_nor_count():
 def test_pooled_classes():
     class Pooled(COCOeval):
         def computeOks(self, image, category):
-            for side in self._gts, self._dts:
-                side[image, category] = [r for c in self.params.catIds for r in side[image, c]]
+            for groups in self._gts, self._dts:
+                groups[image, category] = [r for c in self.params.catIds for r in groups[image, c]]
             return super().computeOks(image, category)
 
-    truth, results = make_scene(8, "keypoints")
+    truth, results = make_coco(8, "keypoints")
     expected = pycocotools(truth, results, "keypoints", evaluator=Pooled, useCats=0)
     assert_same(evaluate(truth, results, class_agnostic=True), expected)
 
 
 def test_boxes_come_from_keypoints_where_results_have_none():
-    truth, results = make_scene(9, "keypoints")
+    truth, results = make_coco(9, "keypoints")
     assert_same(boxscore.evaluate(truth, results), pycocotools(truth, results))
 
 
 def test_faults_are_named():
-    truth, results = make_scene(10, "keypoints")
+    truth, results = make_coco(10, "keypoints")
     with pytest.raises(
         boxscore.InputError, match=r"annotations\[0\]: the field keypoints is missing"
     ):
-        evaluate(make_scene(10)[0], results)
+        evaluate(make_coco(10)[0], results)
     results[2]["keypoints"][4] = float("nan")
     with pytest.raises(boxscore.InputError, match=r"records\[2\]: keypoints must be finite"):
         evaluate(truth, results)
 
 
-def test_unlabelled_points_may_be_nan():
-    truth, results = make_scene(11, "keypoints")
+def test_unlabeled_points_may_be_nan():
+    truth, results = make_coco(11, "keypoints")
     expected = pycocotools(truth, results, "keypoints")
     for record in truth["annotations"]:
         points = np.reshape(record["keypoints"], (-1, 3)).astype(float)
@@ -102,7 +102,7 @@ def test_unlabelled_points_may_be_nan():
 
 
 def test_a_class_that_is_not_scored_may_have_another_skeleton():
-    truth, results = make_scene(12, "keypoints")
+    truth, results = make_coco(12, "keypoints")
     other, *scored = (category["id"] for category in truth["categories"])
     expected = pycocotools(truth, results, "keypoints", catIds=scored)
     for record in truth["annotations"] + results:

@@ -8,7 +8,7 @@ import pytest
 
 import boxscore
 from detection.reference import as_stats
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 
 @pytest.fixture
@@ -16,15 +16,15 @@ def assert_equals_lvis(monkeypatch, tmp_path):
     lvis = pytest.importorskip("lvis")
     monkeypatch.setattr(np, "float", float, raising=False)
 
-    def check(truth, results, iou_type="bbox", cap=300):
+    def check(truth, results, iou_type="bbox", limit=300):
         (path := tmp_path / "truth.json").write_text(json.dumps(truth))
         dataset = lvis.LVIS(str(path))
-        found = lvis.LVISResults(dataset, copy.deepcopy(results), max_dets=cap)
-        expected = lvis.LVISEval(dataset, found, iou_type)
+        detections = lvis.LVISResults(dataset, copy.deepcopy(results), max_dets=limit)
+        expected = lvis.LVISEval(dataset, detections, iou_type)
         expected.run()
-        caps = None if cap == 300 else cap
+        max_detections = None if limit == 300 else limit
         result = boxscore.evaluate(
-            path, results, protocol="lvis", iou_type=iou_type, max_detections=caps
+            path, results, protocol="lvis", iou_type=iou_type, max_detections=max_detections
         )
         np.testing.assert_array_equal(as_stats(result.precision), expected.eval["precision"])
         assert as_stats([*result.metrics.values()]).tolist() == [*expected.results.values()]
@@ -33,8 +33,8 @@ def assert_equals_lvis(monkeypatch, tmp_path):
     return check
 
 
-def federated_scene(seed, kind, **options):
-    truth, results = make_scene(seed, kind, categories=7, **options)
+def make_federated(seed, kind, **options):
+    truth, results = make_coco(seed, kind, categories=7, **options)
     rng = np.random.default_rng(seed)
     ids = [category["id"] for category in truth["categories"]]
     for number, category in enumerate(truth["categories"]):
@@ -53,16 +53,18 @@ def federated_scene(seed, kind, **options):
 @pytest.mark.parametrize("kind", ["bbox", "segm"])
 @pytest.mark.parametrize("seed", range(2))
 def test_equals_lvis(seed, kind, assert_equals_lvis):
-    result = assert_equals_lvis(*federated_scene(seed, kind, images=20), kind)
+    result = assert_equals_lvis(*make_federated(seed, kind, images=20), kind)
     assert [*result.metrics][6:] == ["APr", "APc", "APf", "AR300", "ARs", "ARm", "ARl"]
 
 
-@pytest.mark.parametrize("cap", [300, 25])
-def test_the_cap_is_on_a_whole_image_and_empty_boxes_count_only_towards_it(cap, assert_equals_lvis):
-    truth, results = federated_scene(3, "bbox", images=6, clutter=600)
+@pytest.mark.parametrize("limit", [300, 25])
+def test_the_limit_is_on_a_whole_image_and_empty_boxes_count_only_towards_it(
+    limit, assert_equals_lvis
+):
+    truth, results = make_federated(3, "bbox", images=6, clutter=600)
     for record in results[::7]:
         record["bbox"] = [5, 5, 0, 9]
-    assert_equals_lvis(truth, results, cap=cap)
+    assert_equals_lvis(truth, results, limit=limit)
 
 
 def test_real_annotations(shared, assert_equals_lvis):
@@ -81,10 +83,10 @@ def test_real_annotations(shared, assert_equals_lvis):
     assert assert_equals_lvis(truth, results).metrics["AP"] > 0.2
 
 
-def test_ground_truth_without_the_lists_is_refused():
+def test_ground_truth_without_the_lists_is_an_error():
     with pytest.raises(boxscore.InputError, match=r"images\[0\]: the field neg_category_ids"):
-        boxscore.evaluate(*make_scene(0), protocol="lvis")
-    truth, results = federated_scene(0, "bbox")
+        boxscore.evaluate(*make_coco(0), protocol="lvis")
+    truth, results = make_federated(0, "bbox")
     del truth["categories"][0]["frequency"]
     with pytest.raises(boxscore.InputError, match="needs a frequency"):
         boxscore.evaluate(truth, results, protocol="lvis")

@@ -10,24 +10,24 @@ from scipy import ndimage
 
 import boxscore
 from detection.reference import assert_same, assert_same_result, pycocotools
-from detection.scenes import HEIGHT, WIDTH, compressed, make_scene, outline, uncompressed
+from detection.synthetic import HEIGHT, WIDTH, compressed, make_coco, outline, uncompressed
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_equals_pycocotools(seed, simd_target):
-    truth, results = make_scene(seed, "segm")
+    truth, results = make_coco(seed, "segm")
     result = boxscore.evaluate(json.dumps(truth).encode(), results, iou_type="segm")
     assert_same(result, pycocotools(truth, results, "segm"))
 
 
 def test_equals_pycocotools_where_the_work_is_split(threads):
-    truth, results = make_scene(4, "segm", images=80, clutter=30)
+    truth, results = make_coco(4, "segm", images=80, clutter=30)
     result = boxscore.evaluate(truth, json.dumps(results).encode(), iou_type="segm")
     assert_same(result, pycocotools(truth, results, "segm"))
 
 
 def test_pooled_classes_and_a_threshold_of_zero():
-    truth, results = make_scene(5, "segm")
+    truth, results = make_coco(5, "segm")
     thresholds = np.array([0, 0.5, 0.75])
     result = boxscore.evaluate(
         truth, results, iou_type="segm", class_agnostic=True, iou_thresholds=thresholds
@@ -36,7 +36,7 @@ def test_pooled_classes_and_a_threshold_of_zero():
 
 
 def test_results_may_mix_all_forms_and_their_boxes_have_no_bearing():
-    truth, results = make_scene(6)
+    truth, results = make_coco(6)
     rng = np.random.default_rng(6)
     mixed, plain = [], []
     for number, record in enumerate(results):
@@ -49,13 +49,13 @@ def test_results_may_mix_all_forms_and_their_boxes_have_no_bearing():
 
 
 def test_boxes_come_from_masks_where_results_have_none():
-    truth, results = make_scene(7, "segm")
+    truth, results = make_coco(7, "segm")
     for detections in results, json.dumps(results).encode():
         assert_same(boxscore.evaluate(truth, detections), pycocotools(truth, results))
 
 
 def test_objects_need_neither_box_nor_area():
-    truth, results = make_scene(8, "segm")
+    truth, results = make_coco(8, "segm")
     for record in truth["annotations"]:
         mask = record["segmentation"]
         rle = compressed(mask) if isinstance(mask, list) else mask
@@ -71,7 +71,7 @@ def test_objects_need_neither_box_nor_area():
 
 
 def test_an_rle_tells_the_size_of_an_image_that_has_none():
-    truth, results = make_scene(9, "segm", clutter=40)
+    truth, results = make_coco(9, "segm", clutter=40)
     sizeless = {**truth, "images": [{"id": image["id"]} for image in truth["images"]]}
     expected = boxscore.evaluate(truth, results, iou_type="segm")
     assert_same_result(boxscore.evaluate(sizeless, results, iou_type="segm"), expected)
@@ -80,7 +80,7 @@ def test_an_rle_tells_the_size_of_an_image_that_has_none():
 
 
 def test_a_part_of_two_points_covers_nothing():
-    truth, results = make_scene(10, "segm")
+    truth, results = make_coco(10, "segm")
     expected = pycocotools(truth, results, "segm")
     for record in truth["annotations"]:
         if isinstance(record["segmentation"], list):
@@ -89,14 +89,14 @@ def test_a_part_of_two_points_covers_nothing():
 
 
 def test_no_detections_score_zero():
-    assert boxscore.evaluate(make_scene(0, "segm")[0], [], iou_type="segm").metrics["AP"] == 0
+    assert boxscore.evaluate(make_coco(0, "segm")[0], [], iou_type="segm").metrics["AP"] == 0
 
 
 SIZE = [HEIGHT, WIDTH]
 GOOD = compressed([[1, 1, 50, 1, 50, 50]])["counts"]
 
 
-@pytest.mark.parametrize("side", ["annotations", "records"])
+@pytest.mark.parametrize("section", ["annotations", "records"])
 @pytest.mark.parametrize(
     ("mask", "cause"),
     [
@@ -116,16 +116,16 @@ GOOD = compressed([[1, 1, 50, 1, 50, 50]])["counts"]
     ],
     ids=str,
 )
-def test_a_faulty_mask_is_named(side, mask, cause):
-    truth, results = make_scene(11, "segm")
+def test_a_faulty_mask_is_named(section, mask, cause):
+    truth, results = make_coco(11, "segm")
     results.append({**truth["annotations"][3], "score": 1.0})
-    (truth["annotations"] if side == "annotations" else results)[3]["segmentation"] = mask
-    with pytest.raises(boxscore.InputError, match=rf"{side}\[3\]: .*segmentation.*{cause}"):
+    (truth["annotations"] if section == "annotations" else results)[3]["segmentation"] = mask
+    with pytest.raises(boxscore.InputError, match=rf"{section}\[3\]: .*segmentation.*{cause}"):
         boxscore.evaluate(truth, results, iou_type="segm")
 
 
-def test_an_image_too_large_to_count_is_refused():
-    truth, _ = make_scene(12, "segm")
+def test_an_image_too_large_to_count_is_an_error():
+    truth, _ = make_coco(12, "segm")
     truth["images"] = [{**image, "width": 2**17, "height": 2**17} for image in truth["images"]]
     truth["annotations"] = [{**truth["annotations"][0], "segmentation": [[0, 0, 9, 0, 9, 9]]}]
     with pytest.raises(boxscore.InputError, match=r"records\[0\]: segmentation: .*pixels"):
@@ -147,13 +147,13 @@ def test_boundary_ap_follows_its_definition(ratio):
             if len(ious) == 0:
                 return ious
             objects = self._gts[image, category]
-            found = sorted(self._dts[image, category], key=lambda d: -d["score"])
+            ranked = sorted(self._dts[image, category], key=lambda d: -d["score"])
             bands = reference_mask.iou(
-                [*map(band, found)], [*map(band, objects)], [0] * len(objects)
+                [*map(band, ranked)], [*map(band, objects)], [0] * len(objects)
             )
             return np.where([o["iscrowd"] for o in objects], ious, np.minimum(ious, bands))
 
-    truth, results = make_scene(13, "segm")
+    truth, results = make_coco(13, "segm")
     result = boxscore.evaluate(truth, results, iou_type="boundary", dilation_ratio=ratio)
     assert_same(result, pycocotools(truth, results, "segm", evaluator=BoundaryEval))
     assert result.metrics["AP"] < boxscore.evaluate(truth, results, iou_type="segm").metrics["AP"]
@@ -161,7 +161,7 @@ def test_boundary_ap_follows_its_definition(ratio):
 
 def test_boundary_ap_equals_faster_coco_eval():
     rival = pytest.importorskip("faster_coco_eval")
-    truth, results = make_scene(14, "segm")
+    truth, results = make_coco(14, "segm")
     metrics = boxscore.evaluate(truth, results, iou_type="boundary").metrics
     dataset = rival.COCO(truth)
     evaluation = rival.COCOeval_faster(dataset, dataset.loadRes(results), "boundary")
@@ -170,7 +170,7 @@ def test_boundary_ap_equals_faster_coco_eval():
 
 
 def test_a_class_that_is_not_scored_needs_no_masks():
-    truth, results = make_scene(15, "segm")
+    truth, results = make_coco(15, "segm")
     other, *scored = (category["id"] for category in truth["categories"])
     expected = pycocotools(truth, results, "segm", catIds=scored)
     for record in truth["annotations"] + results:
@@ -179,8 +179,8 @@ def test_a_class_that_is_not_scored_needs_no_masks():
     assert_same(boxscore.evaluate(truth, results, iou_type="segm", categories=scored), expected)
 
 
-def test_normalized_polygons_are_refused():
-    truth, results = make_scene(16, "segm")
+def test_normalized_polygons_are_errors():
+    truth, results = make_coco(16, "segm")
     results = [{**r, "segmentation": [[0.1, 0.1, 0.9, 0.1, 0.5, 1.0]]} for r in results]
     with pytest.raises(boxscore.InputError, match=r"records\[0\]: segmentation must be in pixels"):
         boxscore.evaluate(truth, results, iou_type="segm")

@@ -47,14 +47,16 @@ box = st.tuples(*[st.integers(0, 2)] * 2, *[st.integers(1, 4)] * 2)
 @settings(max_examples=60)
 @pytest.mark.parametrize("rule", ["coco", "voc", "best_iou"])
 @given(
-    found=st.lists(st.tuples(box, st.integers(0, 3), st.integers(7, 8)), min_size=1, max_size=12),
+    detections=st.lists(
+        st.tuples(box, st.integers(0, 3), st.integers(7, 8)), min_size=1, max_size=12
+    ),
     objects=st.lists(
         st.tuples(box, st.integers(7, 8), st.sampled_from([0, 0, 0, 1])), min_size=1, max_size=19
     ),
     threshold=st.sampled_from([0, 0.25, 0.5, 1]),
 )
-def test_equals_plain_loops(rule, simd_target, found, objects, threshold):
-    boxes, scores, labels = zip(*found, strict=True)
+def test_equals_plain_loops(rule, simd_target, detections, objects, threshold):
+    boxes, scores, labels = zip(*detections, strict=True)
     truth, truth_labels, is_crowd = map(list, zip(*objects, strict=True))
     result = boxscore.match(
         boxes,
@@ -86,12 +88,12 @@ def test_worked_example():
 
 
 def test_best_iou_disregards_the_scores():
-    scene = [[0, 0, 10, 6], [0, 0, 10, 9]], [0.9, 0.1], [[0, 0, 10, 10]]
-    assert boxscore.match(*scene).partner.tolist() == [0, -1]
-    assert boxscore.match(*scene, rule="best_iou").partner.tolist() == [-1, 0]
+    arguments = [[0, 0, 10, 6], [0, 0, 10, 9]], [0.9, 0.1], [[0, 0, 10, 10]]
+    assert boxscore.match(*arguments).partner.tolist() == [0, -1]
+    assert boxscore.match(*arguments, rule="best_iou").partner.tolist() == [-1, 0]
 
 
-def test_empty_sides():
+def test_no_detections_or_no_objects():
     nothing = boxscore.match([], [], [[0, 0, 1, 1]], labels=[], truth_labels=[3])
     assert (nothing.tp, nothing.fp, nothing.fn, nothing.recall) == (0, 0, 1, 0)
     assert np.isnan(nothing.precision)

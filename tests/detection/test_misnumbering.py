@@ -60,14 +60,14 @@ def weak_model(rng, kind):
         "constant": np.full(count, rng.integers(classes)),
         "60% right": with_mistakes(rng, labels, classes, 0.6, takes_next=rng.random() < 0.5),
     }[kind]
-    found_boxes = boxes if rng.random() < 0.8 else draw_boxes(rng, count)
+    detected_boxes = boxes if rng.random() < 0.8 else draw_boxes(rng, count)
 
     first = rng.integers(2)
     ids = COCO_IDS[:classes] if rng.random() < 0.2 else first + np.arange(classes)
     listed = [ids, np.union1d([0], ids), None][rng.integers(3)]
     stems = rng.permutation(images) + 1 if rng.random() < 0.3 else range(1, images + 1)
     truth = ground_truth(image_ids, ids[labels], boxes, listed, stems)
-    return truth, detections(rng, image_ids, ids[predicted], found_boxes)
+    return truth, detections(rng, image_ids, ids[predicted], detected_boxes)
 
 
 @pytest.mark.filterwarnings("ignore::boxscore.InputWarning")
@@ -106,9 +106,9 @@ def misnumbered_model(rng, mix_up):
     truth = ground_truth(image_ids, true_ids[labels], boxes, listed, stems)
 
     kept = rng.random(count) < 0.95
-    found_boxes = boxes + rng.normal(0, 1, boxes.shape)
-    found = detections(rng, stems[image_ids - 1], own_ids[predicted], found_boxes)
-    return truth, {name: column[kept] for name, column in found.items()}
+    detected_boxes = boxes + rng.normal(0, 1, boxes.shape)
+    results = detections(rng, stems[image_ids - 1], own_ids[predicted], detected_boxes)
+    return truth, {name: column[kept] for name, column in results.items()}
 
 
 @pytest.mark.filterwarnings("ignore::boxscore.InputWarning")
@@ -118,13 +118,13 @@ def test_a_good_model_that_is_misnumbered_is_caught(mix_up):
     rng = np.random.default_rng(list(mix_up.encode()))
     draws, caught = 300, 0
     for _ in range(draws):
-        truth, found = misnumbered_model(rng, mix_up)
+        truth, results = misnumbered_model(rng, mix_up)
         try:
-            evaluate(truth, found, **QUICK)
+            evaluate(truth, results, **QUICK)
         except InputError as error:
             caught += option in str(error) and repr(mix_up) in str(error)
     assert caught >= 0.99 * draws
-    assert evaluate(truth, found, **QUICK, **{option: mix_up}).metrics["AP"] > 0.6
+    assert evaluate(truth, results, **QUICK, **{option: mix_up}).metrics["AP"] > 0.6
 
 
 def perfect_model(labels, predicted, stems=None, category_ids=range(5)):
@@ -136,22 +136,22 @@ def perfect_model(labels, predicted, stems=None, category_ids=range(5)):
 
 
 def test_with_one_true_class_it_is_only_a_warning():
-    truth, found = perfect_model(np.ones(100, int), np.zeros(100, int))
+    truth, results = perfect_model(np.ones(100, int), np.zeros(100, int))
     with pytest.warns(InputWarning, match=re.escape("100 would under '+1'")):
-        assert evaluate(truth, found).metrics["AP"] == 0
+        assert evaluate(truth, results).metrics["AP"] == 0
 
 
 def test_a_constant_model_among_several_classes_draws_no_warning():
-    truth, found = perfect_model(np.repeat([0, 1], [30, 70]), np.zeros(100, int))
-    assert 0 < evaluate(truth, found).metrics["AP"] < 0.5
+    truth, results = perfect_model(np.repeat([0, 1], [30, 70]), np.zeros(100, int))
+    assert 0 < evaluate(truth, results).metrics["AP"] < 0.5
 
 
 def test_stems_and_classes_from_zero_are_found_together():
     labels = np.arange(40) % 3 + 1
-    truth, found = perfect_model(labels, labels - 1, stems=np.arange(40, 0, -1))
+    truth, results = perfect_model(labels, labels - 1, stems=np.arange(40, 0, -1))
     with pytest.raises(InputError, match=r"by stem and '\+1' .* pair_images_by .* class_map"):
-        evaluate(truth, found)
-    metrics = evaluate(truth, found, pair_images_by="stem", class_map="+1").metrics
+        evaluate(truth, results)
+    metrics = evaluate(truth, results, pair_images_by="stem", class_map="+1").metrics
     assert metrics["AP"] == pytest.approx(1)
 
 

@@ -7,12 +7,12 @@ import pytest
 
 from boxscore import evaluate, read_coco
 from detection.reference import assert_same_curves, pycocotools
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_pooled_categories_break_ties_in_the_order_given(seed):
-    truth, results = make_scene(seed)
+    truth, results = make_coco(seed)
     results = [{**record, "score": round(record["score"])} for record in results]
     ids = sorted((category["id"] for category in truth["categories"]), reverse=True)
     result = evaluate(truth, results, class_agnostic=True, categories=ids)
@@ -32,7 +32,7 @@ def test_difficult_objects_count_or_are_ignored(protocol, option, is_ignored):
 
 
 def test_the_sigmas_of_the_ground_truth_hold_unless_others_are_given():
-    truth, results = make_scene(1, "keypoints")
+    truth, results = make_coco(1, "keypoints")
     with_sigmas = replace(read_coco(truth), sigmas=[0.02] * 17)
     own = evaluate(with_sigmas, results, iou_type="keypoints")
     expected = pycocotools(truth, results, "keypoints", kpt_oks_sigmas=np.full(17, 0.02))

@@ -7,19 +7,19 @@ from pycocotools.cocoeval import COCOeval
 
 import boxscore
 from detection.reference import assert_same, assert_same_result, pycocotools
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 
 class ShapelyEval(COCOeval):
     def _prepare(self):
         super()._prepare()
-        for found in self.cocoDt.anns.values():
-            found["area"] = found["shape"].area
+        for record in self.cocoDt.anns.values():
+            record["area"] = record["shape"].area
 
     def computeIoU(self, image, category):
-        found = sorted(self._dts[image, category], key=lambda d: -d["score"])
+        detections = sorted(self._dts[image, category], key=lambda d: -d["score"])
         return np.array(
-            [[self.overlap(d["shape"], o) for o in self._gts[image, category]] for d in found]
+            [[self.overlap(d["shape"], o) for o in self._gts[image, category]] for d in detections]
         )
 
     @staticmethod
@@ -28,9 +28,9 @@ class ShapelyEval(COCOeval):
         return (shape & record["shape"]).area / whole.area
 
 
-def rotated_scene(seed, skew=0.0):
+def make_rotated(seed, skew=0.0):
     """Each record gets `obb`, its `corners`, moved by up to `skew`, and their `shape`."""
-    truth, results = make_scene(seed)
+    truth, results = make_coco(seed)
     rng = np.random.default_rng(seed)
     for record in truth["annotations"] + results:
         x, y, w, h = record["bbox"] + rng.random(4)
@@ -48,7 +48,7 @@ def as_field(records, name, make):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_rotated_boxes(seed):
-    truth, results = rotated_scene(seed)
+    truth, results = make_rotated(seed)
     result = boxscore.evaluate(truth, results, iou_type="rotated")
     assert_same(result, pycocotools(truth, results, evaluator=ShapelyEval))
     in_bbox = as_field(results, "bbox", lambda r: r["obb"])
@@ -56,22 +56,22 @@ def test_rotated_boxes(seed):
 
 
 def test_quadrilaterals_are_scored_as_they_are():
-    truth, results = rotated_scene(4, skew=0.15)
+    truth, results = make_rotated(4, skew=0.15)
     objects = as_field(truth["annotations"], "segmentation", lambda r: [r["corners"]])
-    found = as_field(results, "obb", lambda r: r["corners"])
-    result = boxscore.evaluate({**truth, "annotations": objects}, found, iou_type="rotated")
+    detections = as_field(results, "obb", lambda r: r["corners"])
+    result = boxscore.evaluate({**truth, "annotations": objects}, detections, iou_type="rotated")
     assert_same(result, pycocotools(truth, results, evaluator=ShapelyEval))
 
 
 def test_voc_rules_without_the_extra_pixel():
     labels = {"image_id": 1, "category_id": 1}
     truth = [{**labels, "obb": [0, 0, 4, 2, 0]}, {**labels, "obb": [9, 9, 4, 2, 1], "difficult": 1}]
-    found = [
+    detections = [
         {**labels, "obb": [9, 9, 4, 2, 1], "score": 1},
         {**labels, "obb": [0, 0, 4, 2, np.pi / 2], "score": 0},
     ]
     scores = [
-        boxscore.evaluate(truth, found, iou_type="rotated", protocol="voc07", iou_thresholds=t)
+        boxscore.evaluate(truth, detections, iou_type="rotated", protocol="voc07", iou_thresholds=t)
         for t in (0.33, 0.34)
     ]
     assert [result.metrics["AP"] for result in scores] == [1, 0]
@@ -97,6 +97,6 @@ def test_faults_are_named(fields, cause):
 
 def test_a_negative_side_makes_an_empty_box_and_a_warning():
     truth = [{"image_id": 1, "category_id": 1, "obb": [0, 0, 4, 2, 0]}]
-    found = [{**truth[0], "obb": [0, 0, -4, -2, 0], "score": 1}]
+    detections = [{**truth[0], "obb": [0, 0, -4, -2, 0], "score": 1}]
     with pytest.warns(boxscore.InputWarning, match=r"detections: records\[0\]: .*negative"):
-        assert boxscore.evaluate(truth, found, iou_type="rotated").metrics["AP"] == 0
+        assert boxscore.evaluate(truth, detections, iou_type="rotated").metrics["AP"] == 0

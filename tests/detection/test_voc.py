@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import boxscore
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 
 
 def inclusive_iou(a, b):
@@ -18,12 +18,12 @@ def devkit_ap(objects, results, threshold, protocol):
     if total == 0:
         return np.nan
     taken, hits, curve = set(), [], []
-    for found in sorted(results, key=lambda r: (-r["score"], r["image_id"])):
-        here = [record for record in objects if record["image_id"] == found["image_id"]]
+    for detection in sorted(results, key=lambda r: (-r["score"], r["image_id"])):
+        here = [record for record in objects if record["image_id"] == detection["image_id"]]
         best = max(
-            here, key=lambda record: inclusive_iou(found["bbox"], record["bbox"]), default=None
+            here, key=lambda record: inclusive_iou(detection["bbox"], record["bbox"]), default=None
         )
-        reaches = best is not None and inclusive_iou(found["bbox"], best["bbox"]) >= threshold
+        reaches = best is not None and inclusive_iou(detection["bbox"], best["bbox"]) >= threshold
         if reaches and best["difficult"]:
             continue
         hits.append(reaches and best["id"] not in taken)
@@ -37,7 +37,7 @@ def devkit_ap(objects, results, threshold, protocol):
 @pytest.mark.parametrize("threshold", [0.3, 0.5, 0.8])
 @pytest.mark.parametrize("seed", range(3))
 def test_equals_the_devkit(seed, threshold, protocol):
-    truth, results = make_scene(seed, images=20, objects=12, clutter=20)
+    truth, results = make_coco(seed, images=20, objects=12, clutter=20)
     for record in truth["annotations"]:
         record["difficult"] = record.pop("iscrowd")
     result = boxscore.evaluate(truth, results, protocol=protocol, iou_thresholds=threshold)
@@ -65,7 +65,7 @@ def test_a_detection_whose_best_object_is_taken_is_a_duplicate():
     assert boxscore.evaluate(truth, results, iou_thresholds=0.5).metrics["AR100"] == 1
 
 
-def test_sizes_are_inclusive_and_there_is_no_cap():
+def test_sizes_are_inclusive_and_there_is_no_limit():
     misses = [record([50, 50, 5, 5], score=1)] * 199
     result = boxscore.evaluate(
         [record([0, 0, 3, 3])], [*misses, record([0, 0, 3, 1], score=0)], protocol="voc12"

@@ -138,7 +138,7 @@ def test_names_may_come_through_a_pipe(tmp_path):
     assert dataset.class_names() == {0: "cat", 1: "dog"}
 
 
-CAPPED = """
+WITH_LIMITS = """
 import resource, sys, boxscore
 pages = int(open("/proc/self/statm").read().split()[0])
 resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + 2**29,) * 2)
@@ -153,7 +153,7 @@ for path in sys.argv[1:]:
 
 @pytest.mark.limits_memory
 @pytest.mark.skipif(sys.platform != "linux", reason="reads its size from /proc")
-def test_limits_hold_under_a_cap_on_memory_and_time(tmp_path):
+def test_limits_hold_under_a_limit_on_memory_and_time(tmp_path):
     aliases = "".join(f"a{k + 1}: &a{k + 1} [*a{k}, *a{k}]\n" for k in range(60))
     cases = {
         "deep.yaml": ("names: " + "[" * 10**5, "nesting"),
@@ -170,7 +170,9 @@ def test_limits_hold_under_a_cap_on_memory_and_time(tmp_path):
     s.write(tmp_path, {"huge/a.pgm": "P5 900000 900000 255 "})
     os.truncate(tmp_path / "large.xml", 2**31)
     paths = [tmp_path / name for name in cases]
-    done = subprocess.run([sys.executable, "-c", CAPPED, *paths], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", WITH_LIMITS, *paths], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     for line, (_, expected) in zip(done.stdout.splitlines(), cases.values(), strict=True):
         assert expected in line

@@ -1,4 +1,4 @@
-"""Images pair by stem and classes by name, and what is in doubt is refused."""
+"""Images pair by stem and classes by name, and what is ambiguous is an error."""
 
 import json
 from pathlib import Path
@@ -14,8 +14,8 @@ RIGHT = pytest.approx(evaluate(s.coco_truth(), s.coco_results()).metrics["AP"], 
 BOX = [10, 10, 20, 20]
 
 
-def ap(*sides, **options):
-    return evaluate(*sides, **options).metrics["AP"]
+def ap(*datasets, **options):
+    return evaluate(*datasets, **options).metrics["AP"]
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_ids_that_are_no_stems_stay_ids_beside_file_names(tmp_path):
         (["x.jpg"], [hit("x"), hit("x.png")], "'x.png' and the image 'x' would both be"),
     ],
 )
-def test_images_in_doubt(file_names, results, message):
+def test_ambiguous_images(file_names, results, message):
     with pytest.raises(InputError, match=message):
         evaluate(truth_of(*file_names), results)
 
@@ -95,10 +95,10 @@ def test_classes_shifted_by_one(yolo, voc):
 
 def test_a_shift_is_found_even_where_every_id_is_valid(yolo, voc):
     results = [each for each in s.ultralytics_results(1) if each["category_id"] < 4]
-    for sides in (yolo, results), (voc, read_coco(results, names=s.NAMES)):
+    for datasets in (yolo, results), (voc, read_coco(results, names=s.NAMES)):
         with pytest.raises(InputError, match=r"0 have its class, and 24 would under '-1'"):
-            evaluate(*sides)
-        assert ap(*sides, class_map="same") < 0.05 < ap(*sides, class_map="-1")
+            evaluate(*datasets)
+        assert ap(*datasets, class_map="same") < 0.05 < ap(*datasets, class_map="-1")
     right = [each for each in s.ultralytics_results() if each["category_id"] in (1, 2)]
     assert ap(yolo, right) == ap(yolo, right, class_map="same")
 
@@ -171,12 +171,12 @@ def test_normalized_boxes_against_pixels():
         evaluate(s.coco_truth(), read_coco(s.coco_results(), normalized=True))
 
 
-def test_sizes_come_from_either_side_or_an_option(tmp_path):
+def test_sizes_come_from_either_dataset_or_an_option(tmp_path):
     s.write(tmp_path, {"t/a.txt": "0 0.5 0.5 0.5 0.5", "d/a.txt": "0 1 50 25 150 75"})
-    found = read_text(tmp_path / "d", box_format="xyxy")
+    predicted = read_text(tmp_path / "d", box_format="xyxy")
     with pytest.raises(InputError, match=r"line 1: .* size of the image 'a'.* image_size"):
-        evaluate(tmp_path / "t", found)
-    assert ap(read_yolo(tmp_path / "t", image_size=(200, 100)), found) == pytest.approx(1)
+        evaluate(tmp_path / "t", predicted)
+    assert ap(read_yolo(tmp_path / "t", image_size=(200, 100)), predicted) == pytest.approx(1)
     sized = read_text(tmp_path / "d", box_format="xyxy", image_size=(200, 100))
     assert ap(tmp_path / "t", sized) == pytest.approx(1)
 
@@ -185,8 +185,8 @@ def test_without_images_a_stem_without_labels_is_a_background(tmp_path):
     line = "0 0.5 0.5 0.5 0.5"
     s.write(tmp_path, {"t/a.txt": line, "d/a.txt": f"{line} 0.5", "d/b.txt": f"{line} 0.9"})
     with pytest.warns(boxscore.InputWarning, match="no label file for 'b'"):
-        found = ap(read_yolo(tmp_path / "t", image_size=(64, 64)), read_yolo(tmp_path / "d"))
-    assert found == 0.5
+        value = ap(read_yolo(tmp_path / "t", image_size=(64, 64)), read_yolo(tmp_path / "d"))
+    assert value == 0.5
 
 
 def test_no_detections_at_all(yolo, voc, tmp_path):
@@ -198,24 +198,24 @@ def test_no_detections_at_all(yolo, voc, tmp_path):
 def test_a_shift_is_found_between_two_folders_of_one_format(tmp_path):
     files = {"truth/a.txt": "0 1 1 9 9\n1 20 20 9 9", "found/a.txt": "1 .9 1 1 9 9\n2 .8 20 20 9 9"}
     s.write(tmp_path, files)
-    sides = [read_text(tmp_path / side, box_format="xywh") for side in ("truth", "found")]
+    datasets = [read_text(tmp_path / name, box_format="xywh") for name in ("truth", "found")]
     with pytest.warns(boxscore.InputWarning, match="2 would under '-1'"):
-        evaluate(*sides)
-    assert ap(*sides, class_map="-1") == pytest.approx(1)
+        evaluate(*datasets)
+    assert ap(*datasets, class_map="-1") == pytest.approx(1)
 
 
 def test_names_of_digits_and_underscores_stay_names(tmp_path):
     files = {"truth/a.txt": "1_22 1 1 9 9", "found/a.txt": "12_2 .9 1 1 9 9\n1_22 .8 50 1 9 9"}
     s.write(tmp_path, files)
     result = evaluate(
-        *(read_text(tmp_path / side, box_format="xywh") for side in ("truth", "found"))
+        *(read_text(tmp_path / name, box_format="xywh") for name in ("truth", "found"))
     )
     assert [row["name"] for row in result.per_class] == ["12_2", "1_22"]
     assert result.metrics["AP"] == 0
 
 
 @pytest.mark.parametrize("choice", [{"categories": ["cat", "dgo"]}, {"images": [7]}])
-def test_a_choice_that_neither_side_has(choice):
+def test_a_choice_that_neither_dataset_has(choice):
     truth = [{"image_id": "7", "category_id": name, "bbox": BOX} for name in ("cat", "dog")]
     with pytest.warns(boxscore.InputWarning, match="holds ('dgo'|7), of which neither"):
         evaluate(truth, [{**record, "score": 1} for record in truth], **choice)
@@ -233,9 +233,9 @@ def squares(box, side=100):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_corners_in_place_of_sizes_are_pointed_out(order):
-    truth, found = [squares([50, 50, 40, 40]), squares([50, 50, 90, 90])][::order]
+    truth, predicted = [squares([50, 50, 40, 40]), squares([50, 50, 90, 90])][::order]
     with pytest.warns(boxscore.InputWarning, match="100% of them .* look like the corners"):
-        evaluate(truth, found["annotations"])
+        evaluate(truth, predicted["annotations"])
 
 
 @pytest.mark.parametrize("side", [100, None, "100 px"])
@@ -248,8 +248,8 @@ def test_a_numbered_class_finds_its_name_with_zeros_in_front(tmp_path):
     objects = "".join(s.voc_object(f"{k:02}", [20 * k, 0, 10, 10]) for k in range(12))
     lines = "".join(f"{k:02} 0.9 {20 * k} 0 10 10\n" for k in range(12))
     s.write(tmp_path, {"truth/a.xml": f"<annotation>{objects}</annotation>", "found/a.txt": lines})
-    found = read_text(tmp_path / "found", box_format="xywh")
-    assert ap(tmp_path / "truth", found) == pytest.approx(1)
+    predicted = read_text(tmp_path / "found", box_format="xywh")
+    assert ap(tmp_path / "truth", predicted) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("form", [list, pd.DataFrame, lambda x: json.dumps(x).encode()])
@@ -266,10 +266,10 @@ def test_a_file_name_of_another_type_is_passed_over():
 
 def test_small_frames_whose_classes_are_off_by_one_draw_a_warning():
     truth = pd.DataFrame({"image_id": range(9), "category_id": [1, 2, 3] * 3, "bbox": [BOX] * 9})
-    found = truth.assign(score=1, category_id=truth.category_id - 1)
+    predicted = truth.assign(score=1, category_id=truth.category_id - 1)
     with pytest.warns(boxscore.InputWarning, match=r"9 would under '\+1'"):
-        evaluate(truth, found)
-    assert ap(truth, found, class_map="+1") == pytest.approx(1)
+        evaluate(truth, predicted)
+    assert ap(truth, predicted, class_map="+1") == pytest.approx(1)
 
 
 def test_yolo_lines_with_the_score_second_draw_a_warning(tmp_path):
@@ -278,7 +278,7 @@ def test_yolo_lines_with_the_score_second_draw_a_warning(tmp_path):
         read_yolo(tmp_path)
 
 
-def test_classes_that_are_both_places_and_names_draw_a_warning(tmp_path):
+def test_classes_that_are_both_indices_and_names_draw_a_warning(tmp_path):
     s.write(tmp_path, {"a.txt": "2 0.9 0 0 10 10\n"})
     assert read_text(tmp_path, box_format="xywh", names=["0", "1", "2"]).categories
     with pytest.warns(boxscore.InputWarning, match="all names too: 2 is at 3"):

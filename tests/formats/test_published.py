@@ -35,13 +35,13 @@ AT_SEVEN = "groundtruths detections --box-format xywh --iou-thresholds 0.3"
             if not ("normalized" in layout and "0.75" in options)
         ),
         *(
-            (HUNDRED, f"{truth} {found}", "0.346958")
+            (HUNDRED, f"{truth} {detections}", "0.346958")
             for truth in (
                 ".",
                 "other_formats/instances_default.json",
                 "other_formats/instances_v2.json",
             )
-            for found in (WHOLE, "dets_abs_xyx2y2 --box-format xyxy --names voc.names")
+            for detections in (WHOLE, "dets_abs_xyx2y2 --box-format xyxy --names voc.names")
         ),
         (HUNDRED, f"Annotations {WHOLE} --protocol voc12", "0.613875"),
         ("yolo-catdog", "data.yaml predictions.json", "0.540767"),
@@ -56,11 +56,11 @@ def test_figures_from_the_command_line(shared, command, monkeypatch, folder, arg
 
 
 def test_figures_from_bare_paths(shared):
-    for folder, found, expected in [
+    for folder, detections, expected in [
         (HUNDRED, WHOLE, (0.346958, 0.610030, 0.353714)),
         ("yolo-catdog", "predictions.json", (0.540767, 0.762118, 0.573606)),
     ]:
-        result = boxscore.evaluate(shared / "data" / folder, shared / "data" / folder / found)
+        result = boxscore.evaluate(shared / "data" / folder, shared / "data" / folder / detections)
         assert [*result.metrics.values()][:3] == pytest.approx(expected, abs=5e-7)
 
 

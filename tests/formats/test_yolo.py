@@ -98,11 +98,12 @@ def test_boxes_and_polygons_in_one_file_are_scored_as_masks(tmp_path):
         record["segmentation"] = [triangle(box) if box[0] % 2 else s.quadrilateral(box)]
         record.pop("area", None)
     s.write(tmp_path / "t", s.yolo_dataset(s.yolo_files(shape=line)))
-    found = read_yolo(s.write(tmp_path / "d", s.yolo_files(s.DETECTIONS, line)))
+    detections = read_yolo(s.write(tmp_path / "d", s.yolo_files(s.DETECTIONS, line)))
     assert_same_result(
-        evaluate(tmp_path / "t", found, iou_type="segm"), evaluate(truth, results, iou_type="segm")
+        evaluate(tmp_path / "t", detections, iou_type="segm"),
+        evaluate(truth, results, iou_type="segm"),
     )
-    assert_same(evaluate(tmp_path / "t", found), pycocotools(s.coco_truth(), s.coco_results()))
+    assert_same(evaluate(tmp_path / "t", detections), pycocotools(s.coco_truth(), s.coco_results()))
 
 
 def test_oriented_boxes_are_scored_in_pixels_as_they_are(tmp_path):
@@ -115,9 +116,12 @@ def test_oriented_boxes_are_scored_in_pixels_as_they_are(tmp_path):
         "predictions.json": [diamond],
     }
     s.write(tmp_path, files)
-    for found in "found", "predictions.json":
+    for detections in "found", "predictions.json":
         result = evaluate(
-            tmp_path / "labels", tmp_path / found, iou_type="rotated", iou_thresholds=[0.49, 0.51]
+            tmp_path / "labels",
+            tmp_path / detections,
+            iou_type="rotated",
+            iou_thresholds=[0.49, 0.51],
         )
         assert result.recall[:, 0, 0, -1].tolist() == [1, 0]
 
@@ -130,10 +134,10 @@ def test_poses(tmp_path, points):
         "images/a.png": (64, 16),
     }
     similarity = math.exp(-(2**2) / (2 * 0.1) ** 2 / (32 * 8) / 2)
-    found = [{"image_id": "a", "category_id": 0, "score": 1, "keypoints": [18, 8, 1, 9, 9, 1]}]
+    detections = [{"image_id": "a", "category_id": 0, "score": 1, "keypoints": [18, 8, 1, 9, 9, 1]}]
     result = evaluate(
         s.write(tmp_path, files),
-        found,
+        detections,
         iou_type="keypoints",
         sigmas=[0.1, 0.1],
         iou_thresholds=[similarity - 1e-9, similarity + 1e-9],
@@ -170,8 +174,8 @@ def test_predictions_against_poses_need_their_shape(tmp_path):
     s.write(tmp_path, files)
     with pytest.raises(InputError, match=r"seem to be poses .* kpt_shape"):
         evaluate(tmp_path, tmp_path / "found")
-    found = read_yolo(tmp_path / "found", kpt_shape=(2, 3))
-    assert evaluate(tmp_path, found).metrics["AP"] == pytest.approx(1)
+    detections = read_yolo(tmp_path / "found", kpt_shape=(2, 3))
+    assert evaluate(tmp_path, detections).metrics["AP"] == pytest.approx(1)
 
 
 def test_the_dataset_file_gives_its_sigmas_and_keypoints_to_its_labels(tmp_path):

@@ -13,7 +13,7 @@ def features(count, dimensions, *, seed=0):
 def exact_fid(a, b):
     """This never forms a covariance, so it stays accurate when one is singular."""
     a, b = np.asarray(a, np.float64), np.asarray(b, np.float64)
-    x, y = ((side - side.mean(axis=0)) / np.sqrt(len(side) - 1) for side in (a, b))
+    x, y = ((features - features.mean(axis=0)) / np.sqrt(len(features) - 1) for features in (a, b))
     shift = a.mean(axis=0) - b.mean(axis=0)
     return shift @ shift + (x**2).sum() + (y**2).sum() - 2 * np.linalg.norm(x @ y.T, "nuc")
 

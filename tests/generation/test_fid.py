@@ -42,13 +42,13 @@ def test_agreement_with_torch_fidelity():
     reference = pytest.importorskip("torch_fidelity.metric_fid")
     torch = pytest.importorskip("torch")
     a, b = features(900, 300), features(700, 300, seed=1)
-    sides = [reference.fid_features_to_statistics(torch.tensor(side)) for side in (a, b)]
-    (expected,) = reference.fid_statistics_to_metric(*sides, verbose=False).values()
+    both = [reference.fid_features_to_statistics(torch.tensor(each)) for each in (a, b)]
+    (expected,) = reference.fid_statistics_to_metric(*both, verbose=False).values()
     assert float(fid(torch.tensor(a).requires_grad_(), b)) == pytest.approx(expected, rel=1e-11)
 
 
 @given(st.integers(2, 30), st.integers(2, 30), st.integers(1, 17), st.booleans(), st.booleans())
-def test_every_form_of_either_side_gives_the_distance(small_blocks, n, m, size, save_a, save_b):
+def test_every_form_of_either_set_gives_the_distance(small_blocks, n, m, size, save_a, save_b):
     a, b = features(n, size), features(m, size, seed=1)
     result = fid(foreign(a) if save_a else a, foreign(b) if save_b else b)
     # An eigenvalue that should be zero can survive as 1e-16, whose root is 1e-8.
@@ -250,7 +250,7 @@ def test_a_reference_outlives_reset_and_a_bad_batch_changes_nothing():
     metric = FrechetDistance(reference=a)
     metric.update(a, real=False)
     metric.reset()
-    with pytest.raises(InputError, match="the generated side must have at least 2"):
+    with pytest.raises(InputError, match="the generated set must have at least 2"):
         metric.compute()
     metric.update(b, real=False)
     b[:] = 0

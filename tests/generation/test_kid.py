@@ -20,7 +20,7 @@ def test_agreement_with_torch_fidelity(simd_target, monkeypatch, subsets, size, 
     assert list(ours.values()) == pytest.approx(list(expected.values()), abs=tolerance)
 
 
-def test_subsets_shrink_to_the_smaller_side_and_the_estimate_can_be_negative():
+def test_subsets_shrink_to_the_smaller_set_and_the_estimate_can_be_negative():
     samples = [[0.0], [1.0]]
     result = kid(samples, samples)
     assert result.metrics == {"KID": 1 + 1 - 2 * (1 + 1 + 1 + 8) / 4, "KID_std": 0}

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from boxscore import masks
-from detection.scenes import HEIGHT, WIDTH, make_scene
+from detection.synthetic import HEIGHT, WIDTH, make_coco
 
 
 def validation_set(seed, iou_type="bbox", **options):
     """Return ground truth, and a dict of tensors for each image id in the order of the file."""
-    truth, results = make_scene(seed, iou_type, **options)
+    truth, results = make_coco(seed, iou_type, **options)
     rng = np.random.default_rng(seed)
     outputs = {}
     for image in truth["images"]:

@@ -25,7 +25,7 @@ from mmengine.structures import InstanceData  # noqa: E402
 
 from boxscore import InputError, InputWarning  # noqa: E402
 from boxscore.integrations.mmdet import CocoMetric  # noqa: E402
-from detection.scenes import HEIGHT, WIDTH  # noqa: E402
+from detection.synthetic import HEIGHT, WIDTH  # noqa: E402
 from integrations.model_outputs import validation_set, write_json  # noqa: E402
 
 ALL_ITEMS = ["mAP", "mAP_50", "mAP_75", "mAP_s", "mAP_m", "mAP_l"]

@@ -24,7 +24,7 @@ from torchmetrics.wrappers import ClasswiseWrapper, MetricTracker, MultitaskWrap
 
 import boxscore  # noqa: E402
 from boxscore.integrations.torchmetrics import MeanAveragePrecision  # noqa: E402
-from detection.scenes import make_scene  # noqa: E402
+from detection.synthetic import make_coco  # noqa: E402
 from streaming.batches import as_images  # noqa: E402
 
 pytestmark = [
@@ -38,7 +38,7 @@ BOTH = ("bbox", "segm")
 @cache
 def _arrays(seed):
     """Return four images that all have objects, with masks and xyxy boxes."""
-    preds, target = as_images(*make_scene(seed, "segm", images=8, objects=4), with_ids=False)
+    preds, target = as_images(*make_coco(seed, "segm", images=8, objects=4), with_ids=False)
     for image in preds + target:
         boxes = boxscore.masks.bbox(image["masks"]) * 1.1
         image["boxes"] = boxscore.box_convert(boxes, "xywh", "xyxy")

@@ -65,7 +65,7 @@ def test_commands(page, folder, command):
         assert status == 0, complaint
 
 
-def test_each_format_of_the_example_scene_finds_both_objects(folder, command):
+def test_each_format_of_the_example_finds_both_objects(folder, command):
     for arguments in commands(ROOT / "docs/formats.md"):
         _, output, complaint = command(*arguments, "--json", "-")
         classes = [(row["name"], row["AP"] > 0.85) for row in json.loads(output)["per_class"]]

@@ -33,11 +33,11 @@ def test_half_a_pixel_rounds_to_even(size, band):
 
 
 @pytest.mark.parametrize("ratio", [-0.1, np.nan, np.inf])
-def test_bad_ratios_are_refused(ratio):
+def test_bad_ratios_are_errors(ratio):
     with pytest.raises(InputError, match="dilation_ratio"):
         masks.boundary([], dilation_ratio=ratio)
 
 
-def test_a_billion_columns_are_refused():
+def test_a_billion_columns_are_errors():
     with pytest.raises(InputError, match="at most 16777216 pixels wide"):
         masks.boundary({"size": [3, 10**9], "counts": [0, 3 * 10**9]})

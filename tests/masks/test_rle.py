@@ -189,7 +189,7 @@ def test_corrupt_rles_raise(change, message, simd_target):
     assert rles == before
 
 
-def test_other_bad_input_is_refused():
+def test_other_bad_input_is_an_error():
     wide, tall = masks.encode(np.ones((2, 3))), masks.encode(np.ones((3, 2)))
     for call, message in [
         (lambda: masks.mask_iou(wide, tall), "one size, got 2 x 3 and 3 x 2"),
@@ -220,7 +220,7 @@ def test_other_bad_input_is_refused():
         (np.ones((48, 64, 3), bool), r"looks like \(H, W, channels\)"),
     ],
 )
-def test_polygons_and_colour_images_are_not_taken_for_masks(value, message):
+def test_polygons_and_color_images_are_not_taken_for_masks(value, message):
     with pytest.raises(InputError, match=message):
         masks.area(value)
     assert masks.area([[0, 255, 255, 0, 255, 0]]) == 3

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from analysis.variants import box, scene
+from analysis.variants import box, make_variant
 from boxscore import InputError, InputWarning, evaluate, masks
 from boxscore.report.gallery import gallery
 from boxscore.report.outlines import make_tracers
@@ -72,7 +72,7 @@ def test_a_photo_is_found_past_backslashes_and_a_stale_extension(tmp_path):
     [("segm", "segmentation", []), ("keypoints", "keypoints", [1] * 3)],
 )
 def test_outlines_pass_over_the_records_that_are_left_out(variant, field, other):
-    truth, results, options = scene(variant)
+    truth, results, options = make_variant(variant)
     kept = truth["categories"][1]["id"]
     rows = [row for row, record in enumerate(results) if record["category_id"] == kept]
     mixed = [r if r["category_id"] == kept else {**r, field: other} for r in results]
@@ -110,12 +110,12 @@ def test_a_mask_is_traced_along_the_edges_of_its_pixels():
 
 @pytest.mark.parametrize("variant", ["bbox", "segm", "keypoints", "rotated"])
 def test_every_outline_lies_on_its_object(variant):
-    truth, results, options = scene(variant)
+    truth, results, options = make_variant(variant)
     trace_object, trace_detection = make_tracers(evaluate(truth, results, **options).evaluation)
     for row, record in enumerate(truth["annotations"]):
         x, y, width, height = record["bbox"]
         outline = trace_object(row)
-        centre = (outline.corners.min(axis=0) + outline.corners.max(axis=0)) / 2
-        assert centre == pytest.approx([x + width / 2, y + height / 2], abs=15)
+        center = (outline.corners.min(axis=0) + outline.corners.max(axis=0)) / 2
+        assert center == pytest.approx([x + width / 2, y + height / 2], abs=15)
         assert outline.dots.count("M") == record.get("num_keypoints", 0)
     assert trace_detection(3).dots.count("M") == (17 if variant == "keypoints" else 0)

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from analysis.variants import box, scene
+from analysis.variants import box, make_variant
 from boxscore import InputError, evaluate
 from boxscore.report import write_report
 
@@ -43,11 +43,11 @@ addEventListener("load", () => {
 def test_the_page_works_in_a_browser(command, tmp_path):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs chromium")
-    truth, results = json.loads(json.dumps(scene("segm")[:2]))
+    truth, results = json.loads(json.dumps(make_variant("segm")[:2]))
     truth["categories"][0]["name"] = MARKUP
     for image in truth["images"]:
         image["file_name"] = f"{MARKUP}.png"
-    Image.new("RGB", (208, 176), "grey").save(tmp_path / f"{MARKUP}.png")
+    Image.new("RGB", (208, 176), "gray").save(tmp_path / f"{MARKUP}.png")
     paths = tmp_path / "truth.json", tmp_path / f"{MARKUP}.json"
     for path, content in zip(paths, (truth, results), strict=True):
         path.write_text(json.dumps(content))

@@ -3,12 +3,12 @@ import io
 import numpy as np
 import pytest
 
-from analysis.variants import box, scene
+from analysis.variants import box, make_variant
 from boxscore import InputError, evaluate, report
 
 pytest.importorskip("matplotlib")
 
-RESULT = evaluate(*scene("bbox")[:2])
+RESULT = evaluate(*make_variant("bbox")[:2])
 
 
 def labels(texts):

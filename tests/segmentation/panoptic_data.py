@@ -47,8 +47,8 @@ def write(path, maps, segments):
     path.with_suffix("").mkdir()
     annotations = []
     for index, (ids, records) in enumerate(zip(maps, segments, strict=True)):
-        colours = np.dstack([ids % 256, ids // 256 % 256, ids // 65536]).astype(np.uint8)
-        Image.fromarray(colours).save(path.with_suffix("") / f"{index}.png")
+        colors = np.dstack([ids % 256, ids // 256 % 256, ids // 65536]).astype(np.uint8)
+        Image.fromarray(colors).save(path.with_suffix("") / f"{index}.png")
         annotations.append(
             {"image_id": index, "file_name": f"{index}.png", "segments_info": records}
         )

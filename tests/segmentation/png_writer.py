@@ -10,8 +10,8 @@ def chunk(kind, body):
     return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
 
 
-def png_file(width, height, depth, colour_type, stream, interlaced=False):
-    header = struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, interlaced)
+def png_file(width, height, depth, color_type, stream, interlaced=False):
+    header = struct.pack(">IIBBBBB", width, height, depth, color_type, 0, 0, interlaced)
     data = zlib.compress(stream)
     chunks = (b"IHDR", header), (b"IDAT", data[:5]), (b"IDAT", data[5:]), (b"IEND", b"")
     return b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*parts) for parts in chunks)

@@ -1,4 +1,4 @@
-"""Grey images whose stored numbers may not be their labels."""
+"""Gray images whose stored numbers may not be their labels."""
 
 import numpy as np
 import pytest
@@ -34,12 +34,12 @@ def score(tmp_path):
 
 @pytest.mark.parametrize("num_classes", [None, 2, 20])
 @pytest.mark.parametrize("depth", [1, 2, 4])
-def test_void_that_an_optimiser_stored_in_few_bits(save, score, depth, num_classes):
+def test_void_that_an_optimizer_stored_in_few_bits(save, score, depth, num_classes):
     save("truth/a.png", HALVES * (2**depth - 1), depth)
     save("pred/a.png", 0 * HALVES)
     for folder in "truth", "pred":
         save(f"{folder}/b.png", HALVES)
-    with pytest.raises(InputError, match=f"a.png is a {depth}-bit grey .*--pixel-values"):
+    with pytest.raises(InputError, match=f"a.png is a {depth}-bit gray .*--pixel-values"):
         score(num_classes=num_classes)
     result = score(num_classes=num_classes, pixel_values="displayed")
     assert (float(result), result.protocol["ignored_pixels"]) == (1, 2)
@@ -61,7 +61,7 @@ def test_void_in_one_bit_beside_labels_in_a_palette(save, score):
     save("truth/b.png", HALVES, palette=[0, 1])
     save("pred/a.png", 0 * HALVES)
     save("pred/b.png", HALVES)
-    with pytest.raises(InputError, match=r"1-bit grey image, but .*b\.png has a palette"):
+    with pytest.raises(InputError, match=r"1-bit gray image, but .*b\.png has a palette"):
         score()
     assert float(score(pixel_values="displayed")) == 1
 
@@ -90,16 +90,16 @@ def test_binary_masks_with_a_black_and_white_palette_are_read_as_stored(save, sc
 
 
 @pytest.mark.parametrize("num_classes", [None, 3])
-def test_labels_that_an_optimiser_moved_into_the_palette(save, score, num_classes):
+def test_labels_that_an_optimizer_moved_into_the_palette(save, score, num_classes):
     save("truth/a.png", [[0, 1, 2, 0]], palette=[2, 255, 0])
     save("pred/a.png", [[2, 1, 0, 2]])
-    with pytest.raises(InputError, match=r"a\.png: both the palette indices and their grey levels"):
+    with pytest.raises(InputError, match=r"a\.png: both the palette indices and their gray levels"):
         score(num_classes=num_classes)
     assert float(score(num_classes=num_classes, pixel_values="displayed")) == 1
     assert float(score(num_classes=num_classes, pixel_values="stored")) == 1 / 3
 
 
-def test_grey_levels_that_cannot_be_labels_draw_a_warning(save, score):
+def test_gray_levels_that_cannot_be_labels_draw_a_warning(save, score):
     save("truth/a.png", [[0, 1, 2]], palette=[0, 100, 200])
     save("pred/a.png", [[0, 1, 2]])
     with pytest.warns(InputWarning, match="truth: palette indices were taken as the labels"):
@@ -108,4 +108,4 @@ def test_grey_levels_that_cannot_be_labels_draw_a_warning(save, score):
 
 def test_an_unknown_reading_is_an_error(score):
     with pytest.raises(InputError, match="pixel_values must be one of"):
-        score(pixel_values="grey")
+        score(pixel_values="gray")

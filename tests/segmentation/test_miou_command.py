@@ -44,7 +44,7 @@ def scored(command):
 
 
 @pytest.mark.parametrize("levels", [[0, 1, 2], [0, 127, 255], [0, 0, 0]])
-def test_a_grey_palette_for_display_is_passed_over(scored, folders, levels):
+def test_a_gray_palette_for_display_is_passed_over(scored, folders, levels):
     image = Image.fromarray(PRED[0])
     image.putpalette(np.repeat(levels, 3).tolist())
     save(folders[1] / "0.png", image)
@@ -126,7 +126,7 @@ def test_tables_are_printed(command, folders):
         (lambda path: save(path.with_suffix(".tif"), PRED[1]), "pred/1.png have the same name"),
         (lambda path: save(path, PRED[0]), "pred/1.png has shape (5, 9), but "),
         (lambda path: save(path, PRED[1] + 3), "pred/1.png must hold the labels 0 to 2, 255, got"),
-        (lambda path: save(path, np.dstack([PRED[1]] * 3)), "pred/1.png: a colour image"),
+        (lambda path: save(path, np.dstack([PRED[1]] * 3)), "pred/1.png: a color image"),
         (lambda path: save(path, PRED[1], format="JPEG"), "pred/1.png: JPEG compression"),
         (lambda path: path.write_bytes(path.read_bytes()[:50]), "pred/1.png: cannot read"),
         (lambda path: path.write_bytes(b""), "pred/1.png: cannot read"),
@@ -160,15 +160,15 @@ def test_ade20k_sample_gives_the_published_figures(shared):
     assert np.nansum(result.iou) / 150 == 0.1  # the publishers count absent classes as 0
 
 
-def test_the_same_colours_at_other_indices_are_an_error(folders):
+def test_the_same_colors_at_other_indices_are_an_error(folders):
     save(folders[0] / "0.png", with_palette(TRUTH[0]))
     other = Image.fromarray(PRED[0])
-    other.putpalette([9, 9, 9, 0, 0, 200, 0, 128, 0])  # other colours say nothing of the classes
+    other.putpalette([9, 9, 9, 0, 0, 200, 0, 128, 0])  # other colors say nothing of the classes
     save(folders[1] / "0.png", other)
     assert float(mean_iou_from_folders(*folders)) == float(EXPECTED)
     save(folders[1] / "0.png", with_palette(PRED[0]).remap_palette([2, 0, 1]))
     with pytest.raises(
-        InputError, match=r"0\.png: the colour \(0, 128, 0\) has the palette index 0"
+        InputError, match=r"0\.png: the color \(0, 128, 0\) has the palette index 0"
     ):
         mean_iou_from_folders(*folders)
 

@@ -75,15 +75,15 @@ def test_figures_equal_verniers(seed):
         assert row["PQ"] == pytest.approx(reference.per_class()[row["id"]].pq, rel=1e-14)
 
 
-def test_colours_that_an_optimiser_moved_into_a_palette_are_the_ids(tmp_path):
+def test_colors_that_an_optimizer_moved_into_a_palette_are_the_ids(tmp_path):
     paths = files(tmp_path, *random_images(0, images=5))
     expected = panoptic_quality_from_files(*paths).to_dict()
     for path in tmp_path.glob("*/*.png"):
         with Image.open(path) as image:
             size, pixels = image.size, np.asarray(image.convert("RGB")).reshape(-1, 3)
-        colours, indices = np.unique(pixels, axis=0, return_inverse=True)
+        colors, indices = np.unique(pixels, axis=0, return_inverse=True)
         image = Image.frombytes("P", size, indices.astype(np.uint8).tobytes())
-        image.putpalette(colours.tobytes())
+        image.putpalette(colors.tobytes())
         image.save(path)
     assert panoptic_quality_from_files(*paths).to_dict() == expected
 
@@ -233,7 +233,7 @@ def test_pairs_of_a_noisy_image_are_exact_on_many_threads(threads):
 @pytest.mark.parametrize(
     ("segment_id", "dtype"), [(255, bool), (2**24 - 1, bool), (7 * 65793, "u1")]
 )
-def test_ids_that_an_optimiser_stored_as_grey(tmp_path, segment_id, dtype):
+def test_ids_that_an_optimizer_stored_as_gray(tmp_path, segment_id, dtype):
     mask = np.array([[0, 7, 7]])
     maps, records = [(mask > 0) * segment_id], [[segment(segment_id)]]
     paths = files(tmp_path, maps, records, maps, records)

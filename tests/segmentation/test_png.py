@@ -27,17 +27,17 @@ ADAM7 = np.array([list(map(int, row)) for row in TILE.split()])
     seed=st.integers(0, 999),
 )
 def test_every_filter_depth_and_interlacing(simd_target, kind, size, interlaced, change, seed):
-    (colour_type, depth, channels), (height, width) = kind, size
+    (color_type, depth, channels), (height, width) = kind, size
     rng = np.random.default_rng(seed)
-    colours = rng.integers(1 << depth, size=(5, channels))
+    colors = rng.integers(1 << depth, size=(5, channels))
     regions = np.cumsum(rng.random(size) < change, axis=1) + rng.integers(2, size=(height, 1))
-    samples = colours[regions % 5]
+    samples = colors[regions % 5]
     passes = np.tile(ADAM7, (3, 19))[:height, :width] if interlaced else np.ones(size)
     stream = b"".join(
         filtered(samples[(passes == n).any(1)][:, (passes == n).any(0)], depth, rng)
         for n in np.unique(passes)
     )
-    data = png_file(width, height, depth, colour_type, stream, interlaced)
+    data = png_file(width, height, depth, color_type, stream, interlaced)
     assert np.array_equal(decode_png(data), samples)
     if depth == 8:
         assert np.array_equal(np.atleast_3d(Image.open(io.BytesIO(data))), samples)
@@ -56,12 +56,12 @@ def test_real_files_decode_as_in_pillow(simd_target, shared):
 
 
 @pytest.mark.parametrize("channels", [3, 4])
-def test_colours_become_ids(tmp_path, simd_target, channels):
+def test_colors_become_ids(tmp_path, simd_target, channels):
     for width in [*range(1, 24), 1030]:
-        colours = np.random.default_rng(width).integers(256, size=(1, width, channels), dtype="u1")
-        Image.fromarray(colours).save(tmp_path / "ids.png")
+        colors = np.random.default_rng(width).integers(256, size=(1, width, channels), dtype="u1")
+        Image.fromarray(colors).save(tmp_path / "ids.png")
         pairs = count_id_pairs(np.arange(width), read_id_map(f"{tmp_path}/ids.png", ()), False)
-        assert np.array_equal(pairs[:, 1], colours[0, :, :3] @ [1, 256, 65536])
+        assert np.array_equal(pairs[:, 1], colors[0, :, :3] @ [1, 256, 65536])
 
 
 def test_a_file_cut_or_changed_anywhere_is_an_error():

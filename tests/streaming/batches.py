@@ -8,7 +8,7 @@ import numpy as np
 from pycocotools import mask as reference_mask
 
 import boxscore
-from detection.scenes import HEIGHT, WIDTH, compressed, make_scene
+from detection.synthetic import HEIGHT, WIDTH, compressed, make_coco
 
 
 def as_images(truth, results, *, with_ids=True):
@@ -79,7 +79,7 @@ def figures(metric):
 
 @cache
 def _images(kind, with_ids):
-    return as_images(*make_scene(3, kind, images=SAMPLES), with_ids=with_ids)
+    return as_images(*make_coco(3, kind, images=SAMPLES), with_ids=with_ids)
 
 
 def _add_images(kind, metric, numbers, with_ids=True):

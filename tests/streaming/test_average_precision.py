@@ -13,7 +13,7 @@ import pytest
 import boxscore
 from boxscore import InputError, InputWarning, MeanAveragePrecision
 from detection.reference import assert_same_result, pycocotools
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 from streaming.batches import as_images, scored
 
 BOX = [0, 0, 10, 10]
@@ -27,7 +27,7 @@ BOTH = ("bbox", "segm")
 @pytest.mark.parametrize("iou_type", BOTH)
 @pytest.mark.parametrize("seed", range(4))
 def test_equals_pycocotools_and_evaluate(seed, iou_type, with_ids):
-    truth, results = make_scene(seed, iou_type)
+    truth, results = make_coco(seed, iou_type)
     metric = MeanAveragePrecision("xywh", iou_type, extended_summary=True)
     preds, target = as_images(truth, results, with_ids=with_ids)
     for start in range(0, len(preds), seed + 1):
@@ -66,7 +66,7 @@ def test_many_detections_on_any_number_of_threads(threads):
 
 
 def test_detection_limits_name_the_keys_and_the_largest_applies():
-    truth, results = make_scene(0)
+    truth, results = make_coco(0)
     figures = scored(*as_images(truth, results), max_detection_thresholds=[300, 1, 2]).compute()
     expected = boxscore.evaluate(truth, results, max_detections=[1, 2, 300]).metrics
     assert [key for key in figures if key[4:5].isdigit()] == [
@@ -99,7 +99,7 @@ def test_labels_beyond_int32_are_kept():
 
 
 def test_images_may_differ_in_types_and_optional_keys():
-    preds, target = as_images(*make_scene(1))
+    preds, target = as_images(*make_coco(1))
     for image in *preds, *target:
         image["boxes"] = image["boxes"].round()
     for image in target[::2]:
@@ -116,7 +116,7 @@ def test_images_may_differ_in_types_and_optional_keys():
 
 
 def test_the_batch_is_copied_and_left_alone():
-    preds, target = as_images(*make_scene(2))
+    preds, target = as_images(*make_coco(2))
     original = copy.deepcopy((preds, target))
     metric = scored(preds, target, box_format="cxcywh")
     before = metric.compute()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from boxscore import InputWarning
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 from streaming.batches import as_images, scored
 from streaming.ranks import gathered
 
@@ -89,7 +89,7 @@ def test_padding_is_found_among_nans():
 @pytest.mark.parametrize("seed", range(30))
 def test_any_predictions_give_figures(seed):
     rng = np.random.default_rng(seed)
-    preds, target = as_images(*make_scene(seed, images=6))
+    preds, target = as_images(*make_coco(seed, images=6))
     extremes = [np.nan, np.inf, -np.inf, 0, -1, 1e-300, 1e19, 1e300, -1e308]
     share = rng.choice([0.05, 0.5, 1])
     for pred in preds:

@@ -6,7 +6,7 @@ import pytest
 import boxscore
 from boxscore import InputError, InputWarning, MeanAveragePrecision
 from detection.reference import assert_same_result, pycocotools
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 from streaming.batches import scored
 from streaming.ranks import gathered, sampler_shares
 
@@ -32,7 +32,7 @@ def without(records, *fields):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_poses_equal_pycocotools(seed):
-    truth, results = make_scene(seed, "keypoints")
+    truth, results = make_coco(seed, "keypoints")
     preds = by_image(truth, results, "scores", "keypoints")
     target = by_image(truth, truth["annotations"], "keypoints", "boxes", "area", "iscrowd")
     metric = scored(preds, target, iou_type="keypoints")
@@ -45,7 +45,7 @@ def test_poses_equal_pycocotools(seed):
 
 @pytest.mark.parametrize("absent", [(), ("area",), ("area", "bbox"), ("num_keypoints",)])
 def test_another_skeleton_equals_evaluate_whichever_fields_are_given(absent):
-    truth, results = make_scene(1, "keypoints", joints=5)
+    truth, results = make_coco(1, "keypoints", joints=5)
     truth["annotations"][0]["num_keypoints"] = 0
     truth["annotations"] = without(truth["annotations"], "segmentation", *absent)
     keys = ["keypoints", "boxes", "area", "iscrowd", "num_keypoints"]
@@ -86,7 +86,7 @@ def test_an_unlabeled_point_may_be_nan_and_its_padding_is_found():
 @pytest.mark.parametrize("as_corners", [False, True])
 @pytest.mark.parametrize("seed", range(3))
 def test_rotated_boxes_equal_evaluate(seed, as_corners):
-    truth, results = make_scene(seed)
+    truth, results = make_coco(seed)
     rng = np.random.default_rng(seed)
     for record in *truth["annotations"], *results:
         box = [*record["bbox"], rng.normal(0.5, 0.1)]

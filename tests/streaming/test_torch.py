@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import boxscore
-from detection.scenes import make_scene
+from detection.synthetic import make_coco
 from streaming.batches import as_images, scored
 
 torch = pytest.importorskip("torch")
@@ -31,7 +31,7 @@ def as_tensors(images, floats=torch.float32, device="cpu"):
 
 def boxes_and_masks(seed, box_format):
     """Half of the areas are left for the metric to find."""
-    preds, target = as_images(*make_scene(seed, "segm", images=6), with_ids=False)
+    preds, target = as_images(*make_coco(seed, "segm", images=6), with_ids=False)
     for image in preds + target:
         image["boxes"] = boxscore.box_convert(
             boxscore.masks.bbox(image["masks"]) * 1.1, "xywh", box_format
@@ -78,7 +78,7 @@ def test_equals_torchmetrics(options):
 @pytest.mark.parametrize("floats", [torch.float64, torch.float32, torch.float16, torch.bfloat16])
 @pytest.mark.parametrize("iou_type", ["bbox", "segm"])
 def test_tensors_score_as_their_values_do(device, floats, iou_type):
-    batch = [as_tensors(images, floats, device) for images in as_images(*make_scene(0, iou_type))]
+    batch = [as_tensors(images, floats, device) for images in as_images(*make_coco(0, iou_type))]
     for image in batch[0]:
         image["scores"].requires_grad_()
     plain = [
@@ -102,7 +102,7 @@ def test_tensors_score_as_their_values_do(device, floats, iou_type):
     ids=["strided", "by column", "lazily negated", "int32", "subclass"],
 )
 def test_tensors_in_any_layout(disguise):
-    batch = [as_tensors(images) for images in as_images(*make_scene(0), with_ids=False)]
+    batch = [as_tensors(images) for images in as_images(*make_coco(0), with_ids=False)]
     disguised = [
         [{k: disguise(v) for k, v in image.items()} for image in images] for images in batch
     ]
@@ -123,7 +123,7 @@ def test_scalars_log_to_lightning_and_tensorboard(tmp_path):
     events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
     from torch.utils.tensorboard import SummaryWriter
 
-    scalars = scored(*as_images(*make_scene(0))).compute()
+    scalars = scored(*as_images(*make_coco(0))).compute()
     del scalars["classes"]
 
     class Model(lightning.LightningModule):

@@ -13,7 +13,7 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     """Return a copy of `boxes` in another format.
 
     The formats are "xyxy" (two corners), "xywh" (the first corner and the size) and "cxcywh" (the
-    centre and the size). A number that both formats hold is copied exactly.
+    center and the size). A number that both formats hold is copied exactly.
 
     Args:
         boxes: Shape (..., 4).

@@ -156,7 +156,7 @@ class FrechetDistance(StreamingMetric[FrechetResult]):
             return self._reference
         name = _stream_name(real)
         stream = self._streams[name]
-        checks.check_count(stream.ends.count, f"the {name} side")
+        checks.check_count(stream.ends.count, f"the {name} set")
         pending = np.concatenate(stream.pending)
         statistics = _pool(stream.summary, compute_statistics(pending))
         assert statistics is not None

@@ -16,7 +16,7 @@ from boxscore.detection.analysis.resampling import MIN_IMAGES, DetectionInterval
 from boxscore.detection.data.columns import Id
 from boxscore.detection.protocols import overlap_name
 from boxscore.detection.result import DetectionResult, class_index
-from boxscore.report.style import BLUE, FAINT, GREY, INK, ORANGE, add_axes, label, new_figure
+from boxscore.report.style import BLUE, FAINT, GRAY, INK, ORANGE, add_axes, label, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -130,7 +130,7 @@ def plot_errors(errors: ErrorBreakdown) -> "Figure":
     is_total = np.arange(len(costs)) >= len(KINDS)
     y = -np.arange(len(costs)) - np.where(is_total, 0.5, 0)
     widths = np.nan_to_num(costs)
-    bars = axes.barh(y, widths, 0.7, color=np.where(is_total, GREY, ORANGE).tolist())
+    bars = axes.barh(y, widths, 0.7, color=np.where(is_total, GRAY, ORANGE).tolist())
     texts = ["-" if np.isnan(cost) else f"{cost:.3f}" for cost in costs]
     axes.bar_label(bars, texts, padding=4, fontsize="small")
     axes.set_yticks(y, [f"{kind} ({count:,})" for kind, count in errors.counts.items()])

@@ -28,7 +28,7 @@ _DETAILS = {
     "location": "off target, {measure} {overlap:.3f}",
     "both": "near {object_name}, {measure} {overlap:.3f}",
     "duplicate": "already found, {measure} {overlap:.3f}",
-    "background": "near no labelled object",
+    "background": "near no labeled object",
 }
 
 

@@ -108,7 +108,7 @@ def data_url(media_type: str, content: bytes) -> str:
 
 
 def _to_eight_bits(image: "Image") -> "Image":
-    """Stretch deep greys, as of a thermal or medical camera, which Pillow would clip to white."""
+    """Stretch deep grays, as of a thermal or medical camera, which Pillow would clip to white."""
     if not image.mode.startswith(("I", "F")):
         return image
     values = np.nan_to_num(np.asarray(image, np.float64), posinf=0, neginf=0)

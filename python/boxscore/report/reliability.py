@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 from boxscore._utils.errors import InputError, import_extra
 from boxscore.calibration import CalibrationResult
-from boxscore.report.style import BLUE, GREY, ORANGE, new_figure
+from boxscore.report.style import BLUE, GRAY, ORANGE, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-COLORS = {"Accuracy": BLUE, "Overconfidence": ORANGE, "Underconfidence": "#a9c4e4", "Samples": GREY}
+COLORS = {"Accuracy": BLUE, "Overconfidence": ORANGE, "Underconfidence": "#a9c4e4", "Samples": GRAY}
 
 
 def plot_reliability(*results: CalibrationResult, titles: list[str] | None = None) -> "Figure":
@@ -64,7 +64,7 @@ def _draw(result: CalibrationResult, upper: "Axes", lower: "Axes") -> None:
     # A quantile bin of tied confidences has no width, and would vanish.
     bars: dict[str, Any] = {"x": (low + high) / 2, "width": (0.94 * (high - low)).clip(min=0.003)}
 
-    upper.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1, label="Calibrated")
+    upper.plot([0, 1], [0, 1], color=GRAY, linestyle="--", linewidth=1, label="Calibrated")
     # The colors are opaque, since a blend of two would be a third that the legend lacks.
     upper.bar(height=accuracy, color=COLORS["Accuracy"], **bars)
     gap = confidence - accuracy

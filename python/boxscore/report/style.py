@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-BLUE, ORANGE, GREY = "#3b6ea5", "#e08a3c", "#8a8f98"
+BLUE, ORANGE, GRAY = "#3b6ea5", "#e08a3c", "#8a8f98"
 INK, FAINT = "#22262c", "#e4e7eb"
 MAX_LABEL_LENGTH = 24
 

@@ -88,8 +88,8 @@ def jackknife_intervals(
     low, high, reasons = _share_bounds(resampled.classes, resampled, resampling.level)
     figure = {resampled.class_metric: resampled.classes.estimates}
     rows = Rows.from_columns({**figure, "low": low, "high": high, "reason": reasons})
-    labelled = zip(resampled.class_labels, rows, strict=True)
-    intervals.per_class = Rows({**labels, **row} for labels, row in labelled)
+    labeled = zip(resampled.class_labels, rows, strict=True)
+    intervals.per_class = Rows({**labels, **row} for labels, row in labeled)
     return intervals
 
 
@@ -130,9 +130,9 @@ def _share_bounds(replicates: Replicates, resampled: Resampled, level: float) ->
         variance / np.maximum(share * (1 - share), ROUNDING),
     )
     pull = t**2 * one_over_size
-    centre = (share + pull / 2) / (1 + pull)
+    center = (share + pull / 2) / (1 + pull)
     margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return Bounds(np.clip(centre - margin, 0, share), np.clip(centre + margin, share, 1), reasons)
+    return Bounds(np.clip(center - margin, 0, share), np.clip(center + margin, share, 1), reasons)
 
 
 def _variance_and_quantile(

@@ -34,7 +34,7 @@ class LabelImage(NamedTuple):
     """Shape (height, width, channels)."""
     bit_depth: int
     palette: Array
-    """The RGB colour of each index; empty if the samples are not palette indices."""
+    """The RGB color of each index; empty if the samples are not palette indices."""
 
     @property
     def is_color(self) -> bool:
@@ -42,11 +42,11 @@ class LabelImage(NamedTuple):
 
     @property
     def values(self) -> Array:
-        """The grey levels or palette indices, without any alpha channel."""
+        """The gray levels or palette indices, without any alpha channel."""
         return self.samples[:, :, 0]
 
     def displayed_colors(self) -> Array | None:
-        """Return the RGB colour that a viewer shows for each stored value of up to 8 bits."""
+        """Return the RGB color that a viewer shows for each stored value of up to 8 bits."""
         if len(self.palette):
             return self.palette if self.values.max() < len(self.palette) else None
         if self.is_color or self.bit_depth > 8 or self.samples.dtype != np.uint8:
@@ -55,7 +55,7 @@ class LabelImage(NamedTuple):
         return np.column_stack([levels] * 3)
 
     def displayed_grays(self) -> Array | None:
-        """Return the 8-bit grey level of each stored value, or None if there are other colours."""
+        """Return the 8-bit gray level of each stored value, or None if there are other colors."""
         if np.any(self.palette != self.palette[:, :1]):
             return None
         colors = self.displayed_colors()
@@ -125,7 +125,7 @@ def _read_with_pillow(path: str) -> LabelImage:
 
 
 def _gray_step(bit_depth: int) -> int:
-    """Return how far apart the grey levels of this depth lie on the scale from 0 to 255."""
+    """Return how far apart the gray levels of this depth lie on the scale from 0 to 255."""
     return 255 // (2**bit_depth - 1)
 
 

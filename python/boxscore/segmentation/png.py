@@ -2,7 +2,7 @@
 
 Decoding is nearly all the time that scoring a folder takes, and on label images libdeflate and the
 core's row filters are three times as fast as Pillow. Libraries also change the labels: most apply
-the palette, and Pillow scales 2-bit and 4-bit grey to 8 bits.
+the palette, and Pillow scales 2-bit and 4-bit gray to 8 bits.
 """
 
 import struct
@@ -70,7 +70,7 @@ def read_header(data: bytes) -> Header:
         raise InputError("it does not begin with a PNG header")
     width, height, depth, color_type, _, _, interlace = struct.unpack(">IIBBBBB", body)
     if depth not in _LABEL_DEPTHS.get(color_type, ()):
-        raise InputError(f"colour type {color_type} with {depth}-bit samples cannot hold labels")
+        raise InputError(f"color type {color_type} with {depth}-bit samples cannot hold labels")
     if not 0 < width * height <= MAX_PIXELS:
         raise InputError(f"it must have 1 to {MAX_PIXELS:,} pixels, got {width} x {height}")
     return Header(width, height, depth, color_type, bool(interlace))

@@ -1,6 +1,6 @@
 """Score semantic segmentation from two folders of label images.
 
-Files are paired by name. A pixel's grey level or palette index is its class.
+Files are paired by name. A pixel's gray level or palette index is its class.
 
 examples:
   boxscore miou truth/ pred/ --num-classes 21
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--pixel-values",
         choices=PIXEL_VALUES,
         default="auto",
-        help="read grey images of 1, 2 or 4 bits and grey palettes as stored, or as displayed",
+        help="read gray images of 1, 2 or 4 bits and gray palettes as stored, or as displayed",
     )
     add("--intervals", action="store_true", help="add error bars, from resampling the images")
     add_json_option(parser)

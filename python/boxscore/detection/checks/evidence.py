@@ -86,11 +86,13 @@ def _readings(data: PairedData, protocol: Protocol, other: OtherIds) -> Iterator
     is_current_hit = hits_under(partners, current_classes)
     current_hits = int(is_current_hit.sum())
 
-    is_found = partners >= 0
+    has_detection = partners >= 0
     for class_map, classes in renumbered.items():
         is_hit = hits_under(partners, classes)
-        strength = _class_evidence(is_hit[is_found], is_current_hit[is_found], true_class[is_found])
-        size = int(is_found.sum())
+        strength = _class_evidence(
+            is_hit[has_detection], is_current_hit[has_detection], true_class[has_detection]
+        )
+        size = int(has_detection.sum())
         yield Reading(strength, int(is_hit.sum()), current_hits, size, class_map)
 
     if other.image_by_stem is not None:
@@ -98,7 +100,7 @@ def _readings(data: PairedData, protocol: Protocol, other: OtherIds) -> Iterator
         hits: dict[str | None, Array] = {None: hits_under(partners, current_classes)}
         # Both mix-ups may come together. But unless the stems find more objects than the ids do,
         # the hits of a renumbering say nothing about the images.
-        if _sign_test(partners >= 0, is_found) < _SUGGESTIVE:
+        if _sign_test(partners >= 0, has_detection) < _SUGGESTIVE:
             hits |= {name: hits_under(partners, classes) for name, classes in renumbered.items()}
         best_map = max(hits, key=lambda name: hits[name].sum())
         is_hit, size = hits[best_map], len(sample)

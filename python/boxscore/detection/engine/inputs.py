@@ -78,7 +78,7 @@ class MatchInputs(NamedTuple):
     absent: ImageLabels = NO_LABELS
     """Categories that are known not to be in an image."""
     not_exhaustive: ImageLabels = NO_LABELS
-    """Categories that are only partly labelled in an image."""
+    """Categories that are only partly labeled in an image."""
     object_origin: Origin = Origin("ground truth", "annotations")
     """Names an object whose mask turns out, during matching, to be invalid."""
 

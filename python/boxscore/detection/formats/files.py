@@ -1,4 +1,4 @@
-"""Finding the label files of a folder, and small helpers that all readers share."""
+"""Find the label files of a folder, and tell them from notes and lists."""
 
 import os
 import re

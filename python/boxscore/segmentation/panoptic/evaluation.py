@@ -117,7 +117,7 @@ def _segments_by_image(
         return [read_segments(lists, categories, name, is_truth=is_truth)]
     if len(lists) != images:
         raise InputError(
-            f"{name} must hold a list for each of {images} images, got {len(lists)}. The colours "
+            f"{name} must hold a list for each of {images} images, got {len(lists)}. The colors "
             "of one (H, W, 3) image become ids as R + 256 G + 65536 B"
         )
     return [

@@ -11,13 +11,13 @@ from boxscore.segmentation.panoptic.records import VOID
 
 
 def read_id_map(path: str, listed_ids: Collection[int]) -> Array:
-    """Read the id of each pixel: its colour, or else its grey level or palette index.
+    """Read the id of each pixel: its color, or else its gray level or palette index.
 
-    Colours are returned as they are, with a void dtype whose elements are whole pixels. The core
+    Colors are returned as they are, with a void dtype whose elements are whole pixels. The core
     turns them into ids as it counts, since a second map would cost as much as the decoding.
 
-    An optimiser may have moved the ids into a palette, or stored them in fewer bits. That shows in
-    the displayed colours being exactly the `listed_ids` of the image's records.
+    An optimizer may have moved the ids into a palette, or stored them in fewer bits. That shows in
+    the displayed colors being exactly the `listed_ids` of the image's records.
     """
     image = read_label_image(path)
     if image.is_color:
@@ -34,7 +34,7 @@ def read_id_map(path: str, listed_ids: Collection[int]) -> Array:
 
 
 def _displayed_ids(image: LabelImage) -> Iterator[Array]:
-    """Yield the ids of the stored values: those in an RGB image, then those in 8-bit grey."""
+    """Yield the ids of the stored values: those in an RGB image, then those in 8-bit gray."""
     colors = image.displayed_colors()
     if colors is not None:
         yield colors @ np.array([1, 256, 65536], np.int32)

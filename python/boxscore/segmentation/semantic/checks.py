@@ -31,7 +31,7 @@ MIN_SOFT_LEVELS = 6
 """Doubling the size of a binary mask with bilinear interpolation already makes 7 new levels."""
 
 _PIXEL_VALUES_ADVICE = (
-    "If the labels are the grey levels that a viewer shows, as after a PNG optimiser, pass "
+    "If the labels are the gray levels that a viewer shows, as after a PNG optimizer, pass "
     "pixel_values='displayed' (--pixel-values displayed); if they are the stored numbers, pass "
     "pixel_values='stored' (--pixel-values stored)"
 )
@@ -180,7 +180,7 @@ def _binary_mask_message(suspects: list[str]) -> str:
 
 
 def _check_not_soft_masks(counts: PixelCounts, rules: LabelRules) -> None:
-    """Raise InputError for resized binary masks, whose edges' grey levels are not classes."""
+    """Raise InputError for resized binary masks, whose edges' gray levels are not classes."""
     if counts.num_classes <= 200:
         return
     by_image = counts.by_image()
@@ -266,13 +266,13 @@ def check_not_color(image: LabelImage) -> None:
     """Raise InputError for an RGB image."""
     if image.is_color:
         raise InputError(
-            f"{image.path}: a colour image does not say which class each colour is; "
-            "save each pixel's class as its grey level or palette index"
+            f"{image.path}: a color image does not say which class each color is; "
+            "save each pixel's class as its gray level or palette index"
         )
 
 
 def gray_depth(image: LabelImage) -> int | None:
-    """Return what `DepthCheck` compares: the bits of a grey image, or None for a palette.
+    """Return what `DepthCheck` compares: the bits of a gray image, or None for a palette.
 
     A palette of black and white counts as one bit. A black image of few bits means the same however
     it is read, which is marked by a depth of 0.
@@ -290,9 +290,9 @@ def gray_depth(image: LabelImage) -> int | None:
 
 
 class DepthCheck:
-    """Finds grey images of 1, 2 or 4 bits in a folder whose other images are stored otherwise.
+    """Finds gray images of 1, 2 or 4 bits in a folder whose other images are stored otherwise.
 
-    A lossless optimiser saves an image of 0 and 255 with one bit a pixel, so that a stored 1 means
+    A lossless optimizer saves an image of 0 and 255 with one bit a pixel, so that a stored 1 means
     255. In a folder of plain binary masks, a stored 1 means 1. Only the other files can tell.
     """
 
@@ -310,14 +310,14 @@ class DepthCheck:
         other_depth = next(bits for bits in self._first_path if bits != low_depth)
         other = "has a palette" if other_depth is None else f"is {other_depth}-bit"
         raise InputError(
-            f"{self._first_path[low_depth]} is a {low_depth}-bit grey image, but "
+            f"{self._first_path[low_depth]} is a {low_depth}-bit gray image, but "
             f"{self._first_path[other_depth]} {other}, so its white could be the label "
             f"{2**low_depth - 1} or 255. {_PIXEL_VALUES_ADVICE}"
         )
 
 
 def check_low_depth_labels(image: LabelImage, table: LabelTable) -> None:
-    """Raise InputError if a grey image of 1, 2 or 4 bits holds valid labels only as displayed."""
+    """Raise InputError if a gray image of 1, 2 or 4 bits holds valid labels only as displayed."""
     grays = image.displayed_grays() if image.bit_depth < 8 and not len(image.palette) else None
     if grays is None:
         return
@@ -325,15 +325,15 @@ def check_low_depth_labels(image: LabelImage, table: LabelTable) -> None:
     valid = table.valid_labels()
     if stored not in valid and grays[stored] in valid:
         raise InputError(
-            f"{image.path} is a {image.bit_depth}-bit grey image that stores {stored}, which is "
+            f"{image.path} is a {image.bit_depth}-bit gray image that stores {stored}, which is "
             f"not a valid label, but shows it as {grays[stored]}. {_PIXEL_VALUES_ADVICE}"
         )
 
 
 def check_gray_palette(image: LabelImage, table: LabelTable) -> None:
-    """Report a palette whose grey levels may be the labels, as an optimiser leaves them.
+    """Report a palette whose gray levels may be the labels, as an optimizer leaves them.
 
-    A palette that is only for display has colours, or runs evenly from black to white.
+    A palette that is only for display has colors, or runs evenly from black to white.
     """
     grays = image.displayed_grays() if len(image.palette) else None
     if grays is None:
@@ -346,19 +346,19 @@ def check_gray_palette(image: LabelImage, table: LabelTable) -> None:
         return
     if np.isin(levels, table.valid_labels()).all():
         raise InputError(
-            f"{image.path}: both the palette indices and their grey levels could be the labels. "
+            f"{image.path}: both the palette indices and their gray levels could be the labels. "
             f"{_PIXEL_VALUES_ADVICE}"
         )
     warn(
         f"{os.path.dirname(image.path)}: palette indices were taken as the labels, but the "
-        f"palettes hold other grey levels. {_PIXEL_VALUES_ADVICE}"
+        f"palettes hold other gray levels. {_PIXEL_VALUES_ADVICE}"
     )
 
 
 def check_same_palette_order(
     truth: LabelImage, pred: LabelImage, counts: BatchCounts, rules: LabelRules
 ) -> None:
-    """Raise InputError if a prediction has the truth's colours, but at other palette indices."""
+    """Raise InputError if a prediction has the truth's colors, but at other palette indices."""
     is_renumbered = rules.reduce_zero_label or rules.remap_target or rules.remap_pred
     has_palettes = len(truth.palette) > 0 and len(pred.palette) > 0
     if is_renumbered or not has_palettes or np.array_equal(truth.palette, pred.palette):
@@ -374,7 +374,7 @@ def check_same_palette_order(
     for index, color in zip(indices, colors, strict=True):
         if index >= len(true_colors) or true_colors[index] != color:
             raise InputError(
-                f"{pred.path}: the colour {color} has the palette index {index}, but "
+                f"{pred.path}: the color {color} has the palette index {index}, but "
                 f"{true_colors.index(color)} in {truth.path}. Indices are the labels, so save both "
-                f"with one palette, or as grey. If the indices are right, {_KEEP_NUMBERING}"
+                f"with one palette, or as gray. If the indices are right, {_KEEP_NUMBERING}"
             )

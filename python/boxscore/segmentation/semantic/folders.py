@@ -70,7 +70,7 @@ def mean_iou_from_folders(
     """Score the label images of two folders and their subfolders, paired by name.
 
     Args:
-        truth_folder: PNG, TIFF or BMP files, whose grey levels or palette indices are the labels.
+        truth_folder: PNG, TIFF or BMP files, whose gray levels or palette indices are the labels.
         pred_folder: A file of the same name and size for each of them.
         num_classes: By default the number of `class_names`. Without those, the classes run up to
             the largest label found, which must be below 255.
@@ -78,8 +78,8 @@ def mean_iou_from_folders(
             `mean_iou`.
         truth_suffix, pred_suffix: Read only the files whose names end so, before the extension,
             and pair them without that ending.
-        pixel_values: How to read grey images of 1, 2 or 4 bits and grey palettes. "stored" takes
-            the numbers in the file, and "displayed" the 8-bit grey levels that a viewer shows.
+        pixel_values: How to read gray images of 1, 2 or 4 bits and gray palettes. "stored" takes
+            the numbers in the file, and "displayed" the 8-bit gray levels that a viewer shows.
             "auto" is "stored", but raises an error where the files are ambiguous.
         progress: Show a progress bar on a terminal.
 

@@ -10,7 +10,7 @@ from pycocotools import mask as reference_mask
 HEIGHT, WIDTH = 176, 208
 
 
-def make_scene(seed, kind="bbox", *, images=12, categories=4, objects=8, clutter=6, joints=17):
+def make_coco(seed, kind="bbox", *, images=12, categories=4, objects=8, clutter=6, joints=17):
     """Return ground truth and results. `kind` is "bbox", "segm" or "keypoints"."""
     rng = np.random.default_rng(seed)
     image_ids = rng.choice(5000, images, replace=False).tolist()
@@ -19,14 +19,14 @@ def make_scene(seed, kind="bbox", *, images=12, categories=4, objects=8, clutter
 
     def detect(image, category, box, points):
         score = rng.integers(0, 12) / 11 if rng.random() < 0.7 else rng.random()
-        found = {"image_id": image, "category_id": category, "score": float(score)}
+        detection = {"image_id": image, "category_id": category, "score": float(score)}
         if kind == "bbox":
-            found["bbox"] = box
+            detection["bbox"] = box
         elif kind == "segm":
-            found["segmentation"] = compressed(outline(rng, box))
+            detection["segmentation"] = compressed(outline(rng, box))
         else:
-            found["keypoints"] = _flat(points, np.ones(joints, int))
-        results.append(found)
+            detection["keypoints"] = _flat(points, np.ones(joints, int))
+        results.append(detection)
 
     for image in image_ids:
         for _ in range(rng.integers(0, objects + 1) * (rng.random() < 0.85)):
