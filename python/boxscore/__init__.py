@@ -1,7 +1,7 @@
 """Fast, exact metrics for vision models."""
 
-from _thread import RLock  # `threading` is slow to import
 from importlib import import_module
+from threading import RLock
 
 from boxscore import _core
 from boxscore._utils import runtime as _runtime  # noqa: F401 (it reads BOXSCORE_SIMD)

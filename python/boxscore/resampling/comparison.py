@@ -102,6 +102,12 @@ class Comparison(Result):
 
         Returns:
             Plain values, with None for a figure that is undefined.
+
+        >>> from boxscore import compare, evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(40)]
+        >>> result = evaluate(truth, [{**record, "score": 0.9} for record in truth])
+        >>> compare(result, result).to_dict()["metrics"]["AP"]["difference"]
+        0.0
         """
         return document(
             statement=self.statement,

@@ -109,6 +109,12 @@ class Intervals(Result, Mapping[str, Interval]):
 
         Returns:
             Plain values, with None for a figure that is undefined.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(40)]
+        >>> result = evaluate(truth, [{**record, "score": 0.9} for record in truth[:30]])
+        >>> list(result.intervals().to_dict())
+        ['format', 'metrics', 'reasons', 'per_class', 'protocol']
         """
         return document(
             metrics={name: interval._asdict() for name, interval in self.items()},

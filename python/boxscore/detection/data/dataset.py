@@ -85,6 +85,11 @@ class Dataset:
 
         Returns:
             A new dataset. This one is unchanged.
+
+        >>> from boxscore import read_coco
+        >>> dataset = read_coco([{"image_id": 1, "category_id": 0, "bbox": [0, 0, 4, 2]}])
+        >>> "score" in dataset.with_columns(score=np.ones(1)).annotations
+        True
         """
         annotations = replace(self.annotations, columns={**self.annotations.columns, **columns})
         return replace(self, annotations=annotations)

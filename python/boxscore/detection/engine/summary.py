@@ -1,4 +1,7 @@
-"""The last step of an evaluation: average the curves into AP, AR and the other summary metrics."""
+"""The last step of an evaluation: average the curves into AP, AR and the other summary metrics.
+
+The AP of one curve is defined in boxscore/curves.py.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
