@@ -45,7 +45,6 @@ CALLS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 def test_values_types_and_layout_equal_pycocotools(call):
     name, *arguments = call

@@ -44,9 +44,7 @@ def _copy_records(records: Any) -> list[dict[str, Any]] | None:
     if isinstance(records, list | tuple):
         return [dict(record) for record in records if isinstance(record, Mapping)]
     if hasattr(records, "columns"):
-        records = {
-            name: records[name] for name in getattr(records, "column_names", records.columns)
-        }
+        records = _columns_of_frame(records)
     if not isinstance(records, Mapping):
         return None
     columns = {
@@ -61,9 +59,8 @@ def _read_section(records: Any, fields: Mapping[str, str], origin: Origin) -> Co
         return None
     if isinstance(records, Mapping):
         return _read_columns(records, fields, origin)
-    if hasattr(records, "columns"):  # a data frame, of any library
-        names = getattr(records, "column_names", records.columns)
-        return _read_columns({name: records[name] for name in names}, fields, origin)
+    if hasattr(records, "columns"):
+        return _read_columns(_columns_of_frame(records), fields, origin)
     is_sequence = isinstance(records, list | tuple)
     if is_sequence and (len(records) == 0 or not _is_row(records[0])):
         return records_table(records if isinstance(records, list) else [*records], fields, origin)
@@ -73,6 +70,12 @@ def _read_section(records: Any, fields: Mapping[str, str], origin: Origin) -> Co
         f"{origin.source}: {origin.section} must be a list of dicts, columns or an array, "
         f"got {type(records).__name__}"
     )
+
+
+def _columns_of_frame(frame: Any) -> dict[str, Any]:
+    """Return the columns of a data frame of any library, by name."""
+    names = getattr(frame, "column_names", frame.columns)
+    return {name: frame[name] for name in names}
 
 
 def _is_row(record: object) -> bool:
