@@ -22,7 +22,7 @@ from boxscore.detection.data.columns import COUNTS, POLYGONS, Columns, Id, Ids, 
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.ids import find_indices, index_by_id
 from boxscore.detection.data.pairing import Records
-from boxscore.detection.formats.fields import IMAGE_FIELDS, records_table
+from boxscore.detection.formats.fields import IMAGE_FIELDS, read_records
 from boxscore.detection.formats.memory import load_from_memory
 
 
@@ -99,9 +99,9 @@ class CocoColumns:
     def read_images(self, images: list[JsonObject], iou_type: str) -> None:
         """Add the ids and sizes of these images to columns that were read from dicts."""
         origin = Origin(self.dataset.source, "images")
-        columns = records_table(images, IMAGE_FIELDS, origin)
+        columns = read_records(images, IMAGE_FIELDS, origin)
         if not are_regular_images(columns, iou_type):
-            columns = records_table(list(map(coerced_image, images)), IMAGE_FIELDS, origin)
+            columns = read_records(list(map(coerced_image, images)), IMAGE_FIELDS, origin)
         if columns.size:
             self.dataset = replace(self.dataset, images=columns)
 

@@ -21,7 +21,7 @@ from boxscore.detection.data.columns import KINDS, Columns, Origin
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.ids import unknown_id_cause
 from boxscore.detection.formats.coco import load_coco
-from boxscore.detection.formats.fields import records_table
+from boxscore.detection.formats.fields import read_records
 from boxscore.detection.formats.memory import load_from_memory
 
 ResultsLike: TypeAlias = str | os.PathLike[str] | Sequence[Mapping[str, Any]] | Array
@@ -65,7 +65,7 @@ class LazyResults(LazyTables):
         needs_coercion = not is_regular(columns, "bbox" if "bbox" in columns else "segm")
         if needs_coercion:
             coerced = [coerced_annotation(result, "segm") for result in self._restore()]
-            columns = records_table(coerced, _fields(extra_fields), columns.origin)
+            columns = read_records(coerced, _fields(extra_fields), columns.origin)
         _check_images(columns, image_ids)
         if choose_rows and len(rows := choose_rows(columns)) < columns.size:
             columns = take_rows(columns, rows)
@@ -164,7 +164,7 @@ def _read(results: ResultsLike, extra_fields: tuple[str, ...]) -> _Source:
             f"results must be a path, a list of dicts or an (N, 7) array, got {results!r:.60}"
         )
     records = results if isinstance(results, list) else list(results)
-    columns = records_table(records, _fields(extra_fields), Origin("results", "records"))
+    columns = read_records(records, _fields(extra_fields), Origin("results", "records"))
     snapshot = RecordSnapshot.take(records)
     return _Source(columns, snapshot.restore, not snapshot.is_plain)
 

@@ -13,7 +13,7 @@ from boxscore.cocoapi._types import JsonObject
 from boxscore.cocoapi.coco import COCO, lazy_tables
 from boxscore.detection.data.columns import Origin
 from boxscore.detection.engine.preparation import check_frequencies
-from boxscore.detection.formats.fields import records_table
+from boxscore.detection.formats.fields import read_records
 from boxscore.detection.protocols import FREQUENCIES
 
 
@@ -76,7 +76,7 @@ def crowd_indices(coco: COCO, image_ids: Sequence[Any]) -> Floats:
         row_by_id = {image_id: row for row, image_id in enumerate(coco.imgs)}
         rows = np.array([row_by_id.get(image_id, -1) for image_id in image_ids], int)
         origin = Origin("cocoGt", "images")
-        images = records_table(list(coco.imgs.values()), {"crowdIndex": "number"}, origin)
+        images = read_records(list(coco.imgs.values()), {"crowdIndex": "number"}, origin)
     try:
         return np.append(images.numbers("crowdIndex"), np.nan)[rows]
     except InputError as error:

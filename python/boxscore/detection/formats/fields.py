@@ -43,7 +43,7 @@ def result_fields(shapes: Collection[str]) -> dict[str, str]:
     return fields
 
 
-def records_table(records: list[Any], fields: Mapping[str, str], origin: Origin) -> Columns:
+def read_records(records: list[Any], fields: Mapping[str, str], origin: Origin) -> Columns:
     """Read a list of dicts into columns. `fields` gives the kind of each field to read."""
     try:
         return Columns.from_core(reading.read_records(records, fields, origin.section), origin)
@@ -79,7 +79,7 @@ def _read_categories(source: str, categories: object) -> list[dict[str, Any]] | 
         return None
     if not isinstance(categories, list | tuple):
         raise InputError(f"{source}: categories must be a list, got {type(categories).__name__}")
-    columns = records_table(list(categories), {"id": "id"}, Origin(source, "categories"))
+    columns = read_records(list(categories), {"id": "id"}, Origin(source, "categories"))
     pairs = zip(categories, columns.ids("id").tolist(), strict=True)
     return [{**category, "id": category_id} for category, category_id in pairs] or None
 

@@ -16,7 +16,7 @@ from boxscore.detection.formats.fields import (
     IMAGE_FIELDS,
     annotation_fields,
     make_dataset,
-    records_table,
+    read_records,
     result_fields,
 )
 
@@ -63,7 +63,7 @@ def _read_section(records: Any, fields: Mapping[str, str], origin: Origin) -> Co
         return _read_columns(_columns_of_frame(records), fields, origin)
     is_sequence = isinstance(records, list | tuple)
     if is_sequence and (len(records) == 0 or not _is_row(records[0])):
-        return records_table(records if isinstance(records, list) else [*records], fields, origin)
+        return read_records(records if isinstance(records, list) else [*records], fields, origin)
     if is_sequence or hasattr(records, "shape"):
         return _read_columns(_split_rows(records, origin), fields, origin)
     raise InputError(
