@@ -84,12 +84,12 @@ def _jump_variance(whole: CategoryTotals, with_match: Array, is_member: Array) -
     """Estimate the variance that a mean of SQ has from categories having a match or none.
 
     If the images in which a category has a match are a Poisson count with mean m, it has none with
-    the chance p = exp(-m), which adds the variance p (1 - p). Given a count of n, Jeffreys'
-    estimate of m is n + 1/2. A jump is as high as the mean IoU of a match.
+    the chance p = exp(-m), which adds the variance p (1 - p). Given a count of n and a flat
+    prior, the expected m is n + 1. A jump is as high as the mean IoU of a match.
     """
     matches = whole.tp[is_member].sum()
     if matches == 0:
         return 0.0
     height = whole.iou[is_member].sum() / matches / is_member.sum()
-    chance_of_none = np.exp(-(with_match[is_member] + 0.5))
+    chance_of_none = np.exp(-(with_match[is_member] + 1.0))
     return float(height**2 * np.sum(chance_of_none * (1 - chance_of_none)))
