@@ -47,3 +47,14 @@ def _corners(boxes_xywh):
 def write_json(path, content):
     path.write_text(json.dumps(content))
     return str(path)
+
+
+def run(evaluator, outputs, batch_size=2):
+    """Take a `CocoEvaluator` through a validation loop, and return its `coco_eval`."""
+    items = list(outputs.items())
+    for start in range(0, len(items), batch_size):
+        evaluator.update(dict(items[start : start + batch_size]))
+    evaluator.synchronize_between_processes()
+    evaluator.accumulate()
+    evaluator.summarize()
+    return evaluator.coco_eval

@@ -20,7 +20,7 @@ from faster_coco_eval.utils.pytorch import FasterCocoEvaluator  # noqa: E402
 from boxscore import InputError, InputWarning, cocoapi  # noqa: E402
 from boxscore.integrations.torchvision import CocoEvaluator  # noqa: E402
 from detection import reference  # noqa: E402
-from integrations.model_outputs import validation_set, write_json  # noqa: E402
+from integrations.model_outputs import run, validation_set, write_json  # noqa: E402
 
 # faster-coco-eval's conversion of masks gives this warning for each.
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
@@ -48,16 +48,6 @@ def original_records(outputs, iou_type):
 def expected(truth, outputs, iou_type="bbox", **params):
     records = original_records(outputs, iou_type)
     return reference.pycocotools(truth, records, iou_type, imgIds=list(outputs), **params)
-
-
-def run(evaluator, outputs, batch_size=2):
-    items = list(outputs.items())
-    for start in range(0, len(items), batch_size):
-        evaluator.update(dict(items[start : start + batch_size]))
-    evaluator.synchronize_between_processes()
-    evaluator.accumulate()
-    evaluator.summarize()
-    return evaluator.coco_eval
 
 
 def assert_same(evaluation, reference_evaluation):

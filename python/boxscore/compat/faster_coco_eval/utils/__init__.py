@@ -1,0 +1,1 @@
+"""The helpers of `faster_coco_eval.utils`. Only its module `pytorch` needs torchvision."""
