@@ -1,6 +1,6 @@
 """The drop-in's `faster_coco_eval.utils.pytorch` gives the figures of the original."""
 
-import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -62,15 +62,9 @@ def test_lvis_style(dataset_class, tmp_path):
     assert_same(file, outputs, ["bbox"], dataset_class, lvis_style=True)
 
 
-@pytest.fixture
-def restored_pycocotools():
-    """Undo the alias that the dataset installs."""
-    modules = {name: m for name, m in sys.modules.items() if name.startswith("pycocotools")}
-    yield
-    sys.modules.update(modules)
-
-
-def test_dataset(tmp_path, restored_pycocotools):
+def test_dataset(tmp_path, monkeypatch):
+    install_alias = Mock()  # The real one would replace pycocotools for all later tests.
+    monkeypatch.setattr(pytorch, "init_as_pycocotools", install_alias)
     truth, _ = validation_set(3)
     first = min(truth["images"], key=lambda image: image["id"])
     Image.new("RGB", (first["width"], first["height"])).save(tmp_path / first["file_name"])
@@ -81,3 +75,4 @@ def test_dataset(tmp_path, restored_pycocotools):
     assert dataset[0] == ((first["width"], first["height"]), annotations)
     assert len(dataset) == len(truth["images"])
     assert isinstance(dataset.coco, drop_in.COCO)
+    install_alias.assert_called_once()

@@ -18,7 +18,6 @@ from boxscore._utils.errors import warn
 from boxscore.cocoapi import COCO, COCOeval
 from boxscore.cocoapi._coercion import column_id
 from boxscore.cocoapi._lazy import LazyFile
-from boxscore.cocoapi._types import JsonObject
 from boxscore.cocoapi.coco import lazy_tables
 from boxscore.detection.data.ids import sorted_ids
 from boxscore.detection.engine.summary import mean_of_terms
@@ -252,12 +251,10 @@ def _with_encoded_masks(sample: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**sample, "pred_instances": {**dict(instances.items()), "masks": rles}}
 
 
-def _categories(truth: COCO) -> list[JsonObject]:
+def _categories(truth: COCO) -> Sequence[Mapping[str, Any]]:
     """Return the records of the categories, without building those of a file's annotations."""
     lazy = lazy_tables(truth)
-    sections = lazy.sections() if isinstance(lazy, LazyFile) else None
-    dataset = sections.restore() if sections else truth.dataset
-    return dataset.get("categories", [])
+    return lazy.categories if isinstance(lazy, LazyFile) else truth.dataset.get("categories", [])
 
 
 def _class_aps(evaluation: COCOeval, class_index: int) -> list[float]:
