@@ -50,6 +50,14 @@ inline double match_value(const py::handle& id, size_t position) {
   return number == 0 ? kMatchToZero : number;
 }
 
+// Keeps the cycle collector from visiting a new container of numbers and arrays, which forms no
+// cycle. An epoch in batches keeps millions of them, and the visits were a fifth of its time.
+template <class Container>
+Container untracked(Container container) {
+  PyObject_GC_UnTrack(container.ptr());
+  return container;
+}
+
 // The objects, detections and matches of one class in one image.
 struct MatchedGroup {
   struct Member {
@@ -92,14 +100,14 @@ class RecordWriter {
     write_objects(group, range, record);
     write_detections(group, range, record);
     for (const detection::MatchedPair& pair : group.pairs) write_match(group, range, pair);
-    return record;
+    return untracked(std::move(record));
   }
 
  private:
   // Writes the objects as unmatched. As in pycocotools, the ignored ones come last.
   void write_objects(const MatchedGroup& group, size_t range, const py::dict& record) {
     const size_t size = group.objects.size();
-    const py::list ids(size);
+    const py::list ids = untracked(py::list(size));
     record[keys().object_ids] = ids;
     if (size == 0) return;
 
@@ -123,7 +131,7 @@ class RecordWriter {
   // Writes the detections as unmatched, and so as ignored if their own area is out of range.
   void write_detections(const MatchedGroup& group, size_t range, const py::dict& record) {
     const size_t size = group.detections.size();
-    const py::list ids(size), scores(size);
+    const py::list ids = untracked(py::list(size)), scores = untracked(py::list(size));
     Array<double> matches = zeros(size);
     Array<bool> ignored({thresholds_, size});
     detection_matches_ = matches.mutable_data();
