@@ -371,3 +371,43 @@ def test_a_large_false_positive_counts_in_a_narrow_type(dtype, touched, shape):
             assert detections.anns[2]["area"] == 512 * 512
         assert run(COCOeval(dataset, detections, "bbox"))["stats"][[0, 5]].tolist() == [0.5, 0.5]
     assert ["pycocotools it overflows" in message for message in messages] == [True]
+
+
+@pytest.mark.parametrize("has_indexes", [False, True])
+@pytest.mark.parametrize("as_id", [int, float, np.int64, np.array])
+def test_classes_evaluated_in_turn_see_edits_to_categories(has_indexes, as_id):
+    def script(library):
+        truth, results = make_scene(3)
+        for number, record in enumerate(results, 1):
+            record.update(id=number, area=record["bbox"][2] * record["bbox"][3])
+        datasets = [assigned(library.COCO, {**truth, "annotations": results})]
+        datasets.insert(0, assigned(library.COCO, truth))
+        if has_indexes:
+            assert all(dataset.anns for dataset in datasets)
+        evaluation = library.COCOeval(*datasets, "bbox")
+        convert = as_id if library.COCO is COCO else int
+        figures = []
+        for category in truth["categories"]:
+            for dataset in datasets:
+                for record in dataset.dataset["annotations"][::5]:
+                    record["category_id"] = convert(category["id"])
+            figures.append(run(evaluation, catIds=[category["id"]]))
+        return figures
+
+    assert_alike(script)
+
+
+def test_a_deep_copy_shares_records_among_its_own_tables_only():
+    dataset = assigned(COCO, make_scene(1)[0])
+    first, second, *_ = dataset.anns.values()
+    first["extra"] = {"array": np.zeros(2), "owner": dataset}
+    for holds_itself in False, True:
+        second["link"] = second if holds_itself else None
+        for order in 1, -1:
+            record, copied = copy.deepcopy([first, dataset][::order])[::order]
+            assert record is copied.anns[first["id"]] is copied.dataset["annotations"][0]
+            assert any(each is record for each in copied.imgToAnns[first["image_id"]])
+            assert record["extra"]["owner"] is copied
+            assert record["extra"]["array"] is not first["extra"]["array"]
+            assert record["bbox"] == first["bbox"]
+            assert record["bbox"] is not first["bbox"]

@@ -1,7 +1,7 @@
 """Find the annotations of a `COCO` that an evaluation sees, with any edits by the caller."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence, Set
 from contextlib import suppress
 from itertools import chain
 from operator import is_, itemgetter
@@ -17,16 +17,24 @@ from boxscore.cocoapi._overrides import is_overridden
 from boxscore.cocoapi._params import Params
 from boxscore.cocoapi._types import JsonObject
 from boxscore.cocoapi.coco import COCO, lazy_tables
+from boxscore.detection.data.columns import Origin
+from boxscore.detection.formats.fields import records_table
 
 _QUERIES = ("getAnnIds", "loadAnns")
 
 
 def current_columns(
-    coco: COCO, name: str, params: Params, shapes: Collection[str], notices: Notices
+    coco: COCO,
+    name: str,
+    params: Params,
+    shapes: Collection[str],
+    notices: Notices,
+    skipped_categories: Set[Any],
 ) -> CocoColumns:
-    """Return columns with at least the annotations of the images in `params`.
+    """Return columns with at least the annotations of the images and categories in `params`.
 
-    They come from the lazy tables if those are still valid, and otherwise from the dicts.
+    They come from the lazy tables if those are still valid, and otherwise from the dicts, of which
+    those in `skipped_categories` need not be read.
     """
     lazy = None
     if not (draws_own_masks(coco, params) or is_overridden(coco, *_QUERIES)):
@@ -36,11 +44,17 @@ def current_columns(
 
     # Building the indexes pays off only where it saves reading the annotations of other images.
     if isinstance(lazy, LazyIndex) and len(params.imgIds) >= len(coco.imgs):
+        annotations, ids = lazy.annotations, lazy.ids
+        if skipped_categories:
+            rows = _rows_outside(annotations, skipped_categories)
+            annotations, ids = [annotations[row] for row in rows], tuple(ids[row] for row in rows)
         with suppress(InputError):  # The fault may be in an image that is not evaluated.
-            columns = read_columns(lazy.annotations, lazy.ids, name, params.iouType, shapes)
-            if not (columns.was_coerced or _has_repeated_ids(columns)):
+            columns = read_columns(annotations, ids, name, params.iouType, shapes)
+            if not (columns.was_coerced or lazy.has_repeated_ids):
                 return columns
     annotations = current_annotations(coco, name, params, notices)
+    if skipped_categories:
+        annotations = [annotations[row] for row in _rows_outside(annotations, skipped_categories)]
     if draws_own_masks(coco, params):
         annotations = [{**each, "segmentation": coco.annToRLE(each)} for each in annotations]
     return dicts_as_columns(annotations, name, params, shapes)
@@ -88,7 +102,15 @@ def current_annotations(
     return current
 
 
-def _has_repeated_ids(columns: CocoColumns) -> bool:
-    if (np.diff(columns.id_numbers) > 0).all():  # This is the usual case, and far quicker.
-        return False
-    return len(set(columns.ids)) < len(columns.ids)
+def _rows_outside(annotations: list[JsonObject], categories: Set[Any]) -> Sequence[int]:
+    """Return the rows of the annotations that are in none of these categories.
+
+    torchmetrics evaluates each class in turn, and this costs a fraction of reading whole records.
+    """
+    try:
+        columns = records_table(annotations, {"category_id": "id"}, Origin("dataset", "records"))
+        category_ids = columns.ids("category_id")
+    except InputError:  # Reading the whole records will coerce such an id, or report it.
+        return range(len(annotations))
+    is_outside = category_ids.look_up([each not in categories for each in category_ids.values])
+    return np.flatnonzero(is_outside).tolist()

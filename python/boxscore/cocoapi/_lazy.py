@@ -8,6 +8,7 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,6 +70,11 @@ class LazyIndex(LazyTables):
         keys = ("id", "image_id", "category_id") if self._has_categories else ("id", "image_id")
         self._fields = _read_fields(self.annotations, keys, "annotations")
         self.ids = self._fields["id"]
+
+    @cached_property
+    def has_repeated_ids(self) -> bool:
+        """Whether two annotations share an id."""
+        return len(set(self.ids)) < len(self.ids)
 
     def _build_tables(self) -> dict[str, Any]:
         image_ids = self._fields["image_id"]

@@ -5,6 +5,8 @@ import json
 import os
 import stat
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,3 +84,17 @@ class RecordSnapshot(NamedTuple):
     def restore(self) -> list[Any]:
         """Build new records."""
         return core.decode(self.tape, self.externals)
+
+
+def copy_into_memo(records: object, memo: dict[int, Any]) -> None:
+    """Copy the dicts of a list, so that `copy.deepcopy` finds them done in its `memo`.
+
+    It would visit every coordinate in Python, which takes ten times as long.
+    """
+    if not isinstance(records, list):
+        return
+    originals = [record for record in records if type(record) is dict]
+    with suppress(InputError):  # A record holds itself, which only `deepcopy` can follow.
+        snapshot = RecordSnapshot.take(originals, partial(copy.deepcopy, memo=memo))
+        for original, copied in zip(originals, snapshot.restore(), strict=True):
+            memo.setdefault(id(original), copied)

@@ -1,5 +1,6 @@
 """`COCO`: a dataset and its indexes, as in `pycocotools.coco`."""
 
+import copy
 import os
 import time
 from collections import defaultdict
@@ -42,7 +43,7 @@ from boxscore.cocoapi._results import (
     rows_as_columns,
     rows_as_results,
 )
-from boxscore.cocoapi._snapshots import FileSnapshot, parse_json
+from boxscore.cocoapi._snapshots import FileSnapshot, copy_into_memo, parse_json
 from boxscore.cocoapi._types import JsonObject, MismatchError, OneOrMoreIds
 
 
@@ -117,6 +118,16 @@ class COCO(HasLazyAttributes):
         if name in TABLES:
             _materialize(self, name)  # Otherwise it would come back with the other tables.
         super().__delattr__(name)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "COCO":
+        """Copy the annotations in bulk, since frameworks copy the ground truth at every epoch."""
+        copied = memo[id(self)] = copy.copy(self)
+        attributes = stored_attributes(copied)
+        with gc_paused():
+            if isinstance(dataset := attributes.get("dataset"), dict):
+                copy_into_memo(dataset.get("annotations"), memo)
+            attributes.update(copy.deepcopy(attributes, memo))
+        return copied
 
     def createIndex(self) -> None:
         """Build the indexes from `dataset`. Call it after adding or removing records.
