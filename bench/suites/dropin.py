@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,6 @@ TITLE = "The pycocotools drop-in"
 _NATIVE = "boxscore.evaluate"
 _FEW = Workload(images=200)
 _BATCHED = Workload(images=100)  # pycocotools in batches takes minutes at the full size
-_MAX_BATCHED_IMAGES = 200
 
 SetUp = Callable[[str, Path, Path], Callable[[], Any]]
 """Takes a library and the paths of ground truth and results, and returns the call to time."""
@@ -73,13 +72,8 @@ def cases(seed: int) -> Iterator[Case]:
 
     for name, set_up in ("a list of dicts", _from_dicts), ("createIndex", _from_datasets):
         yield case(f"Boxes from {name}: 5,000 images", MAIN, set_up, rivals, slow=slow)
-    for size in 1, 8:
-        name = f"torchvision's batches of {size}: 100 images"
-        yield fresh(name, _BATCHED, partial(_in_batches, size, _evaluate), reference, floor=5)
-    name = "torchvision's batches of 1: 200 of 5,000 images"
-    yield case(name, MAIN, partial(_in_batches, 1, _evaluate), reference, floor=5)
     name = "DETR's steps by hand, batches of 2: 100 images"
-    yield fresh(name, _BATCHED, partial(_in_batches, 2, _drive_steps), reference)
+    yield fresh(name, _BATCHED, partial(in_batches, 2, _drive_steps), reference)
 
 
 def _agree(stats: Any, rival_stats: Any) -> bool:
@@ -128,12 +122,6 @@ def _from_datasets(library: str, truth: Path, results: Path) -> Callable[[], Any
     return run
 
 
-def _evaluate(evaluation: Any) -> Any:
-    with redirect_stdout(io.StringIO()):
-        evaluation.evaluate()
-    return evaluation.evalImgs
-
-
 def _drive_steps(evaluation: Any) -> Any:
     p = evaluation.params
     p.imgIds, p.catIds = list(np.unique(p.imgIds)), list(np.unique(p.catIds))
@@ -144,13 +132,13 @@ def _drive_steps(evaluation: Any) -> Any:
     return [match(i, k, bounds, limit) for k in p.catIds for bounds in p.areaRng for i in p.imgIds]
 
 
-def _in_batches(
+def in_batches(
     size: int, match: Callable[[Any], Any], library: str, truth: Path, results: Path
 ) -> Callable[[], Any]:
     """Evaluate batch by batch and merge, as `CocoEvaluator` of torchvision's references does."""
     dataset_class, evaluation_class = coco_api(library)
     records = sorted(json.loads(results.read_bytes()), key=itemgetter("image_id"))
-    groups = islice(groupby(records, itemgetter("image_id")), _MAX_BATCHED_IMAGES)
+    groups = groupby(records, itemgetter("image_id"))
     by_image = {image: list(group) for image, group in groups}
     images = [*np.unique([*by_image])]
     with redirect_stdout(io.StringIO()):
@@ -159,14 +147,14 @@ def _in_batches(
     gc.collect()  # Otherwise the collector's first pass over the dataset would be timed.
 
     def run() -> list[float]:
-        evaluation = evaluation_class(dataset, iouType="bbox")
+        evaluation = evaluation_class(copy.deepcopy(dataset), iouType="bbox")
         p, seen, blocks = evaluation.params, [], []
         for first in range(0, len(images), size):
             batch = list(np.unique(images[first : first + size]))
             seen += batch
             detections = [record for image in batch for record in by_image[image]]
             with redirect_stdout(io.StringIO()):
-                evaluation.cocoDt = dataset_class.loadRes(dataset, detections)
+                evaluation.cocoDt = dataset_class.loadRes(evaluation.cocoGt, detections)
             p.imgIds = batch
             blocks.append(np.asarray(match(evaluation)).reshape(-1, len(p.areaRng), len(batch)))
         distinct, indices = np.unique(seen, return_index=True)

@@ -2,6 +2,9 @@
 
 import json
 from functools import cache, partial
+from importlib import import_module
+from importlib.util import find_spec
+from itertools import cycle
 
 import numpy as np
 
@@ -31,6 +34,30 @@ def cases(seed):
                 {name: partial(run, files) for name, run in contenders.items()},
                 floor=1,
             )
+    if find_spec("panopticapi"):  # It is not on PyPI: put its repository on PYTHONPATH.
+        contenders = {OURS: "boxscore.compat.panopticapi", "panopticapi": "panopticapi"}
+        for images in 1000, 5000:
+            yield Case(
+                f"The drop-in's pq_compute, {images:,} x 480 x 640",
+                {name: partial(drop_in, home, seed, images) for name, home in contenders.items()},
+                floor=3,
+                fresh_process=True,
+            )
+
+
+def drop_in(package, seed, images):
+    """Score JSON files that list the same 100 PNG files again and again."""
+    pq_compute = import_module(f"{package}.evaluation").pq_compute
+    root = DATA / f"panoptic-{seed}-100-480-640"
+    sources = _files(root, partial(_images, seed, 100, 480, 640))
+    paths = [root / f"{images}-{source.name}" for source in sources]
+    for source, path in zip(sources, paths, strict=True):
+        content = json.loads(source.read_bytes())
+        records = cycle(content["annotations"])
+        content["annotations"] = [{**next(records), "image_id": index} for index in range(images)]
+        path.write_bytes(_encoded(content))
+    folders = [source.with_suffix("") for source in sources]
+    return lambda: pq_compute(*paths, *folders)["All"]["pq"]
 
 
 def ours(data):
