@@ -5,10 +5,10 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from detection.scenes import make_scene
 
 from boxscore.compat import faster_coco_eval as drop_in
 from compat.originals import lvis_scene, write
-from detection.scenes import make_scene
 
 pytest.importorskip("faster_coco_eval")
 torch = pytest.importorskip("torch")

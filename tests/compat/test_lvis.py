@@ -176,3 +176,17 @@ def test_errors_name_their_cause(tmp_path):
     del truth["categories"][0]["frequency"]
     with pytest.raises(InputError, match="needs a frequency"):
         run(drop_in, *write(tmp_path, truth, results))
+
+
+def test_pooled_categories_match_across_classes(tmp_path):
+    labels = {"neg_category_ids": [2], "not_exhaustive_category_ids": []}
+    box = {"image_id": 1, "bbox": [0, 0, 50, 50]}
+    truth = {
+        "images": [{"id": 1, **labels}],
+        "categories": [{"id": 1, "frequency": "r"}, {"id": 2, "frequency": "f"}],
+        "annotations": [{**box, "id": 1, "category_id": 1}],
+    }
+    paths = write(tmp_path, truth, [{**box, "category_id": 2, "score": 1}])
+    assert run(drop_in, *paths).results["AP"] == 0
+    pooled = run(drop_in, *paths, use_cats=0).results
+    assert_close([pooled["AP"], pooled["APr"]], [1, -1])

@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+from detection.scenes import make_scene
 
 from boxscore.compat import xtcocotools as drop_in
 from compat.originals import (
@@ -15,7 +16,6 @@ from compat.originals import (
     without_times,
     write,
 )
-from detection.scenes import make_scene
 from integrations.mmdet_setup import require_mmdet
 
 import_xtcocotools()

@@ -123,6 +123,9 @@ class LVISEval(HasLazyAttributes):
     logger = logging.getLogger("lvis.eval")
     ious = LazyAttribute(_build_ious)
     eval = LazyAttribute(_build_eval)
+    _frequency_groups: dict[str, Array]
+    _matched: MatchedImages | None
+    _curves: LazyCurves | None
 
     _prepare = Unsupported()
     compute_iou = Unsupported()
@@ -238,9 +241,8 @@ class LVISEval(HasLazyAttributes):
     def _forget(self) -> None:
         """Drop the last run, so that none of it passes for the result of one that fails."""
         self._evaluated = cocoapi.Params()
-        self._frequency_groups: dict[str, Array] = {}
-        self._matched: MatchedImages | None = None
-        self._curves: LazyCurves | None = None
+        self._frequency_groups = {}
+        self._matched = self._curves = None
         self.eval = {}
         reset(self, "ious")
 

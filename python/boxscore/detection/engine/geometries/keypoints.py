@@ -49,4 +49,4 @@ def keypoint_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> S
 
 
 def _has_no_visible_point(poses: Floats) -> Array:
-    return (poses[:, 2::3] <= 0).all(axis=1)
+    return np.all(poses[:, 2::3] <= 0, axis=1)
