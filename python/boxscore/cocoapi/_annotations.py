@@ -18,7 +18,7 @@ from boxscore.cocoapi._params import Params
 from boxscore.cocoapi._types import JsonObject
 from boxscore.cocoapi.coco import COCO, lazy_tables
 from boxscore.detection.data.columns import Origin
-from boxscore.detection.formats.fields import records_table
+from boxscore.detection.formats.fields import read_records
 
 _QUERIES = ("getAnnIds", "loadAnns")
 
@@ -108,7 +108,7 @@ def _rows_outside(annotations: list[JsonObject], categories: Set[Any]) -> Sequen
     torchmetrics evaluates each class in turn, and this costs a fraction of reading whole records.
     """
     try:
-        columns = records_table(annotations, {"category_id": "id"}, Origin("dataset", "records"))
+        columns = read_records(annotations, {"category_id": "id"}, Origin("dataset", "records"))
         category_ids = columns.ids("category_id")
     except InputError:  # Reading the whole records will coerce such an id, or report it.
         return range(len(annotations))
