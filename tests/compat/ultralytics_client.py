@@ -42,7 +42,7 @@ def write_dataset(root, model):
         path = root / f"images/val2017/{image_id}.png"
         Image.fromarray(rng.integers(256, size=(SIZE, SIZE, 3), dtype=np.uint8)).save(path)
         images.append({"id": image_id, "file_name": str(path), "width": SIZE, "height": SIZE})
-        boxes = model.predict(path, conf=1e-6, imgsz=SIZE, max_det=20)[0].boxes[::2]
+        boxes = model.predict(path, conf=0.01, imgsz=SIZE, max_det=20)[0].boxes[::2]
         lines = []
         for box, label in zip(boxes.xywh.numpy(), boxes.cls.int().tolist(), strict=True):
             x, y, width, height = (box * [1, 1, *rng.uniform(0.7, 1, 2)]).tolist()
@@ -74,9 +74,10 @@ def validate(folder, name):
         validator.eval_json = lambda stats: figures.update(evaluate(stats)) or figures
 
     model.add_callback("on_val_start", keep_figures)
-    options = {"imgsz": SIZE, "conf": 1e-6, "max_det": 30, "plots": False, "project": folder}
-    model.val(data=folder / name / "data.yaml", save_json=True, rect=False, workers=0, **options)
-    return {name: float(value) for name, value in figures.items()}
+    options = {"imgsz": SIZE, "conf": 0.01, "max_det": 30, "plots": False, "project": folder}
+    # On a busy machine, the time limit of its NMS would drop the later images of a larger batch.
+    model.val(data=folder / name / "data.yaml", save_json=True, rect=False, batch=1, **options)
+    return {key: float(value) for key, value in figures.items()}
 
 
 if __name__ == "__main__":
