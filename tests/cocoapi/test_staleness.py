@@ -377,7 +377,7 @@ def test_a_large_false_positive_counts_in_a_narrow_type(dtype, touched, shape):
 @pytest.mark.parametrize("as_id", [int, float, np.int64, np.array])
 def test_classes_evaluated_in_turn_see_edits_to_categories(has_indexes, as_id):
     def script(library):
-        truth, results = make_scene(3)
+        truth, results = make_coco(3)
         for number, record in enumerate(results, 1):
             record.update(id=number, area=record["bbox"][2] * record["bbox"][3])
         datasets = [assigned(library.COCO, {**truth, "annotations": results})]
@@ -398,7 +398,7 @@ def test_classes_evaluated_in_turn_see_edits_to_categories(has_indexes, as_id):
 
 
 def test_a_deep_copy_shares_records_among_its_own_tables_only():
-    dataset = assigned(COCO, make_scene(1)[0])
+    dataset = assigned(COCO, make_coco(1)[0])
     first, second, *_ = dataset.anns.values()
     first["extra"] = {"array": np.zeros(2), "owner": dataset}
     for holds_itself in False, True:

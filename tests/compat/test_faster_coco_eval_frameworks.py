@@ -5,10 +5,10 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from detection.scenes import make_scene
 
 from boxscore.compat import faster_coco_eval as drop_in
-from compat.originals import lvis_scene, write
+from compat.originals import make_lvis, write
+from detection.synthetic import make_coco
 
 pytest.importorskip("faster_coco_eval")
 torch = pytest.importorskip("torch")
@@ -39,7 +39,7 @@ def as_tensors(records, image, names):
 )
 def test_torchmetrics(options, monkeypatch):
     detection = pytest.importorskip("torchmetrics.detection")
-    truth, results = make_scene(3)
+    truth, results = make_coco(3)
     predicted, true = {"scores": "score"}, {"iscrowd": "iscrowd"}
     batch = [
         [
@@ -70,7 +70,7 @@ def test_ultralytics(kind, is_lvis, tmp_path, monkeypatch):
     pytest.importorskip("ultralytics")
     validator_class = importlib.import_module("ultralytics.models.yolo.detect").DetectionValidator
 
-    truth, results = (lvis_scene if is_lvis else make_scene)(2, kind)
+    truth, results = (make_lvis if is_lvis else make_coco)(2, kind)
     # Ultralytics writes a box beside each mask or pose.
     with_boxes = drop_in.COCO(truth).loadRes(results).anns.values()
     for result, loaded in zip(results, with_boxes, strict=True):

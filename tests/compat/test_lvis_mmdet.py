@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from boxscore.compat import lvis as drop_in
-from compat.originals import lvis_scene, write
+from compat.originals import make_lvis, write
 from integrations.mmdet_setup import require_mmdet
 
 pytest.importorskip("lvis")
@@ -47,7 +47,7 @@ def as_samples(truth, results):
 )
 def test_metrics(metric_name, options, tmp_path, monkeypatch):
     monkeypatch.setattr(np, "float", float, raising=False)
-    truth, results = lvis_scene(2)
+    truth, results = make_lvis(2)
     truth_path, _ = write(tmp_path, truth, [])
     samples = as_samples(truth, results)
 

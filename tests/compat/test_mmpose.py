@@ -4,18 +4,18 @@ import copy
 
 import numpy as np
 import pytest
-from detection.scenes import make_scene
 
 from boxscore.compat import xtcocotools as drop_in
 from compat.originals import (
     CROWDPOSE_SIGMAS,
     PART_SIZES,
-    crowdpose_scene,
     import_xtcocotools,
-    wholebody_scene,
+    make_crowdpose,
+    make_wholebody,
     without_times,
     write,
 )
+from detection.synthetic import make_coco
 from integrations.mmdet_setup import require_mmdet
 
 import_xtcocotools()
@@ -26,9 +26,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*not found, use 'score' instead
 
 POINT_FIELDS = ("keypoints", *(f"{part}_kpts" for part in PART_SIZES))
 SCENES = {
-    "coco": (lambda: make_scene(1, "keypoints", categories=1), np.linspace(0.03, 0.1, 17)),
-    "crowdpose": (lambda: crowdpose_scene(1), CROWDPOSE_SIGMAS),
-    "wholebody": (lambda: wholebody_scene(1, images=6), np.linspace(0.03, 0.1, 133)),
+    "coco": (lambda: make_coco(1, "keypoints", categories=1), np.linspace(0.03, 0.1, 17)),
+    "crowdpose": (lambda: make_crowdpose(1), CROWDPOSE_SIGMAS),
+    "wholebody": (lambda: make_wholebody(1, images=6), np.linspace(0.03, 0.1, 133)),
 }
 
 
