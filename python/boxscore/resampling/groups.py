@@ -62,8 +62,8 @@ class ImageGroups(NamedTuple):
             The sums, of shape (size, resamples). They are exact for whole numbers below 2**53.
         """
         index = cells.astype(np.int64) * self.groups + self.group[images]
-        by_group = np.bincount(index, values, size * self.groups).reshape(size, self.groups)
-        return by_group @ self.is_kept.astype(np.float64)
+        sums = np.bincount(index, values, size * self.groups).astype(np.float64, copy=False)
+        return sums.reshape(size, self.groups) @ self.is_kept.astype(np.float64)
 
     def support(self, images: Array, cells: Array | None = None, size: int = 1) -> Array:
         """Count the distinct clusters among the `images` of each cell, or of all as one cell."""

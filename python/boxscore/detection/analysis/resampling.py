@@ -6,6 +6,7 @@ images that are left out only get a weight of zero.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,7 @@ def deal_scored_images(
     """Deal the scored images into groups. `groups` may name a field of the image records."""
     data = evaluation.data
     if isinstance(groups, str) and (records := data.objects.dataset.image_records()):
+        scored_records: list[Mapping[str, Any]]
         scored_records = [records[row] if row >= 0 else {} for row in data.image_rows.tolist()]
         groups = labels_from_field(groups, data.image_ids, scored_records)
     return deal_images(data.image_ids, groups, resampling)
