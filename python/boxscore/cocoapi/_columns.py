@@ -20,7 +20,7 @@ from boxscore.cocoapi._coercion import (
 from boxscore.cocoapi._types import JsonObject
 from boxscore.detection.data.columns import COUNTS, POLYGONS, Columns, Id, Ids, Lists, Masks, Origin
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.data.ids import find_indices, index_by_id
+from boxscore.detection.data.ids import find_indices, index_by_id, row_indices
 from boxscore.detection.data.pairing import Records
 from boxscore.detection.formats.fields import IMAGE_FIELDS, read_records
 from boxscore.detection.formats.memory import load_from_memory
@@ -116,9 +116,12 @@ class CocoColumns:
     def _indices(self, columns: Columns, field: str, chosen: Sequence[Id]) -> Array:
         """Return, for each row, the index of its id in `chosen`, or -1.
 
-        Only the chosen ids are looked up, since a batch has few of a dataset's images.
+        The shorter list of ids is looked up in the longer one. A batch has few of a file's images,
+        and its annotations have few of the categories.
         """
         ids = columns.ids(field)
+        if len(ids.values) <= len(chosen):
+            return row_indices(ids, index_by_id(chosen))
         if field not in self._codes_by_field:
             self._codes_by_field[field] = index_by_id(ids.values)
         indices = np.full(len(ids.values) + 1, -1, np.int32)  # The last entry takes unused ids.

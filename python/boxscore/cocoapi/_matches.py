@@ -11,7 +11,7 @@ from boxscore.cocoapi._annotations import current_columns
 from boxscore.cocoapi._corrections import Notices, report_low_ids
 from boxscore.cocoapi._curves import CurveCache, LazyCurves
 from boxscore.cocoapi._inputs import Prepared, check_prepared, prepare_columns
-from boxscore.cocoapi._params import Params, class_ids, plain_ids
+from boxscore.cocoapi._params import Params, class_ids
 from boxscore.cocoapi._types import MatchRecord
 from boxscore.cocoapi.coco import COCO
 from boxscore.detection.engine.geometries import GEOMETRIES
@@ -99,7 +99,7 @@ def match_images(
     object_fields = (*geometry.object_fields, *protocol.extra_fields)
     detection_fields = (*geometry.detection_fields, *protocol.extra_fields)
     # Annotations of unknown categories are still read, so that the checks can report them.
-    skipped = {*plain_ids(truth.getCatIds())}.difference(params.catIds)
+    skipped = set(truth.getCatIds()).difference(params.catIds)
     objects = current_columns(truth, "cocoGt", params, object_fields, notices, skipped)
     detections = current_columns(results, "cocoDt", params, detection_fields, notices, skipped)
     prepared = prepare_columns(truth, objects, detections, params, protocol, notices)

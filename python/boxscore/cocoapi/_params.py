@@ -102,9 +102,8 @@ def plain_ids(ids: Any) -> list[Any]:
 
 def column_ids(ids: Any) -> list[Id]:
     """Return the distinct `imgIds` or `catIds`, in their order, as columns hold them."""
-    ids = plain_ids(ids)
-    if not _are_integers_or_text(ids):
-        ids = map(column_id, ids)
+    if not (isinstance(ids, list) and _are_integers_or_text(ids)):
+        ids = map(column_id, plain_ids(ids))
     return list(dict.fromkeys(ids))
 
 
