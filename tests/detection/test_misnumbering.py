@@ -70,11 +70,12 @@ def weak_model(rng, kind):
     return truth, detections(rng, image_ids, ids[predicted], detected_boxes)
 
 
-@pytest.mark.filterwarnings("ignore::boxscore.InputWarning")
+@pytest.mark.filterwarnings("ignore:(?!.*another order):boxscore.InputWarning")
 @pytest.mark.parametrize(
     ("kind", "draws"), [("random", 3400), ("constant", 3300), ("60% right", 3300)]
 )
 def test_a_weak_model_is_always_scored(kind, draws):
+    """Nor is it said to have its classes in another order."""
     rng = np.random.default_rng([len(kind), draws])
     for _ in range(draws):
         assert 0 <= evaluate(*weak_model(rng, kind), **QUICK).metrics["AP"] <= 1 + 1e-12
@@ -160,3 +161,17 @@ def test_the_options_also_confirm_the_ids_as_they_are():
     assert evaluate(*perfect_model(labels, labels - 1), class_map="same").metrics["AP"] == 0
     reversed_stems = perfect_model(labels, labels, stems=np.arange(40, 0, -1))
     assert evaluate(*reversed_stems, pair_images_by="id").metrics["AP"] < 0.1
+
+
+@pytest.mark.parametrize(("classes", "count"), [(2, 30), (6, 60), (20, 300), (80, 2000)])
+def test_classes_in_another_order_draw_a_warning(classes, count):
+    rng = np.random.default_rng(classes)
+    shares = 1 / np.arange(1, classes + 1)
+    labels = rng.choice(classes, count, p=shares / shares.sum())
+    predicted = with_mistakes(rng, labels, classes, 0.9)
+    reversed_order = {number: classes - 1 - number for number in range(classes)}
+    truth, found = perfect_model(labels, classes - 1 - predicted, category_ids=range(classes))
+    with pytest.warns(InputWarning, match=f"another order, which includes {{{classes - 1}: 0"):
+        assert evaluate(truth, found).metrics["AP"] < 0.1
+    assert evaluate(truth, found, class_map=reversed_order).metrics["AP"] > 0.6
+    assert evaluate(truth, found, class_map="same").metrics["AP"] < 0.1

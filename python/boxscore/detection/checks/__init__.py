@@ -43,6 +43,8 @@ from boxscore.detection.protocols import Protocol
 
 _FAIR_AP = 0.3
 """Misnumbered detections score below this, so a better AP spares the search for a numbering."""
+_POOR_AP = 0.1
+"""Classes in another order score below this, which few working models do."""
 _MAX_BATCH_IMAGES = 16
 """An evaluation of no more images, for which no AP is computed, is one batch of a larger one."""
 
@@ -95,7 +97,10 @@ def check_evaluation(
         suspicions += check_ignored_objects(data, protocol)
         is_fair = average_precision is not None and average_precision >= _FAIR_AP
         if not is_fair:
-            suspicions += check_numbering(data, protocol, known_categories, alignment)
+            is_poor = average_precision is not None and average_precision < _POOR_AP
+            suspicions += check_numbering(
+                data, protocol, known_categories, alignment, is_poor=is_poor
+            )
 
     for suspicion in suspicions:
         if strict and suspicion.is_strong:

@@ -8,6 +8,7 @@ either is taken for the other.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -26,6 +27,8 @@ from boxscore.detection.protocols import Protocol
 
 _SAMPLE_SIZE = 250
 _IOU_THRESHOLD = 0.5
+_MIN_HITS_OF_CLASS = 3
+"""Two classes that meet less often may do so by chance."""
 _SUGGESTIVE = 0.02
 """The p-value below which a lead in hits is worth a warning."""
 
@@ -46,8 +49,8 @@ class Reading(NamedTuple):
     current_hits: int
     """The hits under the reading that was scored."""
     sample_size: int
-    class_map: str | None
-    """The renumbering that it applies to the classes, if any."""
+    class_map: str | Mapping[Id, Id] | None
+    """The renumbering of the classes, if any: the name of a usual one, or a fitted order."""
     by_stem: bool = False
     """Whether it takes the image ids for the stems of the files."""
 
@@ -61,12 +64,16 @@ class OtherIds(NamedTuple):
     """By `class_map`, the category id for each of `classes.values`."""
     image_by_stem: Array | None
     """The index of each detection's image if its id is a file's stem, or None if it cannot be."""
+    may_be_reordered: bool
+    """Whether the classes may also be in any other order."""
 
 
 def best_other_reading(data: PairedData, protocol: Protocol, other: OtherIds) -> Reading | None:
     """Return the reading with the strongest evidence, if there is evidence for any."""
     readings = [reading for reading in _readings(data, protocol, other) if reading.strength]
-    return max(readings, key=lambda reading: (reading.strength, reading.hits), default=None)
+    # A fitted order also fits the usual mix-ups, whose names tell the user more.
+    usual = [reading for reading in readings if not isinstance(reading.class_map, Mapping)]
+    return max(usual or readings, key=lambda each: (each.strength, each.hits), default=None)
 
 
 def _readings(data: PairedData, protocol: Protocol, other: OtherIds) -> Iterator[Reading]:
@@ -95,6 +102,11 @@ def _readings(data: PairedData, protocol: Protocol, other: OtherIds) -> Iterator
         size = int(has_detection.sum())
         yield Reading(strength, int(is_hit.sum()), current_hits, size, class_map)
 
+    if other.may_be_reordered:
+        true_classes = Ids(true_class[has_detection], true_ids.values)
+        own_classes = Ids(other.classes.codes[partners[has_detection]], other.classes.values)
+        yield _fitted_order(true_classes, own_classes, is_current_hit[has_detection])
+
     if other.image_by_stem is not None:
         partners = _best_detections(data, protocol, sample, other.image_by_stem)
         hits: dict[str | None, Array] = {None: hits_under(partners, current_classes)}
@@ -106,6 +118,25 @@ def _readings(data: PairedData, protocol: Protocol, other: OtherIds) -> Iterator
         is_hit, size = hits[best_map], len(sample)
         strength = _image_evidence(is_hit, is_current_hit)
         yield Reading(strength, int(is_hit.sum()), current_hits, size, best_map, by_stem=True)
+
+
+def _fitted_order(true_classes: Ids, own_classes: Ids, is_current_hit: Array) -> Reading:
+    """Pair each detected class with the true class that it mostly lies on, and judge that.
+
+    The order is fitted to the sample that judges it, so it is never strong evidence.
+    """
+    pairs = list(zip(own_classes.tolist(), true_classes.tolist(), strict=True))
+    detections, objects = Counter(own_classes.tolist()), Counter(true_classes.tolist())
+    # A majority of both classes makes the pairing one to one, which a constant model cannot use.
+    order = {
+        own: true
+        for (own, true), count in Counter(pairs).most_common()
+        if count >= _MIN_HITS_OF_CLASS and 2 * count > max(detections[own], objects[true])
+    }
+    is_hit = np.array([order.get(own) == true for own, true in pairs], bool)
+    size, hits, current_hits = len(pairs), int(is_hit.sum()), int(is_current_hit.sum())
+    fits = len(order) >= 2 and hits >= 0.6 * size and _sign_test(is_hit, is_current_hit) < 1e-4
+    return Reading(Strength.WEAK if fits else Strength.NONE, hits, current_hits, size, order)
 
 
 def _class_evidence(is_hit: Array, is_current_hit: Array, true_class: Array) -> Strength:

@@ -1,6 +1,6 @@
 """Check whether the detections number their classes or images otherwise than the ground truth."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 
 from boxscore._utils.arrays import Array
@@ -28,8 +28,13 @@ def check_numbering(
     protocol: Protocol,
     known_categories: Collection[Id] | None,
     alignment: Alignment | None,
+    *,
+    is_poor: bool,
 ) -> Iterator[Suspicion]:
-    """Search for a usual mix-up of class or image ids under which the model would be a good one."""
+    """Search for a usual mix-up of class or image ids under which the model would be a good one.
+
+    If the AP `is_poor`, the search also covers classes in any other order.
+    """
     truth, detections = data.objects.dataset, data.detections.dataset
     if not len(truth) or not len(detections):
         return
@@ -43,9 +48,11 @@ def check_numbering(
 
     renumbered = _other_numberings(data, detections, known_categories) if may_renumber else {}
     image_by_stem = _image_by_stem(data) if may_be_stems else None
-    if not renumbered and image_by_stem is None:
+    may_be_reordered = may_renumber and is_poor
+    if not renumbered and image_by_stem is None and not may_be_reordered:
         return
-    other_ids = OtherIds(detections.annotations.ids("category_id"), renumbered, image_by_stem)
+    classes = detections.annotations.ids("category_id")
+    other_ids = OtherIds(classes, renumbered, image_by_stem, may_be_reordered)
     if reading := best_other_reading(data, protocol, other_ids):
         message = _describe_reading(data, reading)
         if alignment is not None:
@@ -97,7 +104,7 @@ def _describe_reading(data: PairedData, reading: Reading) -> str:
         return (
             f"{source}: the classes seem to be numbered otherwise than in {truth}. Of "
             f"{reading.sample_size} confident detections on an object, {reading.current_hits} have "
-            f"its class, and {reading.hits} would under {reading.class_map!r}"
+            f"its class, and {reading.hits} would under {_describe_class_map(reading)}"
         )
     renumbering = f" and {reading.class_map!r} for the classes" if reading.class_map else ""
     return (
@@ -107,7 +114,19 @@ def _describe_reading(data: PairedData, reading: Reading) -> str:
     )
 
 
+def _describe_class_map(reading: Reading) -> str:
+    if not isinstance(reading.class_map, Mapping):
+        return repr(reading.class_map)
+    moved = ((own, true) for own, true in reading.class_map.items() if own != true)
+    return f"another order, which includes {dict(islice(moved, 4))}"
+
+
 def _advice_on_reading(reading: Reading) -> str:
+    if isinstance(reading.class_map, Mapping):
+        return (
+            f"Name the classes with {option('names')}, or pair them with {option('class_map')}; "
+            "'same' pairs equal numbers"
+        )
     if not reading.by_stem:
         return f"Say which numbering holds with {option('class_map')}; 'same' pairs equal numbers"
     advice = f"Say which holds, 'stem' or 'id', with {option('pair_images_by')}"
