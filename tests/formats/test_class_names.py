@@ -32,7 +32,14 @@ def read(tmp_path, name, text):
         ("a.csv", "sep=,\nMy classes,\n,\nid,name\n0,background\n1,foot path\n2,bench"),
         ("a.txt", "# Exported in May\nClass names\nbackground\nfoot path\nbench"),
         ("a.txt", "id name\n0 background\n1 foot path\n2 bench"),
+        ("a.txt", "class_id class_name\n2 bench\n0 background\n1 foot path"),
+        ("a.csv", "name,trainId\nbench,2\nbackground,0\nfoot path,1"),
+        ("a.csv", ",name\n2,bench\n0,background\n1,foot path"),
+        ("a.csv", ",id,name\n0,2,bench\n1,0,background\n2,1,foot path"),
+        ("a.csv", "name,train,valid\nbackground,7,3\nfoot path,9,4\nbench,8,5"),
         ("a.yaml", "names: [background, foot path, bench]"),
+        ("a.json", '[\n"background",\n"foot path",\n"bench"\n]'),
+        ("a.json", '{"2": "bench", "0": "background", "1": "foot path"}'),
     ],
 )
 def test_every_layout_gives_the_same_names(tmp_path, name, text):
@@ -74,3 +81,9 @@ def test_unclear_numbers_are_an_error(tmp_path, text, cause):
 def test_a_table_without_a_column_of_names_is_an_error(tmp_path):
     with pytest.raises(InputError, match="cannot tell which column"):
         read(tmp_path, "a.csv", "Klasse,r,g,b\ncat,0,0,0")
+
+
+@pytest.mark.parametrize("text", ['["cat",', '{"categories": []}', "7"])
+def test_other_json_is_an_error(tmp_path, text):
+    with pytest.raises(InputError, match=r"a\.json"):
+        read(tmp_path, "a.json", text)

@@ -122,6 +122,8 @@ def test_a_link_back_up_adds_no_objects(tmp_path):
         ("valid/labels", "data.yaml", "valid/labels"),
         ("valid/labels", "data.yaml", "valid"),
         ("batch", "fruit.names", "batch/a.txt"),
+        ("labels", "label_list.txt", "labels"),
+        ("labels", "classes.csv", "labels"),
     ],
 )
 def test_names_beside_or_above_the_labels_are_used(tmp_path, labels, names_file, given):
@@ -134,6 +136,21 @@ def test_names_beside_or_above_the_labels_are_used(tmp_path, labels, names_file,
         "annotations": [{"image_id": 1, "category_id": 0, "bbox": [24, 24, 16, 16], "score": 1}],
     }
     assert evaluate(yolo(tmp_path / given), detections).metrics["AP"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("labels", "paths", "names"),
+    [
+        ("fold1/labels", "val: fold1/images", {0: "pear", 1: "fig"}),
+        ("day1/valid/labels", "val: [day2/valid/images, day1/valid/images]", {0: "pear", 1: "fig"}),
+        ("sets/fruit/labels/val", "path: ./sets/fruit\nval: images/val", {0: "pear", 1: "fig"}),
+        ("fold1/labels", "val: fold10/images", {}),
+        ("fold1/labels", "val: [fold1/images", {}),
+    ],
+)
+def test_a_dataset_file_further_up_counts_if_it_leads_to_the_labels(tmp_path, labels, paths, names):
+    s.write(tmp_path, {f"{labels}/a.txt": LINE, "data.yaml": f"names: [pear, fig]\n{paths}"})
+    assert yolo(tmp_path / labels).class_names() == names
 
 
 def test_plain_text_uses_names_above_it_too(tmp_path):

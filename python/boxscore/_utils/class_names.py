@@ -1,6 +1,7 @@
 """Reading the names of classes, for detection and for segmentation."""
 
 import csv
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,6 +20,8 @@ _NAME_HEADING = re.compile(r"((class|label|category) ?)?names?|class(es)?|labels
 _NUMBER_HEADING = re.compile(
     r"((class|label|category|pixel) ?)?(id|idx|index|value|number|no)|class|label|pixel"
 )
+_OTHER_NUMBER_HEADING = re.compile(r"(train|cat) ?id|")
+"""Heads the numbers if no column has a usual heading. pandas gives its index an empty one."""
 _LIST_HEADER = re.compile(r"(?i)#\s+\S.*|(class|label|category)[ _]?names?:?|classes:?|__ignore__")
 """What may stand above a plain list: a comment, a heading, or labelme's line for the class -1."""
 _MAX_TITLE_ROWS = 10
@@ -28,9 +31,9 @@ _WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}(\.0*)?")
 def read_class_names(names: Names) -> dict[int, str]:
     """Return the names of the classes by class number.
 
-    A file is YAML with the key `names`, a list with one name on each line, or a table. A table has
-    a header row, a column of class numbers, or both, as in Roboflow's `Pixel Value, Class`. Where
-    no numbers are given, the classes count from 0.
+    A file is YAML with the key `names`, a JSON list or object, a list with one name on each line,
+    or a table. A table has a header row, a column of class numbers, or both, as in Roboflow's
+    `Pixel Value, Class`. Where no numbers are given, the classes count from 0.
 
     Args:
         names: The path of such a file, or the names themselves.
@@ -46,6 +49,8 @@ def read_class_names(names: Names) -> dict[int, str]:
     path = os.fspath(names)
     if suffix_of(path) in YAML_SUFFIXES:
         return number_names(read_yaml(path).get("names"), f"{path}: names")
+    if suffix_of(path) == ".json":
+        return number_names(_read_json(path), path)
     lines = read_utf8(path).rstrip().splitlines()
     for delimiter in _DELIMITERS:
         if table := _read_table(path, lines, delimiter):
@@ -70,6 +75,14 @@ def number_names(names: object, source: str) -> dict[int, str]:
     return {_to_whole(str(key)): str(name) for key, name in names.items()}
 
 
+def _read_json(path: str) -> object:
+    text = read_utf8(path)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: cannot read the class names: {error}") from None
+
+
 def _read_list(path: str, lines: list[str]) -> dict[int, str]:
     """Read one name from each line."""
     names = [line.strip() for line in lines]
@@ -81,6 +94,8 @@ def _read_list(path: str, lines: list[str]) -> dict[int, str]:
             f"{path}: line {names.index('', first) + 1} is blank, so the numbers of the classes "
             "after it are unclear. Remove it, or give it a name"
         )
+    if numbered_names := _read_words_below_header(path, names[first:]):
+        return numbered_names
     # A name may begin with a number, as "5 euros" does, but not every name with its own index.
     for body in names[first:], names[first + 1 :]:  # the second is below a header row
         numbered = [re.fullmatch(rf"{index}\s+(.+)", name) for index, name in enumerate(body)]
@@ -89,11 +104,28 @@ def _read_list(path: str, lines: list[str]) -> dict[int, str]:
     return number_names(names[first:], path)
 
 
+def _read_words_below_header(path: str, lines: list[str]) -> dict[int, str] | None:
+    """Read lines of a number, a space and a name, if a header such as `id name` announces them."""
+    rows = [line.split(maxsplit=1) for line in lines]
+    if len(rows) < 2 or any(len(row) != 2 for row in rows):
+        return None
+    number_heading, name_heading = map(_plain_heading, rows[0])
+    numbers, names = map(list, zip(*rows[1:], strict=True))
+    has_header = _NUMBER_HEADING.fullmatch(number_heading) and _NAME_HEADING.fullmatch(name_heading)
+    if has_header and all(map(_is_whole, numbers)):
+        return _pair_columns(path, numbers, names)
+    return None
+
+
+def _plain_heading(cell: str) -> str:
+    return re.sub(r"[#_ -]+", " ", cell).strip().lower()
+
+
 def _read_table(path: str, lines: list[str], delimiter: str) -> dict[int, str] | None:
     """Read the lines as a table with this delimiter. Return None if they are not one."""
     rows = _split_rows(path, lines, delimiter)
     for index, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
-        headings = [re.sub(r"[#_ -]+", " ", cell).strip().lower() for cell in row]
+        headings = [_plain_heading(cell) for cell in row]
         if any(map(_is_whole, row)):
             break
         if not any(map(_NAME_HEADING.fullmatch, headings)):
@@ -134,7 +166,7 @@ def _read_by_headings(
     path: str, headings: list[str], rows: list[list[str]]
 ) -> dict[int, str] | None:
     """Read the column of names, and that of numbers if there is one."""
-    names = numbers = None
+    names = numbers = other_numbers = None
     for index, heading in enumerate(headings):
         cells = [row[index] if index < len(row) else "" for row in rows]
         if numbers is None and _NUMBER_HEADING.fullmatch(heading) and all(map(_is_whole, cells)):
@@ -146,9 +178,12 @@ def _read_by_headings(
             raise InputError(
                 f"{path}: the column {heading!r} must hold class numbers, got {cell!r}"
             )
+        elif _OTHER_NUMBER_HEADING.fullmatch(heading) and all(map(_is_whole, cells)):
+            other_numbers = cells
     if names is None:
         return None
-    return _pair_columns(path, numbers or [str(index) for index in range(len(names))], names)
+    positions = [str(index) for index in range(len(names))]
+    return _pair_columns(path, numbers or other_numbers or positions, names)
 
 
 def _pair_columns(path: str, numbers: list[str], names: list[str]) -> dict[int, str]:

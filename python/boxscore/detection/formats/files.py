@@ -19,6 +19,9 @@ NAMES_FILES = (
     "_classes.txt",
     "class_names.txt",
     "names.txt",
+    "class_list.txt",
+    "label_list.txt",
+    "classes.csv",
 )
 """The files in which labeling tools leave the names of the classes."""
 

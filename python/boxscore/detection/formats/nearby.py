@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from boxscore._utils.class_names import read_class_names
@@ -13,6 +14,8 @@ from boxscore.detection.data.columns import Ids
 from boxscore.detection.formats.files import NAMES_FILES, SPLIT_NAME, holds_labels
 
 _USUAL_FILES = (*NAMES_FILES, "data.yaml")
+_PATH_KEYS = ("path", "train", "val", "validation", "test")
+_LEVELS_ABOVE_DATASET = 2
 _CLASSES_KEY = re.compile(rb"""\b(names|nc)["']?\s*:""")
 
 
@@ -22,12 +25,11 @@ def find_names(labels: PathLike, classes: Ids) -> dict[int, str]:
     A file outside the folder of labels may belong to another dataset. So it is passed over, with a
     warning, if it lacks one of the `classes` in use or if a file beside it has other names.
     """
-    for folder in _dataset_folders(labels):
-        names_by_file = _read_names_in(folder)
+    for names_by_file in _nearby_names(labels):
         if not names_by_file:
             continue
         file, names = next(iter(names_by_file.items()))
-        if folder == Path(os.path.abspath(labels)):
+        if file.parent == Path(os.path.abspath(labels)):
             return names
         different = [other for other in names_by_file if names_by_file[other] != names]
         unnamed = [number for number in classes.values if number not in names]
@@ -47,8 +49,8 @@ def find_names(labels: PathLike, classes: Ids) -> dict[int, str]:
 
 def find_dataset_yaml(labels: PathLike) -> Path | None:
     """Return the nearest YAML file with class names, unless its folder has several."""
-    for folder in _dataset_folders(labels):
-        files = [file for file in _read_names_in(folder) if suffix_of(file) in YAML_SUFFIXES]
+    for names_by_file in _nearby_names(labels):
+        files = [file for file in names_by_file if suffix_of(file) in YAML_SUFFIXES]
         if files:
             return files[0] if len(files) == 1 else None
     return None
@@ -58,6 +60,43 @@ def may_describe_dataset(yaml_file: Path) -> bool:
     """Return whether a YAML file mentions classes. Others are never parsed, and so cannot fail."""
     with open(yaml_file, "rb") as stream:
         return _CLASSES_KEY.search(stream.read(MAX_YAML_BYTES)) is not None
+
+
+def _nearby_names(labels: PathLike) -> Iterator[dict[Path, dict[int, str]]]:
+    """Yield the class names by file, for each folder from that of the labels upward."""
+    folders = list(_dataset_folders(labels))
+    yield from map(_read_names_in, folders)
+    root = folders[-1]
+    for folder in root.parents[:_LEVELS_ABOVE_DATASET]:
+        yield _read_names_for_subfolder(folder, root.relative_to(folder))
+
+
+def _read_names_for_subfolder(folder: Path, subfolder: Path) -> dict[Path, dict[int, str]]:
+    """Read the names of those YAML files in `folder` whose paths lead into `subfolder`."""
+    names_by_file = {}
+    for name in _visible_names(folder):
+        file = folder / name
+        # So far from the labels, a file that cannot be read may have nothing to do with them.
+        with suppress(InputError, OSError):
+            is_description = suffix_of(file) in YAML_SUFFIXES and _holds_names(file)
+            if is_description and _leads_into(file, subfolder):
+                names_by_file[file] = read_class_names(file)
+    return names_by_file
+
+
+def _leads_into(yaml_file: Path, subfolder: Path) -> bool:
+    """Return whether the path of the dataset, or of one of its splits, goes through `subfolder`."""
+    paths = []
+    for key, value in read_yaml(yaml_file).items():
+        if key in _PATH_KEYS:
+            paths += value if isinstance(value, list) else [value]
+    return any(f"/{subfolder.as_posix()}/" in f"/{path}/".replace("\\", "/") for path in paths)
+
+
+def _visible_names(folder: Path) -> list[str]:
+    if not os.access(folder, os.R_OK):
+        return []
+    return [name for name in sorted(os.listdir(folder)) if not name.startswith(".")]
 
 
 def _dataset_folders(labels: PathLike) -> Iterator[Path]:
@@ -77,9 +116,7 @@ def _dataset_folders(labels: PathLike) -> Iterator[Path]:
 
 def _read_names_in(folder: Path) -> dict[Path, dict[int, str]]:
     """Read every file of class names in a folder, the most usual ones first."""
-    if not os.access(folder, os.R_OK):
-        return {}
-    entries = {name.lower(): name for name in sorted(os.listdir(folder)) if name[0] != "."}
+    entries = {name.lower(): name for name in _visible_names(folder)}
     candidates = [name for name in _USUAL_FILES if name in entries]
     candidates += [name for name in entries if name.endswith((".names", *YAML_SUFFIXES))]
     names_by_file = {}
