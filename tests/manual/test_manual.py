@@ -89,13 +89,19 @@ def test_the_reference_lists_every_public_name():
     assert set(boxscore.__all__) - listed == set()
 
 
-def test_docstring_examples(folder):
-    results = []
-    for name in MODULES:
-        if name.startswith(("boxscore.__main__", "boxscore._core")):
-            continue
-        spec = importlib.util.find_spec(name)
-        if ">>>" in Path(spec.origin).read_text("utf-8"):
-            results.append(doctest.testmod(importlib.import_module(name)))
-    assert sum(result.attempted for result in results) > 20
-    assert sum(result.failed for result in results) == 0
+def has_examples(module):
+    source = importlib.util.find_spec(module).origin
+    return source.endswith(".py") and ">>>" in Path(source).read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", filter(has_examples, MODULES))
+def test_docstring_examples(folder, name):
+    try:
+        module = importlib.import_module(name)
+    except ImportError as error:
+        if not name.startswith(("boxscore.integrations", "boxscore.compat")):
+            raise
+        pytest.skip(f"needs the framework that it serves: {error}")
+    result = doctest.testmod(module)
+    assert result.attempted > 0
+    assert result.failed == 0
