@@ -140,3 +140,27 @@ def test_nan_in_the_ground_truth_is_an_error(evaluator, change):
     truth["annotations"][0].update(change)
     with pytest.raises(InputError, match="must be finite"):
         run(evaluator(truth, results))
+
+
+@pytest.mark.parametrize(
+    "change", [{"score": np.nan}, {"bbox": [5, 5, -3, 9]}, {"bbox": [0, 0, 0.7, 0.3]}]
+)
+def test_an_evaluator_warns_once_for_all_its_batches(evaluator, change):
+    truth, results = make_coco(8, images=5)
+    evaluation = evaluator(truth, [result | change for result in results])
+    with recorded_warnings() as messages:
+        for image in truth["images"]:
+            run(evaluation, imgIds=[image["id"]])
+    assert len(messages) == 1
+
+
+def test_a_small_dataset_gets_the_checks_that_a_batch_skips(evaluator):
+    truth, results = make_coco(9, images=5)
+    for annotation in truth["annotations"]:
+        annotation["iscrowd"] = 1
+    with recorded_warnings() as messages:
+        run(evaluator(truth, results), imgIds=[image["id"] for image in truth["images"][:3]])
+    assert not messages
+    with recorded_warnings() as messages:
+        run(evaluator(truth, results))
+    assert ["every object has iscrowd" in message for message in messages] == [True]

@@ -4,8 +4,8 @@ import importlib
 import inspect
 import operator
 import warnings
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, TypeAlias
 
 from boxscore._core import InputError
 
@@ -46,6 +46,15 @@ def warn(message: str) -> None:
         frame = frame.f_back
         level += 1
     warnings.warn(message, InputWarning, stacklevel=level)
+
+
+WarnOnTopic: TypeAlias = Callable[[str, str], None]
+"""Takes a topic and a message. A caller that scores many batches may warn once on each topic."""
+
+
+def warn_every_time(topic: str, message: str) -> None:
+    """Issue an InputWarning, even if there has been one on this topic."""
+    warn(message)
 
 
 def import_extra(module: str, extra: str) -> Any:

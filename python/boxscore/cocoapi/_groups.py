@@ -79,7 +79,7 @@ def group_annotations(
         if not has_own_overlaps:
             raise
         prepared = prepare(_as_boxes(objects), _as_boxes(detections), "bbox")
-    check_prepared(prepared, truth)
+    check_prepared(prepared, truth, notices)
 
     objects = _selected_rows(objects, prepared.objects)
     detections = _selected_rows(detections, prepared.detections)

@@ -17,7 +17,7 @@ from boxscore.detection.engine.preparation import prepare
 from boxscore.detection.protocols import Protocol
 
 _MAX_BATCH_IMAGES = 16
-"""As in `detection.checks`, which gives so few images only the checks that need no sizes."""
+"""An evaluation of no more images than this, and not of all, is one batch of a larger one."""
 
 
 class Prepared(NamedTuple):
@@ -28,6 +28,7 @@ class Prepared(NamedTuple):
     inputs: MatchInputs
     objects: Selected
     detections: Selected
+    is_batch: bool
 
     @property
     def has_id_below_one(self) -> bool:
@@ -48,9 +49,12 @@ def prepare_columns(
     This runs inside training jobs, so whatever a detector predicts gives at most a warning.
     `truth` holds the columns of the ground truth `coco`.
     """
+    listed_images = len(coco.imgs) if truth.dataset.images is None else truth.dataset.images.size
+    is_batch = len(params.imgIds) <= _MAX_BATCH_IMAGES and len(params.imgIds) < listed_images
+
     # Images are needed only to draw polygons, for LVIS's labels, and by checks that a batch skips.
     has_masks = any("segmentation" in each.dataset.annotations for each in (truth, results))
-    needs_images = has_masks or protocol.federated or len(params.imgIds) > _MAX_BATCH_IMAGES
+    needs_images = has_masks or protocol.federated or not is_batch
     if truth.dataset.images is None and needs_images:
         images = [coco.imgs[image] for image in params.imgIds if image in coco.imgs]
         truth.read_images(images, params.iouType)
@@ -63,13 +67,15 @@ def prepare_columns(
     data = PairedData(
         objects.records, detections.records, image_ids, categories, truth.image_rows(image_ids)
     )
-    inputs = prepare(data, protocol, strict=False)
+    inputs = prepare(data, protocol, strict=False, warn=notices.warn)
     areas = _stated_areas(detections.records.columns, inputs.detections.area, notices)
     inputs = inputs._replace(detections=inputs.detections._replace(area=areas))
-    return Prepared(data, protocol, inputs, objects, detections)
+    return Prepared(data, protocol, inputs, objects, detections, is_batch)
 
 
-def check_prepared(prepared: Prepared, truth: COCO, average_precision: float | None = None) -> None:
+def check_prepared(
+    prepared: Prepared, truth: COCO, notices: Notices, average_precision: float | None = None
+) -> None:
     """Warn of likely mix-ups. A fair `average_precision` spares the costly checks."""
     data = prepared.data
     known = {category["id"] for category in data.categories}
@@ -81,7 +87,9 @@ def check_prepared(prepared: Prepared, truth: COCO, average_precision: float | N
         prepared.inputs,
         average_precision,
         strict=False,
+        is_batch=prepared.is_batch,
         known_categories=known,
+        warn=notices.warn,
     )
 
 

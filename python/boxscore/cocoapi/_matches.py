@@ -108,7 +108,8 @@ def match_images(
     layout = RecordLayout(list(params.imgIds), class_ids(params), area_ranges, params.maxDets[-1])
     matched = MatchedImages(layout, prepared, match_detections(prepared.inputs))
     is_large = len(params.imgIds) >= _MANY_IMAGES
-    check_prepared(prepared, truth, matched.curves(params).average_precision if is_large else None)
+    average_precision = matched.curves(params).average_precision if is_large else None
+    check_prepared(prepared, truth, notices, average_precision)
     if prepared.has_id_below_one:
         _report_low_ids(matched, notices)
     return matched

@@ -8,7 +8,7 @@ import numpy as np
 
 from boxscore._core import matching
 from boxscore._utils.arrays import Floats
-from boxscore._utils.errors import InputError, warn
+from boxscore._utils.errors import InputError, WarnOnTopic, warn_every_time
 from boxscore.detection.data.columns import Columns
 from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.geometries import GEOMETRIES
@@ -26,7 +26,13 @@ _SMALLEST_AREA = math.ulp(0)
 _NOT_SCORED = np.int32(-1)
 
 
-def prepare(data: PairedData, protocol: Protocol, *, strict: bool = True) -> MatchInputs:
+def prepare(
+    data: PairedData,
+    protocol: Protocol,
+    *,
+    strict: bool = True,
+    warn: WarnOnTopic = warn_every_time,
+) -> MatchInputs:
     """Measure the shapes, and decide which objects are ignored in which area ranges.
 
     Objects and detections keep the rows that they have in their datasets.
@@ -37,6 +43,7 @@ def prepare(data: PairedData, protocol: Protocol, *, strict: bool = True) -> Mat
         strict: Whether a detection with a NaN or an infinity is an error. If not, as in a training
             job, one warning counts them all. Such a shape is a false positive, a NaN score ranks
             last, and an infinite score ranks by its sign.
+        warn: Issues the warnings, with a topic for each kind of repair.
 
     Raises:
         InputError: A shape or score is missing or malformed, or the ground truth is not finite.
@@ -49,8 +56,8 @@ def prepare(data: PairedData, protocol: Protocol, *, strict: bool = True) -> Mat
         # Outside the headline range, a detection without a match would be ignored, not false.
         shapes.detection_areas[non_finite.rows] = max(area_ranges[0][0], _SMALLEST_AREA)
     scores = _read_scores(detections.columns, protocol.score_field, repairs)
-    _report_non_finite(data, repairs.non_finite, strict=strict)
-    _report_negative_sizes(data, repairs)
+    _report_non_finite(data, repairs.non_finite, warn, strict=strict)
+    _report_negative_sizes(data, repairs, warn)
 
     is_flagged = np.any([objects.columns.flags(name) for name in protocol.ignore_flags], axis=0)
     ranges = matching.ranges_holding(shapes.object_areas, area_ranges)
@@ -119,7 +126,9 @@ def _read_scores(detections: Columns, field: str, repairs: Repairs) -> Floats:
     return scores
 
 
-def _report_non_finite(data: PairedData, non_finite: Sequence[NonFinite], *, strict: bool) -> None:
+def _report_non_finite(
+    data: PairedData, non_finite: Sequence[NonFinite], warn: WarnOnTopic, *, strict: bool
+) -> None:
     if not non_finite:
         return
     detections = data.detections
@@ -132,27 +141,30 @@ def _report_non_finite(data: PairedData, non_finite: Sequence[NonFinite], *, str
         fields = " or ".join(dict.fromkeys(each.field for each in non_finite))
         image = data.image_ids[detections.image[rows[0]]]
         warn(
+            "non-finite",
             f"{detections.dataset.source}: a detection in image {image!r} has a NaN or infinite "
             f"{fields} ({rows.size} in all). Such a shape is a false positive, a NaN score ranks "
             "last, and an infinite score ranks by its sign. pycocotools differs, in that it "
-            "matches a NaN box at every threshold and leaves an infinite one out"
+            "matches a NaN box at every threshold and leaves an infinite one out",
         )
 
 
-def _report_negative_sizes(data: PairedData, repairs: Repairs) -> None:
+def _report_negative_sizes(data: PairedData, repairs: Repairs, warn: WarnOnTopic) -> None:
     negative_sides = [(records, rows) for records, rows in repairs.negative_sides if rows.size]
     if negative_sides:
         records, first_rows = negative_sides[0]
         count = sum(rows.size for _, rows in negative_sides)
         warn(
+            "negative sides",
             f"{records.columns.origin.of(int(first_rows[0]))}: a box with a negative width or "
             f"height is scored as an empty box, which matches nothing ({count} in all). "
-            "pycocotools can leave such a false positive out"
+            "pycocotools can leave such a false positive out",
         )
     if (rows := repairs.negative_areas) is not None:
         warn(
+            "negative areas",
             f"{data.objects.columns.origin.of(int(rows[0]))}: a negative area is replaced by that "
-            f"of the shape ({rows.size} in all). pycocotools leaves such an object out"
+            f"of the shape ({rows.size} in all). pycocotools leaves such an object out",
         )
 
 
