@@ -62,7 +62,7 @@ def test_a_pose_is_a_false_positive(evaluator, value):
     assert_scored_with_one_warning(evaluator(truth, results, "keypoints"), tables, "keypoints")
 
 
-@pytest.mark.parametrize("value", WILD)
+@pytest.mark.parametrize("value", [*WILD, 3e12, -3e38])
 @pytest.mark.parametrize("field", ["segmentation", "bbox"])
 def test_a_polygon_is_a_false_positive(evaluator, field, value):
     truth, results = make_coco(3, "segm" if field == "segmentation" else "bbox", images=5)
@@ -120,6 +120,8 @@ def test_a_nan_box_of_five_numbers_under_an_overriding_compute_iou():
         ("bbox", {"bbox": [5, 5, 0, 0]}),
         ("segm", {"bbox": [0.1, 0.1, 0.2, 0.3]}),
         ("segm", {"segmentation": EMPTY_MASK}),
+        ("segm", {"bbox": [3e38, -3e38, 3e38, 3e38]}),
+        ("bbox", {"segmentation": [[0, 0, 1e300, 0, 0, 1e300]]}),
         ("keypoints", {"keypoints": [0.5, 0.25, 1] * 17}),
         ("bbox", {"bbox": [3e38, -3e38, 3e38, 3e38]}),
         ("keypoints", {"keypoints": [1e300, -1e300, 1] * 17}),

@@ -11,6 +11,7 @@ from boxscore.cocoapi import mask
 from boxscore.cocoapi._coercion import coerced_shapes
 from boxscore.cocoapi._types import JsonObject
 from boxscore.detection.data.columns import Origin
+from boxscore.detection.engine.geometries.masks import FARTHEST_COORDINATE
 
 LARGEST_VALUES: dict[type, float] = {
     **{dtype: float(np.finfo(dtype).max) for dtype in (np.float16, np.float32)},
@@ -102,14 +103,18 @@ def _is_finite(numbers: Sequence[float]) -> bool:
 
 
 def drawable_segmentation(result: Mapping[str, Any]) -> Any:
-    """Return a result's `segmentation`, or an empty polygon for one with a NaN or an infinity."""
+    """Return a result's `segmentation`, or an empty polygon if it has a NaN or reaches too far."""
     segmentation = result["segmentation"]
     if isinstance(segmentation, Mapping):
         return segmentation
     parts = coerced_shapes(result, "segm").get("segmentation")
-    if isinstance(parts, list) and not all(map(_is_finite, parts)):
+    if isinstance(parts, list) and not all(map(_is_drawable, parts)):
         return [[0] * 6]
     return segmentation
+
+
+def _is_drawable(part: Sequence[float]) -> bool:
+    return all(abs(coordinate) <= FARTHEST_COORDINATE for coordinate in part)
 
 
 def as_rle(segmentation: Any, image: Mapping[str, Any]) -> JsonObject:

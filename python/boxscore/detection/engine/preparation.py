@@ -133,8 +133,8 @@ def _report_non_finite(
         return
     detections = data.detections
     if strict:
-        field, rows, value = non_finite[0]
-        raise detections.columns.error(rows[0], f"{field} must be finite, got {value}")
+        field, rows, value, requirement = non_finite[0]
+        raise detections.columns.error(rows[0], f"{field} must {requirement}, got {value}")
     rows = np.unique(np.concatenate([each.rows for each in non_finite]))
     rows = rows[detections.is_scored[rows]]
     if rows.size:

@@ -24,6 +24,9 @@ from boxscore.detection.protocols import Protocol
 _FORM, _HEIGHT, _WIDTH, _BEGIN, _END = range(5)
 _SIZE = slice(_HEIGHT, _WIDTH + 1)
 
+FARTHEST_COORDINATE = 1e12
+"""The core draws no polygon that reaches further. In a detection, more counts as infinite."""
+
 _EMPTY_POLYGON = (6, 0, 0, 0, 0, 0, 0)
 """One part, stored as its length and then its coordinates, which covers nothing."""
 
@@ -97,7 +100,7 @@ def sized_masks(data: PairedData, records: Records, needed: Array, repairs: Repa
     sized_entries = masks.entries.copy()
     sized_entries[rows, _SIZE] = sizes
     masks = masks._replace(entries=sized_entries)
-    return masks if records.is_ground_truth else _finite_polygons(masks, repairs)
+    return masks if records.is_ground_truth else _drawable_polygons(masks, repairs)
 
 
 def _size_error(data: PairedData, records: Records, row: int, image_size: Array) -> InputError:
@@ -117,15 +120,19 @@ def _size_error(data: PairedData, records: Records, row: int, image_size: Array)
     return records.columns.error(row, cause)
 
 
-def _finite_polygons(masks: Masks, repairs: Repairs) -> Masks:
-    """Return `masks`, with an empty polygon in place of each that has a NaN or an infinity."""
+def _drawable_polygons(masks: Masks, repairs: Repairs) -> Masks:
+    """Return `masks`, with an empty polygon in place of each that has a NaN or reaches too far."""
     entries, numbers, text = masks
-    positions = np.flatnonzero(~np.isfinite(numbers))
+    positions = np.flatnonzero(~(np.abs(numbers) <= FARTHEST_COORDINATE))
     first, last = np.searchsorted(positions, entries[:, [_BEGIN, _END]].T)
     rows = np.flatnonzero((entries[:, _FORM] == POLYGONS) & (first < last))
     if not rows.size:
         return masks
-    repairs.non_finite.append(NonFinite("segmentation", rows, numbers[positions[first[rows[0]]]]))
+    value = numbers[positions[first[rows[0]]]]
+    requirement = (
+        f"lie within {FARTHEST_COORDINATE:g} of zero" if np.isfinite(value) else "be finite"
+    )
+    repairs.non_finite.append(NonFinite("segmentation", rows, value, requirement))
     entries = entries.copy()
     entries[rows, _BEGIN] = len(numbers)
     entries[rows, _END] = len(numbers) + len(_EMPTY_POLYGON)

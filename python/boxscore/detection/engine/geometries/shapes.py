@@ -34,6 +34,8 @@ class NonFinite(NamedTuple):
     field: str
     rows: Array
     first_value: float
+    requirement: str = "be finite"
+    """What the field must do, in the words of an error."""
 
 
 @dataclass
