@@ -217,3 +217,13 @@ def test_detected_polygons_are_drawn_in_the_true_images_when_boxes_are_missing(e
         result["segmentation"] = [[x, y, x + width, y, x + width, y + height, x, y + height]]
     as_rles = [{**x, "segmentation": compressed(x["segmentation"])} for x in results]
     assert_same(run(evaluator(truth, results)), expected(truth, as_rles))
+
+
+def test_a_single_sigma_holds_for_every_point(evaluator):
+    truth, results = make_coco(0, "keypoints", images=5)
+    # pycocotools fails on a single sigma if an object has no labeled point.
+    truth["annotations"] = [each for each in truth["annotations"] if any(each["keypoints"][2::3])]
+    params = {"kpt_oks_sigmas": np.array([0.1])}
+    tables = expected(truth, results, "keypoints", **params)
+    assert tables["stats"][0] > 0
+    assert_same(run(evaluator(truth, results, "keypoints"), **params), tables)

@@ -32,7 +32,7 @@ class Params:
         maxDets: The limits on the detections of a category in an image.
         areaRng, areaRngLbl: The area ranges, as pairs of inclusive bounds, and their names.
         useCats: If 0, all categories are pooled into one class.
-        kpt_oks_sigmas: For keypoints, the OKS constant of each point.
+        kpt_oks_sigmas: For keypoints, the OKS constant of each point, or one for all.
         useSegm: Deprecated. If it is not None, 1 selects "segm" and 0 "bbox".
 
     Raises:

@@ -1,11 +1,13 @@
 """Poses, compared by object keypoint similarity (OKS)."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from boxscore._core import geometries
 from boxscore._utils.arrays import Array, Floats
+from boxscore.detection.data.columns import Columns
 from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.geometries.boxes import read_boxes
 from boxscore.detection.engine.geometries.poses import finite_poses, read_poses
@@ -16,7 +18,7 @@ from boxscore.detection.protocols import Protocol
 def keypoint_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> Shapes:
     """Measure poses. An object without a labeled point is ignored."""
     objects, detections = data.both
-    rules, sigmas = protocol.poses, np.array(protocol.sigmas)
+    rules, sigmas = protocol.poses, _sigma_of_each_point(data, protocol)
     # An object may lack the field, unless all do: then the ground truth is not one of poses.
     has_points = objects.columns.has(rules.fields[0]) | (rules.fields[0] not in objects.columns)
     needs_points = objects.is_scored & has_points
@@ -46,6 +48,20 @@ def keypoint_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> S
         is_unlabeled | ~has_points,
         is_dropped,
     )
+
+
+def _sigma_of_each_point(data: PairedData, protocol: Protocol) -> Floats:
+    """Return the protocol's sigmas. As in pycocotools, a single one holds for every point."""
+    sigmas = np.array(protocol.sigmas)
+    if len(sigmas) > 1:
+        return sigmas
+    points = max(_most_points(records.columns, protocol.poses.fields) for records in data.both)
+    return sigmas.repeat(max(points, 1))
+
+
+def _most_points(columns: Columns, fields: Sequence[str]) -> int:
+    present = [columns.columns[name] for name in fields if name in columns.columns]
+    return sum(column.lengths.max(initial=0) // 3 for column in present)
 
 
 def _has_no_visible_point(poses: Floats) -> Array:
