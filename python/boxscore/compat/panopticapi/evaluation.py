@@ -152,7 +152,7 @@ def pq_compute(
     _print_source("Ground truth", gt_json_file, gt_folder)
     _print_source("Prediction", pred_json_file, pred_folder)
     result = panoptic_quality_from_files(
-        gt_json_file, pred_json_file, truth_folder=gt_folder, pred_folder=pred_folder
+        gt_json_file, pred_json_file, truth_folder=gt_folder, pred_folder=pred_folder, strict=False
     )
 
     means = {

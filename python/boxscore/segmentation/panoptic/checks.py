@@ -99,7 +99,9 @@ def warn_of_odd_truth(by_image: Sequence[dict[str, str]]) -> None:
         warn(f"{segments[0]}: {warning} ({len(segments)} of {len(by_image)} images)")
 
 
-def check_category_numbering(images: Sequence[ImageMatches], categories: Categories) -> None:
+def check_category_numbering(
+    images: Sequence[ImageMatches], categories: Categories, *, strict: bool
+) -> None:
     """Report it if most segments would match after a usual renumbering of the categories."""
     matches = sum(len(image.true_positives) for image in images)
     confusions = Counter(pair for image in images for pair in image.confusions)
@@ -120,7 +122,7 @@ def check_category_numbering(images: Sequence[ImageMatches], categories: Categor
             f"categories were numbered alike, but only {matches} do. {advice}"
         )
         # A constant model explains the pairs of one category.
-        if total - max(explained) >= MIN_PAIRS_FOR_ERROR and total > 2 / 3 * pairs:
+        if strict and total - max(explained) >= MIN_PAIRS_FOR_ERROR and total > 2 / 3 * pairs:
             raise InputError(message)
         if len(explained) > 1 or has_one_category:
             warn(message)

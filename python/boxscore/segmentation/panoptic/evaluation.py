@@ -88,12 +88,16 @@ def match_image(
 
 
 def build_result(
-    matched: Sequence[MatchedImage], categories: Categories, images: ScoredImages
+    matched: Sequence[MatchedImage],
+    categories: Categories,
+    images: ScoredImages,
+    *,
+    strict: bool = True,
 ) -> PanopticResult:
     """Run the checks that need all images, and add up their matches."""
     matches = [image.matches for image in matched]
     checks.warn_of_odd_truth([image.odd_truth for image in matched])
-    checks.check_category_numbering(matches, categories)
+    checks.check_category_numbering(matches, categories, strict=strict)
     return PanopticResult(collect_counts(matches, categories), categories, images)
 
 

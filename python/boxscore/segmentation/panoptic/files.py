@@ -43,6 +43,7 @@ def panoptic_quality_from_files(
     truth_folder: PathLike | None = None,
     pred_folder: PathLike | None = None,
     progress: bool = False,
+    strict: bool = True,
 ) -> PanopticResult:
     """Score predictions in the COCO panoptic format, as `panoptic_quality` does arrays.
 
@@ -52,6 +53,8 @@ def panoptic_quality_from_files(
         truth_folder, pred_folder: Where the PNG files are; by default, the path of the JSON file
             without its extension.
         progress: Show a progress bar on a terminal.
+        strict: Whether predictions that clearly number the categories otherwise are an error. If
+            not, as in a training job, they give a warning.
 
     Returns:
         The same result as `panoptic_quality`, with the images in the order of the true annotations.
@@ -90,7 +93,7 @@ def panoptic_quality_from_files(
     paths = [annotation.path for pair in pairs for annotation in pair]
     matched = map_image_pairs(_match_files, pairs, paths)
     shown = with_progress(matched, len(pairs), "image", show=progress)
-    return build_result(list(shown), categories, images)
+    return build_result(list(shown), categories, images, strict=strict)
 
 
 def _scored_images(image_ids: list[Hashable], records: object) -> ScoredImages:
