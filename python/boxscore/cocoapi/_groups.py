@@ -23,7 +23,8 @@ from boxscore.detection.data.pairing import PairedData, Records
 from boxscore.detection.engine.geometries import GEOMETRIES, Repairs
 from boxscore.detection.engine.inputs import Detections, MatchInputs, Objects
 from boxscore.detection.engine.matching import overlap_matrices
-from boxscore.detection.protocols import NO_LIMIT, Protocol
+from boxscore.detection.protocol_options import NO_LIMIT
+from boxscore.detection.protocols import Protocol
 
 _ALL_AREAS = {"all": (-np.inf, np.inf)}
 

@@ -14,7 +14,8 @@ from boxscore._utils.errors import InputError, check_choice
 from boxscore.cocoapi._coercion import column_id, plain_id
 from boxscore.cocoapi._snapshots import RecordSnapshot
 from boxscore.detection.data.columns import Id
-from boxscore.detection.protocols import NO_LIMIT, Protocol, checked_ranges, choose_protocol
+from boxscore.detection.protocol_options import NO_LIMIT, checked_ranges
+from boxscore.detection.protocols import Protocol, choose_protocol
 
 IOU_TYPES = ("segm", "bbox", "keypoints")
 

@@ -42,7 +42,8 @@ from boxscore.cocoapi._summary import Summary, summarize
 from boxscore.cocoapi._types import CocoId, Groups, MatchRecord
 from boxscore.cocoapi.coco import COCO
 from boxscore.detection.data.ids import sorted_ids
-from boxscore.detection.protocols import MAX_THRESHOLDS, THRESHOLD_TOLERANCE
+from boxscore.detection.protocol_options import MAX_THRESHOLDS
+from boxscore.detection.protocols import THRESHOLD_TOLERANCE
 
 __all__ = ["COCOeval", "Params"]
 

@@ -17,10 +17,10 @@ from boxscore._utils.arrays import Array, ArrayLike
 from boxscore._utils.errors import InputError, check_choice
 from boxscore.curves import INTERPOLATIONS, Interpolation
 from boxscore.detection import protocol_options as options
-from boxscore.detection.protocol_options import MAX_THRESHOLDS as MAX_THRESHOLDS
-from boxscore.detection.protocol_options import NO_LIMIT as NO_LIMIT
-from boxscore.detection.protocol_options import checked_limits as checked_limits
-from boxscore.detection.protocol_options import checked_ranges as checked_ranges
+from boxscore.detection.protocol_options import (
+    NO_LIMIT,
+    checked_limits,
+)
 
 THRESHOLD_TOLERANCE = 1e-6
 """How far a threshold may be off, in a grid that was summed up or came through float32."""

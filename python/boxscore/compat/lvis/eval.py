@@ -29,7 +29,8 @@ from boxscore.compat._unsupported import Unsupported, check_not_overridden
 from boxscore.compat.lvis.lvis import LVIS, as_ground_truth
 from boxscore.compat.lvis.results import LVISResults
 from boxscore.detection.data.ids import sorted_ids
-from boxscore.detection.protocols import FREQUENCIES, NO_LIMIT, PROTOCOLS
+from boxscore.detection.protocol_options import NO_LIMIT
+from boxscore.detection.protocols import FREQUENCIES, PROTOCOLS
 
 __all__ = ["LVISEval", "Params"]
 

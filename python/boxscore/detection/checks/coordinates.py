@@ -31,8 +31,9 @@ def check_units(data: PairedData, protocol: Protocol, *, has_options: bool) -> I
     if protocol.iou_type in ("segm", "boundary"):
         yield from _check_polygon_units(data)
         return
-    if protocol.iou_type == "keypoints":
-        yield from _check_keypoint_units(data)
+    if protocol.iou_type == "keypoints" and (suspicions := list(_check_keypoint_units(data))):
+        yield from suspicions  # The boxes around these poses would only repeat that.
+        return
     yield from _check_box_units(data, protocol, has_options=has_options)
 
 

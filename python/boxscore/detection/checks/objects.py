@@ -51,7 +51,7 @@ def check_detection_limit(
     crowded = np.flatnonzero(objects_by_image > limit)
     if not crowded.size:
         return
-    per_class = not (protocol.federated or protocol.class_agnostic)
+    per_class = not (protocol.limit_per_image or protocol.class_agnostic)
     shape = len(crowded), len(data.categories) if per_class else 1
     crowded_index = np.full(len(data.image_ids), -1)
     crowded_index[crowded] = np.arange(len(crowded))

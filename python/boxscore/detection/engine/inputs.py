@@ -8,7 +8,7 @@ import numpy as np
 from boxscore._core.geometries import OverlapFunction
 from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.data.columns import Origin
-from boxscore.detection.protocols import NO_LIMIT
+from boxscore.detection.protocol_options import NO_LIMIT
 
 
 class Objects(NamedTuple):

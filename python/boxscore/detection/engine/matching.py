@@ -107,10 +107,8 @@ def overlap_matrices(inputs: MatchInputs) -> Iterator[OverlapMatrix]:
 
 def _count_objects(inputs: MatchInputs) -> Array:
     """Count the objects that are not ignored, by area range and class."""
-    classes, ranges = inputs.classes_of(inputs.objects), inputs.objects.scored_ranges
-    classes = np.maximum(classes, 0)  # Those with -1 are in no range, and so weigh nothing.
-    counts = np.empty((len(inputs.area_ranges), inputs.classes), np.int64)
-    for index in range(len(counts)):
-        is_in_range = ranges >> index & 1
-        counts[index] = np.bincount(classes, is_in_range, inputs.classes)[: inputs.classes]
-    return counts
+    ranges = np.arange(len(inputs.area_ranges), dtype=np.uint32)
+    area_range, row = np.nonzero(inputs.objects.scored_ranges >> ranges[:, None] & 1)
+    cells = area_range * inputs.classes + inputs.classes_of(inputs.objects)[row]
+    counts = np.bincount(cells, minlength=len(ranges) * inputs.classes)
+    return counts.reshape(len(ranges), inputs.classes)

@@ -20,7 +20,8 @@ from boxscore.detection.engine.inputs import (
     Objects,
     Selection,
 )
-from boxscore.detection.protocols import FREQUENCIES, NO_LIMIT, Protocol
+from boxscore.detection.protocol_options import NO_LIMIT
+from boxscore.detection.protocols import FREQUENCIES, Protocol
 
 _SMALLEST_AREA = math.ulp(0)
 _NOT_SCORED = np.int32(-1)

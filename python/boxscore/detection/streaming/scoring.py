@@ -18,7 +18,8 @@ from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.matching import match_detections
 from boxscore.detection.engine.preparation import prepare
 from boxscore.detection.engine.summary import summarize
-from boxscore.detection.protocols import MAX_THRESHOLDS, Protocol, checked_limits, choose_protocol
+from boxscore.detection.protocol_options import MAX_THRESHOLDS, checked_limits
+from boxscore.detection.protocols import Protocol, choose_protocol
 from boxscore.detection.result import DetectionResult
 from boxscore.detection.streaming import outputs
 from boxscore.detection.streaming.datasets import Datasets
