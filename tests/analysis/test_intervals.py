@@ -63,6 +63,33 @@ def test_a_class_within_one_group_gets_no_interval():
     assert "one group" in result.intervals(2).per_class[0]["reason"]
 
 
+def test_an_accurate_model_on_rare_classes_is_covered():
+    """Many of these test sets have no miss in a rare class, and so look far too steady."""
+    rng = np.random.default_rng(0)
+    shares = 1 / np.arange(1, 81)
+    intervals = []
+    for _ in range(200):
+        truth = {
+            "image_id": np.arange(400) // 4,
+            "category_id": rng.choice(80, 400, p=shares / shares.sum()),
+            "bbox": np.array([[20 * (row % 4), 0, 10, 10] for row in range(400)]),
+        }
+        is_found = rng.random(400) < 0.98
+        detections = {name: column[is_found] for name, column in truth.items()}
+        detections["score"] = rng.random(is_found.sum())
+        result = evaluate(truth, detections, images=range(100), protocol="voc12")
+        intervals.append(result.intervals()["AP"])
+    estimates, low, high = np.transpose(intervals)
+    assert np.mean((low <= estimates.mean()) & (estimates.mean() <= high)) >= 0.92
+
+
+def test_groups_that_all_score_alike_leave_room_for_others():
+    truth = [box(0, image=image) for image in range(20)]
+    result = evaluate(truth, [{**record, "score": 1} for record in truth[::2]])
+    _, low, high = result.intervals(groups=np.arange(20) // 2)["AR100"]
+    assert low < 0.3 < 0.7 < high
+
+
 def test_a_model_without_mistakes_may_still_make_some():
     truth = [box(0, image=image) for image in range(50)]
     perfect = evaluate(truth, [{**record, "score": 1} for record in truth]).intervals()

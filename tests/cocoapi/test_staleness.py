@@ -102,6 +102,7 @@ def filter_and_index(dataset):
     dataset.createIndex()
 
 
+@pytest.mark.filterwarnings("ignore:.*every object has iscrowd")  # One edit leaves only crowds.
 @pytest.mark.parametrize("edited", [0, 1])
 @pytest.mark.parametrize("files", [False, True])
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def has_examples(module):
     return source.endswith(".py") and ">>>" in Path(source).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", filter(has_examples, MODULES))
+@pytest.mark.parametrize("name", [name for name in MODULES if has_examples(name)])
 def test_docstring_examples(folder, name):
     try:
         module = importlib.import_module(name)
@@ -102,6 +102,7 @@ def test_docstring_examples(folder, name):
         if not name.startswith(("boxscore.integrations", "boxscore.compat")):
             raise
         pytest.skip(f"needs the framework that it serves: {error}")
-    result = doctest.testmod(module)
+    with np.printoptions(linewidth=75, formatter={}):  # Importing Ultralytics changes these.
+        result = doctest.testmod(module)
     assert result.attempted > 0
     assert result.failed == 0

@@ -39,12 +39,18 @@ class Replicates(NamedTuple):
     """For each figure, the number of clusters that it rests on, from `ImageGroups.support`."""
     jump_variance: Floats | float = 0.0
     """For a figure that moves in rare jumps, which the jackknife cannot measure, their variance."""
+    trials: Floats | float = np.inf
+    """For a figure made of hits and misses, the effective number of those."""
 
     def take(self, indices: Array) -> "Replicates":
         """Return the figures with these indices."""
-        jump_variance = np.broadcast_to(self.jump_variance, self.estimates.shape)
-        columns = self.estimates, self.values, self.support, jump_variance
-        return Replicates(*(column[indices] for column in columns))
+        return Replicates(
+            self.estimates[indices],
+            self.values[indices],
+            self.support[indices],
+            np.broadcast_to(self.jump_variance, self.estimates.shape)[indices],
+            np.broadcast_to(self.trials, self.estimates.shape)[indices],
+        )
 
 
 class Resampled(NamedTuple):
@@ -122,17 +128,23 @@ def _share_bounds(replicates: Replicates, resampled: Resampled, level: float) ->
     variance, t = _variance_and_quantile(replicates, resampled.groups, reasons, level)
     share = replicates.estimates
 
-    # A figure of exactly 0 or 1 has no variance to measure, so each cluster counts as one trial.
-    is_at_bound = share * (1 - share) < ROUNDING
+    # A figure that never varies has no variance to measure, so each cluster counts as one trial.
+    is_constant = (share * (1 - share) < ROUNDING) | (variance < ROUNDING**2)
     one_over_size = np.where(
-        is_at_bound,
+        is_constant,
         1 / np.maximum(replicates.support, 1),
         variance / np.maximum(share * (1 - share), ROUNDING),
     )
     pull = t**2 * one_over_size
     center = (share + pull / 2) / (1 + pull)
     margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return Bounds(np.clip(center - margin, 0, share), np.clip(center + margin, share, 1), reasons)
+
+    # A rare kind of miss, such as one in a rare class, may not occur in this test set at all. So an
+    # interval reaches at least as far as it would from a figure of 0 or 1 on as many trials.
+    unseen = t**2 / (replicates.trials + t**2)
+    low = np.clip(center - margin, 0, share * (1 - unseen))
+    high = np.clip(center + margin, share + (1 - share) * unseen, 1)
+    return Bounds(low, high, reasons)
 
 
 def _variance_and_quantile(

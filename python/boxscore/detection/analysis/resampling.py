@@ -78,12 +78,22 @@ def resample(
         _metric_support(evaluation, groups, *each)
         for each in zip(summary, is_averaged, strict=True)
     ]
+    object_counts = evaluation.matches.object_counts
+    trials = [
+        _effective_objects(object_counts[metric.area_range, classes])
+        for metric, classes in zip(summary, is_averaged, strict=True)
+    ]
     class_ap = mean_by_class(SummaryMetric("AP"), evaluation.curves, evaluation.protocol)
     class_support = groups.support(*_objects_in_range(evaluation, 0), len(has_objects))
     return Resampled(
         groups,
         metric_names=list(metrics),
-        metrics=Replicates(np.array(list(metrics.values())), means, np.concatenate(support)),
+        metrics=Replicates(
+            np.array(list(metrics.values())),
+            means,
+            np.concatenate(support),
+            trials=np.array(trials),
+        ),
         class_labels=evaluation.class_rows({}),
         class_metric="AP",
         classes=Replicates(class_ap, class_aps, class_support),
@@ -159,6 +169,12 @@ def _metric_support(
 ) -> Array:
     images, classes = _objects_in_range(evaluation, metric.area_range)
     return groups.support(images[is_averaged[classes]])
+
+
+def _effective_objects(objects_by_class: Array) -> float:
+    """Return Kish's effective sample size for a mean over classes, which weights rare ones up."""
+    counts = objects_by_class[objects_by_class > 0]
+    return len(counts) ** 2 / float(np.sum(1 / counts)) if counts.size else math.nan
 
 
 def _objects_in_range(evaluation: Evaluation, area_range: int) -> tuple[Array, Array]:
