@@ -6,8 +6,8 @@ case $1 in
 address)
   sanitizers=address,undefined runtime=libasan.so
   # The sanitizer reserves terabytes of address space, which tests that limit memory cannot give it.
-  # The folders that are left out hardly use the core.
-  tests=(-m "not limits_memory" --ignore=tests/{generation,manual,report})
+  # The tests that are left out are slow, and try little of the core that the others do not.
+  tests=(-m "not limits_memory" --ignore=tests/{generation,manual,report,detection/test_misnumbering.py})
   ;;
 thread)
   sanitizers=thread runtime=libtsan.so

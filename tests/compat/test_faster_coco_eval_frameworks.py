@@ -1,10 +1,14 @@
 """torchmetrics and Ultralytics give the same figures on the drop-in as on faster-coco-eval."""
 
 import importlib
+import os
 import sys
 from types import SimpleNamespace
+from unittest import mock
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from boxscore.compat import faster_coco_eval as drop_in
 from compat.originals import make_lvis, write
@@ -61,15 +65,26 @@ def test_torchmetrics(options, monkeypatch):
     torch.testing.assert_close(figures, expected, rtol=0, atol=1e-12)
 
 
+@pytest.fixture
+def validator_class(tmp_path, monkeypatch):
+    """Import Ultralytics offline, and afterwards undo what that changes in other libraries."""
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(torch, "save", torch.save)
+    monkeypatch.setattr(Image, "open", Image.open)
+    settings = {
+        "YOLO_OFFLINE": "true",
+        "YOLO_AUTOINSTALL": "false",
+        "YOLO_CONFIG_DIR": str(tmp_path),
+    }
+    with mock.patch.dict(os.environ, settings), np.printoptions():
+        pytest.importorskip("ultralytics")
+        yield importlib.import_module("ultralytics.models.yolo.detect").DetectionValidator
+
+
 @pytest.mark.parametrize(
     ("kind", "is_lvis"), [("bbox", False), ("segm", False), ("keypoints", False), ("segm", True)]
 )
-def test_ultralytics(kind, is_lvis, tmp_path, monkeypatch):
-    for name, value in {"OFFLINE": "true", "AUTOINSTALL": "false", "CONFIG_DIR": tmp_path}.items():
-        monkeypatch.setenv(f"YOLO_{name}", str(value))
-    pytest.importorskip("ultralytics")
-    validator_class = importlib.import_module("ultralytics.models.yolo.detect").DetectionValidator
-
+def test_ultralytics(kind, is_lvis, tmp_path, monkeypatch, validator_class):
     truth, results = (make_lvis if is_lvis else make_coco)(2, kind)
     # Ultralytics writes a box beside each mask or pose.
     with_boxes = drop_in.COCO(truth).loadRes(results).anns.values()

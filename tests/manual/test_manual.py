@@ -102,7 +102,6 @@ def test_docstring_examples(folder, name):
         if not name.startswith(("boxscore.integrations", "boxscore.compat")):
             raise
         pytest.skip(f"needs the framework that it serves: {error}")
-    with np.printoptions(linewidth=75, formatter={}):  # Importing Ultralytics changes these.
-        result = doctest.testmod(module)
+    result = doctest.testmod(module)
     assert result.attempted > 0
     assert result.failed == 0
