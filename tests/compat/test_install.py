@@ -34,7 +34,7 @@ print(hasattr(pycocotools, "__version__"))
 
 def test_every_module_is_loaded_once_under_both_names():
     script = """
-import importlib, pkgutil, sys, boxscore
+import importlib.util, pkgutil, sys, boxscore
 from boxscore.compat._startup.boxscore_finder import DROP_INS
 boxscore.install_as()
 assert not any(name in sys.modules for name in DROP_INS.values())
@@ -42,6 +42,8 @@ for name, home in DROP_INS.items():
     package = importlib.import_module(name)
     assert package is sys.modules[home] and package.__spec__.name == home
     for _, submodule, _ in pkgutil.walk_packages(package.__path__, name + "."):
+        if submodule.endswith(".pytorch") and not importlib.util.find_spec("torchvision"):
+            continue
         module = importlib.import_module(submodule)
         assert module.__name__ == submodule.replace(name, home, 1)
         assert module is sys.modules[module.__name__]
