@@ -107,8 +107,10 @@ def overlap_matrices(inputs: MatchInputs) -> Iterator[OverlapMatrix]:
 
 def _count_objects(inputs: MatchInputs) -> Array:
     """Count the objects that are not ignored, by area range and class."""
+    scored_ranges = inputs.objects.scored_ranges
+    rows = np.flatnonzero(scored_ranges)
+    classes = inputs.classes_of(inputs.objects)[rows].astype(np.intp)
     ranges = np.arange(len(inputs.area_ranges), dtype=np.uint32)
-    area_range, row = np.nonzero(inputs.objects.scored_ranges >> ranges[:, None] & 1)
-    cells = area_range * inputs.classes + inputs.classes_of(inputs.objects)[row]
-    counts = np.bincount(cells, minlength=len(ranges) * inputs.classes)
-    return counts.reshape(len(ranges), inputs.classes)
+    is_in_range = (scored_ranges[rows] >> ranges[:, None] & 1).astype(np.float64)
+    counts = [np.bincount(classes, weights, inputs.classes) for weights in is_in_range]
+    return np.array(counts, np.int64)
