@@ -1,15 +1,13 @@
 """Score the datasets of a training loop with the steps of `evaluate`."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from boxscore._utils.arrays import ArrayLike, as_array, check_all
-from boxscore._utils.errors import InputError, InputWarning, check_choice, warn
+from boxscore._utils.errors import InputError, WarnOnTopic, check_choice, warn_every_time
 from boxscore.boxes.formats import BOX_FORMATS
 from boxscore.detection.checks import check_evaluation
 from boxscore.detection.data.pairing import pair
@@ -86,24 +84,23 @@ class Scorer:
         if iou_type is None and len(self.iou_types) == 1:
             iou_type = self.iou_types[0]
         check_choice(iou_type, "iou_type", self.iou_types)
-        return self._evaluate(datasets, str(iou_type), self.average)
+        return self._evaluate(datasets, str(iou_type), self.average, warn_every_time)
 
     def figures(self, datasets: Datasets) -> Figures:
         """Compute the figures of all IoU types, under the keys of torchmetrics."""
         has_prefix = len(self.iou_types) > 1
-        evaluates_again = has_prefix or (self.class_metrics and self.average == "micro")
+        warn_once = _warn_once()
         figures: Figures = {}
-        with _each_warning_once() if evaluates_again else nullcontext():
-            for iou_type in self.iou_types:
-                for key, value in self._figures_of_type(datasets, iou_type).items():
-                    figures[f"{iou_type}_{key}" if has_prefix else key] = value
+        for iou_type in self.iou_types:
+            for key, value in self._figures_of_type(datasets, iou_type, warn_once).items():
+                figures[f"{iou_type}_{key}" if has_prefix else key] = value
         labels = [category["id"] for category in datasets.ground_truth.categories or ()]
         figures["classes"] = outputs.classes(labels)
         return figures
 
-    def _figures_of_type(self, datasets: Datasets, iou_type: str) -> Figures:
+    def _figures_of_type(self, datasets: Datasets, iou_type: str, warn: WarnOnTopic) -> Figures:
         protocol = self.protocols[iou_type]
-        result = self._evaluate(datasets, iou_type, self.average)
+        result = self._evaluate(datasets, iou_type, self.average, warn)
         figures: Figures = outputs.summary(result.metrics, protocol)
         if self.extended_summary:
             figures |= outputs.extended_summary(result.evaluation)
@@ -113,10 +110,12 @@ class Scorer:
         elif self.average == "macro":
             by_class = result.evaluation
         else:
-            by_class = self._evaluate(datasets, iou_type, "macro").evaluation
+            by_class = self._evaluate(datasets, iou_type, "macro", warn).evaluation
         return figures | outputs.per_class(by_class, protocol.detection_limits[-1])
 
-    def _evaluate(self, datasets: Datasets, iou_type: str, average: str) -> DetectionResult:
+    def _evaluate(
+        self, datasets: Datasets, iou_type: str, average: str, warn: WarnOnTopic
+    ) -> DetectionResult:
         """Run the steps of `evaluate`, but let nothing that the detector predicted raise."""
         is_pooled = average == "micro"
         if is_pooled:
@@ -124,34 +123,35 @@ class Scorer:
         protocol = replace(self.protocols[iou_type], class_agnostic=is_pooled)
         data = pair(datasets.ground_truth, datasets.detections)
 
-        inputs = prepare(data, protocol, strict=False)
+        inputs = prepare(data, protocol, strict=False, warn=warn)
         matches = match_detections(inputs)
         curves = accumulate(matches, protocol.interpolation, protocol.detection_limits)
         metrics = summarize(curves, protocol, data.categories)
 
         check_evaluation(
-            data, protocol, inputs, metrics["AP"], strict=False, box_format=self.box_format
+            data,
+            protocol,
+            inputs,
+            metrics["AP"],
+            strict=False,
+            box_format=self.box_format,
+            warn=warn,
         )
         return DetectionResult(metrics, Evaluation(data, protocol, inputs, matches, curves))
 
 
-@contextmanager
-def _each_warning_once() -> Iterator[None]:
-    """Hold back the warnings of several evaluations of the same data, and issue each only once."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", InputWarning)
-        yield
-    messages: dict[str, str] = {}
-    for warning in caught:
-        message = str(warning.message)
-        if warning.category is InputWarning:
-            # The warning on non-finite predictions names the fields of its own IoU type.
-            topic = "non-finite" if "NaN or infinite" in message else message
-            messages.setdefault(topic, message)
-        else:
-            warnings.warn_explicit(message, warning.category, warning.filename, warning.lineno)
-    for message in messages.values():
-        warn(message)
+def _warn_once() -> WarnOnTopic:
+    """Return a function that warns without repeating itself, for several evaluations of one set."""
+    given: set[str] = set()
+
+    def warn_once(topic: str, message: str) -> None:
+        # The warning on non-finite predictions names the fields of its own IoU type.
+        key = topic if topic == "non-finite" else message
+        if key not in given:
+            given.add(key)
+            warn_every_time(topic, message)
+
+    return warn_once
 
 
 def _checked_iou_types(iou_type: str | Sequence[str]) -> tuple[str, ...]:

@@ -87,7 +87,7 @@ class PanopticResult(Result):
         """Compute a confidence interval for each of `metrics` and each category's PQ.
 
         An interval is for the mean figure over test sets of this size, and comes from leaving out
-        groups of images in turn.
+        groups of images.
 
         Args:
             resamples: The most groups to deal the images into.

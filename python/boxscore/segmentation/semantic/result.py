@@ -117,7 +117,7 @@ class MeanIoUResult(Result):
         """Compute a confidence interval for each of `metrics` and each class's IoU.
 
         An interval is for the mean figure over test sets of this size, and comes from leaving out
-        groups of images in turn.
+        groups of images.
 
         Args:
             resamples: The most groups to deal the images into.
