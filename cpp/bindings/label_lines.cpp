@@ -1,4 +1,4 @@
-// The lines of label files, as rows of cells.
+// The lines of label files and of tables, as rows of cells.
 #include <cerrno>
 #include <string>
 #include <utility>
@@ -6,20 +6,25 @@
 #include "bindings/arrays.hpp"
 #include "bindings/submodules.hpp"
 #include "io/labels/lines.hpp"
+#include "io/labels/table.hpp"
 
 namespace boxscore::bindings {
 namespace {
 
-// Returns (rows, text, numbers). The paths are bytes, as `os.fsencode` gives them.
+// Returns (rows, text, numbers).
+py::tuple lines_to_arrays(labels::ParsedLines lines) {
+  std::vector<py::ssize_t> text_shape{std::ssize(lines.text)};
+  return py::make_tuple(to_rows<int64_t>(std::move(lines.rows)),
+                        to_array_of<uint8_t>(std::move(lines.text), std::move(text_shape)),
+                        to_array(std::move(lines.numbers)));
+}
+
+// The paths are bytes, as `os.fsencode` gives them.
 py::tuple read_lines(const py::list& paths) {
   std::vector<std::string> encoded;
   for (const py::handle path : paths) encoded.push_back(path.cast<std::string>());
   try {
-    labels::ParsedLines lines = without_gil([&] { return labels::read_lines(encoded); });
-    std::vector<py::ssize_t> text_shape{std::ssize(lines.text)};
-    return py::make_tuple(to_rows<int64_t>(std::move(lines.rows)),
-                          to_array_of<uint8_t>(std::move(lines.text), std::move(text_shape)),
-                          to_array(std::move(lines.numbers)));
+    return lines_to_arrays(without_gil([&] { return labels::read_lines(encoded); }));
   } catch (const labels::FileError& error) {
     errno = error.code().value();
     PyErr_SetFromErrnoWithFilename(PyExc_OSError, encoded[error.file].c_str());
@@ -27,8 +32,13 @@ py::tuple read_lines(const py::list& paths) {
   }
 }
 
+py::tuple split_table(std::string_view content, char delimiter, int64_t first_line) {
+  return lines_to_arrays(
+      without_gil([&] { return labels::split_table(content, delimiter, first_line); }));
+}
+
 // Returns each row's code, and the distinct labels with a line feed after each. `rows` and `text`
-// come from `read_lines`.
+// come from `read_lines` or `split_table`.
 py::tuple encode_labels(const Array<int64_t>& rows, const Array<uint8_t>& text,
                         const Array<int64_t>& ranges) {
   const auto row_view = view_as<labels::Row>(rows);
@@ -49,6 +59,7 @@ py::tuple encode_labels(const Array<int64_t>& rows, const Array<uint8_t>& text,
 
 void bind_label_lines(py::module_& module) {
   module.def("read_lines", read_lines);
+  module.def("split_table", split_table);
   module.def("encode_labels", encode_labels);
 }
 

@@ -1,10 +1,14 @@
-// Input: the text of a label file.
+// Input: the text of a label file, which is also read as a table.
+#include <cctype>
 #include <cmath>
 #include <map>
 #include <string>
 
+#include "base/errors.hpp"
 #include "checks.hpp"
+#include "io/labels/cells.hpp"
 #include "io/labels/lines.hpp"
+#include "io/labels/table.hpp"
 #include "io/labels/words.hpp"
 
 namespace boxscore::fuzz {
@@ -44,10 +48,40 @@ void check_text(std::string_view text) {
   }
 }
 
+// The rows of a table must account for every cell, in order, and each number must be its cell's.
+void check_table(std::string_view text, char delimiter) {
+  labels::ParsedLines table;
+  try {
+    table = labels::split_table(text, delimiter, 1);
+  } catch (const InputError&) {
+    return require(text.find('"') != text.npos);
+  }
+  size_t cell = 0;
+  int64_t last_line = 0;
+  for (const labels::Row& row : table.rows) {
+    require(row.line > last_line);
+    last_line = row.line;
+    const char* begin = table.text.data() + row.offset;
+    for (int64_t index = 0; index < row.width; ++index) {
+      const std::string word(begin, labels::cell_end(begin));
+      const double number = table.numbers.at(cell++);
+      if (word.empty() || std::isspace(static_cast<unsigned char>(word[0]))) {
+        require(std::isnan(number));  // The C library would skip the space.
+      } else {
+        check_number(word, number);
+      }
+      begin += word.size() + 1;
+    }
+  }
+  require(cell == table.numbers.size());
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  check_text({reinterpret_cast<const char*>(data), size});
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  check_text(text);
+  for (const char delimiter : {',', '\t'}) check_table(text, delimiter);
   return 0;
 }
 

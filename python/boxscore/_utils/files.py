@@ -1,5 +1,6 @@
 """Reading, listing and writing files, and working through many of them."""
 
+import io
 import os
 import stat
 import time
@@ -22,6 +23,10 @@ TASK_SECONDS = 0.004
 """Handing work to a thread is slow, so quick items go in groups that take about this long."""
 MAX_GROUP_SIZE = 8
 
+MAX_COMPRESSION = 100
+"""A file may unpack to this many times its size, or to ALWAYS_UNPACKED_BYTES if that is more."""
+ALWAYS_UNPACKED_BYTES = 64 << 20
+
 NOT_UTF8 = (
     "is not UTF-8 text. If the file is UTF-16, in another encoding or compressed, save it as plain "
     "UTF-8"
@@ -33,15 +38,54 @@ def suffix_of(path: PathLike) -> str:
     return os.path.splitext(path)[1].lower()
 
 
+def is_gzip(path: PathLike) -> bool:
+    """Return whether the name of a file says that it is compressed."""
+    return suffix_of(path) == ".gz"
+
+
+def content_suffix(path: PathLike) -> str:
+    """Return the extension of what a file holds, which is ".json" for `truth.json.gz`."""
+    return suffix_of(os.path.splitext(path)[0] if is_gzip(path) else path)
+
+
 def read_bytes(path: PathLike, *, max_bytes: int | None = None) -> bytes:
-    """Read a whole file or pipe, and raise InputError if it is longer than `max_bytes`."""
-    content = bytearray()
+    """Read a whole file or pipe, and unpack it if its name ends in `.gz`.
+
+    Raises:
+        InputError: If the content is longer than `max_bytes`, or cannot be unpacked.
+    """
     with open(path, "rb", buffering=0) as stream:
-        while block := stream.read(1 << 16):
-            content += block
-            if max_bytes is not None and len(content) > max_bytes:
+        blocks = _unpack(stream, path) if is_gzip(path) else _blocks(stream)
+        content = io.BytesIO()
+        for block in blocks:
+            content.write(block)
+            if max_bytes is not None and content.tell() > max_bytes:
                 raise InputError(f"{path}: is larger than the limit of {max_bytes >> 20} MiB")
-    return bytes(content)
+    return content.getvalue()
+
+
+def _blocks(stream: io.RawIOBase | io.BufferedIOBase) -> Iterator[bytes]:
+    while block := stream.read(1 << 16):
+        yield block
+
+
+def _unpack(stream: io.FileIO, path: PathLike) -> Iterator[bytes]:
+    """Yield the content of a gzip file, in blocks."""
+    import gzip  # Most runs never need these.
+    import zlib
+
+    limit = max(ALWAYS_UNPACKED_BYTES, MAX_COMPRESSION * os.fstat(stream.fileno()).st_size)
+    try:
+        with gzip.open(stream) as unpacked:
+            for block in _blocks(unpacked):
+                if unpacked.tell() > limit:
+                    raise InputError(
+                        f"{path}: unpacks to more than the limit of {MAX_COMPRESSION} times its "
+                        f"size and {ALWAYS_UNPACKED_BYTES >> 20} MiB. Unpack it first"
+                    )
+                yield block
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be unpacked as gzip: {error}") from None
 
 
 def read_utf8(path: PathLike, *, max_bytes: int | None = None) -> str:

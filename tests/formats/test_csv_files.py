@@ -1,0 +1,93 @@
+"""The one reader of tables, against Python's `csv` and on files as spreadsheets save them."""
+
+import csv
+import gzip
+import io
+import random
+
+import pytest
+
+from boxscore import InputError
+from boxscore._utils.csv_files import read_csv
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="table.csv"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_csv(tmp_path / name, ["name", "x_min"])
+
+    return read
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_reads_what_the_csv_module_writes(read, delimiter, line_end):
+    rng = random.Random(0)
+    names = ["a" + "".join(rng.choices('é ,;|"\tb', k=rng.randrange(6))) + "z" for _ in range(200)]
+    numbers = [rng.uniform(-1, 1) * 10 ** rng.randrange(-8, 8) for _ in names]
+    for quoting in csv.QUOTE_MINIMAL, csv.QUOTE_ALL:
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter=delimiter, lineterminator=line_end, quoting=quoting)
+        writer.writerows([("name", "x_min"), *zip(names, numbers, strict=True)])
+        table = read(text.getvalue())
+        assert table.texts("name") == names
+        assert table.numbers("x_min").tolist() == numbers
+        assert table.lines.tolist() == list(range(2, 202))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffName,XMin\na,0.5\nb,20",
+        "sep=;\nName;X min (px)\na;0,5\nb;20\n",
+        'Boxes, of "May\n,,\nname,xmin,\n,,\n a , 0.5 ,\n\nb,20,,\n,,\n',
+        'name,xmin\na,"0,5"\n# checked, 2\nname,xmin\nb,2e1\n',
+        ",name,xmin\n0,a,.5\n1,b,+20\n",
+    ],
+)
+def test_forms_of_one_table(read, text):
+    for table in read(text), read(gzip.compress(text.encode()), "table.csv.gz"):
+        assert table.texts(table.require("label", "name")) == ["a", "b"]
+        assert table.numbers(table.require("x_min")).tolist() == [0.5, 20]
+
+
+def test_short_rows_have_empty_cells(read):
+    table = read('name,xmin\n"two\nlines"\nb,TRUE\nc')
+    assert table.texts("name") == ["two lines", "b", "c"]
+    assert table.numbers("xmin", empty=-1).tolist() == [-1, 1, -1]
+    assert table.lines.tolist() == [2, 4, 5]
+
+
+def test_a_header_alone(read):
+    table = read("name,xmin\n")
+    assert len(table) == len(table.numbers("xmin")) == len(table.texts("name")) == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("title\nname,xmin\n\na,left", "line 4: xmin must be a finite number, got 'left'"),
+        ("name,xmin\na,1\nb,nan", "line 3: xmin must be a finite number, got 'nan'"),
+        ("name,xmin\na,", "line 2: .* got an empty cell"),
+        ("name,xmin\na,0,5", "line 2: has more cells than the 2 of the header"),
+        ('name,xmin\na,1\n"b,2\n', "line 3: a quote is opened and never closed"),
+        ('name,xmin\na,20\nb,"1,234"', "line 3: .* may mark decimals or thousands"),
+        ("name;xmin\na;20\nb;1.234", "line 3: .* may mark decimals or thousands"),
+        ("name,xmin,xmin\na,1,2", "several columns named 'xmin'"),
+        ("a,1\nb,2", "needs a header row with a column xmin, but has 'a, 1'"),
+        ("name,xmin\né,1".encode("cp1252"), "line 2: is not UTF-8"),
+    ],
+)
+def test_faults(read, text, message):
+    with pytest.raises(InputError, match=f"table.csv: .*{message}"):
+        table = read(text)
+        table.numbers(table.require("xmin"))
+
+
+def test_compressed_files_have_a_limit(read):
+    with pytest.raises(InputError, match="unpacks to more than the limit"):
+        read(gzip.compress(bytes(1 << 20)) * 65, "table.csv.gz")
+    with pytest.raises(InputError, match="cannot be unpacked as gzip"):
+        read(gzip.compress(b"name,xmin\na,1")[:-6], "table.csv.gz")
