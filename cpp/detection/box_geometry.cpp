@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <atomic>
 
 #include "base/parallel.hpp"
@@ -17,29 +16,49 @@ class BoxOverlaps final : public Overlaps {
               std::span<const double> detections, double extra)
       : objects_(objects), is_crowd_(is_crowd), detections_(detections), extra_(extra) {}
 
-  void load(std::span<const uint32_t> objects) override {
-    count_ = objects.size();
-    if (blocks_.size() * BoxBlock::kSize < count_) blocks_.resize(count_ / BoxBlock::kSize + 1);
-    for (size_t i = 0; i < count_; ++i) {
-      const auto [x1, y1, x2, y2, area] = corners_and_area(objects_, objects[i]);
+ private:
+  using Box = boxes::Bounds<double>;
+
+  void prepare(std::span<const uint32_t> objects) override {
+    rows_ = objects;
+    has_all_in_blocks_ = false;
+  }
+
+  size_t compare(uint32_t detection, std::span<const uint32_t> among, double threshold,
+                 Candidate* out) override {
+    const bool is_all = among.size() == rows_.size();
+    if (!(is_all && has_all_in_blocks_)) fill_blocks(among);
+    has_all_in_blocks_ = is_all;
+    return kernels_.box_candidates(box_at(detections_, detection), blocks_.data(), among.data(),
+                                   among.size(), threshold, out);
+  }
+
+  Reach object_reach(uint32_t i, double /*threshold*/) const override {
+    return {box_at(objects_, rows_[i]), !is_crowd_[rows_[i]]};
+  }
+
+  Reach detection_reach(uint32_t detection, double /*threshold*/) const override {
+    return {box_at(detections_, detection)};
+  }
+
+  void fill_blocks(std::span<const uint32_t> among) {
+    if (blocks_.size() * BoxBlock::kSize < among.size())
+      blocks_.resize(among.size() / BoxBlock::kSize + 1);
+    for (size_t i = 0; i < among.size(); ++i) {
+      const uint32_t row = rows_[among[i]];
+      const Box box = box_at(objects_, row);
       BoxBlock& block = blocks_[i / BoxBlock::kSize];
       const size_t at = i % BoxBlock::kSize;
-      block.x1[at] = x1;
-      block.y1[at] = y1;
-      block.x2[at] = x2;
-      block.y2[at] = y2;
-      block.area[at] = area;
-      block.is_crowd[at] = is_crowd_[objects[i]] ? 1 : 0;
+      block.x1[at] = box.x1;
+      block.y1[at] = box.y1;
+      block.x2[at] = box.x2;
+      block.y2[at] = box.y2;
+      block.area[at] = box.area;
+      block.is_crowd[at] = is_crowd_[row] ? 1 : 0;
     }
   }
 
-  size_t find(uint32_t detection, double threshold, Candidate* out) override {
-    const std::array box = corners_and_area(detections_, detection);
-    return kernels_.box_candidates(box.data(), blocks_.data(), count_, threshold, out);
-  }
-
- private:
-  std::array<double, 5> corners_and_area(std::span<const double> boxes, size_t row) const {
+  Box box_at(std::span<const double> boxes, size_t row) const {
     const double* box = &boxes[4 * row];
     const double width = box[2] < 0 ? 0 : box[2] + extra_;
     const double height = box[3] < 0 ? 0 : box[3] + extra_;
@@ -51,8 +70,9 @@ class BoxOverlaps final : public Overlaps {
   std::span<const bool> is_crowd_;
   std::span<const double> detections_;
   double extra_;
-  std::vector<BoxBlock> blocks_;
-  size_t count_ = 0;
+  std::span<const uint32_t> rows_;
+  std::vector<BoxBlock> blocks_;  // The objects of the last comparison.
+  bool has_all_in_blocks_ = false;
 };
 
 }  // namespace

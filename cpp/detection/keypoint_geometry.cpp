@@ -29,18 +29,20 @@ class KeypointOverlaps final : public Overlaps {
                    std::span<const double> sigmas)
       : objects_(objects), detections_(detections), sigmas_(sigmas), distances_(sigmas.size()) {}
 
-  void load(std::span<const uint32_t> objects) override {
+ private:
+  void prepare(std::span<const uint32_t> objects) override {
     poses_.clear();
     targets_.clear();
     for (const uint32_t row : objects) load_pose(row);
   }
 
-  size_t find(uint32_t detection, double threshold, Candidate* out) override {
-    const double* points = &detections_[3 * sigmas_.size() * detection];
-    const std::array corners = corners_of({points, 3 * sigmas_.size()}, false);
-    const double max_exponent = 1e-9 - std::log(threshold);
+  size_t compare(uint32_t detection, std::span<const uint32_t> among, double threshold,
+                 Candidate* out) override {
+    const double* points = pose_of(detection).data();
+    const std::array corners = corners_of(pose_of(detection), false);
+    const double max_exponent = max_exponent_at(threshold);
     size_t found = 0;
-    for (uint32_t i = 0; i < poses_.size(); ++i) {
+    for (const uint32_t i : among) {
       const Pose& pose = poses_[i];
       if (pose.min_exponent(corners) > max_exponent) continue;
       const auto targets = std::span(targets_).subspan(pose.first_target, pose.targets);
@@ -55,7 +57,24 @@ class KeypointOverlaps final : public Overlaps {
     return found;
   }
 
- private:
+  // OKS is a mean over points, so at least one of them must be as similar as the threshold.
+  static double max_exponent_at(double threshold) { return 1e-9 - std::log(threshold); }
+
+  Reach object_reach(uint32_t i, double threshold) const override {
+    const Target& all = poses_[i].bounds;
+    const double radius = std::sqrt(max_exponent_at(threshold) / all.falloff);
+    return {{all.x1 - radius, all.y1 - radius, all.x2 + radius, all.y2 + radius, 0}};
+  }
+
+  Reach detection_reach(uint32_t detection, double /*threshold*/) const override {
+    const auto [x1, y1, x2, y2] = corners_of(pose_of(detection), false);
+    return {{x1, y1, x2, y2, 0}};
+  }
+
+  std::span<const double> pose_of(uint32_t detection) const {
+    return detections_.subspan(3 * sigmas_.size() * detection, 3 * sigmas_.size());
+  }
+
   // Where one keypoint should be: a labeled point or, for an object with none, anywhere in a box.
   struct Target {
     size_t offset;

@@ -98,7 +98,8 @@ class MaskOverlaps final : public Overlaps {
     if (boundary_ratio > 0) tracer_.emplace(boundary_ratio);
   }
 
-  void load(std::span<const uint32_t> objects) override {
+ private:
+  void prepare(std::span<const uint32_t> objects) override {
     rows_ = objects;
     if (objects_.size() < objects.size()) objects_.resize(objects.size());
     for (size_t i = 0; i < objects.size(); ++i) {
@@ -106,11 +107,12 @@ class MaskOverlaps final : public Overlaps {
     }
   }
 
-  size_t find(uint32_t detection, double threshold, Candidate* out) override {
+  size_t compare(uint32_t detection, std::span<const uint32_t> among, double threshold,
+                 Candidate* out) override {
     const MaskExtent& extent = detection_extents_[detection];
     detection_.runs.clear();
     size_t found = 0;
-    for (uint32_t i = 0; i < rows_.size(); ++i) {
+    for (const uint32_t i : among) {
       Mask& object = objects_[i];
       const bool is_crowd = is_crowd_[rows_[i]];
       const auto overlap_of = [&](uint32_t shared) {
@@ -131,7 +133,18 @@ class MaskOverlaps final : public Overlaps {
     return found;
   }
 
- private:
+  Reach object_reach(uint32_t i, double /*threshold*/) const override {
+    return {bounds_of(objects_[i].extent), !is_crowd_[rows_[i]]};
+  }
+
+  Reach detection_reach(uint32_t detection, double /*threshold*/) const override {
+    return {bounds_of(detection_extents_[detection])};
+  }
+
+  static boxes::Bounds<double> bounds_of(const MaskExtent& extent) {
+    return {1.0 * extent.x1, 1.0 * extent.y1, 1.0 * extent.x2, 1.0 * extent.y2, 1.0 * extent.area};
+  }
+
   struct Mask {
     void decode(MaskDecoder& decoder, size_t row) {
       runs.clear();

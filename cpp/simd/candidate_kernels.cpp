@@ -5,10 +5,11 @@
 namespace boxscore::simd {
 namespace {
 
-size_t box_candidates(const double* box, const BoxBlock* objects, size_t count, double min_overlap,
-                      Candidate* out) {
+size_t box_candidates(const Bounds<double>& box, const BoxBlock* objects, const uint32_t* indices,
+                      size_t count, double min_overlap, Candidate* out) {
   using Boxes = BoxLanes<Vec<double>>;
-  const Boxes detection{splat(box[0]), splat(box[1]), splat(box[2]), splat(box[3]), splat(box[4])};
+  const Boxes detection{splat(box.x1), splat(box.y1), splat(box.x2), splat(box.y2),
+                        splat(box.area)};
   size_t written = 0;
   for (size_t first = 0; first < count; first += kLanes<double>) {
     const BoxBlock& block = objects[first / BoxBlock::kSize];
@@ -18,8 +19,7 @@ size_t box_candidates(const double* box, const BoxBlock* objects, size_t count, 
     const auto overlap = box_overlap(detection, object, load(block.is_crowd + at) != 0);
     for (uint64_t hits = bits(overlap >= min_overlap); hits != 0; hits &= hits - 1) {
       const size_t lane = __builtin_ctzll(hits);
-      if (first + lane < count)
-        out[written++] = {static_cast<uint32_t>(first + lane), overlap[lane]};
+      if (first + lane < count) out[written++] = {indices[first + lane], overlap[lane]};
     }
   }
   return written;

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "simd/tree_kernels.hpp"
+
 namespace boxscore::simd {
 
 // An object that a detection overlaps enough to match at some threshold.
@@ -20,11 +22,12 @@ struct BoxBlock {
 };
 
 struct CandidateKernels {
-  // Finds those of the first `count` `objects` that overlap `box` (x1, y1, x2, y2, area) by at
-  // least `min_overlap`. Writes them in order, and returns their number. The overlap with a crowd
-  // is the fraction of `box` inside it.
-  size_t (*box_candidates)(const double* box, const BoxBlock* objects, size_t count,
-                           double min_overlap, Candidate* out);
+  // Finds those of the first `count` `objects` that overlap `box` by at least `min_overlap`. Writes
+  // them in order, each under its entry of `indices`, and returns their number. The overlap with a
+  // crowd is the fraction of `box` inside it.
+  size_t (*box_candidates)(const Bounds<double>& box, const BoxBlock* objects,
+                           const uint32_t* indices, size_t count, double min_overlap,
+                           Candidate* out);
 
   static const CandidateKernels baseline, avx2, avx512;
 };
