@@ -21,7 +21,8 @@ class RotatedOverlaps final : public Overlaps {
                   const RotatedShapes& detections)
       : objects_(objects), detections_(detections), is_crowd_(is_crowd) {}
 
-  void load(std::span<const uint32_t> objects) override {
+ private:
+  void prepare(std::span<const uint32_t> objects) override {
     rows_ = objects;
     quads_.clear();
     bounds_.clear();
@@ -31,10 +32,11 @@ class RotatedOverlaps final : public Overlaps {
     }
   }
 
-  size_t find(uint32_t detection, double threshold, Candidate* out) override {
+  size_t compare(uint32_t detection, std::span<const uint32_t> among, double threshold,
+                 Candidate* out) override {
     const Quad quad = quad_at(detections_, detection);
     size_t found = 0;
-    for (uint32_t i = 0; i < bounds_.size(); ++i) {
+    for (const uint32_t i : among) {
       const auto [x1, y1, x2, y2] = bounds_[i];
       const double shorter_side = std::min(std::min(x2, quad.x2) - std::max(x1, quad.x1),
                                            std::min(y2, quad.y2) - std::max(y1, quad.y1));
@@ -44,7 +46,18 @@ class RotatedOverlaps final : public Overlaps {
     return found;
   }
 
- private:
+  Reach object_reach(uint32_t i, double /*threshold*/) const override {
+    return {bounds_of(quads_[i]), !is_crowd_[rows_[i]]};
+  }
+
+  Reach detection_reach(uint32_t detection, double /*threshold*/) const override {
+    return {bounds_of(quad_at(detections_, detection))};
+  }
+
+  static boxes::Bounds<double> bounds_of(const Quad& quad) {
+    return {quad.x1, quad.y1, quad.x2, quad.y2, quad.area};
+  }
+
   double overlap_with(const Quad& detection, size_t i) const {
     if (!is_crowd_[rows_[i]]) return boxes::iou(detection, quads_[i]);
     const double shared = boxes::intersection_area(detection, quads_[i]);
