@@ -21,6 +21,7 @@ _NAMES_BY_MODULE = {
     "detection.analysis.resampling": "DetectionIntervals",
     "detection.analysis.breakdown": "ErrorBreakdown",
     "detection.analysis.confusion": "ConfusionMatrix",
+    "detection.analysis.lrp": "OptimalLRP",
     "detection.analysis.operating_points": "OperatingPoints",
     "detection.compare": "compare",
     "detection.data.dataset": "Dataset",

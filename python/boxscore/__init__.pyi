@@ -28,6 +28,7 @@ from boxscore.curves import average_precision as average_precision
 from boxscore.curves import precision_recall_curve as precision_recall_curve
 from boxscore.detection.analysis.breakdown import ErrorBreakdown as ErrorBreakdown
 from boxscore.detection.analysis.confusion import ConfusionMatrix as ConfusionMatrix
+from boxscore.detection.analysis.lrp import OptimalLRP as OptimalLRP
 from boxscore.detection.analysis.operating_points import OperatingPoints as OperatingPoints
 from boxscore.detection.analysis.resampling import DetectionIntervals as DetectionIntervals
 from boxscore.detection.compare import compare as compare

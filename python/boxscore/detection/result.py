@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from boxscore.calibration import CalibrationResult
     from boxscore.detection.analysis.breakdown import ErrorBreakdown
     from boxscore.detection.analysis.confusion import ConfusionMatrix
+    from boxscore.detection.analysis.lrp import OptimalLRP
     from boxscore.detection.analysis.operating_points import OperatingPoints
     from boxscore.detection.analysis.resampling import DetectionIntervals
 
@@ -288,6 +289,31 @@ class DetectionResult(Result):
         from boxscore.detection.analysis.operating_points import find_operating_points
 
         return find_operating_points(match_status(self.evaluation, iou_threshold), score_threshold)
+
+    def lrp(self, *, iou_threshold: float | None = None) -> OptimalLRP:
+        """Compute optimal LRP, an error that joins loose boxes, false positives and misses.
+
+        A class's LRP error is `(sum(1 - IoU) / (1 - iou_threshold) + fp + fn) / (tp + fp + fn)`,
+        where the sum is over its true positives. The optimum is over all score thresholds.
+
+        Args:
+            iou_threshold: One of the thresholds evaluated; by default the first.
+
+        Returns:
+            The error and its three parts, for each class and as means, with the thresholds.
+
+        Raises:
+            InputError: `iou_threshold` was not evaluated, or is 1.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in (1, 2)]
+        >>> evaluate(truth, [{**truth[0], "score": 0.9}]).lrp().metrics
+        {'oLRP': 0.5, 'oLRP_loc': 0.0, 'oLRP_fp': 0.0, 'oLRP_fn': 0.5}
+        """
+        from boxscore.detection.analysis.lrp import optimal_lrp
+        from boxscore.detection.analysis.match_status import match_status
+
+        return optimal_lrp(match_status(self.evaluation, iou_threshold))
 
     def calibration(
         self,
