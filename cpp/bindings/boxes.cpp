@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "bindings/arrays.hpp"
+#include "bindings/overlap_kinds.hpp"
 #include "bindings/submodules.hpp"
 #include "boxes/rotated.hpp"
 
@@ -19,15 +20,6 @@ BoxFormat box_format_named(std::string_view name) {
   if (name == "xywh") return BoxFormat::xywh;
   if (name == "cxcywh") return BoxFormat::cxcywh;
   throw_input_error("there is no box format '", name, "'");
-}
-
-OverlapKind overlap_kind_named(std::string_view name) {
-  if (name == "iou") return OverlapKind::iou;
-  if (name == "giou") return OverlapKind::giou;
-  if (name == "diou") return OverlapKind::diou;
-  if (name == "ciou") return OverlapKind::ciou;
-  if (name == "ioa") return OverlapKind::ioa;
-  throw_input_error("there is no kind of overlap '", name, "'");
 }
 
 // Returns the memory of `out`, after checking that it holds `size` elements.

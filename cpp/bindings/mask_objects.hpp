@@ -6,6 +6,11 @@
 
 namespace boxscore::bindings {
 
+// MaskList is a std::vector. Wrapping it keeps pybind11 from converting it to a Python list.
+struct BoundMasks {
+  masks::MaskList list;
+};
+
 // Reads [height, width].
 masks::MaskSize read_mask_size(py::handle size);
 

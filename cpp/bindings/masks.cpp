@@ -11,11 +11,6 @@ using masks::Merge;
 using masks::PixelOrder;
 using masks::Polygons;
 
-// MaskList is a std::vector. Wrapping it keeps pybind11 from converting it to a Python list.
-struct BoundMasks {
-  masks::MaskList list;
-};
-
 py::ssize_t mask_count(const BoundMasks& masks) {
   return static_cast<py::ssize_t>(masks.list.size());
 }

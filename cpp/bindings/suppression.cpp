@@ -3,10 +3,14 @@
 
 #include <pybind11/stl.h>
 
+#include <cmath>
 #include <optional>
 
 #include "bindings/arrays.hpp"
+#include "bindings/mask_objects.hpp"
+#include "bindings/overlap_kinds.hpp"
 #include "bindings/submodules.hpp"
+#include "boxes/merging.hpp"
 #include "boxes/rotated.hpp"
 
 namespace boxscore::bindings {
@@ -41,9 +45,9 @@ Array<double> kept_scores(const Buffer<Keyed>& kept) {
 template <class T>
 Array<int64_t> nms(const Array<T>& boxes_xyxy, const py::array& scores,
                    const OptionalClasses& classes, double min_score, size_t max_output,
-                   double iou_threshold, bool inclusive) {
+                   std::string_view overlap, double iou_threshold, bool inclusive) {
   auto inputs = nms_inputs(boxes_xyxy.size() / 4, scores, classes, min_score, max_output);
-  const boxes::NmsThreshold threshold{iou_threshold, inclusive};
+  const boxes::NmsThreshold threshold{overlap_kind_named(overlap), iou_threshold, inclusive};
   return kept_indices(
       without_gil([&] { return boxes::nms(boxes_xyxy.data(), std::move(inputs), threshold); }));
 }
@@ -51,23 +55,69 @@ Array<int64_t> nms(const Array<T>& boxes_xyxy, const py::array& scores,
 template <class T>
 Array<int64_t> rotated_nms(const Array<T>& boxes, const py::array& scores,
                            const OptionalClasses& classes, double min_score, size_t max_output,
-                           double iou_threshold, bool inclusive) {
+                           std::string_view overlap, double iou_threshold, bool inclusive) {
   auto inputs = nms_inputs(boxes.size() / 5, scores, classes, min_score, max_output);
-  const boxes::NmsThreshold threshold{iou_threshold, inclusive};
+  const boxes::NmsThreshold threshold{overlap_kind_named(overlap), iou_threshold, inclusive};
   return kept_indices(without_gil([&] {
     return boxes::rotated_nms(boxes::quads_of_rows(view(boxes)), std::move(inputs), threshold);
   }));
 }
 
+boxes::Regions regions_of(const masks::MaskList& list) {
+  masks::common_size(list);  // Throws if their sizes differ.
+  boxes::Regions regions;
+  for (const masks::Mask& mask : list) {
+    const auto [area, x1, y1, x2, y2] = mask.extent;
+    regions.bounds.push_back({1.0 * x1, 1.0 * y1, 1.0 * x2, 1.0 * y2, 1.0 * area});
+  }
+  regions.shared_area = [&list](size_t a, size_t b) {
+    return masks::shared_area(list[a].runs, list[b].runs);
+  };
+  return regions;
+}
+
+Array<int64_t> mask_nms(const BoundMasks& masks, const py::array& scores,
+                        const OptionalClasses& classes, double min_score, size_t max_output,
+                        std::string_view overlap, double iou_threshold, bool inclusive) {
+  auto inputs = nms_inputs(masks.list.size(), scores, classes, min_score, max_output);
+  const boxes::NmsThreshold threshold{overlap_kind_named(overlap), iou_threshold, inclusive};
+  return kept_indices(without_gil(
+      [&] { return boxes::region_nms(regions_of(masks.list), std::move(inputs), threshold); }));
+}
+
 template <class T>
 py::tuple soft_nms(const Array<T>& boxes_xyxy, const py::array& scores,
                    const OptionalClasses& classes, double min_score, size_t max_output,
-                   bool is_gaussian, double iou_threshold, double sigma) {
+                   std::string_view overlap, bool is_gaussian, double iou_threshold, double sigma) {
   auto inputs = nms_inputs(boxes_xyxy.size() / 4, scores, classes, min_score, max_output);
-  const boxes::ScoreDecay decay{is_gaussian, iou_threshold, sigma};
+  const boxes::ScoreDecay decay{overlap_kind_named(overlap), is_gaussian, iou_threshold, sigma};
   const Buffer<Keyed> kept =
       without_gil([&] { return boxes::soft_nms(boxes_xyxy.data(), std::move(inputs), decay); });
   return py::make_tuple(kept_indices(kept), kept_scores(kept));
+}
+
+template <class T>
+py::tuple group_arrays(boxes::BoxGroups<T> groups) {
+  const py::ssize_t count = std::ssize(groups.leaders);
+  return py::make_tuple(to_array(std::move(groups.boxes_xyxy), {count, 4}),
+                        to_array(std::move(groups.leaders)), to_array(std::move(groups.group_of)));
+}
+
+template <class T>
+py::tuple merge_boxes(const Array<T>& boxes_xyxy, const py::array& scores,
+                      const OptionalClasses& classes, std::string_view overlap,
+                      double min_overlap) {
+  auto inputs = nms_inputs(boxes_xyxy.size() / 4, scores, classes, -HUGE_VAL, SIZE_MAX);
+  const boxes::NmsThreshold threshold{overlap_kind_named(overlap), min_overlap, true};
+  return group_arrays(without_gil(
+      [&] { return boxes::merge_boxes(boxes_xyxy.data(), std::move(inputs), threshold); }));
+}
+
+py::tuple fuse_boxes(const Array<double>& boxes_xyxy, const py::array& scores,
+                     const OptionalClasses& classes, double iou_threshold) {
+  auto inputs = nms_inputs(boxes_xyxy.size() / 4, scores, classes, -HUGE_VAL, SIZE_MAX);
+  return group_arrays(without_gil(
+      [&] { return boxes::fuse_boxes(boxes_xyxy.data(), std::move(inputs), iou_threshold); }));
 }
 
 template <class T>
@@ -75,6 +125,7 @@ void bind_suppression_of_type(py::module_& module) {
   module.def("nms", nms<T>);
   module.def("rotated_nms", rotated_nms<T>);
   module.def("soft_nms", soft_nms<T>);
+  module.def("merge_boxes", merge_boxes<T>);
 }
 
 }  // namespace
@@ -83,6 +134,8 @@ void bind_suppression(py::module_& module) {
   module.attr("MAX_BOXES") = boxes::kMaxBoxes;
   bind_suppression_of_type<float>(module);
   bind_suppression_of_type<double>(module);
+  module.def("mask_nms", mask_nms);
+  module.def("fuse_boxes", fuse_boxes);
 }
 
 }  // namespace boxscore::bindings

@@ -9,7 +9,6 @@
 #include "boxes/box_tree.hpp"
 #include "boxes/rotated.hpp"
 #include "boxes/spatial_sort.hpp"
-#include "simd/box_overlap.hpp"
 
 namespace boxscore::boxes {
 namespace {
@@ -21,40 +20,27 @@ struct UprightBoxes {
   using Real = T;
   static constexpr bool kEqualsBounds = true;  // So the tree's test of the IoU is exact.
 
-  // A box with a negative side intersects nothing, but the tree needs an area of at least zero.
-  Bounds<T> bounds(size_t index) const {
-    const T* box = boxes + 4 * index;
-    return {box[0], box[1], box[2], box[3], std::abs((box[2] - box[0]) * (box[3] - box[1]))};
-  }
+  Bounds<T> bounds(size_t index) const { return bounds_of_box(boxes + 4 * index); }
 
-  T iou(size_t first, size_t second) const {
-    const auto a = std::bit_cast<simd::BoxLanes<T>>(bounds(first));
-    const auto b = std::bit_cast<simd::BoxLanes<T>>(bounds(second));
-    return simd::box_overlap(a, b, /*is_crowd=*/false);
+  T overlap(OverlapKind kind, size_t first, size_t second) const {
+    return overlap_of_boxes(kind, bounds(first), bounds(second));
   }
 
   const T* boxes;
 };
 
-struct Quads {
+struct OtherShapes {
   using Real = double;
   static constexpr bool kEqualsBounds = false;
 
-  Bounds<double> bounds(size_t index) const { return bounds_of(quads[index]); }
-  double iou(size_t first, size_t second) const { return boxes::iou(quads[first], quads[second]); }
+  Bounds<double> bounds(size_t index) const { return regions->bounds[index]; }
 
-  std::span<const Quad> quads;
+  double overlap(OverlapKind kind, size_t first, size_t second) const {
+    return overlap_given(kind, regions->shared_area(first, second), bounds(first), bounds(second));
+  }
+
+  const Regions* regions;
 };
-
-// Returns the value that an IoU of type T must exceed to suppress a box. As in torchvision, the
-// result is that of comparing a float32 IoU with the float64 threshold. An inclusive threshold is
-// first rounded to T, so that an IoU of 3/10 reaches 0.3.
-template <class T>
-T limit_of(NmsThreshold threshold) {
-  const auto rounded = static_cast<T>(threshold.iou);
-  const bool equality_suppresses = threshold.inclusive || rounded > threshold.iou;
-  return equality_suppresses ? std::nextafter(rounded, T{-1}) : rounded;
-}
 
 // The boxes of one class that are neither kept nor suppressed yet. A box is identified by its rank,
 // which is its index in the order of descending score.
@@ -63,7 +49,7 @@ class RemainingBoxes {
  public:
   using T = typename Shapes::Real;
 
-  explicit RemainingBoxes(const Shapes& shapes) : shapes_(shapes) {}
+  RemainingBoxes(const Shapes& shapes, OverlapKind kind) : shapes_(shapes), kind_(kind) {}
 
   void assign(std::span<const Keyed> ranked) {
     ranked_ = ranked;
@@ -78,22 +64,22 @@ class RemainingBoxes {
     return position_of(rank) != kRemoved && tree_.contains(position_of(rank));
   }
 
-  // Removes a box, and each whose IoU with it exceeds `limit`.
+  // Removes a box, and each whose overlap with it exceeds `limit`.
   void keep(size_t rank, T limit) {
-    if constexpr (Shapes::kEqualsBounds) {
+    if (Shapes::kEqualsBounds && kind_ == OverlapKind::iou) {
       for (const NodeEntries& leaf : pop(rank, limit)) tree_.remove(leaf);
     } else {
-      keep(rank, limit, [](size_t /*other*/, T /*iou*/) { return true; });
+      keep(rank, limit, [](size_t /*other*/, T /*overlap*/) { return true; });
     }
   }
 
-  // Removes a box, and calls `should_drop(rank, iou)` for each whose IoU with it exceeds `limit`.
+  // Removes a box, and calls `should_drop(rank, overlap)` for each that it overlaps beyond `limit`.
   template <class ShouldDrop>
   void keep(size_t rank, T limit, const ShouldDrop& should_drop) {
     tree_.for_each_position(pop(rank, limit), [&](size_t position) {
       const size_t other = rank_at(position);
-      const T iou = shapes_.iou(ranked_[rank].index, ranked_[other].index);
-      if (iou > limit && should_drop(other, iou)) tree_.remove(position);
+      const T overlap = shapes_.overlap(kind_, ranked_[rank].index, ranked_[other].index);
+      if (overlap > limit && should_drop(other, overlap)) tree_.remove(position);
     });
   }
 
@@ -110,13 +96,15 @@ class RemainingBoxes {
     return rank_at_.empty() ? position : rank_at_[position].index;
   }
 
-  // Removes a box and returns the boxes whose IoU with it can exceed `limit`.
+  // Removes a box and returns the boxes whose overlap with it can exceed `limit`.
   std::span<const NodeEntries> pop(size_t rank, T limit) {
     if (++searches_ == kSearchesBeforeSorting && ranked_.size() > kFewBoxes) sort_tree();
     if (searches_ % kKeptPerInterruptCheck == 0) check_interrupt();
     tree_.remove(position_of(rank));
     if (limit >= 1) return {};
     if constexpr (!Shapes::kEqualsBounds) limit *= simd::kBoundSlack;
+    // A small shape inside a large one has an IoS of 1, however low their IoU is.
+    if (kind_ == OverlapKind::ios) limit = 0;
     return tree_.neighbors(tree_.bounds(position_of(rank)), limit, scratch_);
   }
 
@@ -138,6 +126,7 @@ class RemainingBoxes {
   }
 
   Shapes shapes_;
+  OverlapKind kind_;
   std::span<const Keyed> ranked_;
   BoxTree<T> tree_;
   size_t searches_ = 0;
@@ -146,43 +135,6 @@ class RemainingBoxes {
   Buffer<uint32_t> position_of_;
   Buffer<NodeEntries> scratch_;
 };
-
-// Calls `select(ranked, kept)` with the boxes of each class by descending score. `select` appends
-// those that it keeps to `kept`. Returns the kept boxes of all classes by descending score.
-template <class Select>
-Buffer<Keyed> select_by_class(NmsInputs& inputs, const Select& select) {
-  Buffer<Keyed>& candidates = inputs.candidates;
-  Buffer<Keyed> kept;
-  kept.reserve(candidates.size());
-  if (inputs.classes.empty()) {
-    sort_by_key(candidates);
-    select(candidates, kept);
-    return kept;
-  }
-
-  // Returns the positions in `items`, sorted by `key_of(item)`.
-  const auto order_by = [](const Buffer<Keyed>& items, const auto& key_of) {
-    Buffer<Keyed> order(items.size());
-    for (uint32_t at = 0; at < items.size(); ++at) order[at] = {key_of(items[at]), at};
-    sort_by_key(order);
-    return order;
-  };
-  Buffer<Keyed> by_class = order_by(candidates, [&](const Keyed& box) {
-    return static_cast<uint64_t>(inputs.classes[box.index]);
-  });
-  for_each_run(by_class, [&](std::span<Keyed> group) {
-    for (Keyed& item : group) item = candidates[item.index];
-    sort_by_key(group);
-    select(group, kept);
-  });
-
-  // Restore the input order first, so that the stable sort by score leaves ties in that order.
-  Buffer<Keyed> merged = order_by(kept, [](const Keyed& item) { return uint64_t{item.index}; });
-  for (Keyed& item : merged) item = kept[item.index];
-  sort_by_key(merged);
-  merged.resize(std::min(merged.size(), inputs.max_output));
-  return merged;
-}
 
 // A box in soft_nms's queue. Entries compare by score, and then by input order.
 struct QueueEntry {
@@ -193,17 +145,28 @@ struct QueueEntry {
 };
 
 template <class Shapes>
-Buffer<Keyed> suppress(const Shapes& shapes, NmsInputs& inputs, NmsThreshold threshold) {
+Buffer<Keyed> suppress(const Shapes& shapes, NmsInputs& inputs, NmsThreshold threshold,
+                       std::span<uint32_t> suppressed_by = {}) {
   const auto limit = limit_of<typename Shapes::Real>(threshold);
-  // Every IoU exceeds a negative limit, even an IoU of 0, which the tree would not report.
+  // Every overlap exceeds a negative limit, even one of 0, which the tree would not report.
   const size_t max_kept = std::min(inputs.max_output, limit < 0 ? 1 : SIZE_MAX);
-  RemainingBoxes<Shapes> remaining(shapes);
+  RemainingBoxes<Shapes> remaining(shapes, threshold.kind);
   return select_by_class(inputs, [&](std::span<const Keyed> ranked, Buffer<Keyed>& kept) {
+    if (limit < 0 && !suppressed_by.empty()) {
+      for (const Keyed& box : ranked) suppressed_by[box.index] = ranked.front().index;
+    }
     remaining.assign(ranked);
     for (size_t rank = 0, count = 0; count < max_kept && !remaining.is_empty(); ++count) {
       while (!remaining.contains(rank)) ++rank;
       kept.push_back(ranked[rank]);
-      remaining.keep(rank, limit);
+      if (suppressed_by.empty()) {
+        remaining.keep(rank, limit);
+      } else {
+        remaining.keep(rank, limit, [&](size_t other, double /*overlap*/) {
+          suppressed_by[ranked[other].index] = ranked[rank].index;
+          return true;
+        });
+      }
     }
   });
 }
@@ -211,20 +174,29 @@ Buffer<Keyed> suppress(const Shapes& shapes, NmsInputs& inputs, NmsThreshold thr
 }  // namespace
 
 template <class T>
-Buffer<Keyed> nms(const T* boxes_xyxy, NmsInputs inputs, NmsThreshold threshold) {
-  return suppress(UprightBoxes<T>{boxes_xyxy}, inputs, threshold);
+Buffer<Keyed> nms(const T* boxes_xyxy, NmsInputs inputs, NmsThreshold threshold,
+                  std::span<uint32_t> suppressed_by) {
+  return suppress(UprightBoxes<T>{boxes_xyxy}, inputs, threshold, suppressed_by);
+}
+
+Buffer<Keyed> region_nms(const Regions& regions, NmsInputs inputs, NmsThreshold threshold) {
+  return suppress(OtherShapes{&regions}, inputs, threshold);
 }
 
 Buffer<Keyed> rotated_nms(std::span<const Quad> quads, NmsInputs inputs, NmsThreshold threshold) {
-  return suppress(Quads{quads}, inputs, threshold);
+  Regions regions;
+  regions.bounds.reserve(quads.size());
+  for (const Quad& quad : quads) regions.bounds.push_back(bounds_of(quad));
+  regions.shared_area = [&](size_t a, size_t b) { return intersection_area(quads[a], quads[b]); };
+  return region_nms(regions, std::move(inputs), threshold);
 }
 
 // The queue is not updated when a score is lowered. Instead, an entry that reaches the top with an
 // outdated score is pushed again with its current one. That is correct because scores only fall.
 template <class T>
 Buffer<Keyed> soft_nms(const T* boxes_xyxy, NmsInputs inputs, ScoreDecay decay) {
-  const T limit = decay.is_gaussian ? 0 : limit_of<T>({decay.iou_threshold, false});
-  RemainingBoxes<UprightBoxes<T>> remaining({boxes_xyxy});
+  const T limit = decay.is_gaussian ? 0 : limit_of<T>({decay.kind, decay.threshold, false});
+  RemainingBoxes<UprightBoxes<T>> remaining({boxes_xyxy}, decay.kind);
   return select_by_class(inputs, [&](std::span<const Keyed> ranked, Buffer<Keyed>& kept) {
     remaining.assign(ranked);
     Buffer<double> scores(ranked.size());
@@ -254,8 +226,8 @@ Buffer<Keyed> soft_nms(const T* boxes_xyxy, NmsInputs inputs, ScoreDecay decay) 
   });
 }
 
-template Buffer<Keyed> nms(const float*, NmsInputs, NmsThreshold);
-template Buffer<Keyed> nms(const double*, NmsInputs, NmsThreshold);
+template Buffer<Keyed> nms(const float*, NmsInputs, NmsThreshold, std::span<uint32_t>);
+template Buffer<Keyed> nms(const double*, NmsInputs, NmsThreshold, std::span<uint32_t>);
 template Buffer<Keyed> soft_nms(const float*, NmsInputs, ScoreDecay);
 template Buffer<Keyed> soft_nms(const double*, NmsInputs, ScoreDecay);
 

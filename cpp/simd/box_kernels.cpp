@@ -129,6 +129,7 @@ inline Boxes<T> splat_box(const Boxes<T>& boxes, size_t lane) {
 template <OverlapKind kKind, class T>
 [[gnu::always_inline]] inline Vec<T> overlap(const Boxes<T>& a, const Boxes<T>& b) {
   using V = Vec<T>;
+  if constexpr (kKind == OverlapKind::ios) return share_of_smaller(a, b, intersection(a, b));
   const V iou = box_overlap(a, b, kKind == OverlapKind::ioa);
   if constexpr (kKind == OverlapKind::iou || kKind == OverlapKind::ioa) return iou;
 
@@ -163,6 +164,7 @@ inline void with_kind(OverlapKind kind, const Run& run) {
   if (kind == giou) return run.template operator()<giou>();
   if (kind == diou) return run.template operator()<diou>();
   if (kind == ciou) return run.template operator()<ciou>();
+  if (kind == ios) return run.template operator()<ios>();
   run.template operator()<ioa>();
 }
 

@@ -7,7 +7,7 @@
 namespace boxscore::simd {
 
 enum class BoxFormat : uint8_t { xyxy, xywh, cxcywh };
-enum class OverlapKind : uint8_t { iou, giou, diou, ciou, ioa };
+enum class OverlapKind : uint8_t { iou, giou, diou, ciou, ioa, ios };
 
 // Up to this magnitude, areas and squared diagonals are finite even in float32.
 constexpr double kLargestCoordinate = 1e18;

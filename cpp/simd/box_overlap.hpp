@@ -40,5 +40,11 @@ template <class V, class Flags>
   return share(shared, is_crowd ? a.area : union_area(a, b, shared));
 }
 
+// Returns the IoS: the intersection over the area of the smaller box.
+template <class V>
+inline V share_of_smaller(const BoxLanes<V>& a, const BoxLanes<V>& b, V shared) {
+  return share(shared, min(a.area, b.area));
+}
+
 }  // namespace
 }  // namespace boxscore::simd

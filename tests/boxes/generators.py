@@ -28,12 +28,22 @@ def tied_scores(seed, count):
     return np.random.default_rng(seed).integers(count // 3 + 1, size=count) / (count + 1)
 
 
-def plain_iou(a, b):
+def intersections_and_areas(a, b):
     low, high = np.maximum(a[:, None, :2], b[:, :2]), np.minimum(a[:, None, 2:], b[:, 2:])
-    shared = (high - low).clip(0).prod(axis=2)
     area_a, area_b = ((x[:, 2:] - x[:, :2]).clip(0).prod(axis=1) for x in (a, b))
-    union = area_a[:, None] + area_b - shared
+    return (high - low).clip(0).prod(axis=2), area_a[:, None], area_b
+
+
+def plain_iou(a, b):
+    shared, area_a, area_b = intersections_and_areas(a, b)
+    union = area_a + area_b - shared
     return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
+
+
+def plain_ios(a, b):
+    shared, area_a, area_b = intersections_and_areas(a, b)
+    smaller = np.minimum(area_a, area_b)
+    return np.divide(shared, smaller, out=np.zeros_like(shared), where=smaller > 0)
 
 
 def greedy(suppresses, scores, classes=None):

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from boxes.generators import LENGTHS, clustered, on_grid
-from boxscore import InputError, InputWarning
+from boxscore import InputError, InputWarning, merge_boxes
 from boxscore.boxes import (
     batched_nms,
     box_convert,
@@ -32,6 +32,7 @@ CALLS = {
     "nms": (lambda *arrays: nms(*arrays, 0.25), [BOXES, SCORES]),
     "batched_nms": (lambda *arrays: batched_nms(*arrays, 0.25), [BOXES, SCORES, CLASSES]),
     "soft_nms": (lambda *arrays: soft_nms(*arrays)[0], [BOXES, SCORES]),
+    "merge_boxes": (lambda *arrays: merge_boxes(*arrays, 0.25)[0], [BOXES, SCORES]),
     "rotated_iou": (rotated_iou, [ROTATED, ROTATED[:7]]),
     "rotated_nms": (lambda *arrays: rotated_nms(*arrays, 0.25), [ROTATED, SCORES]),
     "rotated_to_corners": (rotated_to_corners, [ROTATED]),

@@ -1,4 +1,5 @@
 # Arrays are C-contiguous. Boxes and scores are float32 or float64, and classes are int64.
+from boxscore._core.masks import Masks
 from boxscore._utils.arrays import Array, Floats
 
 MAX_BOXES: int
@@ -9,6 +10,7 @@ def nms(
     classes: Array | None,
     min_score: float,
     max_output: int,
+    overlap: str,
     iou_threshold: float,
     inclusive: bool,
     /,
@@ -19,6 +21,18 @@ def rotated_nms(
     classes: Array | None,
     min_score: float,
     max_output: int,
+    overlap: str,
+    iou_threshold: float,
+    inclusive: bool,
+    /,
+) -> Array: ...
+def mask_nms(
+    masks: Masks,
+    scores: Array,
+    classes: Array | None,
+    min_score: float,
+    max_output: int,
+    overlap: str,
     iou_threshold: float,
     inclusive: bool,
     /,
@@ -29,8 +43,18 @@ def soft_nms(
     classes: Array | None,
     min_score: float,
     max_output: int,
+    overlap: str,
     is_gaussian: bool,
     iou_threshold: float,
     sigma: float,
     /,
 ) -> tuple[Array, Floats]: ...
+def merge_boxes(
+    boxes: Array, scores: Array, classes: Array | None, overlap: str, min_overlap: float, /
+) -> tuple[Array, Array, Array]:
+    """Return the box of each group, the index of its best member, and the group of each input."""
+
+def fuse_boxes(
+    boxes: Floats, scores: Array, classes: Array | None, iou_threshold: float, /
+) -> tuple[Floats, Array, Array]:
+    """Return the same three as `merge_boxes`."""

@@ -19,6 +19,7 @@ from boxscore._utils.arrays import (
 from boxscore._utils.errors import InputError, as_count, check_choice, warn
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+SUPPRESSION_OVERLAPS = ("iou", "ios")
 
 
 def as_rows(value: ArrayLike, name: str, width: int) -> Array:
@@ -83,19 +84,19 @@ def warn_if_degrees(angles: Array) -> None:
         )
 
 
-def as_scores(value: ArrayLike, count: int) -> Array:
+def as_scores(value: ArrayLike, count: int, name: str = "scores") -> Array:
     """Return one finite score for each of `count` boxes."""
-    scores = np.asarray(as_floats(value, "scores"), order="C")
-    _check_one_for_each_box(scores, "scores", count)
+    scores = np.asarray(as_floats(value, name), order="C")
+    _check_one_for_each_box(scores, name, count)
     if not are_within(scores, math.inf):
-        check_finite(scores, "scores")
+        check_finite(scores, name)
     return scores
 
 
-def as_classes(value: ArrayLike, count: int) -> Array:
+def as_classes(value: ArrayLike, count: int, name: str = "idxs") -> Array:
     """Return one int64 class for each of `count` boxes."""
-    classes = as_integers(value, "idxs")
-    _check_one_for_each_box(classes, "idxs", count)
+    classes = as_integers(value, name)
+    _check_one_for_each_box(classes, name, count)
     return np.ascontiguousarray(classes, np.int64)
 
 
@@ -118,6 +119,12 @@ def as_number(value: Any, name: str, low: float, high: float, expectation: str) 
 def as_iou_threshold(value: float) -> float:
     """Return an IoU threshold."""
     return as_number(value, "iou_threshold", 0, 1, "a number from 0 to 1")
+
+
+def as_overlap(overlap: str) -> str:
+    """Return the kind of overlap that suppression or merging compares with its threshold."""
+    check_choice(overlap, "overlap", SUPPRESSION_OVERLAPS)
+    return overlap
 
 
 def as_min_score(score_threshold: float | None) -> float:

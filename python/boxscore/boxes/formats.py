@@ -37,6 +37,12 @@ def convert_boxes(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     return _convert(boxes, in_fmt, out_fmt, check_values=False)
 
 
+def as_xyxy(boxes: ArrayLike, name: str, box_format: str) -> Array:
+    """Check (N, 4) boxes and return their corners, without a copy if they are corners already."""
+    boxes = checks.as_upright_boxes(boxes, name, box_format)
+    return boxes if box_format == "xyxy" else convert_boxes(boxes, box_format, "xyxy")
+
+
 def _convert(boxes: ArrayLike, in_fmt: str, out_fmt: str, *, check_values: bool) -> Array:
     check_choice(in_fmt, "in_fmt", BOX_FORMATS)
     check_choice(out_fmt, "out_fmt", BOX_FORMATS)

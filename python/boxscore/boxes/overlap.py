@@ -8,7 +8,7 @@ from boxscore._utils.arrays import Array, ArrayLike, Floats
 from boxscore._utils.errors import check_choice
 from boxscore.boxes import checks
 
-OVERLAP_KINDS = ("iou", "giou", "diou", "ciou", "ioa")
+OVERLAP_KINDS = ("iou", "giou", "diou", "ciou", "ioa", "ios")
 
 
 def box_iou(
@@ -28,7 +28,8 @@ def box_iou(
     Args:
         a: Boxes of shape (N, 4).
         b: Boxes of shape (M, 4).
-        kind: "iou", "giou", "diou", "ciou", or "ioa": the intersection over the area in `a`.
+        kind: "iou", "giou", "diou", "ciou", "ioa" (the intersection over the area in `a`) or "ios"
+            (the intersection over the smaller area).
         box_format: "xyxy", "xywh" or "cxcywh", for both `a` and `b`.
         paired: Compare only `a[i]` with `b[i]`.
         out: A C-contiguous array of the result's shape and dtype, to fill and return.

@@ -1,12 +1,16 @@
 """Non-maximum suppression (NMS) of upright and rotated boxes."""
 
 import sys
+from collections.abc import Callable, Sized
+from typing import TypeVar
 
 from boxscore._core import suppression as _core
 from boxscore._utils.arrays import Array, ArrayLike, check_all
 from boxscore._utils.errors import check_choice
 from boxscore.boxes import checks
-from boxscore.boxes.formats import convert_boxes
+from boxscore.boxes.formats import as_xyxy
+
+Shapes = TypeVar("Shapes", bound=Sized)
 
 
 def nms(
@@ -15,6 +19,7 @@ def nms(
     iou_threshold: float,
     *,
     box_format: str = "xyxy",
+    overlap: str = "iou",
     score_threshold: float | None = None,
     max_output: int | None = None,
     inclusive: bool = False,
@@ -29,6 +34,7 @@ def nms(
         scores: Shape (N,).
         iou_threshold: A box is suppressed when its IoU with a kept box is greater than this.
         box_format: "xyxy", "xywh" or "cxcywh".
+        overlap: "iou", or "ios" to use the intersection over the smaller area in its place.
         score_threshold: Boxes that score less are dropped first.
         max_output: Keep at most this many.
         inclusive: Also suppress at an IoU equal to the threshold.
@@ -42,8 +48,18 @@ def nms(
     >>> nms([[0, 0, 10, 10], [1, 0, 11, 10], [20, 0, 30, 10]], [0.8, 0.9, 0.7], 0.5)
     array([1, 2])
     """
-    boxes = _as_xyxy(boxes, box_format)
-    return _suppress(boxes, scores, None, iou_threshold, score_threshold, max_output, inclusive)
+    boxes = as_xyxy(boxes, "boxes", box_format)
+    return suppress(
+        _core.nms,
+        boxes,
+        scores,
+        iou_threshold,
+        overlap=overlap,
+        classes=None,
+        score_threshold=score_threshold,
+        max_output=max_output,
+        inclusive=inclusive,
+    )
 
 
 def batched_nms(
@@ -53,6 +69,7 @@ def batched_nms(
     iou_threshold: float,
     *,
     box_format: str = "xyxy",
+    overlap: str = "iou",
     score_threshold: float | None = None,
     max_output: int | None = None,
     inclusive: bool = False,
@@ -65,6 +82,7 @@ def batched_nms(
         idxs: The class of each box, as any integers, of shape (N,).
         iou_threshold: A box is suppressed when its IoU with a kept box is greater than this.
         box_format: "xyxy", "xywh" or "cxcywh".
+        overlap: "iou", or "ios" to use the intersection over the smaller area in its place.
         score_threshold: Boxes that score less are dropped first.
         max_output: Keep at most this many, over all classes together.
         inclusive: Also suppress at an IoU equal to the threshold.
@@ -78,9 +96,19 @@ def batched_nms(
     >>> batched_nms([[0, 0, 10, 10]] * 3, [0.8, 0.9, 0.7], [5, 5, 2], 0.5)
     array([1, 2])
     """
-    boxes = _as_xyxy(boxes, box_format)
+    boxes = as_xyxy(boxes, "boxes", box_format)
     classes = checks.as_classes(idxs, len(boxes))
-    return _suppress(boxes, scores, classes, iou_threshold, score_threshold, max_output, inclusive)
+    return suppress(
+        _core.nms,
+        boxes,
+        scores,
+        iou_threshold,
+        overlap=overlap,
+        classes=classes,
+        score_threshold=score_threshold,
+        max_output=max_output,
+        inclusive=inclusive,
+    )
 
 
 def rotated_nms(
@@ -116,7 +144,17 @@ def rotated_nms(
     boxes = checks.as_rotated_boxes(boxes, "boxes")
     checks.warn_if_degrees(boxes[:, 4])
     classes = None if idxs is None else checks.as_classes(idxs, len(boxes))
-    return _suppress(boxes, scores, classes, iou_threshold, score_threshold, max_output, inclusive)
+    return suppress(
+        _core.rotated_nms,
+        boxes,
+        scores,
+        iou_threshold,
+        overlap="iou",
+        classes=classes,
+        score_threshold=score_threshold,
+        max_output=max_output,
+        inclusive=inclusive,
+    )
 
 
 def soft_nms(
@@ -124,6 +162,7 @@ def soft_nms(
     scores: ArrayLike,
     *,
     box_format: str = "xyxy",
+    overlap: str = "iou",
     method: str = "gaussian",
     sigma: float = 0.5,
     iou_threshold: float = 0.3,
@@ -137,6 +176,7 @@ def soft_nms(
         boxes: Shape (N, 4).
         scores: Shape (N,), none negative.
         box_format: "xyxy", "xywh" or "cxcywh".
+        overlap: "iou", or "ios" to use the intersection over the smaller area in its place.
         method: "gaussian" multiplies a score by exp(-IoU**2 / sigma). "linear" multiplies it by
             1 - IoU if the IoU is greater than `iou_threshold`.
         sigma: The width of the "gaussian" method. A smaller one lowers scores more.
@@ -160,40 +200,40 @@ def soft_nms(
     sigma = checks.as_number(
         sigma, "sigma", sys.float_info.min, sys.float_info.max, "a positive number"
     )
-    boxes = _as_xyxy(boxes, box_format)
+    boxes = as_xyxy(boxes, "boxes", box_format)
     scores = checks.as_scores(scores, len(boxes))
     check_all(scores >= 0, scores, "scores", "no negative numbers")
     classes = None if idxs is None else checks.as_classes(idxs, len(boxes))
     min_score = checks.as_min_score(score_threshold)
     max_output = checks.as_max_output(max_output)
+    overlap = checks.as_overlap(overlap)
+    is_gaussian = method == "gaussian"
     kept, lowered = _core.soft_nms(
-        boxes, scores, classes, min_score, max_output, method == "gaussian", iou_threshold, sigma
+        boxes, scores, classes, min_score, max_output, overlap, is_gaussian, iou_threshold, sigma
     )
     return kept, lowered.astype(scores.dtype, copy=False)
 
 
-def _suppress(
-    boxes: Array,
+def suppress(
+    run: Callable[[Shapes, Array, Array | None, float, int, str, float, bool], Array],
+    shapes: Shapes,
     scores: ArrayLike,
-    classes: Array | None,
     iou_threshold: float,
+    *,
+    overlap: str,
+    classes: Array | None,
     score_threshold: float | None,
     max_output: int | None,
     inclusive: bool,
 ) -> Array:
-    """Check the remaining arguments, and run NMS on checked xyxy or rotated boxes."""
-    suppress = _core.nms if boxes.shape[1] == 4 else _core.rotated_nms
-    return suppress(
-        boxes,
-        checks.as_scores(scores, len(boxes)),
+    """Check the remaining arguments, and call the core's NMS, `run`, on checked boxes or masks."""
+    return run(
+        shapes,
+        checks.as_scores(scores, len(shapes)),
         classes,
         checks.as_min_score(score_threshold),
         checks.as_max_output(max_output),
+        checks.as_overlap(overlap),
         checks.as_iou_threshold(iou_threshold),
         bool(inclusive),
     )
-
-
-def _as_xyxy(boxes: ArrayLike, box_format: str) -> Array:
-    boxes = checks.as_upright_boxes(boxes, "boxes", box_format)
-    return boxes if box_format == "xyxy" else convert_boxes(boxes, box_format, "xyxy")
