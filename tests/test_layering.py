@@ -10,7 +10,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PYTHON_LAYERS = [
     ["_core", "__version__"],
     ["_utils"],
-    ["boxes", "masks", "curves"],
+    ["boxes", "curves"],
+    ["masks"],
     ["resampling"],
     ["segmentation", "generation", "calibration"],
     ["detection"],

@@ -1,5 +1,5 @@
 // Finds the shapes that overlap a given one without visiting the rest: a packed R-tree whose nodes
-// are tested a vector at a time. Shapes can be removed, but not added.
+// are tested a vector at a time. Shapes can be removed and replaced, but no position added.
 #pragma once
 
 #include <algorithm>
@@ -67,6 +67,20 @@ class BoxTree {
 
   void remove(size_t position) { remove(entry_at(first_slot_ + position)); }
 
+  void remove_all() { std::fill(occupied_.begin(), occupied_.end(), 0); }
+
+  // Puts a shape at a position, in place of any that is there, and widens the nodes above it.
+  void put(size_t position, Bounds<T> shape) {
+    for (size_t slot = first_slot_ + position;;) {
+      const size_t index = slot / kFanOut;
+      set_entry(nodes_[index], slot % kFanOut, shape);
+      occupied_[index] |= entry_at(slot).mask;
+      if (index == 0) return;
+      slot = index - 1;
+      shape = enclosing(shape, entry_bounds(nodes_[slot / kFanOut], slot % kFanOut));
+    }
+  }
+
   // Returns the shapes whose IoU with `query` can exceed `threshold` >= 0. For upright boxes, these
   // are exactly those whose IoU does. The result lies in `scratch`, so each thread needs its own.
   std::span<const NodeEntries> neighbors(const Bounds<T>& query, T threshold,
@@ -98,12 +112,23 @@ class BoxTree {
     return {node.x1[entry], node.y1[entry], node.x2[entry], node.y2[entry], node.area[entry]};
   }
 
+  static void set_entry(Node& node, size_t entry, const Bounds<T>& shape) {
+    node.x1[entry] = shape.x1;
+    node.y1[entry] = shape.y1;
+    node.x2[entry] = shape.x2;
+    node.y2[entry] = shape.y2;
+    node.area[entry] = shape.area;
+  }
+
+  static Bounds<T> enclosing(const Bounds<T>& a, const Bounds<T>& b) {
+    return {std::min(a.x1, b.x1), std::min(a.y1, b.y1), std::max(a.x2, b.x2), std::max(a.y2, b.y2),
+            std::min(a.area, b.area)};
+  }
+
   static Bounds<T> enclosing_bounds(const Node& node, size_t entries) {
     Bounds<T> all = entry_bounds(node, 0);
     for (size_t entry = 1; entry < entries; ++entry) {
-      all = {std::min(all.x1, node.x1[entry]), std::min(all.y1, node.y1[entry]),
-             std::max(all.x2, node.x2[entry]), std::max(all.y2, node.y2[entry]),
-             std::min(all.area, node.area[entry])};
+      all = enclosing(all, entry_bounds(node, entry));
     }
     return all;
   }
@@ -114,14 +139,8 @@ class BoxTree {
     if (count % kFanOut != 0 || count == 0) nodes_[index + count / kFanOut] = {};
     for (size_t first = 0; first < count; first += kFanOut, ++index) {
       const size_t entries = std::min(kFanOut, count - first);
-      Node& node = nodes_[index];
       for (size_t entry = 0; entry < entries; ++entry) {
-        const Bounds<T> shape = bounds_of(first + entry);
-        node.x1[entry] = shape.x1;
-        node.y1[entry] = shape.y1;
-        node.x2[entry] = shape.x2;
-        node.y2[entry] = shape.y2;
-        node.area[entry] = shape.area;
+        set_entry(nodes_[index], entry, bounds_of(first + entry));
       }
       occupied_[index] = (1U << entries) - 1;
     }

@@ -16,6 +16,8 @@ _NAMES_BY_MODULE = {
         "batched_nms box_convert box_iou corners_to_rotated nms rotated_iou rotated_nms "
         "rotated_to_corners soft_nms"
     ),
+    "boxes.fusion": "weighted_box_fusion",
+    "boxes.merging": "merge_boxes",
     "calibration": "CalibrationError CalibrationResult apply_temperature ece fit_temperature",
     "curves": "average_precision precision_recall_curve",
     "detection.analysis.resampling": "DetectionIntervals",
@@ -42,6 +44,7 @@ _NAMES_BY_MODULE = {
     "resampling.comparison": "Comparison",
     "resampling.intervals": "Intervals",
     "masks": "mask_iou",
+    "masks.suppression": "mask_nms",
     "_utils.runtime": "build_info set_num_threads",
     "segmentation": (
         "MeanIoU MeanIoUResult PanopticResult mean_iou mean_iou_from_folders "

@@ -17,6 +17,8 @@ from boxscore.boxes import rotated_iou as rotated_iou
 from boxscore.boxes import rotated_nms as rotated_nms
 from boxscore.boxes import rotated_to_corners as rotated_to_corners
 from boxscore.boxes import soft_nms as soft_nms
+from boxscore.boxes.fusion import weighted_box_fusion as weighted_box_fusion
+from boxscore.boxes.merging import merge_boxes as merge_boxes
 from boxscore.calibration import CalibrationError as CalibrationError
 from boxscore.calibration import CalibrationResult as CalibrationResult
 from boxscore.calibration import apply_temperature as apply_temperature
@@ -53,6 +55,7 @@ from boxscore.generation import feature_statistics as feature_statistics
 from boxscore.generation import fid as fid
 from boxscore.generation import kid as kid
 from boxscore.masks import mask_iou as mask_iou
+from boxscore.masks.suppression import mask_nms as mask_nms
 from boxscore.resampling.comparison import Comparison as Comparison
 from boxscore.resampling.intervals import Intervals as Intervals
 from boxscore.segmentation import MeanIoU as MeanIoU
