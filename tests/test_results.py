@@ -53,6 +53,8 @@ RESULTS = {
     "panoptic": (panoptic, "PQ", True),
     "FID": (lambda: boxscore.fid(*features()), "FID", False),
     "KID": (lambda: boxscore.kid(*features(), subset_size=20), "KID", False),
+    "prdc": (lambda: boxscore.prdc(*features()), None, False),
+    "Inception Score": (lambda: boxscore.inception_score(features()[0]), "IS", False),
     "calibration": (calibration, "ECE", False),
     "intervals": (lambda: calibration().intervals(), None, False),
 }

@@ -1,4 +1,4 @@
-"""FID from features, from saved statistics and from folders of images; and KID."""
+"""FID from features, saved statistics and folders of images; KID, prdc and the Inception Score."""
 
 import warnings
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ import boxscore
 from bench.harness import DATA, OURS, Case
 
 TITLE = "FID and KID"
+PRODUCTS = "the matrix products alone"
 BARE = "each subset's matrix products alone"
 
 
@@ -207,6 +208,45 @@ def folder_cases(count: int, seed: int) -> Iterator[Case]:
         yield Case(f"FID of 2 x {count} images, resized as {resize}", contenders, 1, agree)
 
 
+def prdc_case(count: int, seed: int) -> Case:
+    data = partial(features, count, 2048, seed)
+
+    def reference():
+        from prdc import compute_prdc
+
+        return lambda: [*compute_prdc(*data(), 5).values()]
+
+    def products():
+        """Multiply each set by the other, and by itself with half the work, in float32."""
+        real, generated = data()
+        return lambda: (real @ real.T, generated @ generated.T, real @ generated.T)
+
+    contenders = {
+        OURS: lambda: lambda: [*boxscore.prdc(*data()).metrics.values()],
+        "prdc": reference,
+        PRODUCTS: products,
+    }
+    return Case(f"prdc of {count:,} x 2,048 features", contenders, context=[PRODUCTS])
+
+
+def inception_score_case(count: int, seed: int) -> Case:
+    @cache
+    def logits() -> np.ndarray:
+        return 3 * np.random.default_rng(seed).standard_normal((count, 1008), np.float32)
+
+    def torch_fidelity():
+        import torch
+        from torch_fidelity.metric_isc import KEY_METRIC_ISC_MEAN, isc_features_to_metric
+
+        return lambda: isc_features_to_metric(torch.from_numpy(logits()))[KEY_METRIC_ISC_MEAN]
+
+    contenders = {
+        OURS: lambda: lambda: float(boxscore.inception_score(logits())),
+        "torch-fidelity": torch_fidelity,
+    }
+    return Case(f"Inception Score of {count:,} rows of logits", contenders)
+
+
 def cases(seed: int) -> Iterator[Case]:
     for count, dimensions in ((500, 2048), (10_000, 2048)):
         yield feature_case(count, dimensions, seed)
@@ -215,4 +255,6 @@ def cases(seed: int) -> Iterator[Case]:
     yield kid_case(2_000, 50, seed)
     for subsets in (10, 100):  # These share few pairs, so all contenders compute the same products.
         yield kid_case(10_000, subsets, seed)
+    yield prdc_case(5_000, seed)
+    yield inception_score_case(50_000, seed)
     yield from folder_cases(8, seed)

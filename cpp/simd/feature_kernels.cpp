@@ -13,9 +13,30 @@ void cubic_kernel(const T* __restrict products, size_t count, double scale,
   }
 }
 
+template <class T>
+double squared_distance(const T* a, const T* b, size_t count) {
+  constexpr size_t kSums = 32;  // Separate sums let compilers vectorize the first loop.
+  double sums[kSums] = {};
+  size_t i = 0;
+  for (; i + kSums <= count; i += kSums) {
+    for (size_t lane = 0; lane < kSums; ++lane) {
+      const double difference = static_cast<double>(a[i + lane]) - b[i + lane];
+      sums[lane] += difference * difference;
+    }
+  }
+  double total = 0;
+  for (; i < count; ++i) {
+    const double difference = static_cast<double>(a[i]) - b[i];
+    total += difference * difference;
+  }
+  for (const double sum : sums) total += sum;
+  return total;
+}
+
 }  // namespace
 
-const FeatureKernels FeatureKernels::BOXSCORE_TARGET{{simd::cubic_kernel<float>},
-                                                     {simd::cubic_kernel<double>}};
+const FeatureKernels FeatureKernels::BOXSCORE_TARGET{
+    {simd::cubic_kernel<float>, simd::squared_distance<float>},
+    {simd::cubic_kernel<double>, simd::squared_distance<double>}};
 
 }  // namespace boxscore::simd

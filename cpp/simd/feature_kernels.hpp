@@ -1,4 +1,4 @@
-// KID's pass over every pair of samples, which follows the matrix product of their features.
+// Passes over features and their matrix products, for the metrics of generated images.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,8 @@ template <class T>
 struct FeatureKernelsFor {
   // Writes (product * scale + 1)^3, in double precision, for each of `count` products.
   void (*cubic_kernel)(const T* products, size_t count, double scale, double* out);
+  // Returns |a - b|^2 in double precision, summed in the same order on every target.
+  double (*squared_distance)(const T* a, const T* b, size_t count);
 };
 
 struct FeatureKernels : FeatureKernelsFor<float>, FeatureKernelsFor<double> {

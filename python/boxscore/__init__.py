@@ -38,8 +38,9 @@ _NAMES_BY_MODULE = {
     "detection.streaming": "MeanAveragePrecision",
     "_utils.errors": "InputError InputWarning MissingExtraError",
     "generation": (
-        "FeatureStatistics FrechetDistance FrechetResult Inception KernelResult "
-        "extract_features feature_statistics fid kid"
+        "Dinov2 FeatureStatistics FrechetDistance FrechetResult Inception InceptionScoreResult "
+        "KernelResult ManifoldResult extract_features feature_statistics fid inception_score kid "
+        "prdc"
     ),
     "resampling.comparison": "Comparison",
     "resampling.intervals": "Intervals",

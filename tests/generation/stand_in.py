@@ -12,6 +12,7 @@ def save_weights(path):
 
     weights = load_file(hf_hub_download("timm/inception_v3.tv_in1k", "model.safetensors"))
     weights = {name: value for name, value in weights.items() if not name.startswith("AuxLogits")}
-    weights |= {"fc.weight": torch.zeros(1008, 2048), "fc.bias": torch.zeros(1008)}
+    weights["fc.weight"] = torch.cat([weights["fc.weight"], torch.zeros(8, 2048)])
+    weights["fc.bias"] = torch.cat([weights["fc.bias"], torch.zeros(8)])
     torch.save(weights, path)
     return path

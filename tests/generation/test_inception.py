@@ -55,20 +55,26 @@ def pixels():
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_command_agrees_with_torch_fidelity(command, weights, folders, tmp_path, device):
-    from torch_fidelity import metric_kid, utils
+    from torch_fidelity import metric_isc, metric_kid, utils
 
     settings = {"cuda": False, "verbose": False, "batch_size": 1, "save_cpu_ram": True}
     network = utils.create_feature_extractor(
-        "inception-v3-compat", ["2048"], feature_extractor_weights_path=weights, **settings
+        "inception-v3-compat",
+        ["2048", "logits_unbiased"],
+        feature_extractor_weights_path=weights,
+        **settings,
     )
-    real, fake = (
-        utils.extract_featuresdict_from_input_id(1, network, input1=str(folder), **settings)["2048"]
+    of_real, of_fake = (
+        utils.extract_featuresdict_from_input_id(1, network, input1=str(folder), **settings)
         for folder in folders
     )
+    real, fake = of_real["2048"], of_fake["2048"]
+    expected_score = metric_isc.isc_features_to_metric(of_fake["logits_unbiased"], splits=1)
     expected_kid = metric_kid.kid_features_to_metric(real, fake, kid_subset_size=3, verbose=False)
 
     options = "--weights", weights, "--device", device, "--save-real", tmp_path / "real.npz"
-    status, out, _ = command("fid", *folders, *options, "--kid", "--json", "-")
+    metrics = "--metrics", "fid,kid,is", "--splits", 1
+    status, out, _ = command("fid", *folders, *options, *metrics, "--json", "-")
     document = json.loads(out)
     tolerance = 1e-5 if device == "cpu" else 1e-2  # float32 in another order, or TF32
     assert status == 0
@@ -76,6 +82,10 @@ def test_the_command_agrees_with_torch_fidelity(command, weights, folders, tmp_p
     assert document["metrics"]["FID"] == pytest.approx(exact_fid(real, fake), rel=tolerance)
     assert document["kid"]["metrics"]["KID"] == pytest.approx(
         expected_kid[metric_kid.KEY_METRIC_KID_MEAN], abs=tolerance
+    )
+    assert document["is"]["metrics"]["IS"] > 1.5
+    assert document["is"]["metrics"]["IS"] == pytest.approx(
+        expected_score[metric_isc.KEY_METRIC_ISC_MEAN], rel=tolerance
     )
     with np.load(tmp_path / "real.npz") as saved:
         assert np.allclose(saved["mu"], real.mean(dim=0), atol=tolerance)

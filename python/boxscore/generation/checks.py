@@ -1,16 +1,17 @@
-"""The checks on the input of FID and KID.
+"""The checks on the input of the metrics of generated images.
 
 None depends on how good a generator is: collapsed, constant and random samples are all scored.
 """
 
 import math
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
 from boxscore._utils.arrays import Array, ArrayLike, Floats, as_array, as_floats, check_all
-from boxscore._utils.errors import InputError, warn
+from boxscore._utils.errors import InputError, as_count, warn
 
 ExtractorRecord: TypeAlias = dict[str, str]
 """What made some features: the extractor's `name`, a network's `weights`, Inception's `resize`."""
@@ -56,10 +57,28 @@ def as_features(value: ArrayLike, name: str) -> Array:
     return features
 
 
-def check_count(count: int | None, name: str) -> None:
-    """Raise an error if a set is known to have too few samples for a variance."""
-    if count is not None and count < 2:
-        raise InputError(f"{name} must have at least 2 samples, got {count}")
+def check_count(count: int | None, name: str, *, least: int = 2, reason: str = "") -> None:
+    """Raise an error if a set is known to have too few samples, by default for a variance."""
+    if count is not None and count < least:
+        raise InputError(f"{name} must have at least {least} samples{reason}, got {count}")
+
+
+def as_legacy_seed(seed: int) -> int:
+    """Return a seed for numpy's `RandomState`, with which torch-fidelity draws its samples."""
+    seed = as_count(seed, "seed", least=0)
+    if seed >= 2**32:
+        raise InputError(f"seed must be below 2**32, got {seed}")
+    return seed
+
+
+def warn_if_not_logits(logits: Array, name: str) -> None:
+    """Warn if what should be logits looks like probabilities, or like Inception's features."""
+    if logits.min() < 0:
+        return
+    if np.allclose(logits.sum(axis=1), 1, rtol=0, atol=1e-2):
+        warn(f"{name} gives rows that sum to 1, as probabilities do; give their logarithms")
+    elif logits.shape[1] == 2048:
+        warn(f"{name} gives 2,048 values that are never negative: features, rather than logits?")
 
 
 def check_dimensions(*dimensions: int) -> None:
@@ -173,6 +192,28 @@ def check_eval_mode(network: Any, name: str) -> None:
         raise InputError(
             f"the extractor {name} is in training mode, where dropout and batch norm change its "
             "features; call its eval() first"
+        )
+
+
+def check_not_transformers_model(extractor: object) -> None:
+    """Raise an error for a bare Hugging Face model, which cannot know how to prepare an image."""
+    modeling = sys.modules.get("transformers.modeling_utils")  # No import, so no such model.
+    if modeling is not None and isinstance(extractor, modeling.PreTrainedModel):
+        raise InputError(
+            f"the extractor {type(extractor).__name__} needs preprocessed images, and has several "
+            "outputs. Give a function that picks one, such as pooler_output, or image_embeds for "
+            "CLIP and logits for a classifier: lambda images: model(**processor(images=images, "
+            "return_tensors='pt')).pooler_output. For FD-DINOv2, give boxscore.Dinov2()"
+        )
+
+
+def check_one_output(output: object, name: str) -> None:
+    """Raise an error that lists the choices if an extractor gives several named outputs."""
+    if isinstance(output, Mapping):
+        shapes = [f"{key} {tuple(getattr(value, 'shape', ()))}" for key, value in output.items()]
+        raise InputError(
+            f"the extractor {name} gives named outputs: {', '.join(shapes)}. Make it return one of "
+            "shape (N, D), such as pooler_output"
         )
 
 

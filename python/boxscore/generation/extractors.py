@@ -25,6 +25,9 @@ SIGNS_PER_TENSOR = 16_384
 class Extractor(ABC):
     """Turns images into features."""
 
+    has_classifier = True
+    """Whether `logits` means anything."""
+
     @property
     @abstractmethod
     def record(self) -> ExtractorRecord:
@@ -45,6 +48,10 @@ class Extractor(ABC):
         """
         return self(images)
 
+    def logits(self, features: Array) -> Array:
+        """Return the logits of images with these features. By default they are the same."""
+        return features
+
 
 class CallableExtractor(Extractor):
     """A user's function or network. A copy shares it, and a pickle leaves it out."""
@@ -54,6 +61,7 @@ class CallableExtractor(Extractor):
     def __init__(self, function: ExtractorLike) -> None:
         if not callable(function):
             raise InputError(f"extractor must be callable, got {function!r}")
+        checks.check_not_transformers_model(function)
         self._function: ExtractorLike | None = function
         self._name = str(getattr(function, "__name__", type(function).__name__))
         self._weights = {"weights": _sign_digest(function)} if _is_network(function) else {}
@@ -79,6 +87,7 @@ class CallableExtractor(Extractor):
             output = _run_network(self._function, images)
         else:
             output = self._function(images)
+        checks.check_one_output(output, self._name)
         features = checks.as_features(output, "the extractor's output")
         if len(features) != len(images):
             raise InputError(f"the extractor gave {len(features)} rows for {len(images)} images")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._utils.errors import InputError, as_count
+from boxscore._utils.errors import as_count
 from boxscore._utils.results import Result
 from boxscore._utils.tables import Table
 from boxscore.generation import checks
@@ -127,9 +127,7 @@ def kid(
     """
     subsets = as_count(subsets, "subsets")
     subset_size = as_count(subset_size, "subset_size", least=2)
-    seed = as_count(seed, "seed", least=0)
-    if seed >= 2**32:
-        raise InputError(f"seed must be below 2**32, got {seed}")
+    seed = checks.as_legacy_seed(seed)
     a, b = open_pair(features_a, features_b, extractor, progress)
     return kid_of_sources(a, b, subsets, subset_size, seed, progress=progress)
 

@@ -81,7 +81,7 @@ class Source:
     def __init__(self, value: SourceLike, name: str, extractor: Extractor, progress: bool) -> None:
         self.name = name
         self.is_file = False
-        self._extractor = extractor
+        self.extractor = extractor
         self._progress = progress
         self._content: FeatureStatistics | list[Path] | Array | Tensor
         if isinstance(value, FeatureStatistics):
@@ -115,7 +115,7 @@ class Source:
         """What made the features, or will make them, if that is known."""
         if isinstance(self._content, FeatureStatistics):
             return self._content.extractor
-        return self._extractor.record if self.is_images else None
+        return self.extractor.record if self.is_images else None
 
     @cached_property
     def features(self) -> Array | None:
@@ -125,7 +125,7 @@ class Source:
         if isinstance(self._content, list):
             return self._extract_from_files(self._content)
         if self.is_images:
-            return self._extractor.extract(self._content, streaming=False, progress=self._progress)
+            return self.extractor.extract(self._content, streaming=False, progress=self._progress)
         return self._content
 
     @cached_property
@@ -152,18 +152,22 @@ class Source:
 
     def _extract_from_files(self, paths: list[Path]) -> Array:
         images = with_progress(read_images(paths), len(paths), "image", show=self._progress)
-        batches = list(self._extractor.stream(images))
+        batches = list(self.extractor.stream(images))
         checks.check_dimensions(*(batch.shape[1] for batch in batches))
         return np.concatenate(batches)
 
 
 def open_pair(
-    a: SourceLike, b: SourceLike, extractor: ExtractorLike | None, progress: bool
+    a: SourceLike,
+    b: SourceLike,
+    extractor: ExtractorLike | None,
+    progress: bool,
+    names: tuple[str, str] = ("features_a", "features_b"),
 ) -> tuple[Source, Source]:
     """Open two sets of samples, and make every check that need not wait for their features."""
     shared = as_extractor(extractor)
-    first = Source(a, "features_a", shared, progress)
-    second = Source(b, "features_b", shared, progress)
+    first = Source(a, names[0], shared, progress)
+    second = Source(b, names[1], shared, progress)
     checks.check_count(first.count, first.name)
     checks.check_count(second.count, second.name)
     for source, other in (first, second), (second, first):
