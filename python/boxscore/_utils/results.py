@@ -1,7 +1,8 @@
 """The interface that the results of all metrics and analyses share."""
 
 import math
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -44,6 +45,48 @@ class Result(Tabular):
         0.25
         """
         return document(metrics=self.metrics, per_class=self.per_class, protocol=self.protocol)
+
+    def to_flat_dict(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
+        """Convert the figures to one flat dict of floats, as experiment loggers take it.
+
+        Args:
+            prefix: What to put before each key, such as "val/".
+            per_class: Whether to add the figures of each class, under keys such as "AP/cat".
+                Classes that share a name get their id too, as in "AP/cat_17".
+
+        Returns:
+            The figures, with NaN for one that is undefined. A figure with several parts, such as
+            an interval, has a key for each: "AP/estimate", "AP/low" and "AP/high".
+
+        >>> from boxscore import mean_iou
+        >>> result = mean_iou([[0, 1]], [[0, 0]], class_names=["road", "car"])
+        >>> flat = result.to_flat_dict("val/", per_class=True)
+        >>> flat["val/mIoU"], flat["val/IoU/road"]
+        (0.25, 0.5)
+        """
+        figures = dict(_flatten(self.metrics))
+        if per_class:
+            figures.update(_class_figures(self.per_class))
+        return {prefix + key: value for key, value in figures.items()}
+
+
+def _flatten(figures: Mapping[Any, Any]) -> Iterator[tuple[str, float]]:
+    for name, value in figures.items():
+        parts = value._asdict() if hasattr(value, "_asdict") else value
+        if isinstance(parts, Mapping):
+            yield from ((f"{name}/{key}", part) for key, part in _flatten(parts))
+        else:
+            yield str(name), float(value)
+
+
+def _class_figures(rows: Rows) -> Iterator[tuple[str, float]]:
+    """Yield the floats of each class's row. Its counts and its text are left out."""
+    uses = Counter(row["name"] for row in rows)
+    for row in rows:
+        name = row["name"] if uses[row["name"]] == 1 else f"{row['name']}_{row['id']}"
+        for column, value in row.items():
+            if isinstance(value, float):
+                yield f"{column}/{name}", value
 
 
 def document(**sections: object) -> dict[str, Any]:

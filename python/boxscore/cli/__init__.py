@@ -11,9 +11,10 @@ from boxscore import __version__
 from boxscore._utils.errors import InputError, MissingExtraError, as_count
 from boxscore._utils.runtime import set_num_threads
 from boxscore.cli import commands
+from boxscore.cli.gates import GateFailedError
 from boxscore.cli.streams import print_message, standard_streams
 
-SUCCESS, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 2, 130, 141
+SUCCESS, GATE_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,6 +26,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return PIPE_CLOSED
         except KeyboardInterrupt:
             return INTERRUPTED
+        except GateFailedError as error:
+            print_message("failed", error)
+            return GATE_FAILED
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}" if error.filename else error
             print_message("error", cause)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from boxscore._utils.errors import InputError
 from boxscore._utils.files import is_stream, write_whole
+from boxscore.cli.markdown import to_markdown
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +16,13 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
         "--json",
         metavar="FILE",
         help="also write the result as JSON to FILE; '-' prints it in place of the tables",
+    )
+
+
+def add_markdown_option(parser: argparse.ArgumentParser) -> None:
+    """Add --markdown, which `emit` reads."""
+    parser.add_argument(
+        "--markdown", action="store_true", help="print the tables as Markdown, for a pull request"
     )
 
 
@@ -53,4 +61,6 @@ def emit(arguments: argparse.Namespace, document: Mapping[str, object], *tables:
             return
         with write_whole(arguments.json) as stream:
             stream.write(f"{text}\n".encode())
+    if getattr(arguments, "markdown", False):
+        tables = tuple(map(to_markdown, tables))
     print(*tables, sep="\n\n")

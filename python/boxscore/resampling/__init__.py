@@ -1,1 +1,1 @@
-"""Confidence intervals and paired comparisons, for every metric."""
+"""Confidence intervals, paired comparisons and slices, for every metric."""

@@ -1,24 +1,18 @@
 """Two models on the same images: by how much they differ, and whether that is more than noise."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from boxscore._core import __version__
 from boxscore._utils.results import Result, document
 from boxscore._utils.tables import Rows, Table
-from boxscore.resampling.intervals import Resampling
-from boxscore.resampling.jackknife import (
-    ROUNDING,
-    Replicates,
-    Resampled,
-    describe_method,
-    difference_bounds,
-)
+from boxscore.resampling.jackknife import ROUNDING
+from boxscore.resampling.results import ImageSetResult
 
 CLASSES_SHOWN = 10
+SLICES_NAMED = 5
+
+_HEADER = ("A", "B", "B - A", "low", "high", "verdict")
 
 
 class Difference(NamedTuple):
@@ -34,6 +28,10 @@ class Difference(NamedTuple):
     def beyond_noise(self) -> bool:
         """Whether the interval leaves out zero."""
         return self.low > ROUNDING or self.high < -ROUNDING
+
+    def is_worse(self, margin: float = 0.0) -> bool:
+        """Return whether B is below A by more than `margin`, beyond the noise."""
+        return self.high < -margin - ROUNDING
 
     @property
     def verdict(self) -> str:
@@ -56,7 +54,12 @@ class Comparison(Result):
         metrics: For each summary figure, its `a`, `b`, `difference`, `low`, `high` and `verdict`.
         per_class: The same for each class that has objects. Those beyond the noise come first, by
             falling size of the difference.
-        protocol: The method, its options, and the protocol of the two evaluations.
+        per_slice: With `by`, the same for the headline figure of each `slice`, with its `images`.
+        protocol: The method, its options, and the protocol of the two evaluations. With `by`, it
+            has the number of `tests` on slices and classes, and the `level_of_each`.
+        headline: The name of the figure that `statement` and `per_slice` are about.
+        class_metric: The name of the figure that `per_class` is about.
+        a, b: The two results.
 
     >>> from boxscore import compare, evaluate
     >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(40)]
@@ -70,21 +73,28 @@ class Comparison(Result):
 
     def __init__(
         self,
+        a: ImageSetResult,
+        b: ImageSetResult,
+        *,
         metrics: dict[str, Difference],
         per_class: Rows,
+        per_slice: Rows,
+        headline: str,
         class_metric: str,
         protocol: dict[str, Any],
     ) -> None:
-        self.metrics, self.per_class, self.protocol = metrics, per_class, protocol
-        self._headline, self._class_metric = next(iter(metrics)), class_metric
+        self.a, self.b = a, b
+        self.metrics, self.per_class, self.per_slice = metrics, per_class, per_slice
+        self.headline, self.class_metric = headline, class_metric
+        self.protocol = protocol
 
     def __float__(self) -> float:
-        return self.metrics[self._headline].difference
+        return self.metrics[self.headline].difference
 
     @property
     def statement(self) -> str:
         """What became of the headline figure, in a sentence."""
-        name, figure = self._headline, self.metrics[self._headline]
+        name, figure = self.headline, self.metrics[self.headline]
         if math.isnan(figure.difference):
             return f"{name} is undefined: there are no objects to find."
         direction = "above" if figure.difference > 0 else "below"
@@ -95,6 +105,26 @@ class Comparison(Result):
         return (
             f"B's {name} {move} A's, which is {relation} the noise "
             f"({100 * self.protocol['level']:g}% interval {figure.low:+.4f} to {figure.high:+.4f})."
+        )
+
+    @property
+    def worse_slices(self) -> list[Any]:
+        """The names of the slices on which B is worse beyond the noise, the worst first."""
+        worse = [row for row in self.per_slice if row["beyond_noise"] and row["difference"] < 0]
+        return [row["slice"] for row in sorted(worse, key=lambda row: row["difference"])]
+
+    @property
+    def slice_statement(self) -> str:
+        """On which slices B is worse, in a sentence. It is empty if there are no slices."""
+        if not self.per_slice:
+            return ""
+        worse, tested = self.worse_slices, _count_tested(self.per_slice)
+        names = [*map(str, worse[:SLICES_NAMED]), *["..."] * (len(worse) > SLICES_NAMED)]
+        untested = len(self.per_slice) - tested
+        return (
+            f"B's {self.headline} is worse beyond the noise on {len(worse) or 'none'} of {tested} "
+            f"slices{': ' if worse else ''}{', '.join(names)}."
+            + (f" Slices with too few images to tell: {untested}." if untested else "")
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -113,62 +143,44 @@ class Comparison(Result):
             statement=self.statement,
             metrics={name: difference.to_dict() for name, difference in self.metrics.items()},
             per_class=self.per_class,
+            per_slice=[{**row, "slice": str(row["slice"])} for row in self.per_slice],
             protocol=self.protocol,
         )
 
     def _tables(self) -> Sequence[Table]:
-        header = ("A", "B", "B - A", "low", "high", "verdict")
+        keys = (*Difference._fields, "verdict")
         metrics = [(name, *figure, figure.verdict) for name, figure in self.metrics.items()]
-        tables = [Table(("metric", *header), metrics, self.statement, digits=4)]
+        tables = [Table(("metric", *_HEADER), metrics, self.statement, digits=4)]
+        if self.per_slice:
+            header = (self.protocol["by"], "images", *_HEADER)
+            slices = [
+                [str(row["slice"]), row["images"], *(row[key] for key in keys)]
+                for row in self.per_slice
+            ]
+            title = f"{self.slice_statement} {self._allowance()}"
+            tables.append(Table(header, slices, title, digits=4))
         if len(self.per_class) > 1:
-            keys = ("name", *Difference._fields, "verdict")
-            classes = [[row[key] for key in keys] for row in self.per_class[:CLASSES_SHOWN]]
-            tables.append(Table(("class", *header), classes, self._classes_title(), digits=4))
+            shown = self.per_class[:CLASSES_SHOWN]
+            classes = [[row["name"], *(row[key] for key in keys)] for row in shown]
+            tables.append(Table(("class", *_HEADER), classes, self._classes_title(), digits=4))
         return tables
 
     def _classes_title(self) -> str:
-        tested = sum(not math.isnan(row["low"]) for row in self.per_class)
+        tested = _count_tested(self.per_class)
         beyond_noise = sum(row["beyond_noise"] for row in self.per_class)
-        by_chance = tested * (1 - self.protocol["level"])
+        title = (
+            f"The classes whose {self.class_metric} moved most. Beyond the noise: {beyond_noise} "
+            f"of {tested} with an interval"
+        )
+        if self.per_slice:
+            return f"{title}. {self._allowance()}"
         return (
-            f"The classes whose {self._class_metric} moved most. Beyond the noise: {beyond_noise} "
-            f"of {tested} with an interval, where chance alone gives about {by_chance:.1f}."
+            f"{title}, where chance alone gives about {tested * (1 - self.protocol['level']):.1f}."
         )
 
-
-def compare_resampled(
-    a: Resampled, b: Resampled, resampling: Resampling, evaluation: Mapping[str, Any]
-) -> Comparison:
-    """Compare two results that were scored on the same resamples.
-
-    `evaluation` is the protocol that they share.
-    """
-    metrics = _differences(a.metrics, b.metrics, a, resampling.level)
-
-    # If the ground truth lists no categories, each model may add some whose figure is undefined.
-    in_a, in_b = (np.flatnonzero(~np.isnan(each.classes.estimates)) for each in (a, b))
-    classes = _differences(a.classes.take(in_a), b.classes.take(in_b), a, resampling.level)
-    per_class = Rows(
-        {**a.class_labels[index], **difference.to_dict()}
-        for index, difference in zip(in_a, classes, strict=True)
-    )
-    per_class.sort(key=lambda row: (not row["beyond_noise"], -abs(row["difference"])))
-
-    protocol = {
-        "metric": "comparison",
-        "method": f"paired {describe_method(a.groups)}",
-        **resampling._asdict(),
-        "images": len(a.groups.group),
-        "evaluation": evaluation,
-        "version": __version__,
-    }
-    by_name = dict(zip(a.metric_names, metrics, strict=True))
-    return Comparison(by_name, per_class, a.class_metric, protocol)
+    def _allowance(self) -> str:
+        return f"The intervals allow for {self.protocol['tests']} tests of slices and classes."
 
 
-def _differences(
-    a: Replicates, b: Replicates, resampled: Resampled, level: float
-) -> list[Difference]:
-    low, high, _ = difference_bounds(a, b, resampled, level)
-    columns = a.estimates, b.estimates, b.estimates - a.estimates, low, high
-    return [Difference(*row) for row in np.column_stack(columns).tolist()]
+def _count_tested(rows: Rows) -> int:
+    return sum(not math.isnan(row["low"]) for row in rows)

@@ -85,7 +85,7 @@ def deal_images(
     if labels is None:
         cluster = np.arange(len(image_ids))
     else:
-        cluster = _number_labels(_labels_in_order(labels, image_ids), image_ids)
+        cluster = number_clusters(labels, image_ids)
     clusters = int(cluster.max(initial=-1)) + 1
     groups = max(1, min(resampling.resamples, clusters))
     generator = np.random.default_rng(resampling.seed)
@@ -94,6 +94,11 @@ def deal_images(
     is_kept = np.tile(one_resample[:, None], max(groups, DEFAULT_GROUPS))
     is_kept = generator.permuted(is_kept, axis=0)
     return ImageGroups(group_of_cluster[cluster], is_kept, cluster, clusters)
+
+
+def number_clusters(labels: GroupLabels, image_ids: Sequence[Hashable]) -> Array:
+    """Return for each image a number from 0, which is the same for those with equal labels."""
+    return _number_labels(_labels_in_order(labels, image_ids), image_ids)
 
 
 def labels_from_field(

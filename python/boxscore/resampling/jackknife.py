@@ -27,6 +27,12 @@ IntervalsT = TypeVar("IntervalsT", bound=Intervals)
 ROUNDING = 1e-12
 """Figures that differ by less are equal, and were only summed in different orders."""
 
+MIN_PAIRED_SUPPORT = 5
+"""A difference that rests on fewer clusters gets no interval, whatever the metric."""
+
+MIN_CONSTANT_SUPPORT = 20
+"""The same for a difference that is equal in all resamples, and so has no noise to measure."""
+
 
 class Replicates(NamedTuple):
     """Some figures, on all images and on each resample."""
@@ -99,7 +105,7 @@ def jackknife_intervals(
     return intervals
 
 
-def difference_bounds(a: Replicates, b: Replicates, resampled: Resampled, level: float) -> Bounds:
+def difference_bounds(a: Replicates, b: Replicates, groups: ImageGroups, level: float) -> Bounds:
     """Return t intervals for `b - a`. Both must be of the same resamples."""
     differences = Replicates(
         b.estimates - a.estimates,
@@ -107,10 +113,18 @@ def difference_bounds(a: Replicates, b: Replicates, resampled: Resampled, level:
         np.minimum(a.support, b.support),
         a.jump_variance + b.jump_variance,
     )
-    reasons = _reasons_for_none(differences, resampled)
-    variance, t = _variance_and_quantile(differences, resampled.groups, reasons, level)
+    estimates = differences.estimates
+    is_constant = ~(abs(differences.values - estimates[:, None]) > ROUNDING).any(axis=1)
+    min_support = np.where(is_constant, MIN_CONSTANT_SUPPORT, MIN_PAIRED_SUPPORT)
+    reasons = _reasons_for_none(differences, groups, min_support)
+    variance, t = _variance_and_quantile(differences, groups, reasons, level)
     margin = t * np.sqrt(variance)
-    low, high = differences.estimates - margin, differences.estimates + margin
+
+    # That these images all gave one difference does not rule out a share of others, as large as the
+    # Wilson bound for none in so many, on which it is anything from -1 to 1.
+    unseen = np.where(is_constant, t**2 / (differences.support + t**2), 0)
+    low = estimates - np.maximum(margin, unseen * (1 + estimates))
+    high = estimates + np.maximum(margin, unseen * (1 - estimates))
     return Bounds(np.maximum(low, -1), np.minimum(high, 1), reasons)
 
 
@@ -124,7 +138,7 @@ def _share_bounds(replicates: Replicates, resampled: Resampled, level: float) ->
 
     Away from 0 and 1 that is the t interval. Near them it leans inwards, as the noise does.
     """
-    reasons = _reasons_for_none(replicates, resampled)
+    reasons = _reasons_for_none(replicates, resampled.groups, resampled.min_support)
     variance, t = _variance_and_quantile(replicates, resampled.groups, reasons, level)
     share = replicates.estimates
 
@@ -170,11 +184,13 @@ def _variance_and_quantile(
     return variance, t
 
 
-def _reasons_for_none(replicates: Replicates, resampled: Resampled) -> list[str | None]:
+def _reasons_for_none(
+    replicates: Replicates, groups: ImageGroups, min_support: Array | int
+) -> list[str | None]:
     """Say for each figure why it can have no interval, or give None if it can."""
-    groups, min_support = resampled.groups, resampled.min_support
+    needed = np.broadcast_to(min_support, replicates.support.shape)
     is_defined = ~np.isnan(replicates.estimates)
-    has_support = replicates.support >= min_support
+    has_support = replicates.support >= needed
     times_defined_without = ~np.isnan(replicates.values) @ (~groups.is_kept.T).astype(np.float32)
     survives_any_group = (times_defined_without > 0).all(axis=1)
 
@@ -183,7 +199,7 @@ def _reasons_for_none(replicates: Replicates, resampled: Resampled) -> list[str 
         if not is_defined[index]:
             reasons[index] = "the figure is undefined"
         elif not has_support[index]:
-            reasons[index] = f"it rests on fewer than {min_support} {groups.unit}"
+            reasons[index] = f"it rests on fewer than {needed[index]} {groups.unit}"
         else:
             reasons[index] = "its images were all dealt into one group"
     return reasons

@@ -1,0 +1,153 @@
+"""The container of a saved result: a ZIP file that holds one JSON document and some arrays.
+
+It is a stored format, which docs/saved-results.md describes. Each kind of result chooses its own
+fields and arrays. A field may be added if readers have a default for files that lack it. Any other
+change needs a new `VERSION`, and the older ones must stay readable.
+"""
+
+import json
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import UnionType
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+
+from boxscore._core import __version__
+from boxscore._utils.arrays import Array
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import PathLike, write_whole
+from boxscore._utils.npz import CheckedArrays
+from boxscore._utils.results import plain
+
+FORMAT = "boxscore result"
+VERSION = 1
+DOCUMENT = "result.json"
+
+_REQUIRED: Any = object()
+_NOT_A_RESULT = "not a result that boxscore saved, or not a whole one"
+
+
+class Contents(NamedTuple):
+    """What a result stores."""
+
+    fields: Mapping[str, object]
+    """Values for JSON. A NaN or an infinity comes back as None."""
+    arrays: Mapping[str, Array]
+    """Arrays of numbers or booleans."""
+
+
+class SavedResult:
+    """An open file. Its methods check what they return, and raise InputError if it is amiss."""
+
+    def __init__(self, fields: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        self._fields = fields
+        self._arrays = arrays
+
+    def field(self, name: str, kind: type | UnionType, default: Any = _REQUIRED) -> Any:
+        """Return a value of the JSON document, or `default` if it is absent or null."""
+        value = self._fields.get(name)
+        if value is None and default is not _REQUIRED:
+            return default
+        if not isinstance(value, kind):
+            raise InputError(f"the field {name!r} is missing or has the wrong type")
+        return value
+
+    def list_of(self, name: str, kind: type | UnionType, default: Any = _REQUIRED) -> Any:
+        """Return a `field` that is a list, in which each item is of one `kind`."""
+        items = self.field(name, list, default)
+        if items is not default and not all(isinstance(item, kind) for item in items):
+            raise InputError(f"the field {name!r} has an item of the wrong type")
+        return items
+
+    def has_array(self, name: str) -> bool:
+        """Return whether the file has an array of this name."""
+        return name in self._arrays
+
+    def array(
+        self,
+        name: str,
+        dtype: type[np.generic],
+        shape: tuple[int | None, ...] = (None,),
+        *,
+        within: range | None = None,
+    ) -> Array:
+        """Return an array that the file must have.
+
+        Args:
+            name: Its name.
+            dtype: The type to return. The file may have any type that this one holds exactly.
+            shape: Its shape, with None for an axis of any length.
+            within: The range in which all its values must lie, as for indices.
+        """
+        if name not in self._arrays:
+            raise InputError(f"the array {name!r} is missing")
+        array = self._arrays[name]
+        fits = array.ndim == len(shape) and all(
+            expected in (None, length) for expected, length in zip(shape, array.shape, strict=True)
+        )
+        if not (fits and np.can_cast(array.dtype, dtype)):
+            raise InputError(f"the array {name!r} cannot be {array.dtype} of shape {array.shape}")
+        if within is not None and array.size:
+            if array.min() < within.start or array.max() >= within.stop:
+                raise InputError(f"the array {name!r} has a value outside {within}")
+        return np.ascontiguousarray(array, dtype)
+
+
+def write_result_file(path: PathLike, contents: Contents) -> None:
+    """Write a file whole or not at all. Equal contents give equal bytes."""
+    document = {"format": FORMAT, "version": VERSION, "written_by": __version__, **contents.fields}
+    # Records that were given in memory may hold anything, such as a date. That is kept as text.
+    text = json.dumps(plain(document), allow_nan=False, default=str, skipkeys=True)
+    npy: Any = np.lib.format  # It has no type annotations.
+    with write_whole(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(DOCUMENT), text)
+        for name, array in contents.arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                npy.write_array(member, array, allow_pickle=False)
+
+
+@contextmanager
+def open_result_file(path: PathLike) -> Iterator[SavedResult]:
+    """Open a saved result. An InputError in the block gains the path."""
+    with open(path, "rb") as stream:
+        try:
+            archive, document = _read_document(stream)
+            _check_version(document)
+        except InputError as error:
+            raise InputError(f"{os.fspath(path)}: {error}") from None
+        try:
+            yield SavedResult(document, CheckedArrays(archive))
+        except InputError as error:
+            raise InputError(f"{os.fspath(path)}: the saved result is damaged: {error}") from None
+
+
+def _read_document(stream: BinaryIO) -> tuple[zipfile.ZipFile, dict[str, Any]]:
+    try:
+        archive = zipfile.ZipFile(stream)
+    except Exception:  # zipfile fails in many ways.
+        raise InputError(_NOT_A_RESULT) from None
+    if DOCUMENT not in archive.namelist():
+        raise InputError(_NOT_A_RESULT)
+    # Without compression, a file cannot claim more memory than its own size.
+    size = os.fstat(stream.fileno()).st_size
+    if sum(member.file_size for member in archive.infolist()) > size:
+        raise InputError(f"{_NOT_A_RESULT}: its members are compressed, or larger than the file")
+    try:
+        document = json.loads(archive.read(DOCUMENT))
+    except Exception as error:
+        raise InputError(f"the saved result is damaged: cannot read {DOCUMENT}: {error}") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(_NOT_A_RESULT)
+    return archive, document
+
+
+def _check_version(document: Mapping[str, Any]) -> None:
+    if (version := document.get("version")) != VERSION:
+        raise InputError(
+            f"has version {version!r} of the format, written by boxscore "
+            f"{document.get('written_by')}, but boxscore {__version__} reads only version "
+            f"{VERSION}. Upgrade boxscore"
+        )
