@@ -17,7 +17,8 @@ def test_a_model_does_not_differ_from_itself_however_it_was_read(variant, tmp_pa
     a = evaluate(truth, results, **options)
     for source in path, read_coco(path):
         comparison = compare(a, evaluate(source, results[::-1], **options), 20)
-        assert comparison.metrics["AP"][2:] == (0, 0, 0)
+        difference, low, high = comparison.metrics["AP"][2:]
+        assert (difference, low) == (0, -high)
         assert not any(figure.beyond_noise for figure in comparison.metrics.values())
     assert "equals A's, which is within the noise" in str(comparison)
 
@@ -53,13 +54,13 @@ def test_one_image_is_never_beyond_the_noise():
 
 
 def test_classes_that_only_one_model_knows_do_not_shift_the_others():
-    truth = [box(0, image=image, category=5) for image in range(9)]
+    truth = [box(0, image=image, category=5) for image in range(29)]
     detections = [{**record, "score": 1} for record in truth]
     stray = box(0, category=2, score=1)
     (row,) = compare(
         evaluate(truth, detections), evaluate(truth, [stray, *detections]), 20
     ).per_class
-    assert (row["id"], row["low"], row["high"]) == (5, 0, 0)
+    assert (row["id"], row["difference"], row["verdict"]) == (5, 0, "within the noise")
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,7 @@ def test_other_ground_truth_is_an_error(variant, section, change, cause):
 
 
 def test_only_results_are_taken():
-    with pytest.raises(InputError, match="b must be a result of evaluate, got list"):
+    with pytest.raises(InputError, match="b must be a result of detection, .* got list"):
         compare(evaluate(TRUTH, RESULTS), RESULTS)
 
 

@@ -9,7 +9,7 @@ import scipy.stats
 import boxscore
 from analysis.variants import box, every_variant, make_variant
 from boxscore import InputError, evaluate
-from boxscore.detection.analysis.resampling import deal_scored_images, resample
+from boxscore.detection.analysis.resampling import resample
 from boxscore.resampling.groups import deal_images
 from boxscore.resampling.intervals import Resampling
 
@@ -18,7 +18,7 @@ from boxscore.resampling.intervals import Resampling
 def test_a_resample_equals_a_full_evaluation_of_its_images(variant):
     truth, results, options = make_variant(variant)
     result = evaluate(truth, results, **options)
-    groups = deal_scored_images(result.evaluation, None, Resampling(18, 0, 0.95))
+    groups = deal_images(result.evaluation.data.image_ids, None, Resampling(18, 0, 0.95))
     resampled = resample(result.evaluation, result.metrics, groups)
     image_ids = np.array(result.evaluation.data.image_ids)
     for column in 0, 17, 63:
@@ -35,7 +35,7 @@ def test_blocks_of_classes_add_up_to_the_whole():
     truth = [box(0, image=i % 40, category=i % 700) for i in range(1400)]
     detections = [{**record, "score": i} for i, record in enumerate(truth[::3])]
     result = evaluate(truth, detections, categories=range(900))
-    groups = deal_scored_images(result.evaluation, None, Resampling(4, 0, 0.95))
+    groups = deal_images(result.evaluation.data.image_ids, None, Resampling(4, 0, 0.95))
     values = resample(result.evaluation, result.metrics, groups).metrics.values
     full = evaluate(truth, detections, images=np.flatnonzero(groups.is_kept[groups.group, 3]))
     np.testing.assert_allclose(values[:, 3], list(full.metrics.values()), atol=1e-13)

@@ -33,18 +33,25 @@ _NOT_A_RESULT = "not a result that boxscore saved, or not a whole one"
 class Contents(NamedTuple):
     """What a result stores."""
 
-    fields: Mapping[str, object]
+    fields: dict[str, object]
     """Values for JSON. A NaN or an infinity comes back as None."""
-    arrays: Mapping[str, Array]
+    arrays: dict[str, Array]
     """Arrays of numbers or booleans."""
 
 
 class SavedResult:
     """An open file. Its methods check what they return, and raise InputError if it is amiss."""
 
-    def __init__(self, fields: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+    def __init__(
+        self, fields: Mapping[str, Any], arrays: Mapping[str, Array], prefix: str = ""
+    ) -> None:
         self._fields = fields
         self._arrays = arrays
+        self.prefix = prefix
+
+    def section(self, name: str) -> "SavedResult":
+        """Return a field that has fields of its own, with the arrays in the folder of that name."""
+        return SavedResult(self.field(name, dict), self._arrays, f"{self.prefix}{name}/")
 
     def field(self, name: str, kind: type | UnionType, default: Any = _REQUIRED) -> Any:
         """Return a value of the JSON document, or `default` if it is absent or null."""
@@ -52,19 +59,19 @@ class SavedResult:
         if value is None and default is not _REQUIRED:
             return default
         if not isinstance(value, kind):
-            raise InputError(f"the field {name!r} is missing or has the wrong type")
+            raise InputError(f"the field {self.prefix + name!r} is missing or has the wrong type")
         return value
 
     def list_of(self, name: str, kind: type | UnionType, default: Any = _REQUIRED) -> Any:
         """Return a `field` that is a list, in which each item is of one `kind`."""
         items = self.field(name, list, default)
         if items is not default and not all(isinstance(item, kind) for item in items):
-            raise InputError(f"the field {name!r} has an item of the wrong type")
+            raise InputError(f"the field {self.prefix + name!r} has an item of the wrong type")
         return items
 
     def has_array(self, name: str) -> bool:
         """Return whether the file has an array of this name."""
-        return name in self._arrays
+        return self.prefix + name in self._arrays
 
     def array(
         self,
@@ -82,6 +89,7 @@ class SavedResult:
             shape: Its shape, with None for an axis of any length.
             within: The range in which all its values must lie, as for indices.
         """
+        name = self.prefix + name
         if name not in self._arrays:
             raise InputError(f"the array {name!r} is missing")
         array = self._arrays[name]
@@ -90,20 +98,23 @@ class SavedResult:
         )
         if not (fits and np.can_cast(array.dtype, dtype)):
             raise InputError(f"the array {name!r} cannot be {array.dtype} of shape {array.shape}")
-        if within is not None and array.size:
-            if array.min() < within.start or array.max() >= within.stop:
-                raise InputError(f"the array {name!r} has a value outside {within}")
+        ends = (int(array.min()), int(array.max())) if within is not None and array.size else ()
+        if any(end not in (within or ()) for end in ends):
+            raise InputError(f"the array {name!r} has a value outside {within}")
         return np.ascontiguousarray(array, dtype)
+
+
+def to_json(value: object) -> bytes:
+    """Encode strict JSON. Any other value in a record from memory, such as a date, is text."""
+    return json.dumps(plain(value), allow_nan=False, default=str, skipkeys=True).encode()
 
 
 def write_result_file(path: PathLike, contents: Contents) -> None:
     """Write a file whole or not at all. Equal contents give equal bytes."""
     document = {"format": FORMAT, "version": VERSION, "written_by": __version__, **contents.fields}
-    # Records that were given in memory may hold anything, such as a date. That is kept as text.
-    text = json.dumps(plain(document), allow_nan=False, default=str, skipkeys=True)
     npy: Any = np.lib.format  # It has no type annotations.
     with write_whole(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(DOCUMENT), text)
+        archive.writestr(zipfile.ZipInfo(DOCUMENT), to_json(document))
         for name, array in contents.arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 npy.write_array(member, array, allow_pickle=False)
@@ -121,7 +132,7 @@ def open_result_file(path: PathLike) -> Iterator[SavedResult]:
         try:
             yield SavedResult(document, CheckedArrays(archive))
         except InputError as error:
-            raise InputError(f"{os.fspath(path)}: the saved result is damaged: {error}") from None
+            raise InputError(f"{os.fspath(path)}: cannot load the result: {error}") from None
 
 
 def _read_document(stream: BinaryIO) -> tuple[zipfile.ZipFile, dict[str, Any]]:
@@ -138,7 +149,7 @@ def _read_document(stream: BinaryIO) -> tuple[zipfile.ZipFile, dict[str, Any]]:
     try:
         document = json.loads(archive.read(DOCUMENT))
     except Exception as error:
-        raise InputError(f"the saved result is damaged: cannot read {DOCUMENT}: {error}") from None
+        raise InputError(f"cannot load the result: {DOCUMENT} is damaged: {error}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(_NOT_A_RESULT)
     return archive, document

@@ -96,6 +96,8 @@ def document(**sections: object) -> dict[str, Any]:
 
 def plain(value: object) -> Any:
     """Copy nested values into what strict JSON can hold. NaN and infinity become None."""
+    if type(value) in (int, str):
+        return value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):

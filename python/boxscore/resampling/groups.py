@@ -82,10 +82,7 @@ def deal_images(
     Images with equal `labels` stay together. The deal depends only on the seed and on which labels
     are equal, so two models scored on the same images get the same groups.
     """
-    if labels is None:
-        cluster = np.arange(len(image_ids))
-    else:
-        cluster = number_clusters(labels, image_ids)
+    cluster = np.arange(len(image_ids)) if labels is None else number_clusters(labels, image_ids)
     clusters = int(cluster.max(initial=-1)) + 1
     groups = max(1, min(resampling.resamples, clusters))
     generator = np.random.default_rng(resampling.seed)

@@ -1,14 +1,16 @@
 """Finding the scored images that a caller names, in a mapping or in a CSV file of labels."""
 
-import csv
-import io
 import posixpath
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from boxscore._utils.csv_files import CsvTable, find_heading, read_csv
 from boxscore._utils.errors import InputError
-from boxscore._utils.files import read_utf8
+
+_IMAGE_HEADINGS = ("image_id", "file_name", "image", "image_name", "file", "path", "id")
+_NUMBER = re.compile(r"(-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?)?")
 
 _MAX_FOLDERS = 16
 """Paths are compared by at most so many of their last folders."""
@@ -48,7 +50,10 @@ class ImageFinder:
         first = None
         for name, label in labels:
             first = name if first is None else first
-            index = self.find(name.item() if getattr(name, "ndim", None) == 0 else name)
+            try:
+                index = self.find(name.item() if getattr(name, "ndim", None) == 0 else name)
+            except InputError as error:
+                raise InputError(f"{source}: {error}") from None
             if index is not None:
                 by_image[index].append(label)
         if not any(by_image):
@@ -77,32 +82,33 @@ class ImageFinder:
         return by_ending
 
 
-def read_image_labels(path: str, finder: ImageFinder) -> dict[str, list[list[str]]]:
-    """Read a CSV file whose first column names images, and whose other columns label them.
+def read_image_labels(path: str, finder: ImageFinder) -> dict[str, list[list[Any]]]:
+    """Read a CSV file with a header, a column of images, and one or more columns of labels.
 
     Returns:
-        For each column of labels, those of each scored image. The first row is the header, unless
-        it names an image.
+        For each column of labels, those of each scored image.
     """
-    reader = csv.reader(io.StringIO(read_utf8(path), newline=""))
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if any(row)]
-    except csv.Error as error:
-        raise InputError(f"{path}: line {reader.line_num}: {error}") from None
-    if not rows or len(rows[0][1]) < 2:
-        raise InputError(f"{path}: needs a column of images, a comma, and a column of labels")
-    header = rows[0][1]
-    for line, row in rows:
-        if len(row) != len(header):
-            raise InputError(f"{path}: line {line}: has {len(row)} cells, not {len(header)}")
-    if finder.find(header[0]) is None:
-        del rows[0]
-    else:
-        header = [f"column {number}" for number in range(1, len(header) + 1)]
-    return {
-        name: finder.in_order(((row[0], row[column]) for _, row in rows), path)
-        for column, name in enumerate(header[1:], 1)
+    table = read_csv(path, _IMAGE_HEADINGS)
+    image_heading = table.find(*_IMAGE_HEADINGS) or table.headings[0]
+    if finder.find(image_heading) is not None:
+        raise InputError(f"{path}: needs a header row, such as file_name,weather")
+    images = table.texts(image_heading)
+    columns = {
+        heading: finder.in_order(zip(images, _labels(table, heading), strict=True), path)
+        for heading in table.headings
+        if heading and heading != image_heading and not find_heading([heading], _IMAGE_HEADINGS)
     }
+    if not columns:
+        raise InputError(f"{path}: needs a column of labels beside that of the images")
+    return columns
+
+
+def _labels(table: CsvTable, heading: str) -> list[Any]:
+    """Return a column as numbers if it is a measurement, which has fractions, or else as text."""
+    texts = table.texts(heading)
+    if all(map(_NUMBER.fullmatch, texts)) and any("." in text for text in texts):
+        return [float(text) if text else None for text in texts]
+    return texts
 
 
 def _endings(path: str) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from boxscore._utils.arrays import Array, to_numpy
+from boxscore._utils.csv_files import CSV_SUFFIXES
 from boxscore._utils.errors import InputError
 from boxscore._utils.files import PathLike, suffix_of
 from boxscore.resampling.groups import GroupLabels
@@ -61,7 +62,7 @@ def choose_slices(result: ImageSetResult, by: SliceBy) -> SliceChoice:
 
 def is_label_file(by: object) -> bool:
     """Return whether `by` is the path of a CSV file, and not the name of a field."""
-    return isinstance(by, os.PathLike) or (isinstance(by, str) and suffix_of(by) == ".csv")
+    return isinstance(by, os.PathLike) or (isinstance(by, str) and suffix_of(by) in CSV_SUFFIXES)
 
 
 def _by_field(result: ImageSetResult, field: str) -> Members:

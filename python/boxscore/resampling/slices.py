@@ -34,11 +34,11 @@ class Slices(Result, Mapping[Hashable, ResultT]):
         protocol: What the slices were chosen `by`, the options of their intervals, and the
             settings of the evaluation.
 
-    >>> from boxscore import mean_iou
-    >>> result = mean_iou([[[0, 1]], [[0, 0]]], [[[0, 1]], [[0, 1]]], num_classes=2)
-    >>> slices = result.slices(["day", "night"])
-    >>> {name: float(part) for name, part in slices.items()}, slices.image_ids("night")
-    ({'day': 1.0, 'night': 0.25}, [1])
+    >>> from boxscore import evaluate
+    >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(3)]
+    >>> slices = evaluate(truth, [{**truth[0], "score": 1}]).slices(["day", "night", "night"])
+    >>> {name: part.metrics["AR100"] for name, part in slices.items()}
+    {'day': 1.0, 'night': 0.0}
     """
 
     # Two sets of slices are not compared by value, as a mapping's would be.
@@ -81,9 +81,11 @@ class Slices(Result, Mapping[Hashable, ResultT]):
         Returns:
             Their ids, in the order they were scored.
 
-        >>> from boxscore import mean_iou
-        >>> mean_iou([[[0]]] * 3, [[[0]]] * 3, num_classes=1).slices([7, 8, 7]).image_ids(7)
-        [0, 2]
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(3)]
+        >>> slices = evaluate(truth, [{**truth[0], "score": 1}]).slices(["day", "night", "night"])
+        >>> slices.image_ids("night")
+        [1, 2]
         """
         ids = self._whole._image_ids()
         return [ids[index] for index in self._members[name].tolist()]
@@ -94,10 +96,11 @@ class Slices(Result, Mapping[Hashable, ResultT]):
         Returns:
             The intervals of each slice, by its name.
 
-        >>> from boxscore import mean_iou
-        >>> slices = mean_iou([[[0]]] * 3, [[[0]]] * 3, num_classes=1).slices([7, 8, 7])
-        >>> slices.intervals()[8].reasons["mIoU"]
-        'it rests on fewer than 2 images'
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(3)]
+        >>> slices = evaluate(truth, [{**truth[0], "score": 1}]).slices(["day", "night", "night"])
+        >>> slices.intervals()["day"].reasons["AP"]
+        'it rests on fewer than 5 images'
         """
         return dict(self._intervals)
 
@@ -122,8 +125,10 @@ class Slices(Result, Mapping[Hashable, ResultT]):
             Plain values, with None for a figure that is undefined. `intervals` has the interval of
             each figure of each slice.
 
-        >>> from boxscore import mean_iou
-        >>> list(mean_iou([[[0]]], [[[0]]], num_classes=1).slices(["day"]).to_dict())
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in range(3)]
+        >>> slices = evaluate(truth, [{**truth[0], "score": 1}]).slices(["day", "night", "night"])
+        >>> list(slices.to_dict())
         ['format', 'metrics', 'rows', 'intervals', 'per_class', 'protocol']
         """
         return document(

@@ -5,29 +5,29 @@ from collections.abc import Iterator
 import numpy as np
 
 from boxscore._utils.arrays import Array
-from boxscore._utils.errors import InputError, option
+from boxscore._utils.errors import option
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.geometries import GEOMETRIES
 from boxscore.detection.engine.inputs import ImageLabels
 
 
-def check_comparable(a: Evaluation, b: Evaluation) -> None:
-    """Raise an InputError unless both have the same protocol, images and ground truth."""
-    preamble = "only results on the same data and protocol can be compared, but"
+def find_mismatch(a: Evaluation, b: Evaluation) -> str | None:
+    """Say how the protocols, images or ground truths of two evaluations differ, if they do."""
     rules_a, rules_b = a.protocol.to_dict(), b.protocol.to_dict()
     for key, value in rules_a.items():
         other = rules_b[key]
         if value != other or (isinstance(value, dict) and [*value] != [*other]):
-            raise InputError(f"{preamble} the protocols differ in {key}: {value!r} and {other!r}")
+            return f"the protocols differ in {key}: {value!r} and {other!r}"
     if odd := set(a.data.image_ids) ^ set(b.data.image_ids):
-        raise InputError(
-            f"{preamble} image {min(odd, key=str)!r} was scored in only one. Where the ground "
+        return (
+            f"image {min(odd, key=str)!r} was scored in only one. Where the ground "
             f"truth does not list all images, give {option('images')} or {option('image_folder')}"
         )
     parts_a, parts_b = _ground_truth(a, b), _ground_truth(b, a)
     for (what, part_a), (_, part_b) in zip(parts_a, parts_b, strict=True):
         if not np.array_equal(part_a, part_b):
-            raise InputError(f"{preamble} the ground truths differ in {what}")
+            return f"the ground truths differ in {what}"
+    return None
 
 
 def _ground_truth(evaluation: Evaluation, other: Evaluation) -> Iterator[tuple[str, Array]]:
@@ -52,5 +52,5 @@ def _ground_truth(evaluation: Evaluation, other: Evaluation) -> Iterator[tuple[s
 
 
 def _sorted_labels(labels: ImageLabels) -> Array:
-    order = np.lexsort((labels.category, labels.image))
-    return np.stack([labels.image[order], labels.category[order]])
+    pairs = np.stack([labels.image, labels.category])[:, labels.image >= 0]
+    return pairs[:, np.lexsort(pairs)]

@@ -6,7 +6,6 @@ images that are left out only get a weight of zero.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -18,8 +17,8 @@ from boxscore.detection.engine.accumulation import Curves, accumulate_resampled
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.summary import SummaryMetric, mean_by_class, summary_metrics
 from boxscore.detection.protocols import Protocol
-from boxscore.resampling.groups import GroupLabels, ImageGroups, deal_images, labels_from_field
-from boxscore.resampling.intervals import Intervals, Resampling
+from boxscore.resampling.groups import ImageGroups
+from boxscore.resampling.intervals import Intervals
 from boxscore.resampling.jackknife import Replicates, Resampled
 
 MIN_IMAGES = 5
@@ -37,18 +36,6 @@ class DetectionIntervals(Intervals):
     >>> evaluate(truth, []).intervals().per_class[0]["reason"]
     'it rests on fewer than 5 images'
     """
-
-
-def deal_scored_images(
-    evaluation: Evaluation, groups: str | GroupLabels | None, resampling: Resampling
-) -> ImageGroups:
-    """Deal the scored images into groups. `groups` may name a field of the image records."""
-    data = evaluation.data
-    if isinstance(groups, str) and (records := data.objects.dataset.image_records()):
-        scored_records: list[Mapping[str, Any]]
-        scored_records = [records[row] if row >= 0 else {} for row in data.image_rows.tolist()]
-        groups = labels_from_field(groups, data.image_ids, scored_records)
-    return deal_images(data.image_ids, groups, resampling)
 
 
 def resample(
