@@ -131,11 +131,12 @@ class ImageSetResult(Result):
             OSError: The file cannot be written.
 
         >>> import os, tempfile, boxscore
+        >>> truth = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}]
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     path = os.path.join(folder, "baseline.boxscore")
-        ...     boxscore.mean_iou([[0, 1]], [[0, 0]], num_classes=2).save(path)
-        ...     float(boxscore.load_result(path))
-        0.25
+        ...     boxscore.evaluate(truth, [{**truth[0], "score": 0.9}]).save(path)
+        ...     boxscore.load_result(path).metrics["AR100"]
+        1.0
         """
         from boxscore._utils.result_files import Contents, write_result_file
 
