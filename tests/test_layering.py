@@ -15,7 +15,7 @@ PYTHON_LAYERS = [
     ["resampling"],
     ["segmentation", "generation", "calibration"],
     ["detection"],
-    ["cocoapi"],
+    ["cocoapi", "loading"],
     ["integrations"],
     ["compat"],
     ["report"],
@@ -26,9 +26,9 @@ DETECTION_LAYERS = [
     ["__init__", "protocol_options"],
     ["protocols", "data"],
     ["formats", "engine"],
-    ["checks", "analysis"],
+    ["checks", "analysis", "subsets", "saving"],
     ["result"],
-    ["evaluate", "compare", "single_image", "streaming"],
+    ["evaluate", "single_image", "streaming"],
 ]
 CPP_LAYERS = [
     ["base"],

@@ -48,6 +48,7 @@ RESULTS = {
     "detection calibration": (lambda: detection().calibration(), "ECE", False),
     "detection intervals": (lambda: detection().intervals(), None, True),
     "comparison": (lambda: boxscore.compare(detection(), detection()), "AP", True),
+    "slices": (lambda: detection().slices("objects"), None, False),
     "match": (lambda: boxscore.match([[0, 0, 9, 9]], [0.5], [[0, 0, 9, 8]]), None, False),
     "mIoU": (lambda: boxscore.mean_iou(*label_maps(), num_classes=3), "mIoU", True),
     "panoptic": (panoptic, "PQ", True),

@@ -25,7 +25,6 @@ _NAMES_BY_MODULE = {
     "detection.analysis.confusion": "ConfusionMatrix",
     "detection.analysis.lrp": "OptimalLRP",
     "detection.analysis.operating_points": "OperatingPoints",
-    "detection.compare": "compare",
     "detection.data.dataset": "Dataset",
     "detection.evaluate": "evaluate",
     "detection.formats.coco": "read_coco",
@@ -42,8 +41,11 @@ _NAMES_BY_MODULE = {
         "KernelResult ManifoldResult extract_features feature_statistics fid inception_score kid "
         "prdc"
     ),
+    "loading": "load_result",
+    "resampling.compare": "compare",
     "resampling.comparison": "Comparison",
     "resampling.intervals": "Intervals",
+    "resampling.slices": "Slices",
     "masks": "mask_iou",
     "masks.suppression": "mask_nms",
     "_utils.runtime": "build_info set_num_threads",

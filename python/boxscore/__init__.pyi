@@ -33,7 +33,6 @@ from boxscore.detection.analysis.confusion import ConfusionMatrix as ConfusionMa
 from boxscore.detection.analysis.lrp import OptimalLRP as OptimalLRP
 from boxscore.detection.analysis.operating_points import OperatingPoints as OperatingPoints
 from boxscore.detection.analysis.resampling import DetectionIntervals as DetectionIntervals
-from boxscore.detection.compare import compare as compare
 from boxscore.detection.data.dataset import Dataset as Dataset
 from boxscore.detection.evaluate import evaluate as evaluate
 from boxscore.detection.formats.coco import read_coco as read_coco
@@ -59,10 +58,13 @@ from boxscore.generation import fid as fid
 from boxscore.generation import inception_score as inception_score
 from boxscore.generation import kid as kid
 from boxscore.generation import prdc as prdc
+from boxscore.loading import load_result as load_result
 from boxscore.masks import mask_iou as mask_iou
 from boxscore.masks.suppression import mask_nms as mask_nms
+from boxscore.resampling.compare import compare as compare
 from boxscore.resampling.comparison import Comparison as Comparison
 from boxscore.resampling.intervals import Intervals as Intervals
+from boxscore.resampling.slices import Slices as Slices
 from boxscore.segmentation import MeanIoU as MeanIoU
 from boxscore.segmentation import MeanIoUResult as MeanIoUResult
 from boxscore.segmentation import PanopticResult as PanopticResult

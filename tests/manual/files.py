@@ -65,3 +65,4 @@ def fid(rng):
 
 
 BY_PAGE = {f.__name__: f for f in (intervals, report, segmentation, panoptic, calibration, fid)}
+BY_PAGE |= dict.fromkeys(["slices", "ci"], intervals)

@@ -5,34 +5,37 @@ Most evaluations need none of the analyses, so each is imported by the method th
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from boxscore._core import __version__
-from boxscore._utils.arrays import Floats
+from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError, check_choice
-from boxscore._utils.results import Result
 from boxscore._utils.tables import Rows, Table, format_iou_threshold
 from boxscore.detection.data.columns import Id
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.summary import SummaryMetric, summarize_classes, summary_metrics
 from boxscore.detection.protocols import FREQUENCIES, Protocol, overlap_name
-from boxscore.resampling.groups import DEFAULT_GROUPS, GroupLabels
+from boxscore.resampling.groups import DEFAULT_GROUPS, GroupLabels, ImageGroups
 from boxscore.resampling.intervals import Resampling
+from boxscore.resampling.results import ImageSetResult
 
 if TYPE_CHECKING:
+    from boxscore._utils.result_files import Contents, SavedResult
     from boxscore.calibration import CalibrationResult
     from boxscore.detection.analysis.breakdown import ErrorBreakdown
     from boxscore.detection.analysis.confusion import ConfusionMatrix
     from boxscore.detection.analysis.lrp import OptimalLRP
     from boxscore.detection.analysis.operating_points import OperatingPoints
     from boxscore.detection.analysis.resampling import DetectionIntervals
+    from boxscore.detection.subsets import Subsets
+    from boxscore.resampling.jackknife import Resampled
 
 
-class DetectionResult(Result):
+class DetectionResult(ImageSetResult):
     """Average precision and recall, overall and by class, with the curves behind them.
 
     `evaluate` returns it. `float(result)` is the AP.
@@ -48,6 +51,9 @@ class DetectionResult(Result):
     >>> round(float(result), 3), result.metrics["AR100"], result.per_class[0]["objects"]
     (0.505, 0.5, 2)
     """
+
+    _kind = "detection"
+    _count_names = ("images", "objects", "detections")
 
     def __init__(self, metrics: dict[str, float], evaluation: Evaluation) -> None:
         self.metrics = metrics
@@ -190,13 +196,10 @@ class DetectionResult(Result):
         >>> round(result.intervals(groups=[i // 5 for i in range(60)])["AR100"].low, 2)
         0.45
         """
-        from boxscore.detection.analysis import resampling
-        from boxscore.resampling.jackknife import jackknife_intervals
+        from boxscore.detection.analysis.resampling import DetectionIntervals
 
         options = Resampling.checked(resamples, seed, level)
-        image_groups = resampling.deal_scored_images(self.evaluation, groups, options)
-        resampled = resampling.resample(self.evaluation, self.metrics, image_groups)
-        return jackknife_intervals(resampled, options, resampling.DetectionIntervals)
+        return self._intervals(DetectionIntervals, options, groups)
 
     def errors(
         self,
@@ -352,6 +355,52 @@ class DetectionResult(Result):
 
     def _tables(self) -> Sequence[Table]:
         return [summary_table(self)]
+
+    def _image_ids(self) -> Sequence[Id]:
+        return self.evaluation.data.image_ids
+
+    def _image_records(self) -> Sequence[Mapping[str, Any]] | None:
+        from boxscore.detection.subsets import image_records
+
+        return image_records(self.evaluation.data)
+
+    def _objects_by_image(self) -> Array:
+        from boxscore.detection.subsets import objects_by_image
+
+        return objects_by_image(self.evaluation)
+
+    def _resample(self, groups: ImageGroups) -> Resampled:
+        from boxscore.detection.analysis.resampling import resample
+
+        return resample(self.evaluation, self.metrics, groups)
+
+    def _of_images(self, images: Array) -> DetectionResult:
+        return DetectionResult(*self._subsets.evaluate(images))
+
+    @cached_property
+    def _subsets(self) -> Subsets:
+        from boxscore.detection.subsets import Subsets
+
+        return Subsets(self.evaluation)
+
+    def _mismatch(self, other: DetectionResult) -> str | None:
+        from boxscore.detection.analysis.comparability import find_mismatch
+
+        return find_mismatch(self.evaluation, other.evaluation)
+
+    def _settings(self) -> Mapping[str, Any]:
+        return self.evaluation.protocol.to_dict()
+
+    def _contents(self) -> Contents:
+        from boxscore.detection.saving import store_evaluation
+
+        return store_evaluation(self.evaluation)
+
+    @classmethod
+    def _from_saved(cls, saved: SavedResult) -> DetectionResult:
+        from boxscore.detection.saving import restore_evaluation
+
+        return cls(*restore_evaluation(saved))
 
 
 def summary_table(result: DetectionResult) -> Table:

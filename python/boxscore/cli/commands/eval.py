@@ -7,6 +7,7 @@ examples:
   boxscore eval instances_val2017.json results.json --iou-type segm --per-class --intervals
   boxscore eval truth.json results.json --protocol voc12 --json scores.json
   boxscore eval truth.json results.json --report report.html --image-folder val2017
+  boxscore eval truth.json results.json --slice-by camera --save run.boxscore --fail-under AP=0.4
   boxscore eval data.yaml predictions.json
   boxscore eval Annotations detections --box-format xyxy --protocol voc12
 """
@@ -15,8 +16,9 @@ import argparse
 
 from boxscore.cli.detection_options import add_scoring_options, score
 from boxscore.cli.format_options import files_in_options
-from boxscore.cli.output import add_json_option, check_outputs, emit
+from boxscore.cli.output import add_json_option
 from boxscore.cli.resampling_options import add_resampling_options, resampling
+from boxscore.cli.result_options import add_result_options, check_result_outputs, finish
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--intervals", action="store_true", help="add error bars, from resampling the images")
     add("--report", metavar="FILE", help="also write an HTML page with plots and failures")
     add_json_option(parser)
+    add_result_options(parser)
     add_resampling_options(parser, with_groups=True)
     add_scoring_options(parser)
 
@@ -35,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Score the detections, and print and write what the options ask for."""
     inputs = arguments.truth, arguments.detections, *files_in_options(arguments)
-    check_outputs(arguments, arguments.report, inputs=inputs)
+    check_result_outputs(arguments, arguments.report, inputs=inputs)
     options = resampling(arguments)
     (result,) = score(arguments, arguments.truth, arguments.detections)
 
@@ -60,4 +63,4 @@ def run(arguments: argparse.Namespace) -> None:
             groups=arguments.groups,
             **options._asdict(),
         )
-    emit(arguments, document, *tables)
+    finish(arguments, result, document, *tables)

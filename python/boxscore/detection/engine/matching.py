@@ -64,7 +64,7 @@ def match_detections(inputs: MatchInputs) -> Matches:
     """Match each image's detections to its objects, at every threshold and in every area range."""
     with error_context(inputs.object_origin):
         ranked, starts, outcomes, _ = core.match(inputs, inputs.make_overlap_function(), False)
-    return Matches(ranked, starts, outcomes, _count_objects(inputs), len(inputs.iou_thresholds))
+    return Matches(ranked, starts, outcomes, count_objects(inputs), len(inputs.iou_thresholds))
 
 
 def matched_pairs(inputs: MatchInputs) -> Array:
@@ -105,7 +105,7 @@ def overlap_matrices(inputs: MatchInputs) -> Iterator[OverlapMatrix]:
         yield OverlapMatrix(image, class_index, matrix)
 
 
-def _count_objects(inputs: MatchInputs) -> Array:
+def count_objects(inputs: MatchInputs) -> Array:
     """Count the objects that are not ignored, by area range and class."""
     scored_ranges = inputs.objects.scored_ranges
     rows = np.flatnonzero(scored_ranges)
