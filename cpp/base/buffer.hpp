@@ -41,12 +41,18 @@ struct BufferAllocator {
 template <class T>
 using Buffer = std::vector<T, BufferAllocator<T>>;
 
+// Appends `count` uninitialized elements, and returns the first of them.
+template <class T>
+T* grow(Buffer<T>& buffer, size_t count) {
+  const size_t size = buffer.size();
+  buffer.resize(size + count);
+  return buffer.data() + size;
+}
+
 // Appends `more` to `buffer`.
 template <class T>
 void extend(Buffer<T>& buffer, std::type_identity_t<std::span<const T>> more) {
-  const size_t size = buffer.size();
-  buffer.resize(size + more.size());
-  std::copy(more.begin(), more.end(), buffer.data() + size);
+  std::copy(more.begin(), more.end(), grow(buffer, more.size()));
 }
 
 // Prefetches the memory that lies `bytes` past `address`. That memory need not exist.

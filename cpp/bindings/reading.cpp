@@ -155,7 +155,7 @@ py::tuple read_records(const py::list& records, const py::dict& kinds, const std
       PythonValue value(member);
       FieldReader<PythonValue>(columns[known.column], row).read(value);
     }
-    if (columns.needs_box_replacement(row)) read_box_replacements(record, columns, row);
+    if (columns.lacks_box(row)) read_box_replacements(record, columns, row);
   });
 }
 

@@ -4,7 +4,7 @@ import json
 import math
 import random
 import struct
-from decimal import Decimal
+from decimal import Context, Decimal, localcontext
 
 import numpy as np
 import pytest
@@ -80,6 +80,18 @@ def test_numbers_at_and_beside_the_middle_of_two_doubles(simd_target):
         low = rng.uniform(1, 10) * 10.0 ** rng.randint(-6, 18)
         middle = (Decimal(low) + Decimal(math.nextafter(low, math.inf))) / 2
         words += [f"{middle:f}", *(f"{Decimal(f'{middle:.{n}e}'):f}" for n in (16, 17, 18))]
+    assert_numbers_exact(words)
+
+
+def test_numbers_beside_the_middle_of_two_doubles_in_records_that_repeat(simd_target):
+    """None is too long for a batch, so that nearly all are converted in one."""
+    rng = random.Random(3)
+    words = []
+    for _ in range(4000):
+        low = rng.uniform(1, 10) * 10.0 ** rng.randint(-9, 6)
+        with localcontext(Context(prec=99)):
+            middle = (Decimal(low) + Decimal(math.nextafter(low, math.inf))) / 2
+        words += [f"{middle:.{decimals}f}" for decimals in range(9, 24)]
     assert_numbers_exact(words)
 
 
@@ -169,11 +181,46 @@ SAMPLE = json.dumps(
 ).encode()
 
 
-def test_mutated_files_are_accepted_exactly_when_python_accepts_them(simd_target, threads):
+REPEATS = json.dumps(
+    [
+        {
+            "id": 90 + n,
+            "a long key that nothing reads at all": [n, "7"],
+            "box": [-n / 7 - 21, 10, 0.5],
+        }
+        for n in range(12)
+    ]
+).encode()
+
+
+@settings(max_examples=60)
+@given(st.lists(records, max_size=4), styles, st.sampled_from([300, 1 << 18]), st.randoms())
+def test_records_that_differ_only_in_numbers_read_as_in_python(
+    threads, shapes, style, chunk_bytes, rng
+):
+    draws = random.Random(rng.random())
+
+    def varied(value):
+        if isinstance(value, dict):
+            return {key: each if key == "mask" else varied(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [varied(each) for each in value]
+        if type(value) is float:
+            return draws.uniform(-1, 9) * 10.0 ** draws.randint(-3, 7)
+        return draws.randint(-9, 10 ** draws.randint(1, 8)) if type(value) is int else value
+
+    values = [varied(shape) for shape in shapes for _ in range(30)]
+    assert_reads_as_python(
+        json.dumps(values, **style).encode("utf-8", "surrogatepass"), chunk_bytes
+    )
+
+
+@pytest.mark.parametrize("sample", [SAMPLE, REPEATS], ids=["nested", "repeats"])
+def test_mutated_files_are_accepted_exactly_when_python_accepts_them(simd_target, threads, sample):
     rng = random.Random(2)
     accepted = 0
     for _ in range(1500):
-        text = bytearray(SAMPLE)
+        text = bytearray(sample)
         for _ in range(rng.randint(1, 2)):
             at = rng.randrange(len(text))
             text[at : at + rng.randint(0, 2)] = rng.choices(
@@ -206,6 +253,11 @@ def test_an_error_names_its_record_however_the_list_is_split(threads):
     for chunk_bytes in 32, 1000, 1 << 18:
         with pytest.raises(boxscore.InputError, match=r"records\[700\]: invalid JSON at line 2103"):
             read(text.encode(), chunk_bytes)
+
+
+def test_a_column_that_outgrows_its_first_records_keeps_its_values(threads):
+    values = [{"id": n, "box": [n] * (n // 100), "score": n % 9 or None} for n in range(3000)]
+    assert_reads_as_python(json.dumps(values).encode(), 256)
 
 
 def test_sections_and_records_longer_than_any_window(threads):

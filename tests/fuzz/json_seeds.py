@@ -28,6 +28,8 @@ def write_seeds(folder):
     folder.mkdir(parents=True, exist_ok=True)
     for seed in range(48):
         records = [record(rng) for _ in range(seed % 5)]
+        if seed % 3 == 1:  # These follow a pattern.
+            records += [{"id": n, "bbox": [rng.random(), -n], "score": n / 8} for n in range(6)]
         document = records if seed % 2 else {"annotations": records, "categories": [{"id": 1}]}
         text = json.dumps(document, indent=rng.choice([None, 1]), ensure_ascii=seed % 3 == 0)
         (folder / str(seed)).write_bytes(bytes([seed, rng.randrange(256)]) + text.encode())

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
+#include "base/pages.hpp"
 
 namespace boxscore {
 
@@ -25,7 +26,7 @@ void Column::seek(size_t row) {
       cells.resize(row, 0);
       break;
     case FieldKind::mask:
-      masks.resize(row);
+      masks.resize(row, MaskEntry{});
       break;
   }
   rows = row;
@@ -35,32 +36,52 @@ void Column::note_fault(size_t row, std::string description) {
   if (!fault) fault = {row, std::move(description)};
 }
 
-void Column::append(const Column& other, size_t first_row) {
-  if (other.fault) note_fault(first_row + other.fault->row, other.fault->description);
-  if (other.rows == 0) return;
+bool Column::has_room_for(const Column& other, size_t first_row) const {
+  if (other.rows == 0) return true;
+  const size_t skipped_rows = first_row - rows;
+  const auto fits = [&](const auto& buffer, const auto& more) {
+    return buffer.empty() || buffer.size() + skipped_rows + more.size() <= buffer.capacity();
+  };
+  return fits(cells, other.cells) && fits(numbers, other.numbers) && fits(text, other.text) &&
+         fits(masks, other.masks);
+}
+
+Placement Column::place(const Column& other, size_t first_row) {
   seek(first_row);
-  for (const int32_t row : other.missing) missing.push_back(static_cast<int32_t>(first_row + row));
-  for (MaskEntry mask : other.masks) {
-    const size_t shift = mask.form == MaskEntry::kCompressed ? text.size() : numbers.size();
-    mask.begin += static_cast<int64_t>(shift);
-    mask.end += static_cast<int64_t>(shift);
-    masks.push_back(mask);
-  }
-  extend(numbers, other.numbers);
-  extend(text, other.text);
-  if (kind == FieldKind::id) {
-    // Shifted by one, so that the code -1 of a missing id maps to itself.
-    std::vector<int32_t> recode(other.ids.size() + 1, -1);
-    for (size_t code = 0; code < other.ids.size(); ++code) {
-      recode[code + 1] = ids.code(other.ids[code]);
-    }
-    cells.resize(first_row + other.rows);
-    std::transform(other.cells.begin(), other.cells.end(), cells.data() + first_row,
-                   [&](int32_t code) { return recode[code + 1]; });
-  } else {
-    extend(cells, other.cells);
-  }
   rows += other.rows;
+  for (const int32_t row : other.missing) missing.push_back(static_cast<int32_t>(first_row + row));
+  std::vector<int32_t> codes(other.ids.size() + 1, -1);
+  for (size_t code = 0; code < other.ids.size(); ++code)
+    codes[code + 1] = ids.code(other.ids[code]);
+  const int64_t numbers_before = std::ssize(numbers), text_before = std::ssize(text);
+  return {&other,
+          grow(cells, other.cells.size()),
+          grow(numbers, other.numbers.size()),
+          grow(text, other.text.size()),
+          grow(masks, other.masks.size()),
+          numbers_before,
+          text_before,
+          std::move(codes)};
+}
+
+void Placement::copy() const noexcept {
+  const auto write = [](const auto& values, auto* to, const auto& convert) {
+    prefault(to, values.size() * sizeof *to);
+    std::transform(values.begin(), values.end(), to, convert);
+  };
+  if (source->kind == FieldKind::id) {
+    write(source->cells, cells, [&](int32_t code) { return codes[code + 1]; });
+  } else {
+    write(source->cells, cells, std::identity());
+  }
+  write(source->numbers, numbers, std::identity());
+  write(source->text, text, std::identity());
+  write(source->masks, masks, [&](MaskEntry mask) {
+    const int64_t shift = mask.form == MaskEntry::kCompressed ? text_before : numbers_before;
+    mask.begin += shift;
+    mask.end += shift;
+    return mask;
+  });
 }
 
 void Column::reserve_like(const Column& sample, double scale) {
@@ -96,10 +117,23 @@ size_t Columns::find(std::string_view name, bool replaces_box) const {
   return kNotFound;
 }
 
-void Columns::append(const Columns& other) {
+bool Columns::has_room_for(const Columns& other) const {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (!columns_[i].has_room_for(other.columns_[i], rows)) return false;
+  }
+  return true;
+}
+
+std::vector<Placement> Columns::place(const Columns& other) {
   if (rows + other.rows > kMaxRows) throw_input_error("more than ", kMaxRows, " records");
-  for (size_t i = 0; i < columns_.size(); ++i) columns_[i].append(other.columns_[i], rows);
+  std::vector<Placement> placements;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const Column& column = other.columns_[i];
+    if (column.fault) columns_[i].note_fault(rows + column.fault->row, column.fault->description);
+    if (column.rows > 0) placements.push_back(columns_[i].place(column, rows));
+  }
   rows += other.rows;
+  return placements;
 }
 
 void Columns::reserve_like(const Columns& sample, double scale) {

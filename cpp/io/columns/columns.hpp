@@ -41,6 +41,22 @@ struct Fault {
   std::string description;  // Completes a message that ends in "got ...".
 };
 
+struct Column;
+
+// The room that a column has made for the values of another. Both must stay where they are until
+// the values are copied.
+struct Placement {
+  void copy() const noexcept;
+
+  const Column* source;
+  int32_t* cells;
+  double* numbers;
+  char* text;
+  MaskEntry* masks;
+  int64_t numbers_before, text_before;
+  std::vector<int32_t> codes;  // The new code of each id, after an entry for a missing one.
+};
+
 struct Column : Field {
   explicit Column(const Field& field) : Field(field) {}
 
@@ -48,7 +64,10 @@ struct Column : Field {
   // filled, because its record repeats a key, the earlier value is dropped.
   void seek(size_t row);
   void note_fault(size_t row, std::string description);
-  void append(const Column& other, size_t first_row);
+  // Whether `place` can leave the values where they are.
+  bool has_room_for(const Column& other, size_t first_row) const;
+  // Appends the rows of `other`, but leaves their values to be copied.
+  Placement place(const Column& other, size_t first_row);
   void reserve_like(const Column& sample, double scale);
   void clear();
 
@@ -79,13 +98,15 @@ class Columns {
   size_t find(std::string_view name, bool replaces_box = false) const;
 
   // Whether the record just read into `row` has no box, while some fields would replace it.
-  bool needs_box_replacement(size_t row) const {
+  bool lacks_box(size_t row) const {
     if (replaced_box_ == kNotFound) return false;
     const Column& boxes = columns_[replaced_box_];
     return boxes.rows <= row || boxes.cells[row] == 0;
   }
 
-  void append(const Columns& other);
+  // Like the methods of Column. Copies to different placements may run at the same time.
+  bool has_room_for(const Columns& other) const;
+  std::vector<Placement> place(const Columns& other);
   // Reserves room for `scale` times the contents of `sample`.
   void reserve_like(const Columns& sample, double scale);
   // Pads each column to the full number of rows. One without any value is left with no rows.

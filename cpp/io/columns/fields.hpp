@@ -34,6 +34,8 @@ inline bool is_exact_integer(double number) {
   return std::abs(number) <= 0x1p53 && number == static_cast<double>(static_cast<int64_t>(number));
 }
 
+constexpr const char* kInexactId = "a number that is not an exact integer";
+
 inline int32_t float_code(double number, IdDictionary& ids) {
   return is_exact_integer(number) ? ids.code(static_cast<int64_t>(number)) : -1;
 }
@@ -71,7 +73,7 @@ class FieldReader {
   [[gnu::always_inline]] void read_id(Value& value) {
     if (value.type() == ValueType::number) {
       const int32_t code = value.number_code(column_.ids);
-      if (code < 0) return fault("a number that is not an exact integer");
+      if (code < 0) return fault(kInexactId);
       column_.cells.push_back(code);
     } else if (value.type() == ValueType::text) {
       column_.cells.push_back(column_.ids.code({Id::Form::text, 0, value.text()}));
@@ -135,7 +137,7 @@ class FieldReader {
   }
 
   MaskEntry read_rle(Value& rle) {
-    MaskEntry mask{.height = -1};
+    MaskEntry mask{MaskEntry::kAbsent, /*height=*/-1, 0, 0, 0};
     rle.each_member([&](std::string_view key, Value& member) {
       if (key == "size") return read_size(member, mask);
       if (key != "counts") return member.skip();

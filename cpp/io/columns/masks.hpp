@@ -15,9 +15,9 @@ struct MaskEntry {
     kCompressed,  // text[begin, end) holds a counts string.
   };
 
-  Form form = kAbsent;
-  int64_t height = 0, width = 0;  // Polygons have no size of their own.
-  int64_t begin = 0, end = 0;
+  Form form;
+  int64_t height, width;  // Polygons have no size of their own.
+  int64_t begin, end;
 };
 
 struct MaskColumn {

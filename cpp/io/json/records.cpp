@@ -13,6 +13,7 @@
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
 #include "io/columns/fields.hpp"
+#include "io/json/repeats.hpp"
 
 namespace boxscore::json {
 namespace {
@@ -25,8 +26,8 @@ class RecordParser {
   [[gnu::always_inline]] void parse(Scanner& scanner, Columns& columns) {
     if (scanner.type() != ValueType::object) throw Unexpected{"a record in braces"};
     const char* start = scanner.position();
-    parse_members(scanner, columns);
-    if (columns.needs_box_replacement(columns.rows)) [[unlikely]] {
+    const bool may_replace_box = parse_members(scanner, columns);
+    if (may_replace_box && columns.lacks_box(columns.rows)) [[unlikely]] {
       Scanner record(start);
       read_box_replacements(record, columns, columns.rows);
     }
@@ -46,9 +47,12 @@ class RecordParser {
     // A bit for each character to compare. One past the 32nd makes every comparison fail.
     uint64_t compared_bits = ~uint64_t{0};
     size_t length = 0, column = 0;
+    bool replaces_box = false;
   };
 
-  [[gnu::always_inline]] void parse_members(Scanner& scanner, Columns& columns) {
+  // Returns whether it skipped a field that would replace a missing box.
+  [[gnu::always_inline]] bool parse_members(Scanner& scanner, Columns& columns) {
+    bool may_replace_box = false;
     const size_t row = columns.rows;
     KeyPrefix* prefix = prefixes_.data();
     do {
@@ -56,16 +60,18 @@ class RecordParser {
         scanner.advance(prefix->length);
         scanner.skip_space();
       } else if (!parse_prefix(scanner, columns, prefix == prefixes_.data(), *prefix)) {
-        return;
+        return may_replace_box;
       }
       if (prefix->column != Columns::kNotFound) {
         FieldReader<Scanner>(columns[prefix->column], row).read(scanner);
       } else {
+        may_replace_box |= prefix->replaces_box;
         scanner.skip();
       }
       if (prefix != &prefixes_.back()) ++prefix;
     } while (*scanner.position() != '}');
     scanner.advance(1);
+    return may_replace_box;
   }
 
   // Parses up to the next value and remembers that text. Returns false if the record ends instead.
@@ -73,7 +79,9 @@ class RecordParser {
                            KeyPrefix& prefix) {
     const char* start = scanner.position();
     if (!(is_first ? scanner.enter('}') : scanner.more_before('}'))) return false;
-    prefix.column = columns.find(scanner.key());
+    const std::string_view key = scanner.key();
+    prefix.column = columns.find(key);
+    prefix.replaces_box = columns.find(key, /*replaces_box=*/true) != Columns::kNotFound;
     prefix.length = scanner.position() - start;
     prefix.compared_bits = (uint64_t{1} << std::min(prefix.length, sizeof prefix.text + 1)) - 1;
     std::memcpy(prefix.text, start, sizeof prefix.text);
@@ -103,15 +111,19 @@ struct Worker {
   void fill(Chunk& chunk, Scanner& scanner, size_t stop) {
     chunk.columns.clear();
     chunk.closes_list = false;
+    repeats.start(window.text(), stop - window.offset_of(window.text().data()));
     while (!chunk.closes_list && window.offset_of(scanner.position()) < stop) {
+      const char* record = scanner.position();
       parser.parse(scanner, chunk.columns);
       chunk.closes_list = !scanner.more_before(']');
+      if (!chunk.closes_list) repeats.read_after(record, scanner, chunk.columns);
     }
     chunk.end = window.offset_of(scanner.position());
   }
 
   Window window;
   RecordParser parser;
+  RepeatReader repeats;
 };
 
 // The first brace in text[from, to) that follows a closing brace and a comma.
@@ -186,17 +198,26 @@ class ListReader {
     ready_.emplace(index, std::move(chunk));
     while (auto next = ready_.extract(joined_)) {
       guard.unlock();
-      join(next.key(), *next.mapped(), worker);
+      const std::vector<Placement> placements = join(next.key(), *next.mapped(), worker);
       guard.lock();
-      spare_.push_back(std::move(next.mapped()));
       ++joined_;
+      ++copying_;
+      progress_.notify_all();
+
+      // Copying is slow, since it touches fresh pages. Meanwhile, others may join the next chunks.
+      guard.unlock();
+      for (const Placement& placement : placements) placement.copy();
+      guard.lock();
+      --copying_;
+      spare_.push_back(std::move(next.mapped()));
       progress_.notify_all();
     }
   }
 
-  void join(size_t index, Chunk& chunk, Worker& worker) {
+  // Makes room for a chunk at the end of the list. Returns where to copy its values.
+  std::vector<Placement> join(size_t index, Chunk& chunk, Worker& worker) {
     const size_t stop = start_of(index + 1);
-    if (is_closed_ || list_.end >= stop) return;
+    if (is_closed_ || list_.end >= stop) return {};
     if (chunk.begin != list_.end) parse_again(chunk, worker, stop);
     if (index == 0 && !chunk.closes_list) {
       // Reserve generously, since memory that is never touched costs nothing.
@@ -204,9 +225,13 @@ class ListReader {
       list_.columns.reserve_like(chunk.columns,
                                  1.5 * static_cast<double>(source_.size() - first_) / sample_bytes);
     }
-    list_.columns.append(chunk.columns);
+    if (!list_.columns.has_room_for(chunk.columns)) {  // The columns will move as they grow.
+      std::unique_lock guard(lock_);
+      progress_.wait(guard, [&] { return copying_ == 0; });
+    }
     list_.end = chunk.end;
     if (chunk.closes_list) is_closed_ = true;
+    return list_.columns.place(chunk.columns);
   }
 
   void parse_again(Chunk& chunk, Worker& worker, size_t stop) {
@@ -243,7 +268,7 @@ class ListReader {
 
   std::mutex lock_;
   std::condition_variable progress_;
-  size_t joined_ = 0;
+  size_t joined_ = 0, copying_ = 0;
   std::map<size_t, std::unique_ptr<Chunk>> ready_;
   std::vector<std::unique_ptr<Chunk>> spare_;
 };

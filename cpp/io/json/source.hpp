@@ -40,7 +40,8 @@ class Window {
 
   // Loads up to `size` bytes from `offset`, with padding.
   std::string_view load(size_t offset, size_t size);
-  size_t offset_of(const char* position) const { return offset_ + (position - text()); }
+  std::string_view text() const { return {buffer_.data() + kPadding, size_}; }
+  size_t offset_of(const char* position) const { return offset_ + (position - text().data()); }
 
   // Whether a scanner that stopped at `position` may have been stopped by the window's edge.
   bool may_be_cut(const char* position) const {
@@ -54,8 +55,7 @@ class Window {
   template <class Scan>
   size_t scan(size_t offset, size_t size, const Scan& scan) {
     for (;; size *= 4) {
-      load(offset, size);
-      Scanner scanner(text());
+      Scanner scanner(load(offset, size).data());
       const char* expected = nullptr;
       try {
         scan(scanner);
@@ -69,8 +69,6 @@ class Window {
   }
 
  private:
-  const char* text() const { return buffer_.data() + kPadding; }
-
   const Source* source_;
   Buffer<char> buffer_;
   size_t offset_ = 0, size_ = 0;
