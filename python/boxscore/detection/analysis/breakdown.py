@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from boxscore.detection.analysis.error_kinds import (
     classify_errors,
 )
 from boxscore.detection.analysis.match_status import MatchStatus
+from boxscore.detection.analysis.thresholds import as_background_threshold
 from boxscore.detection.data.columns import Id
 
 MEANINGS = {
@@ -170,13 +170,10 @@ class ErrorBreakdown(Result):
         >>> evaluate(truth, [{**truth[0], "score": 0.9}]).errors().worst_images()[0]
         {'image_id': 2, 'tp': 0, 'fp': 0, 'fn': 1}
         """
-        status, inputs = self._status, self._status.evaluation.inputs
-        tp = np.bincount(inputs.detections.image[status.is_true_positive], minlength=inputs.images)
-        fp = np.bincount(inputs.detections.image[status.is_false_positive], minlength=inputs.images)
-        is_false_negative = self._errors.is_false_negative
-        fn = np.bincount(inputs.objects.image[is_false_negative], minlength=inputs.images)
-        images = _top_rows(np.flatnonzero(fp + fn), fp + fn, limit)
-        counts = {"tp": tp[images], "fp": fp[images], "fn": fn[images]}
+        by_image = self._status.count_by_image()
+        errors = by_image["fp"] + by_image["fn"]
+        images = _top_rows(np.flatnonzero(errors), errors, limit)
+        counts = {name: column[images] for name, column in by_image.items()}
         return Rows.from_columns({"image_id": self._image_ids(images), **counts})
 
     def of_image(self, image_id: Id) -> dict[str, list[int]]:
@@ -235,11 +232,8 @@ class ErrorBreakdown(Result):
 
 def break_down_errors(status: MatchStatus, background_threshold: float) -> ErrorBreakdown:
     """Sort the errors into kinds, count them, and compute the AP that each kind costs."""
-    if not (isinstance(background_threshold, Real) and 0 < background_threshold <= 1):
-        raise InputError(
-            f"background_threshold must be above 0 and at most 1, got {background_threshold!r}"
-        )
-    errors = classify_errors(status, float(background_threshold))
+    background_threshold = as_background_threshold(background_threshold)
+    errors = classify_errors(status, background_threshold)
 
     kinds = errors.of_detection[status.is_false_positive]
     classes = status.detection_classes[status.is_false_positive]
@@ -258,7 +252,7 @@ def break_down_errors(status: MatchStatus, background_threshold: float) -> Error
         counts=counts,
         costs={fix: aps[fix] - aps["nothing"] for fix in FIXES},
         per_class=status.evaluation.class_rows(by_class),
-        protocol=status.describe("errors", background_threshold=float(background_threshold)),
+        protocol=status.describe("errors", background_threshold=background_threshold),
         status=status,
         errors=errors,
     )

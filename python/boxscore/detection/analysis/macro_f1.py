@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boxscore._utils.arrays import Array, Floats
+from boxscore.detection.analysis.thresholds import count_at_least
 
 _ROUNDING = 1e-12
 """Sums of F1 that differ by less than this are tied."""
@@ -31,8 +32,8 @@ def at_best_macro_f1(
     summed_f1 = np.zeros(len(thresholds))
     for class_index in np.flatnonzero(object_counts):
         is_of_class = classes == class_index
-        kept = _count_at_least(scores[is_of_class], thresholds)
-        true_positives = _count_at_least(scores[is_of_class & is_true_positive], thresholds)
+        kept = count_at_least(scores[is_of_class], thresholds)
+        true_positives = count_at_least(scores[is_of_class & is_true_positive], thresholds)
         summed_f1 += 2 * true_positives / (kept + object_counts[class_index])
 
     is_kept = scores >= thresholds[np.argmax(summed_f1 >= summed_f1.max() - _ROUNDING)]
@@ -42,8 +43,3 @@ def at_best_macro_f1(
         np.where(object_counts > 0, true_positives / np.maximum(kept, 1), np.nan),
         true_positives / np.where(object_counts > 0, object_counts, np.nan),
     )
-
-
-def _count_at_least(scores: Floats, thresholds: Floats) -> Array:
-    """Count the scores that reach each threshold. A NaN reaches none."""
-    return np.searchsorted(np.sort(-scores), -thresholds, side="right")

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from boxscore._core import __version__
-from boxscore._core.curves import order_by_score
 from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.tables import format_exactly, format_iou_threshold
 from boxscore.detection.analysis.thresholds import (
+    NO_TARGETS,
     Conditions,
+    Targets,
     as_score_threshold,
-    best_f1_threshold,
+    best_threshold,
     round_threshold,
 )
 from boxscore.detection.engine.evaluation import Evaluation
@@ -37,6 +38,8 @@ class MatchStatus:
     object_classes: Array
     is_counted: Array
     """Whether each object is to be found, rather than ignored."""
+    is_matched: Array
+    """The true positives of all scores."""
     score_threshold: float | None = None
     rounded_threshold: float | None = None
     """The form of `score_threshold` to print. It keeps the same detections."""
@@ -74,6 +77,14 @@ class MatchStatus:
         """Count how often each class of the evaluation occurs in `classes`."""
         return np.bincount(classes, minlength=len(self.evaluation.classes))
 
+    def count_by_image(self) -> dict[str, Array]:
+        """Count each image's `tp`, `fp` and `fn`."""
+        inputs = self.evaluation.inputs
+        tp = np.bincount(inputs.detections.image[self.is_true_positive], minlength=inputs.images)
+        fp = np.bincount(inputs.detections.image[self.is_false_positive], minlength=inputs.images)
+        objects = np.bincount(inputs.objects.image[self.is_counted], minlength=inputs.images)
+        return {"tp": tp, "fp": fp, "fn": objects - tp}
+
     def describe(self, metric: str, **options: object) -> dict[str, Any]:
         """Return the `protocol` of an analysis of these matches."""
         return {
@@ -93,14 +104,16 @@ def match_status(
     inputs = evaluation.inputs
     index = evaluation.protocol.threshold_index(iou_threshold)
     codes = evaluation.matches.status(index, len(inputs.detections.score))
+    is_true_positive = codes == TRUE_POSITIVE
     status = MatchStatus(
         evaluation,
         evaluation.protocol.iou_thresholds[index],
-        is_true_positive=codes == TRUE_POSITIVE,
+        is_true_positive=is_true_positive,
         is_false_positive=codes == FALSE_POSITIVE,
         detection_classes=inputs.classes_of(inputs.detections),
         object_classes=inputs.classes_of(inputs.objects),
         is_counted=(inputs.objects.scored_ranges & 1) != 0,
+        is_matched=is_true_positive,
     )
     return status if score_threshold is None else keep_scores_from(status, score_threshold)
 
@@ -108,7 +121,8 @@ def match_status(
 def keep_scores_from(status: MatchStatus, score_threshold: float) -> MatchStatus:
     """Leave out the detections that score less than a threshold, or NaN.
 
-    Matching goes by falling score, so this changes the status of no other detection.
+    The others keep their status. Where matching goes by falling score, that is also the status that
+    they would get in an evaluation of them alone.
     """
     threshold = as_score_threshold(score_threshold)
     is_kept = status.scores >= threshold
@@ -121,24 +135,28 @@ def keep_scores_from(status: MatchStatus, score_threshold: float) -> MatchStatus
     )
 
 
-def keep_best_scores(status: MatchStatus) -> MatchStatus:
-    """Apply the score threshold that gives the highest F1 over all classes together."""
-    rows = np.flatnonzero(status.is_positive & ~np.isnan(status.scores))
-    rows = rows[order_by_score(status.scores[rows])]
-    threshold = best_f1_threshold(
-        status.scores[rows], status.is_true_positive[rows], status.num_truth.sum()
-    )
+def keep_best_scores(status: MatchStatus, targets: Targets = NO_TARGETS) -> MatchStatus:
+    """Apply the `best_threshold` for all classes together."""
+    is_positive = status.is_positive
+    scores, is_true_positive = status.scores[is_positive], status.is_true_positive[is_positive]
+    threshold = best_threshold(scores, is_true_positive, status.num_truth.sum(), targets)
     return keep_scores_from(status, threshold)
+
+
+def true_positive_pairs(status: MatchStatus) -> Array:
+    """Return the `matched_pairs` of the true positives."""
+    # An evaluation does not keep which object each detection matched. Matching only the true
+    # positives again is quick, and gives the same pairs.
+    inputs = _select(status, status.is_counted, status.is_matched)
+    selection = Selection(class_agnostic=status.evaluation.protocol.class_agnostic)
+    pairs = matched_pairs(inputs._replace(selection=selection))
+    return pairs[status.is_true_positive[pairs["detection"]]]
 
 
 def false_negatives(status: MatchStatus) -> Array:
     """Flag the objects that count, and that no true positive matched."""
-    # An evaluation does not keep which object each detection matched. Matching only the true
-    # positives again is quick, and gives the same pairs.
-    inputs = _select(status, status.is_counted, status.is_true_positive)
-    selection = Selection(class_agnostic=status.evaluation.protocol.class_agnostic)
     is_false_negative = status.is_counted.copy()
-    is_false_negative[matched_pairs(inputs._replace(selection=selection))["object"]] = False
+    is_false_negative[true_positive_pairs(status)["object"]] = False
     return is_false_negative
 
 

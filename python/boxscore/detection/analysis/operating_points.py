@@ -1,14 +1,15 @@
 """Precision, recall and F1 at a score threshold. They come from counts, without interpolation."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from boxscore._utils.arrays import Array, Floats
-from boxscore._utils.errors import check_choice
+from boxscore._utils.column_tables import ColumnTable
+from boxscore._utils.errors import InputError, check_choice
 from boxscore._utils.results import Result
 from boxscore._utils.tables import Rows, Table
 from boxscore.detection.analysis.match_status import (
@@ -16,7 +17,22 @@ from boxscore.detection.analysis.match_status import (
     keep_best_scores,
     keep_scores_from,
 )
-from boxscore.detection.analysis.thresholds import Conditions, best_f1_threshold, round_threshold
+from boxscore.detection.analysis.thresholds import (
+    NO_TARGETS,
+    Conditions,
+    Targets,
+    as_score_threshold,
+    best_threshold,
+    distinct_scores,
+    ratios_and_counts,
+    ratios_at,
+    round_threshold,
+)
+from boxscore.detection.data.columns import Id
+from boxscore.detection.data.ids import format_ids
+
+ThresholdsByClass: TypeAlias = Mapping[int, float] | Mapping[str, float] | Mapping[Id, float]
+"""A score threshold for each class, by its id or its name."""
 
 
 class OperatingPoints(Result):
@@ -28,7 +44,9 @@ class OperatingPoints(Result):
     Attributes:
         metrics: `precision`, `recall` and `F1` of the pooled `tp`, `fp` and `fn`, and `macro_F1`,
             the mean F1 of the classes that have objects.
-        per_class: Each class's `score_threshold`, ratios and counts.
+        per_class: Each class's `score_threshold`, ratios and counts. If `min_precision` or
+            `min_recall` was given, `meets_target` says whether a class reaches it, and `protocol`
+            has the same for the pooled counts.
         rounded_thresholds: Each class's threshold as it is printed: rounded down, with as many
             digits as it takes to keep the same detections.
         conditions: The IoU and score thresholds, in words.
@@ -59,6 +77,11 @@ class OperatingPoints(Result):
     def __float__(self) -> float:
         return self.metrics["F1"]
 
+    @property
+    def thresholds(self) -> dict[Id, float]:
+        """Each class's threshold by its id, as `operating_points` takes them for other data."""
+        return {row["id"]: row["score_threshold"] for row in self.per_class}
+
     def _tables(self) -> Sequence[Table]:
         classes = Rows(
             {**row, "score_threshold": threshold}
@@ -66,75 +89,129 @@ class OperatingPoints(Result):
             if row["tp"] or row["fp"] or row["fn"]
         )
         title = f"Operating point at {self.conditions}"
+        if self.protocol.get("meets_target") is False:
+            title += ". Over all classes, the target is not met"
         return [Rows([self.metrics]).table(title), classes.table()]
 
 
-class _ClassThresholds(NamedTuple):
+class _Choice(NamedTuple):
+    """A score threshold for each class, and how they were chosen."""
+
     exact: Floats
     rounded: Floats
+    setting: float | str | None
+    """What `protocol` records as `score_threshold`."""
+    description: str
 
 
-def find_operating_points(status: MatchStatus, score_threshold: float | str) -> OperatingPoints:
+def find_operating_points(
+    status: MatchStatus,
+    score_threshold: float | str | ThresholdsByClass,
+    min_precision: float | None = None,
+    min_recall: float | None = None,
+) -> OperatingPoints:
     """Choose each class's threshold, and count the detections that reach it."""
-    if isinstance(score_threshold, str):
-        check_choice(score_threshold, "score_threshold", ("best_per_class", "best"))
+    targets = Targets.checked(min_precision, min_recall)
+    choice = _choose_thresholds(status, score_threshold, targets)
 
-    if score_threshold == "best_per_class":
-        thresholds = _best_threshold_by_class(status)
-        protocol = status.describe("operating points", score_threshold=score_threshold)
-        conditions = status.conditions._replace(scores="with the score of best F1 in each class")
-    else:
-        if isinstance(score_threshold, str):
-            status = keep_best_scores(status)
-        else:
-            status = keep_scores_from(status, score_threshold)
-        classes = len(status.num_truth)
-        thresholds = _ClassThresholds(
-            np.full(classes, status.score_threshold), np.full(classes, status.rounded_threshold)
-        )
-        protocol = status.describe("operating points")
-        conditions = status.conditions
-
-    tp = _count_kept(status, status.is_true_positive, thresholds.exact)
-    fp = _count_kept(status, status.is_false_positive, thresholds.exact)
-    by_class = _ratios_and_counts(tp, fp, status.num_truth)
-    pooled = _ratios_and_counts(tp.sum(), fp.sum(), status.num_truth.sum())
+    tp = _count_kept(status, status.is_true_positive, choice.exact)
+    fp = _count_kept(status, status.is_false_positive, choice.exact)
+    by_class = ratios_and_counts(tp, fp, status.num_truth)
+    pooled = ratios_and_counts(tp.sum(), fp.sum(), status.num_truth.sum())
     metrics = {name: value.item() for name, value in pooled.items()}
     class_f1 = by_class["F1"][status.num_truth > 0]
     metrics["macro_F1"] = float(class_f1.mean()) if class_f1.size else math.nan
+
+    protocol = status.describe("operating points", score_threshold=choice.setting)
+    if targets != NO_TARGETS:
+        by_class["meets_target"] = targets.are_met(by_class["precision"], by_class["recall"])
+        meets_target = bool(targets.are_met(pooled["precision"], pooled["recall"]))
+        protocol.update(targets._asdict(), meets_target=meets_target)
     return OperatingPoints(
         metrics=metrics,
-        per_class=status.evaluation.class_rows({"score_threshold": thresholds.exact, **by_class}),
-        rounded_thresholds=thresholds.rounded.tolist(),
+        per_class=status.evaluation.class_rows({"score_threshold": choice.exact, **by_class}),
+        rounded_thresholds=choice.rounded.tolist(),
         protocol=protocol,
-        conditions=conditions,
+        conditions=status.conditions._replace(scores=choice.description),
     )
 
 
-def _best_threshold_by_class(status: MatchStatus) -> _ClassThresholds:
-    matches = status.evaluation.matches
-    is_candidate = status.is_positive & ~np.isnan(status.scores)
+def score_curves(status: MatchStatus, class_index: int | None) -> ColumnTable:
+    """Compute the ratios and counts at each distinct score, of one class or of all pooled."""
+    is_chosen, num_truth = status.is_positive, status.num_truth.sum()
+    if class_index is not None:
+        is_chosen &= status.detection_classes == class_index
+        num_truth = status.num_truth[class_index]
+    scores = status.scores[is_chosen]
+    thresholds = distinct_scores(scores)
+    ratios = ratios_at(thresholds, scores, status.is_true_positive[is_chosen], num_truth)
+    return ColumnTable(score_threshold=thresholds, **ratios)
+
+
+def _choose_thresholds(
+    status: MatchStatus, score_threshold: float | str | ThresholdsByClass, targets: Targets
+) -> _Choice:
+    if isinstance(score_threshold, str):
+        check_choice(score_threshold, "score_threshold", ("best_per_class", "best"))
+        if score_threshold == "best":
+            return _shared_threshold(keep_best_scores(status, targets))
+        return _best_by_class(status, targets)
+    if targets != NO_TARGETS:
+        raise InputError(
+            "min_precision and min_recall choose the threshold, so score_threshold must be 'best' "
+            "or 'best_per_class' with them"
+        )
+    if isinstance(score_threshold, Mapping):
+        return _given_by_class(status, score_threshold)
+    return _shared_threshold(keep_scores_from(status, score_threshold))
+
+
+def _shared_threshold(status: MatchStatus) -> _Choice:
+    classes = len(status.num_truth)
+    return _Choice(
+        np.full(classes, status.score_threshold),
+        np.full(classes, status.rounded_threshold),
+        status.score_threshold,
+        status.conditions.scores,
+    )
+
+
+def _best_by_class(status: MatchStatus, targets: Targets) -> _Choice:
+    matches, is_positive = status.evaluation.matches, status.is_positive
     exact, rounded = [], []
     for (start, end), num_truth in zip(pairwise(matches.starts), status.num_truth, strict=True):
         rows = matches.ranked["detection"][start:end]
-        rows = rows[is_candidate[rows]]
+        rows = rows[is_positive[rows]]
         scores = status.scores[rows]
-        threshold = best_f1_threshold(scores, status.is_true_positive[rows], num_truth)
+        threshold = best_threshold(scores, status.is_true_positive[rows], num_truth, targets)
         exact.append(threshold)
         rounded.append(round_threshold(threshold, scores))
-    return _ClassThresholds(np.array(exact), np.array(rounded))
+    description = f"with the score of {targets} in each class"
+    return _Choice(np.array(exact), np.array(rounded), "best_per_class", description)
+
+
+def _given_by_class(status: MatchStatus, given: Mapping[Any, float]) -> _Choice:
+    """Look up each class by id and then by name. One without detections needs no threshold."""
+    evaluation = status.evaluation
+    has_detections = status.count_by_class(status.detection_classes[status.is_positive]) > 0
+    thresholds = np.full(len(has_detections), math.inf)
+    lacking = []
+    for k, name in enumerate(evaluation.class_names()):
+        class_id = evaluation.classes[k]["id"]
+        # The keys of a dict that has been through JSON are text.
+        if keys := [key for key in (class_id, name, str(class_id)) if key in given]:
+            thresholds[k] = as_score_threshold(given[keys[0]], f"score_threshold[{keys[0]!r}]")
+        elif has_detections[k]:
+            lacking.append(name)
+    if lacking:
+        raise InputError(
+            "score_threshold must hold the id or name of each class that has detections, but lacks "
+            f"{format_ids(lacking)}"
+        )
+    return _Choice(thresholds, thresholds, "given_per_class", "with the score given for each class")
 
 
 def _count_kept(status: MatchStatus, is_chosen: Array, thresholds: Floats) -> Array:
     """Count, by class, the chosen detections that reach their class's threshold."""
     classes = status.detection_classes[is_chosen]
     return status.count_by_class(classes[status.scores[is_chosen] >= thresholds[classes]])
-
-
-def _ratios_and_counts(tp: Array, fp: Array, num_truth: Array) -> dict[str, Array]:
-    fn = num_truth - tp
-    with np.errstate(invalid="ignore"):  # An undefined ratio is 0 / 0, which gives NaN.
-        precision = tp / (tp + fp)
-        recall = tp / (tp + fn)
-        f1 = 2 * tp / (2 * tp + fp + fn)
-    return {"precision": precision, "recall": recall, "F1": f1, "tp": tp, "fp": fp, "fn": fn}

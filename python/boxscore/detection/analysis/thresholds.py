@@ -26,29 +26,112 @@ class Conditions(NamedTuple):
         return f"{self.overlap}, {self.scores}"
 
 
-def as_score_threshold(value: object) -> float:
-    """Return the option `score_threshold` as a float, or raise an InputError."""
+class Targets(NamedTuple):
+    """The least precision and recall that a threshold should give. Either may be None."""
+
+    min_precision: float | None = None
+    min_recall: float | None = None
+
+    @classmethod
+    def checked(cls, min_precision: float | None, min_recall: float | None) -> "Targets":
+        """Return the options as floats, or raise an InputError."""
+        values = min_precision, min_recall
+        for name, value in zip(cls._fields, values, strict=True):
+            if value is not None and not (isinstance(value, Real) and 0 <= value <= 1):
+                raise InputError(f"{name} must be a number from 0 to 1, got {value!r}")
+        return cls(*(None if value is None else float(value) for value in values))
+
+    def are_met(self, precision: Floats, recall: Floats) -> Array:
+        """Flag the ratios that reach both targets. An undefined one reaches none."""
+        is_met = np.ones(np.shape(precision), bool)
+        for ratio, target in zip((precision, recall), self, strict=True):
+            if target is not None:
+                is_met &= ratio >= target
+        return is_met
+
+    def __str__(self) -> str:
+        if self.min_recall is None:
+            if self.min_precision is None:
+                return "best F1"
+            return f"best recall at a precision of {self.min_precision:g}"
+        if self.min_precision is None:
+            return f"best precision at a recall of {self.min_recall:g}"
+        return f"best F1 at a precision of {self.min_precision:g} and a recall of {self.min_recall:g}"
+
+
+NO_TARGETS = Targets()
+
+
+def as_score_threshold(value: object, name: str = "score_threshold") -> float:
+    """Return a score threshold that a caller gave as a float, or raise an InputError."""
     if not isinstance(value, Real) or math.isnan(value):
-        raise InputError(f"score_threshold must be a number, got {value!r}")
+        raise InputError(f"{name} must be a number, got {value!r}")
     return float(value)
 
 
-def best_f1_threshold(scores: Floats, is_true_positive: Array, num_truth: int) -> float:
-    """Return the highest score at which F1 is greatest, or infinity if nothing is right.
+def as_background_threshold(value: float) -> float:
+    """Return the option `background_threshold` as a float, or raise an InputError."""
+    if not (isinstance(value, Real) and 0 < value <= 1):
+        raise InputError(f"background_threshold must be above 0 and at most 1, got {value!r}")
+    return float(value)
+
+
+def ratios_and_counts(tp: Array, fp: Array, num_truth: Array | int) -> dict[str, Array]:
+    """Compute precision, recall and F1, and return them with `tp`, `fp` and `fn`."""
+    fn = num_truth - tp
+    with np.errstate(invalid="ignore"):  # An undefined ratio is 0 / 0, which gives NaN.
+        precision = tp / (tp + fp)
+        recall = tp / (tp + fn)
+        f1 = 2 * tp / (2 * tp + fp + fn)
+    return {"precision": precision, "recall": recall, "F1": f1, "tp": tp, "fp": fp, "fn": fn}
+
+
+def count_at_least(scores: Floats, thresholds: Floats) -> Array:
+    """Count the scores that reach each threshold. A NaN reaches none."""
+    return np.searchsorted(np.sort(-scores), -thresholds, side="right")
+
+
+def ratios_at(
+    thresholds: Floats, scores: Floats, is_true_positive: Array, num_truth: int
+) -> dict[str, Array]:
+    """Return `ratios_and_counts` of the true and false positives that reach each threshold."""
+    tp = count_at_least(scores[is_true_positive], thresholds)
+    return ratios_and_counts(tp, count_at_least(scores, thresholds) - tp, num_truth)
+
+
+def distinct_scores(scores: Floats) -> Floats:
+    """Return the scores that can serve as thresholds, falling."""
+    return np.unique(scores[~np.isnan(scores)])[::-1]
+
+
+def best_threshold(
+    scores: Floats, is_true_positive: Array, num_truth: int, targets: Targets = NO_TARGETS
+) -> float:
+    """Return the best score threshold that meets the targets, and the highest of equals.
+
+    With one target, the best has the most of the other ratio, and otherwise the most F1. A recall
+    that is out of reach gives way to the highest that is not. If nothing is right, or the precision
+    is out of reach, the threshold is infinite.
 
     Args:
-        scores: The scores of the true and false positives, falling, without NaN.
+        scores: The scores of the true and false positives.
         is_true_positive: Which of those detections are right.
         num_truth: The number of objects to find.
+        targets: The least precision and recall.
     """
-    if not is_true_positive.any():
+    # No ratio rises at a false positive, so only the scores of true positives are tried.
+    thresholds = distinct_scores(scores[is_true_positive])
+    ratios = ratios_at(thresholds, scores, is_true_positive, num_truth)
+    is_allowed = ratios["precision"] >= (targets.min_precision or 0)
+    if not is_allowed.any():
         return math.inf
-    # A threshold keeps all of a run of tied scores, so only the last of each run is a candidate.
-    last_of_ties = np.flatnonzero(np.append(scores[:-1] != scores[1:], True))
-    true_positives = np.cumsum(is_true_positive)[last_of_ties]
-    kept = last_of_ties + 1
-    f1 = 2 * true_positives / (kept + num_truth)
-    return float(scores[last_of_ties[np.argmax(f1)]])
+    is_allowed &= ratios["recall"] >= min(targets.min_recall or 0, ratios["recall"][is_allowed][-1])
+
+    if (targets.min_precision is None) == (targets.min_recall is None):
+        merit = ratios["F1"]
+    else:
+        merit = ratios["recall"] if targets.min_recall is None else ratios["precision"]
+    return float(thresholds[np.argmax(np.where(is_allowed, merit, -1))])
 
 
 def round_threshold(threshold: float, scores: Floats) -> float:
