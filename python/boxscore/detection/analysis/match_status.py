@@ -17,7 +17,8 @@ from boxscore.detection.analysis.thresholds import (
     round_threshold,
 )
 from boxscore.detection.engine.evaluation import Evaluation
-from boxscore.detection.engine.inputs import NO_LABELS, MatchInputs, Selection
+from boxscore.detection.engine.geometries import GEOMETRIES, Repairs
+from boxscore.detection.engine.inputs import NO_LABELS, Detections, MatchInputs, Selection
 from boxscore.detection.engine.matching import FALSE_POSITIVE, TRUE_POSITIVE, matched_pairs
 from boxscore.detection.protocols import overlap_name
 
@@ -170,6 +171,20 @@ def inputs_across_classes(
         categories=1,
         objects=objects._replace(category=np.zeros_like(objects.category)),
         detections=detections._replace(category=np.zeros_like(detections.category)),
+    )
+
+
+def inputs_among_objects(status: MatchStatus) -> MatchInputs:
+    """Return match inputs in which the objects that count also take the role of the detections."""
+    data, protocol = status.evaluation.data, status.evaluation.protocol
+    both_objects = data._replace(detections=data.objects)
+    shapes = GEOMETRIES[protocol.iou_type].measure(both_objects, protocol, Repairs())
+    inputs = _select(status, status.is_counted, status.is_true_positive)
+    objects = inputs.objects
+    equal_scores = np.zeros(len(objects.image))
+    return inputs._replace(
+        detections=Detections(objects.image, objects.category, equal_scores, objects.area),
+        make_overlap_function=shapes.make_overlap_function,
     )
 
 

@@ -14,13 +14,11 @@ from boxscore.detection.analysis.error_kinds import (
     classify_errors,
 )
 from boxscore.detection.analysis.match_status import MatchStatus, true_positive_pairs
+from boxscore.detection.analysis.record_boxes import box_rows
 from boxscore.detection.analysis.thresholds import as_background_threshold, ratios_and_counts
 from boxscore.detection.data.file_names import file_names
 from boxscore.detection.data.pairing import PairedData, Records
 from boxscore.detection.engine.evaluation import Evaluation
-from boxscore.detection.engine.geometries import Repairs
-from boxscore.detection.engine.geometries.boxes import read_boxes
-from boxscore.detection.engine.geometries.rotated import rotated_rows
 
 NONE = -1
 """Stands for no row, such as the partner of a detection that is near no object."""
@@ -127,17 +125,10 @@ def optional_scores(status: MatchStatus, rows: Array) -> Floats:
     return np.append(status.scores, np.nan)[rows]
 
 
-def box_rows(evaluation: Evaluation, records: Records) -> Floats:
-    """Return each record's rotated box if those were compared, and otherwise its xywh box."""
-    if evaluation.protocol.iou_type == "rotated":
-        return rotated_rows(records.columns)
-    return read_boxes(evaluation.data, records, Repairs()).boxes_xywh
-
-
 def _describe_records(evaluation: Evaluation, records: Records, rows: Array) -> dict[str, Array]:
     """Return the image, the category and the box of each of `rows`."""
     data = evaluation.data
-    boxes = box_rows(evaluation, records).take(rows, axis=0)
+    boxes = box_rows(evaluation, records, rows)
     return {
         **image_columns(data).take(records.image[rows].astype(np.intp)),
         "category_id": id_column([each["id"] for each in data.categories])[records.category[rows]],

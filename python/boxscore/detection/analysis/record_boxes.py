@@ -1,0 +1,30 @@
+"""The box of each object or detection, whichever shapes an evaluation compared."""
+
+import numpy as np
+
+from boxscore._utils.arrays import Array, Floats
+from boxscore.boxes.formats import convert_boxes, corners_to_rotated
+from boxscore.detection.data.pairing import Records
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.geometries import Repairs
+from boxscore.detection.engine.geometries.boxes import read_boxes
+from boxscore.detection.engine.geometries.rotated import rotated_rows
+
+
+def box_rows(evaluation: Evaluation, records: Records, rows: Array) -> Floats:
+    """Return the rotated boxes or corners of `rows` if those were compared, or else xywh boxes."""
+    if evaluation.protocol.iou_type == "rotated":
+        return rotated_rows(records.columns).take(rows, axis=0)
+    return read_boxes(evaluation.data, records, Repairs()).boxes_xywh.take(rows, axis=0)
+
+
+def boxes_for_nms(evaluation: Evaluation, rows: Array) -> Floats:
+    """Return some detections' boxes as NMS takes them: xyxy, or rotated of shape (N, 5).
+
+    A box that is not finite, as a streamed one may be, becomes an empty one.
+    """
+    boxes = box_rows(evaluation, evaluation.data.detections, rows)
+    if boxes.shape[1] == 4:
+        return convert_boxes(boxes, "xywh", "xyxy")
+    boxes[~np.isfinite(boxes).all(axis=1)] = 0
+    return boxes if boxes.shape[1] == 5 else corners_to_rotated(boxes.reshape(-1, 4, 2))
