@@ -199,10 +199,10 @@ def _mislabeled_and_misplaced(
     is_best_fit = is_same_class & (overlaps == best_fit[detections])
     is_relevant = (status.is_false_positive[detections] | is_best_fit) & status.is_counted[objects]
     misfit = 1 - _ramp(best_fit[detections], SAME_PLACE, WELL_PLACED)
-    conflict = np.where(is_relevant, trust[detections] * misfit * (1 - support[objects]), 0)
+    conflict = np.where(is_relevant, trust[detections] * misfit * (1 - support[objects])**2, 0)
 
     other_class = np.where(is_same_class, 0, conflict * _ramp(overlaps, NEAR, WELL_PLACED) ** 2)
-    other_outline = np.where(is_same_class, conflict * _ramp(overlaps, 0, SAME_PLACE), 0)
+    other_outline = np.where(is_same_class, conflict * _ramp(overlaps, 0, SAME_PLACE) ** 2, 0)
     other_outline *= _MISPLACED_WEIGHT
     return (
         _Suspects.of_kind(MISLABELED, other_class, detections, objects, overlaps),
