@@ -261,8 +261,12 @@ def main() -> None:
         for name in DATASETS:
             dataset = read_dataset(arguments.data, name)
             plantings = [plant_errors(*dataset, kinds, seed) for seed in seeds]
-            rows += [[name, each, *compare_with(each, plantings)] for each in ("cleanlab", "hotcoco")]
-        print(Table(header, rows, f"Precision on labels that are {', '.join(kinds)}", 2), end="\n\n")
+            rows += [
+                [name, each, *compare_with(each, plantings)] for each in ("cleanlab", "hotcoco")
+            ]
+        print(
+            Table(header, rows, f"Precision on labels that are {', '.join(kinds)}", 2), end="\n\n"
+        )
 
 
 if __name__ == "__main__":

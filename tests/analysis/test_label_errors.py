@@ -1,12 +1,12 @@
 """Finding wrong annotations."""
 
 import copy
+import importlib
 
 import numpy as np
 import pytest
 
 from analysis.variants import box, every_variant, make_variant
-from bench import label_errors as planted
 from boxscore import InputError, evaluate
 
 OBJECTS = [box(50 * i, category=1 + i % 2) for i in range(12)]
@@ -63,7 +63,9 @@ def test_copied_and_removed_objects_are_found_in_any_geometry(variant):
     rows = evaluate(truth, results, **options).label_errors(None)
     pairs = [{row["object"], row["duplicate_of"]} for row in rows if row["kind"] == "duplicate"]
     assert {copied, len(truth["annotations"]) - 1} in pairs
-    assert [row["suspicion"] for row in rows] == sorted((r["suspicion"] for r in rows), reverse=True)
+    assert [row["suspicion"] for row in rows] == sorted(
+        (r["suspicion"] for r in rows), reverse=True
+    )
 
     image = found[0]["image_id"]
     truth["annotations"] = [each for each in truth["annotations"] if each["image_id"] != image]
@@ -76,8 +78,10 @@ def test_copied_and_removed_objects_are_found_in_any_geometry(variant):
 
 
 @pytest.mark.parametrize("rival", ["cleanlab", "hotcoco"])
-def test_planted_errors_rank_at_least_as_well_as_with_a_rival(shared, rival):
+def test_planted_errors_rank_at_least_as_well_as_with_a_rival(shared, rival, request, monkeypatch):
     pytest.importorskip(rival)
+    monkeypatch.syspath_prepend(request.config.rootpath)
+    planted = importlib.import_module("bench.label_errors")
     dataset = planted.read_dataset(shared / "data", "Pascal VOC")
     plantings = [planted.plant_errors(*dataset, planted.KINDS_OF_ALL, seed) for seed in (500, 501)]
     ours, theirs = np.reshape(planted.compare_with(rival, plantings), (-1, 2)).T

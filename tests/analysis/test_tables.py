@@ -20,7 +20,10 @@ TRUTH = {
         {"id": 4},
     ],
     "categories": [{"id": 1, "name": "cat"}, {"id": 2, "name": "@dog"}],
-    "annotations": [box(0), box(20), box(40, category=2), box(60), box(0, image=2, iscrowd=1)],
+    "annotations": [
+        *[box(0), box(20), box(40, category=2), box(60)],
+        *[box(0, image=2, iscrowd=1), box(30, image=2)],
+    ],
 }
 DETECTIONS = [
     box(0, score=0.9),
@@ -55,11 +58,12 @@ def test_the_tables_by_hand():
         ("fn", "class", 3),
         ("fn", "missed", None),
         ("ignored", None, None),
+        ("fn", "missed", None),
     ]
-    np.testing.assert_array_equal(objects["score"], [0.9, 0.7, 0.6, np.nan, np.nan])
+    np.testing.assert_array_equal(objects["score"], [0.9, 0.7, 0.6, np.nan, np.nan, np.nan])
     assert columns(result.image_table(), "image_id", "file_name", "tp", "fp", "fn") == [
         (1, "day/a.jpg", 1, 3, 3),
-        (2, "night/a.jpg", 0, 0, 0),
+        (2, "night/a.jpg", 0, 0, 1),
         (3, "=b.jpg", 0, 1, 0),
         (4, None, 0, 0, 0),
     ]
@@ -69,7 +73,7 @@ def test_rows_keep_their_indices_when_others_are_left_out():
     result = evaluate(TRUTH, DETECTIONS, images=[2, 3])
     assert result.detection_table()["detection"].tolist() == [4, 5]
     assert result.detection_table(score_threshold=0.5)["detection"].tolist() == [4]
-    assert result.object_table()["object"].tolist() == [4]
+    assert result.object_table()["object"].tolist() == [4, 5]
 
 
 @pytest.mark.parametrize("seed", range(4))

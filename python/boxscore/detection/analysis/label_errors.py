@@ -23,7 +23,7 @@ from boxscore.detection.analysis.match_status import (
     match_status,
     true_positive_pairs,
 )
-from boxscore.detection.analysis.record_boxes import boxes_for_nms
+from boxscore.detection.analysis.record_boxes import boxes_for_nms, have_area
 from boxscore.detection.analysis.tables import (
     NONE,
     category_names,
@@ -182,8 +182,10 @@ def _one_for_each_place(status: MatchStatus, rows: Array) -> Array:
     """Keep the best-scoring of the detections that lie on one spot, whatever their classes."""
     boxes = boxes_for_nms(status.evaluation, rows)
     images = status.evaluation.inputs.detections.image[rows].astype(np.int64)
+    scores = status.scores[rows]
     suppress = suppression.nms if boxes.shape[1] == 4 else suppression.rotated_nms
-    return rows[suppress(boxes, status.scores[rows], images, -np.inf, len(rows), SAME_PLACE, False)]
+    kept = suppress(boxes, scores, images, -np.inf, len(rows), "iou", SAME_PLACE, False)
+    return rows[kept[have_area(boxes[kept])]]
 
 
 def _mislabeled_and_misplaced(
@@ -199,7 +201,7 @@ def _mislabeled_and_misplaced(
     is_best_fit = is_same_class & (overlaps == best_fit[detections])
     is_relevant = (status.is_false_positive[detections] | is_best_fit) & status.is_counted[objects]
     misfit = 1 - _ramp(best_fit[detections], SAME_PLACE, WELL_PLACED)
-    conflict = np.where(is_relevant, trust[detections] * misfit * (1 - support[objects])**2, 0)
+    conflict = np.where(is_relevant, trust[detections] * misfit * (1 - support[objects]) ** 2, 0)
 
     other_class = np.where(is_same_class, 0, conflict * _ramp(overlaps, NEAR, WELL_PLACED) ** 2)
     other_outline = np.where(is_same_class, conflict * _ramp(overlaps, 0, SAME_PLACE) ** 2, 0)

@@ -1,8 +1,8 @@
 """The box of each object or detection, whichever shapes an evaluation compared."""
 
-import numpy as np
-
+from boxscore._core.boxes import LARGEST_COORDINATE, are_within
 from boxscore._utils.arrays import Array, Floats
+from boxscore.boxes.checks import is_valid_coordinate
 from boxscore.boxes.formats import convert_boxes, corners_to_rotated
 from boxscore.detection.data.pairing import Records
 from boxscore.detection.engine.evaluation import Evaluation
@@ -21,10 +21,17 @@ def box_rows(evaluation: Evaluation, records: Records, rows: Array) -> Floats:
 def boxes_for_nms(evaluation: Evaluation, rows: Array) -> Floats:
     """Return some detections' boxes as NMS takes them: xyxy, or rotated of shape (N, 5).
 
-    A box that is not finite, as a streamed one may be, becomes an empty one.
+    A box that NMS would refuse, as it may a streamed one, becomes an empty one.
     """
     boxes = box_rows(evaluation, evaluation.data.detections, rows)
+    if not are_within(boxes, LARGEST_COORDINATE):
+        boxes[~is_valid_coordinate(boxes).all(axis=1)] = 0
     if boxes.shape[1] == 4:
         return convert_boxes(boxes, "xywh", "xyxy")
-    boxes[~np.isfinite(boxes).all(axis=1)] = 0
     return boxes if boxes.shape[1] == 5 else corners_to_rotated(boxes.reshape(-1, 4, 2))
+
+
+def have_area(boxes: Floats) -> Array:
+    """Flag those of `boxes_for_nms` that are not empty."""
+    sides = boxes[:, 2:] - boxes[:, :2] if boxes.shape[1] == 4 else boxes[:, 2:4]
+    return (sides > 0).all(axis=1)

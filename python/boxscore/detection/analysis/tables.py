@@ -108,7 +108,9 @@ def image_columns(data: PairedData) -> ColumnTable:
 
 def category_names(data: PairedData, records: Records, rows: Array) -> Array:
     """Return the name of the category of each of `rows`, or its id as text, and None for NONE."""
-    names = [str(each["id"] if each.get("name") is None else each["name"]) for each in data.categories]
+    names = [
+        str(each["id"] if each.get("name") is None else each["name"]) for each in data.categories
+    ]
     return object_column([*names, None])[np.append(records.category, NONE)[rows]]
 
 
@@ -137,7 +139,9 @@ def _describe_records(evaluation: Evaluation, records: Records, rows: Array) -> 
     }
 
 
-def _partners(status: MatchStatus, errors: ErrorPairs, own: str, other: str, size: int) -> _Partners:
+def _partners(
+    status: MatchStatus, errors: ErrorPairs, own: str, other: str, size: int
+) -> _Partners:
     """Find the partners of the detections or the objects, among the matches and then the `errors`.
 
     `own` and `other` are "detection" and "object", in either order.

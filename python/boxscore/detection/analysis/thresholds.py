@@ -56,7 +56,9 @@ class Targets(NamedTuple):
             return f"best recall at a precision of {self.min_precision:g}"
         if self.min_precision is None:
             return f"best precision at a recall of {self.min_recall:g}"
-        return f"best F1 at a precision of {self.min_precision:g} and a recall of {self.min_recall:g}"
+        return (
+            f"best F1 at a precision of {self.min_precision:g} and a recall of {self.min_recall:g}"
+        )
 
 
 NO_TARGETS = Targets()
