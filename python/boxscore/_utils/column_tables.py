@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -26,10 +26,17 @@ class ColumnTable(Tabular, dict[str, Array]):
     Text is in arrays of objects. A missing value is NaN among floats, and None elsewhere. Printing
     shows the first rows.
 
+    Args:
+        columns: The arrays, as a mapping from their names.
+        named: More arrays, as keyword arguments.
+
     >>> table = ColumnTable(image_id=np.array([7, 9]), IoU=np.array([0.5, np.nan]))
     >>> table["image_id"].tolist(), table.row_count
     ([7, 9], 2)
     """
+
+    def __init__(self, columns: Mapping[str, Array] | None = None, /, **named: Array) -> None:
+        super().__init__(columns or {}, **named)
 
     @property
     def row_count(self) -> int:
