@@ -35,6 +35,7 @@ _NAMES_BY_MODULE = {
     "detection.result": "DetectionResult",
     "detection.single_image": "MatchResult match",
     "detection.streaming": "MeanAveragePrecision",
+    "_utils.column_tables": "ColumnTable",
     "_utils.errors": "InputError InputWarning MissingExtraError",
     "generation": (
         "Dinov2 FeatureStatistics FrechetDistance FrechetResult Inception InceptionScoreResult "

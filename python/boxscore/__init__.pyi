@@ -3,6 +3,7 @@ from boxscore import compat as compat
 from boxscore import masks as masks
 from boxscore import report as report
 from boxscore._core import __version__ as __version__
+from boxscore._utils.column_tables import ColumnTable as ColumnTable
 from boxscore._utils.errors import InputError as InputError
 from boxscore._utils.errors import InputWarning as InputWarning
 from boxscore._utils.errors import MissingExtraError as MissingExtraError

@@ -26,7 +26,8 @@ def public_objects():
 def public_methods(cls):
     """Yield the methods that boxscore itself defines for a class, inherited ones included."""
     for name, method in inspect.getmembers(cls, inspect.isroutine):
-        if not name.startswith("_") and getattr(method, "__module__", "").startswith("boxscore"):
+        module = getattr(method, "__module__", None) or ""
+        if not name.startswith("_") and module.startswith("boxscore"):
             yield method.__qualname__, method
 
 

@@ -35,7 +35,7 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=LOW:HIGH",
         help="a size range in square pixels, in place of small, medium and large; may be repeated",
     )
-    add("--images", nargs="+", metavar="ID", help="score only these images")
+    add("--images", nargs="+", metavar="ID", help="score only these images, by id or file name")
     add("--categories", nargs="+", metavar="ID", help="score only these categories, by id or name")
     add(
         "--class-map",

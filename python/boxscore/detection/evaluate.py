@@ -61,7 +61,7 @@ def evaluate(
         max_detections: Limits on the detections of a class in an image. Each gets an AR figure,
             and all other figures are taken at the largest.
         area_ranges: `{name: (low, high)}` in square pixels, to replace small, medium and large.
-        images: The ids of the images to score; by default all that the ground truth lists.
+        images: The ids or file names of the images to score; by default all in the ground truth.
         categories: The ids or names of the categories to score; by default all.
         class_map: How the detections' classes become those of the ground truth: "same", "+1", "-1",
             "coco80-to-91", "coco91-to-80", or a dict of ids or names. By default they pair by name

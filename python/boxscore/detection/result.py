@@ -24,12 +24,13 @@ from boxscore.resampling.intervals import Resampling
 from boxscore.resampling.results import ImageSetResult
 
 if TYPE_CHECKING:
+    from boxscore._utils.column_tables import ColumnTable
     from boxscore._utils.result_files import Contents, SavedResult
     from boxscore.calibration import CalibrationResult
     from boxscore.detection.analysis.breakdown import ErrorBreakdown
     from boxscore.detection.analysis.confusion import ConfusionMatrix
     from boxscore.detection.analysis.lrp import OptimalLRP
-    from boxscore.detection.analysis.operating_points import OperatingPoints
+    from boxscore.detection.analysis.operating_points import OperatingPoints, ThresholdsByClass
     from boxscore.detection.analysis.resampling import DetectionIntervals
     from boxscore.detection.subsets import Subsets
     from boxscore.resampling.jackknife import Resampled
@@ -265,20 +266,29 @@ class DetectionResult(ImageSetResult):
         return count_confusions(match_status(self.evaluation, iou_threshold, score_threshold))
 
     def operating_points(
-        self, score_threshold: float | str = "best_per_class", *, iou_threshold: float | None = None
+        self,
+        score_threshold: float | str | ThresholdsByClass = "best_per_class",
+        *,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        iou_threshold: float | None = None,
     ) -> OperatingPoints:
         """Compute precision, recall and F1 of the detections that score at least a threshold.
 
         Args:
-            score_threshold: A number, "best" for the one with the highest F1 over all classes
-                together, or "best_per_class" for the one with the highest F1 in each class.
+            score_threshold: A number, a dict of numbers by class id or name, "best" for the best
+                one over all classes together, or "best_per_class" for the best one in each class.
+                The best has the highest F1, unless a least precision or recall is given.
+            min_precision: The best threshold has the highest recall at this precision or more.
+            min_recall: The best threshold has the highest precision at this recall or more.
             iou_threshold: One of the thresholds evaluated; by default the first.
 
         Returns:
             The thresholds, ratios and counts, for each class and pooled.
 
         Raises:
-            InputError: `iou_threshold` was not evaluated, or `score_threshold` is none of those.
+            InputError: `iou_threshold` was not evaluated, `score_threshold` is none of those or
+                lacks a class, or a least precision or recall does not lie from 0 to 1.
 
         >>> from boxscore import evaluate
         >>> truth = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}]
@@ -291,7 +301,36 @@ class DetectionResult(ImageSetResult):
         from boxscore.detection.analysis.match_status import match_status
         from boxscore.detection.analysis.operating_points import find_operating_points
 
-        return find_operating_points(match_status(self.evaluation, iou_threshold), score_threshold)
+        status = match_status(self.evaluation, iou_threshold)
+        return find_operating_points(status, score_threshold, min_precision, min_recall)
+
+    def score_curves(
+        self, category: Id | None = None, *, iou_threshold: float | None = None
+    ) -> ColumnTable:
+        """Compute precision, recall and F1 at every score threshold.
+
+        Args:
+            category: The id or name of a class, or None to pool the counts of all classes.
+            iou_threshold: One of the thresholds evaluated; by default the first.
+
+        Returns:
+            The arrays `score_threshold`, `precision`, `recall`, `F1`, `tp`, `fp` and `fn`, with a
+            row for each distinct score, falling.
+
+        Raises:
+            InputError: The class or the threshold was not evaluated.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}]
+        >>> result = evaluate(truth, [{**truth[0], "score": score} for score in (0.9, 0.2)])
+        >>> result.score_curves()["precision"].tolist()
+        [1.0, 0.5]
+        """
+        from boxscore.detection.analysis.match_status import match_status
+        from boxscore.detection.analysis.operating_points import score_curves
+
+        index = None if category is None else class_index(self.evaluation, category)
+        return score_curves(match_status(self.evaluation, iou_threshold), index)
 
     def lrp(self, *, iou_threshold: float | None = None) -> OptimalLRP:
         """Compute optimal LRP, an error that joins loose boxes, false positives and misses.
@@ -352,6 +391,119 @@ class DetectionResult(ImageSetResult):
 
         status = match_status(self.evaluation, iou_threshold)
         return detection_calibration(status, score_threshold, bins, strategy)
+
+    def detection_table(
+        self,
+        *,
+        iou_threshold: float | None = None,
+        background_threshold: float = 0.1,
+        score_threshold: float | None = None,
+    ) -> ColumnTable:
+        """List each detection, with what became of it.
+
+        Args:
+            iou_threshold, background_threshold, score_threshold: As in `errors`.
+
+        Returns:
+            Columns for `pandas.DataFrame`: the `detection`'s index in the input, its image, class,
+            box and `score`, its `status` ("tp", "fp" or "ignored"), its `kind` of error, and the
+            `object` that it matched or that decided the kind, with their `overlap`.
+
+        Raises:
+            InputError: `iou_threshold` was not evaluated, or another option is out of range.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}]
+        >>> result = evaluate(truth, [{**truth[0], "score": score} for score in (0.9, 0.2)])
+        >>> result.detection_table()["kind"].tolist()
+        [None, 'duplicate']
+        """
+        from boxscore.detection.analysis.match_status import match_status
+        from boxscore.detection.analysis.tables import detection_table
+
+        status = match_status(self.evaluation, iou_threshold, score_threshold)
+        return detection_table(status, background_threshold)
+
+    def object_table(
+        self,
+        *,
+        iou_threshold: float | None = None,
+        background_threshold: float = 0.1,
+        score_threshold: float | None = None,
+    ) -> ColumnTable:
+        """List each object of the ground truth, with what became of it.
+
+        Args:
+            iou_threshold, background_threshold, score_threshold: As in `errors`.
+
+        Returns:
+            Columns for `pandas.DataFrame`: the `object`'s index in the input, its image, class, box
+            and `area`, its `status` ("tp", "fn" or "ignored"), its `kind` of error, and the
+            `detection` that matched it or that decided the kind, with its `score` and `overlap`.
+
+        Raises:
+            InputError: `iou_threshold` was not evaluated, or another option is out of range.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in (1, 2)]
+        >>> evaluate(truth, [{**truth[0], "score": 0.9}]).object_table()["status"].tolist()
+        ['tp', 'fn']
+        """
+        from boxscore.detection.analysis.match_status import match_status
+        from boxscore.detection.analysis.tables import object_table
+
+        status = match_status(self.evaluation, iou_threshold, score_threshold)
+        return object_table(status, background_threshold)
+
+    def image_table(
+        self, *, iou_threshold: float | None = None, score_threshold: float | None = None
+    ) -> ColumnTable:
+        """List each scored image with its counts, also those without errors.
+
+        Args:
+            iou_threshold, score_threshold: As in `errors`.
+
+        Returns:
+            Columns for `pandas.DataFrame`: `image_id`, `file_name`, `tp`, `fp`, `fn`, `precision`,
+            `recall` and `F1`.
+
+        Raises:
+            InputError: `iou_threshold` was not evaluated, or `score_threshold` is not a number.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in (1, 2)]
+        >>> evaluate(truth, [{**truth[0], "score": 0.9}]).image_table()["fn"].tolist()
+        [0, 1]
+        """
+        from boxscore.detection.analysis.match_status import match_status
+        from boxscore.detection.analysis.tables import image_table
+
+        return image_table(match_status(self.evaluation, iou_threshold, score_threshold))
+
+    def label_errors(self, limit: int | None = 20) -> Rows:
+        """List the annotations that are most likely wrong, going by the model's detections.
+
+        Args:
+            limit: The most rows to return, or None for all.
+
+        Returns:
+            Rows by falling `suspicion`. The `kind` is "missing", "mislabeled", "misplaced" or
+            "duplicate". `object` and `detection` are indices into the inputs' annotations, or None
+            for a missing label's object and a duplicate's detection.
+
+        Raises:
+            InputError: `limit` is negative.
+
+        >>> from boxscore import evaluate
+        >>> truth = [{"image_id": 1, "category_id": 1, "bbox": [x, 0, 9, 9]} for x in (0, 50)]
+        >>> detections = [{**record, "score": 0.9} for record in truth]
+        >>> (row,) = evaluate(truth[:1], detections).label_errors()
+        >>> row["kind"], row["detection"], row["object"]
+        ('missing', 1, None)
+        """
+        from boxscore.detection.analysis.label_errors import find_label_errors
+
+        return find_label_errors(self.evaluation, limit)
 
     def _tables(self) -> Sequence[Table]:
         return [summary_table(self)]

@@ -19,6 +19,7 @@ from boxscore.cli.format_options import files_in_options
 from boxscore.cli.output import add_json_option
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.cli.result_options import add_result_options, check_result_outputs, finish
+from boxscore.cli.table_options import add_csv_option, csv_outputs, write_csv_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--report", metavar="FILE", help="also write an HTML page with plots and failures")
     add_json_option(parser)
     add_result_options(parser)
+    add_csv_option(parser)
     add_resampling_options(parser, with_groups=True)
     add_scoring_options(parser)
 
@@ -38,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Score the detections, and print and write what the options ask for."""
     inputs = arguments.truth, arguments.detections, *files_in_options(arguments)
-    check_result_outputs(arguments, arguments.report, inputs=inputs)
+    check_result_outputs(arguments, arguments.report, *csv_outputs(arguments), inputs=inputs)
     options = resampling(arguments)
     (result,) = score(arguments, arguments.truth, arguments.detections)
 
@@ -53,6 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.per_class:
         tables.append(classes)
 
+    write_csv_files(arguments, result)
     if arguments.report is not None:
         from boxscore.report import write_report
 

@@ -2,14 +2,16 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
+from boxscore._utils.errors import InputError
 from boxscore._utils.images import PHOTO_SUFFIXES
 from boxscore.detection.data.columns import Id
 from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.ids import format_ids
 
 _MAX_FOLDERS = 16
 """Paths are compared by at most so many of their last folders."""
@@ -33,6 +35,30 @@ def file_names(dataset: Dataset) -> dict[Id, Id]:
     name_codes[ids.codes] = names.codes
     pairs = zip(ids.values, name_codes.tolist(), strict=True)
     return {image: names.values[code] for image, code in pairs if code >= 0}
+
+
+def with_ids_for_file_names(chosen: Sequence[Id], truth: Dataset) -> list[Id]:
+    """Read the option `images`, in which text that is not an id may be the name of a file.
+
+    Raises:
+        InputError: A name fits several images.
+    """
+    ids = (truth.images.ids("id") if truth.images else truth.annotations.ids("image_id")).values
+    unknown = set(chosen).difference(ids)
+    # Digits as text, against ids that are numbers, are an error of their own.
+    wanted = [name for name in chosen if name in unknown and not str(name).isdecimal()]
+    if not wanted:
+        return list(chosen)
+    names = file_names(truth)
+    index = StemIndex({image: names.get(image, image) for image in ids})
+    id_of_name = {}
+    for name in wanted:
+        found = [i for i in index.find(name) if not are_in_different_folders(name, index.names[i])]
+        if len(found) > 1:
+            options = format_ids([index.names[image] for image in found], 4)
+            raise InputError(f"images holds {name!r}, which may be any of {options}")
+        id_of_name[name] = found[0] if found else name
+    return list(dict.fromkeys(id_of_name.get(value, value) for value in chosen))
 
 
 def stem_path(name: Id) -> str:

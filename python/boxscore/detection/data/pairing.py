@@ -10,6 +10,7 @@ from boxscore._utils.arrays import Array
 from boxscore._utils.errors import InputError
 from boxscore.detection.data.columns import Columns, Id, Origin, read_ids
 from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.file_names import with_ids_for_file_names
 from boxscore.detection.data.ids import (
     differ_in_type,
     format_ids,
@@ -113,7 +114,9 @@ def pair(
 
 
 def _choose_images(truth: Dataset, detections: Dataset, option: ChosenIds | None) -> Collection[Id]:
-    chosen = None if option is None else _read_option(option, "images")
+    chosen = None
+    if option is not None:
+        chosen = with_ids_for_file_names(_read_option(option, "images"), truth)
     with_objects = set(truth.annotations.ids("image_id").values)
     detected = set(detections.annotations.ids("image_id").values)
 
