@@ -6,7 +6,6 @@
 #include "detection/curve_counts.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <vector>
 
 #include "base/parallel.hpp"
@@ -14,7 +13,8 @@
 namespace boxscore::detection {
 namespace {
 
-struct ClassCurves {
+// The curves of one class in one area range.
+struct RangeCurves {
   Buffer<Point> corners;
   Buffer<double> scores;
 };
@@ -45,9 +45,10 @@ struct ResampleWeights {
   Resamples resamples;
 };
 
-// Counts the curves of one class after another. Keep one for each thread.
+// Counts the curves of one class and area range after another. Keep one for each thread; the
+// alignment keeps them out of each other's cache lines.
 template <class Weights>
-class CurveCounter {
+class alignas(128) CurveCounter {
  public:
   static constexpr size_t kDatasets = Weights::kDatasets;
 
@@ -59,188 +60,139 @@ class CurveCounter {
         limits_(max_detections),
         with_scores_(with_scores) {}
 
-  // Writes class k's part of `counts`, and appends its corners and scores to `curves`.
-  void count(size_t k, CurveCounts& counts, ClassCurves& curves) {
-    const size_t curves_per_class = criteria_.count() * kDatasets;
+  // Writes the part of `counts` for class k in one area range, and returns its corners and scores.
+  RangeCurves count(size_t k, size_t range, CurveCounts& counts) {
     first_ = ranking_.starts[k];
     detections_ = ranking_.detections.subspan(first_, ranking_.starts[k + 1] - first_);
-    find_detections_with_outcomes();
-    keep_matched();
-    count_true_positives(counts.true_positives.data() + k * limits_.size() * curves_per_class);
-
-    int64_t* length = counts.lengths.data() + k * curves_per_class;
-    for (size_t range = 0; range < criteria_.ranges; ++range) {
-      find_events(range);
-      for (size_t threshold = 0; threshold < criteria_.thresholds; ++threshold) {
-        const size_t steps = trace_curve(criteria_.index(range, threshold));
-        for (size_t dataset = 0; dataset < kDatasets; ++dataset) {
-          *length++ = append_corners(steps, dataset, curves);
-        }
-        if (with_scores_) append_scores(steps, curves);
+    curves_.corners.clear();
+    curves_.scores.clear();
+    find_matched(range);
+    const size_t end = criteria_.index(range + 1, 0);
+    for (size_t criterion = criteria_.index(range, 0); criterion < end; ++criterion) {
+      if (criterion == criteria_.index(range, 0) || criterion % 64 == 0)
+        find_events(criterion, end);
+      const size_t steps = trace_curve(criterion % 64);
+      for (size_t limit = 0; limit < limits_.size(); ++limit) {
+        const size_t at = (k * limits_.size() + limit) * criteria_.count() + criterion;
+        std::ranges::copy(true_positives_within(limits_[limit], steps).in,
+                          &counts.true_positives[at * kDatasets]);
       }
+      int64_t* lengths = &counts.lengths[(k * criteria_.count() + criterion) * kDatasets];
+      for (size_t dataset = 0; dataset < kDatasets; ++dataset) {
+        lengths[dataset] = append_corners(steps, dataset);
+      }
+      if (with_scores_) append_scores(steps);
     }
+    return curves_;
   }
 
  private:
   using Counts = Count<kDatasets>;
 
-  // What the running count of false positives needs to know of a detection.
-  struct Entry {
-    uint32_t ranges;           // None if the detection is beyond the limit.
-    uint32_t outcomes_before;  // How many detections before it have an outcome.
-  };
-
+  // A detection that has an outcome.
   struct Matched {
-    uint32_t index;            // In the class.
-    uint32_t outcomes_before;  // As in its Entry.
-  };
-
-  // A detection that, in one area range, is not simply a false positive at every threshold.
-  struct Event {
-    const uint64_t* outcome;
-    uint32_t index;
+    uint32_t index;          // In the class.
     uint32_t is_in_range;    // Whether its own area is in the range.
     Counts in_range_so_far;  // How many detections are, up to and including this one.
+  };
+
+  // A detection that is not simply a false positive under all the criteria of one word.
+  struct Event {
+    uint64_t is_true, is_matched_in_range;  // With a bit for each criterion.
+    uint32_t index, rank;
+    Counts in_range_so_far;
   };
 
   // The counts just after a true positive.
   struct Step {
     Counts true_positives, false_positives;
-    uint32_t index;
+    uint32_t index, rank;
   };
 
-  const uint64_t* outcome_of(const RankedDetection& detection) const {
-    return ranking_.outcomes.data() + size_t{detection.outcome} * 2 * criteria_.words();
-  }
-
-  void find_detections_with_outcomes() {
+  void find_matched(size_t range) {
     const size_t outcomes = ranking_.outcome_count();
     const int64_t limit = limits_.back();
     matched_.resize(detections_.size());
-    entries_.resize(detections_.size());
-    uint32_t kept = 0;
-    for (size_t index = 0; index < detections_.size(); ++index) {
-      const RankedDetection& detection = detections_[index];
-      const uint32_t is_within_limit = detection.rank < limit ? 1 : 0;
-      entries_[index] = {detection.ranges * is_within_limit, kept};
-      matched_[kept] = {static_cast<uint32_t>(index), kept};
-      kept += detection.outcome < outcomes ? is_within_limit : 0;
-    }
-    matched_.resize(kept);
-    in_range_so_far_.resize(kept);
-  }
-
-  // Most detections that overlap an object lose it to a higher score under every criterion.
-  void keep_matched() {
-    size_t kept = 0;
-    for (const Matched matched : matched_) {
-      const uint64_t* outcome = outcome_of(detections_[matched.index]);
-      uint64_t criteria = 0;
-      for (size_t word = 0; word < criteria_.words(); ++word) {
-        criteria |= outcome[word] | outcome[criteria_.words() + word];
-      }
-      matched_[kept] = matched;
-      kept += criteria != 0 ? 1 : 0;
-    }
-    matched_.resize(kept);
-    // Detections after the last match lie beyond the end of every curve.
-    entries_.resize(kept == 0 ? 0 : matched_.back().index + 1);
-  }
-
-  // Each is counted under the smallest limit that admits it, and then the limits are summed up.
-  void count_true_positives(int64_t* out) {
-    totals_.assign(limits_.size() * criteria_.count(), Counts{});
-    for (const Matched matched : matched_) {
-      const RankedDetection& detection = detections_[matched.index];
-      const Counts weight = weights_(first_ + matched.index);
-      Counts* row = totals_.data();
-      for (const int64_t limit : limits_) row += limit <= detection.rank ? criteria_.count() : 0;
-      for (size_t word = 0; word < criteria_.words(); ++word) {
-        for (uint64_t bits = outcome_of(detection)[word]; bits != 0; bits &= bits - 1) {
-          row[64 * word + std::countr_zero(bits)].add_if(1, weight);
-        }
-      }
-    }
-    for (size_t i = 0; i < totals_.size(); ++i) {
-      if (i >= criteria_.count()) totals_[i].add_if(1, totals_[i - criteria_.count()]);
-      out = std::copy(totals_[i].in.begin(), totals_[i].in.end(), out);
-    }
-  }
-
-  void find_events(size_t range) {
+    Matched* next = matched_.data();
     Counts in_range{};
-    for (size_t index = 0; index < entries_.size(); ++index) {
-      const auto [ranges, outcomes_before] = entries_[index];
-      in_range.add_if(ranges >> range & 1U, weights_(first_ + index));
-      in_range_so_far_[outcomes_before] = in_range;
+    uint32_t index = 0;
+    for (const RankedDetection& detection : detections_) {
+      const uint32_t is_within_limit = detection.rank < limit ? 1 : 0;
+      const uint32_t is_in_range = detection.ranges >> range & is_within_limit;
+      in_range.add_if(is_in_range, weights_(first_ + index));
+      *next = {index++, is_in_range, in_range};
+      next += is_within_limit & static_cast<uint32_t>(detection.outcome < outcomes);
     }
+    matched_.resize(next - matched_.data());
+  }
 
-    const size_t words = criteria_.words();
-    range_mask_.assign(words, 0);
-    for (size_t threshold = 0; threshold < criteria_.thresholds; ++threshold) {
-      const size_t criterion = criteria_.index(range, threshold);
-      range_mask_[criterion / 64] |= uint64_t{1} << criterion % 64;
-    }
+  // Finds the events of the criteria [first, end) that share a word with the first.
+  void find_events(size_t first, size_t end) {
+    const size_t words = criteria_.words(), word = first / 64;
+    const uint64_t chosen = UINT64_MAX >> (64 - std::min<size_t>(end - first, 64)) << first % 64;
     events_.resize(matched_.size());
-    size_t kept = 0;
-    for (const auto [index, outcomes_before] : matched_) {
+    Event* next = events_.data();
+    for (const auto& [index, is_in_range, in_range_so_far] : matched_) {
       const RankedDetection& detection = detections_[index];
-      const uint64_t* outcome = outcome_of(detection);
-      const uint32_t is_in_range = detection.ranges >> range & 1U;
+      const uint64_t* outcome = ranking_.outcomes.data() + size_t{detection.outcome} * 2 * words;
       // A match with an ignored object matters only if it prevents a false positive.
-      uint64_t criteria = 0;
-      for (size_t word = 0; word < words; ++word) {
-        criteria |= (outcome[word] | outcome[words + word] * is_in_range) & range_mask_[word];
-      }
-      events_[kept] = {outcome, index, is_in_range, in_range_so_far_[outcomes_before]};
-      kept += criteria != 0 ? 1 : 0;
+      const uint64_t is_true = outcome[word];
+      const uint64_t is_matched_in_range = (is_true | outcome[words + word]) * is_in_range;
+      *next = {is_true, is_matched_in_range, index, detection.rank, in_range_so_far};
+      next += ((is_true | is_matched_in_range) & chosen) != 0 ? 1 : 0;
     }
-    events_.resize(kept);
+    events_.resize(next - events_.data());
   }
 
   // Writes a step for each true positive of a criterion, from `steps_[1]` on. Returns their number.
-  size_t trace_curve(size_t criterion) {
+  size_t trace_curve(size_t bit) {
     steps_.resize(events_.size() + 1);
     steps_[0] = {};
-    const size_t true_word = criterion / 64, ignored_word = criteria_.words() + true_word;
-    const size_t bit = criterion % 64;
-    size_t steps = 0;
+    Step* next = steps_.data() + 1;
     Counts true_positives{}, matched_in_range{};
     for (const Event& event : events_) {
-      const auto is_true = static_cast<uint32_t>(event.outcome[true_word] >> bit & 1U);
-      const auto is_ignored = static_cast<uint32_t>(event.outcome[ignored_word] >> bit & 1U);
+      const auto is_true = static_cast<uint32_t>(event.is_true >> bit & 1U);
       const Counts weight = weights_(first_ + event.index);
       true_positives.add_if(is_true, weight);
-      matched_in_range.add_if((is_true | is_ignored) & event.is_in_range, weight);
+      matched_in_range.add_if(event.is_matched_in_range >> bit & 1U, weight);
       Counts false_positives = event.in_range_so_far;
       for (size_t d = 0; d < kDatasets; ++d) false_positives.in[d] -= matched_in_range.in[d];
-      steps_[steps + 1] = {true_positives, false_positives, event.index};
-      steps += is_true;
+      *next = {true_positives, false_positives, event.index, event.rank};
+      next += is_true;
     }
-    return steps;
+    return next - steps_.data() - 1;
+  }
+
+  Counts true_positives_within(int64_t limit, size_t steps) const {
+    if (limit >= limits_.back()) return steps_[steps].true_positives;
+    Counts total{};
+    for (const Step& step : std::span(steps_).subspan(1, steps)) {
+      total.add_if(step.rank < limit ? 1 : 0, weights_(first_ + step.index));
+    }
+    return total;
   }
 
   // Returns the number of corners.
-  int64_t append_corners(size_t steps, size_t dataset, ClassCurves& curves) {
+  int64_t append_corners(size_t steps, size_t dataset) {
     if (steps == 0) return 0;
     const auto point_at = [&](size_t i) {
       return Point{steps_[i].true_positives.in[dataset], steps_[i].false_positives.in[dataset]};
     };
     const std::span<const Point> corners = envelope_corners(steps, point_at, corners_);
-    extend(curves.corners, corners);
+    extend(curves_.corners, corners);
     return std::ssize(corners);
   }
 
-  void append_scores(size_t steps, ClassCurves& curves) const {
+  void append_scores(size_t steps) {
     const auto is_within_limit = [&](const RankedDetection& detection) {
       return detection.rank < limits_.back();
     };
     const auto best = std::find_if(detections_.begin(), detections_.end(), is_within_limit);
-    const size_t size = curves.scores.size();
-    curves.scores.resize(size + 1 + steps);
-    curves.scores[size] = best == detections_.end() ? 0 : best->score;
+    const size_t size = curves_.scores.size();
+    curves_.scores.resize(size + 1 + steps);
+    curves_.scores[size] = best == detections_.end() ? 0 : best->score;
     for (size_t i = 1; i <= steps; ++i)
-      curves.scores[size + i] = detections_[steps_[i].index].score;
+      curves_.scores[size + i] = detections_[steps_[i].index].score;
   }
 
   const Ranking& ranking_;
@@ -252,12 +204,10 @@ class CurveCounter {
   size_t first_ = 0;  // Where the class starts in the ranking.
   std::span<const RankedDetection> detections_;
   Buffer<Matched> matched_;
-  Buffer<Entry> entries_;
-  Buffer<Counts> totals_, in_range_so_far_;
-  Buffer<uint64_t> range_mask_;
   Buffer<Event> events_;
   Buffer<Step> steps_;
   Buffer<Point> corners_;
+  RangeCurves curves_;
 };
 
 template <class Weights>
@@ -270,11 +220,15 @@ CurveCounts count_classes(const Ranking& ranking, const Weights& weights,
 
   const size_t workers = workers_for(ranking.detections.size(), kDetectionsPerThread);
   std::vector counters(workers, CurveCounter(ranking, weights, max_detections, with_scores));
-  std::vector<ClassCurves> curves(classes);
-  for_each_class(ranking.starts, workers,
-                 [&](size_t k, size_t worker) { counters[worker].count(k, counts, curves[k]); });
-  counts.corners = concatenate(curves, &ClassCurves::corners);
-  counts.scores = concatenate(curves, &ClassCurves::scores);
+  const size_t ranges = ranking.criteria.ranges;
+  const std::vector<size_t> order = largest_first(ranking.starts);
+  std::vector<RangeCurves> curves(classes * ranges);
+  parallel_for(curves.size(), workers, [&](size_t task, size_t worker) {
+    const size_t k = order[task / ranges], range = task % ranges;
+    curves[k * ranges + range] = counters[worker].count(k, range, counts);
+  });
+  counts.corners = concatenate(curves, &RangeCurves::corners);
+  counts.scores = concatenate(curves, &RangeCurves::scores);
   return counts;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/parallel.hpp"
 #include "base/sorting.hpp"
+#include "detection/prefetch.hpp"
 #include "detection/ranking.hpp"
 
 namespace boxscore::detection {
@@ -84,8 +85,8 @@ class SortedInputs::Selector {
 
   void prefetch(size_t image) const {
     for (const uint32_t row : sorted_.detections_[image]) {
-      __builtin_prefetch(&inputs_.detections.score[row]);
-      __builtin_prefetch(&inputs_.detections.category[row]);
+      prefetch_row(inputs_.detections.score, row);
+      prefetch_row(inputs_.detections.category, row);
     }
   }
 

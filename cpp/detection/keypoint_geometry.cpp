@@ -40,11 +40,11 @@ class KeypointOverlaps final : public Overlaps {
                  Candidate* out) override {
     const double* points = pose_of(detection).data();
     const std::array corners = corners_of(pose_of(detection), false);
-    const double max_exponent = max_exponent_at(threshold);
+    if (threshold != threshold_) max_exponent_ = max_exponent_at(threshold_ = threshold);
     size_t found = 0;
     for (const uint32_t i : among) {
       const Pose& pose = poses_[i];
-      if (pose.min_exponent(corners) > max_exponent) continue;
+      if (pose.min_exponent(corners) > max_exponent_) continue;
       const auto targets = std::span(targets_).subspan(pose.first_target, pose.targets);
       if (measure_and_bound(points, targets) < threshold) continue;
       double sum = 0;
@@ -146,6 +146,7 @@ class KeypointOverlaps final : public Overlaps {
   std::vector<Pose> poses_;
   std::vector<Target> targets_;
   std::vector<double> distances_;
+  double threshold_ = 0, max_exponent_ = HUGE_VAL;  // Of the last comparison.
 };
 
 }  // namespace

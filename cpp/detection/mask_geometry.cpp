@@ -37,6 +37,13 @@ class MaskDecoder {
     return measure_runs(std::span(runs).subspan(first), size(row));
   }
 
+  // Does the same for a mask that has been measured, and so needs no checks.
+  void append_measured_runs(size_t row, Buffer<uint32_t>& runs) {
+    const MaskEntry& entry = masks_.entries[row];
+    if (entry.form == MaskEntry::kCompressed) return masks::append_string_counts(text(entry), runs);
+    append_runs(row, runs);
+  }
+
   MaskExtent measure(size_t row) {
     const MaskEntry& entry = masks_.entries[row];
     if (entry.form == MaskEntry::kCompressed) return measure_string(text(entry), size(row));
@@ -77,6 +84,15 @@ class MaskDecoder {
   Buffer<uint32_t> runs_;
 };
 
+void prefetch_mask(const MaskColumn& masks, size_t row) {
+  const MaskEntry& entry = masks.entries[row];
+  if (entry.form == MaskEntry::kCompressed) {
+    prefetch_bytes(masks.text.data(), entry.begin, entry.end);
+  } else {
+    prefetch_bytes(masks.numbers.data(), entry.begin * sizeof(double), entry.end * sizeof(double));
+  }
+}
+
 template <class Work>
 auto with_row_in_errors(size_t row, const Work& work) {
   try {
@@ -103,14 +119,17 @@ class MaskOverlaps final : public Overlaps {
     rows_ = objects;
     if (objects_.size() < objects.size()) objects_.resize(objects.size());
     for (size_t i = 0; i < objects.size(); ++i) {
-      with_row_in_errors(objects[i], [&] { objects_[i].decode(object_decoder_, objects[i]); });
+      with_row_in_errors(objects[i], [&] {
+        objects_[i].start(object_decoder_.size(objects[i]));
+        objects_[i].extent = object_decoder_.append_runs(objects[i], objects_[i].runs);
+      });
     }
   }
 
   size_t compare(uint32_t detection, std::span<const uint32_t> among, double threshold,
                  Candidate* out) override {
     const MaskExtent& extent = detection_extents_[detection];
-    detection_.runs.clear();
+    detection_.start(detection_decoder_.size(detection));
     size_t found = 0;
     for (const uint32_t i : among) {
       Mask& object = objects_[i];
@@ -120,7 +139,8 @@ class MaskOverlaps final : public Overlaps {
       };
       double overlap = overlap_of(max_shared_area(extent, object.extent));
       if (overlap >= threshold && overlap > 0) {
-        if (detection_.runs.empty()) detection_.decode(detection_decoder_, detection);
+        if (detection_.runs.empty())
+          detection_decoder_.append_measured_runs(detection, detection_.runs);
         overlap = overlap_of(masks::shared_area(detection_.runs, object.runs));
       }
       // Boundary AP takes the lesser of the two IoUs, except against a crowd.
@@ -146,11 +166,10 @@ class MaskOverlaps final : public Overlaps {
   }
 
   struct Mask {
-    void decode(MaskDecoder& decoder, size_t row) {
+    void start(MaskSize new_size) {
       runs.clear();
       band.clear();
-      size = decoder.size(row);
-      extent = decoder.append_runs(row, runs);
+      size = new_size;
     }
 
     void trace(BoundaryTracer& tracer) {
@@ -186,10 +205,18 @@ class MaskOverlaps final : public Overlaps {
 Geometry mask_geometry(const MaskColumn& objects, std::span<const bool> is_crowd,
                        const MaskColumn& detections, std::span<const MaskExtent> detection_extents,
                        double boundary_ratio) {
-  return {{objects.entries, 1}, {detection_extents, 1}, 500, [=] {
-            return std::make_unique<MaskOverlaps>(objects, is_crowd, detections, detection_extents,
-                                                  boundary_ratio);
-          }};
+  const auto make_overlaps = [=] {
+    return std::make_unique<MaskOverlaps>(objects, is_crowd, detections, detection_extents,
+                                          boundary_ratio);
+  };
+  const auto prefetch = [=](auto object_rows, auto detection_rows) {
+    for (const uint32_t row : object_rows) prefetch_mask(objects, row);
+    for (const uint32_t row : detection_rows) {
+      prefetch_mask(detections, row);
+      prefetch_row(detection_extents, row);
+    }
+  };
+  return {{objects.entries, 1}, {detections.entries, 1}, 500, make_overlaps, prefetch};
 }
 
 Buffer<MaskExtent> measure_masks(const MaskColumn& masks, std::span<const int64_t> rows) {

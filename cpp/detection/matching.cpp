@@ -6,6 +6,11 @@
 namespace boxscore::detection {
 namespace {
 
+// A block numbers its outcomes from zero.
+struct BlockOutput : MatchOutput {
+  Buffer<uint32_t> owners;  // For each outcome, the index of its detection in the ranking.
+};
+
 // Writes each detection of a block straight to its class's part of the ranking, and matches it.
 class BlockMatcher {
  public:
@@ -22,32 +27,36 @@ class BlockMatcher {
         splitter_(sorted),
         penalized_ranges_(sorted.inputs().categories, UINT32_MAX) {}
 
-  MatchOutput match(const SortedInputs::Block& block) {
-    MatchOutput output;
+  BlockOutput match(const SortedInputs::Block& block) {
+    BlockOutput output;
     for (size_t image = block.first_image; image < block.end_image; ++image) {
-      if (image + 1 < block.end_image) prefetch(image + 1);
+      if (image + 2 < block.end_image) prefetch(image + 2);
+      if (image + 1 < block.end_image && geometry_.prefetch_shapes) {
+        geometry_.prefetch_shapes(sorted_.objects(image + 1), sorted_.detections(image + 1));
+      }
       match(image, output);
     }
     return output;
   }
 
  private:
-  // Files list images in any order, so the next image's rows are seldom in the cache.
   void prefetch(size_t image) const {
     const MatchInputs& inputs = sorted_.inputs();
     for (const uint32_t row : sorted_.objects(image)) {
-      __builtin_prefetch(&inputs.objects.category[row]);
-      __builtin_prefetch(&inputs.objects.ranges[row]);
+      prefetch_row(inputs.objects.category, row);
+      prefetch_row(inputs.objects.ranges, row);
+      prefetch_row(inputs.objects.is_reusable, row);
       geometry_.objects.prefetch(row);
     }
     for (const uint32_t row : sorted_.detections(image)) {
-      __builtin_prefetch(&inputs.detections.category[row]);
-      __builtin_prefetch(&inputs.detections.score[row]);
-      __builtin_prefetch(&inputs.detections.area[row]);
+      prefetch_row(inputs.detections.category, row);
+      prefetch_row(inputs.detections.score, row);
+      prefetch_row(inputs.detections.area, row);
+      geometry_.detections.prefetch(row);
     }
   }
 
-  void match(size_t image, MatchOutput& output) {
+  void match(size_t image, BlockOutput& output) {
     splitter_.start(image);
     set_not_exhaustive_ranges(image, 0);
     write_detections(image);
@@ -74,7 +83,6 @@ class BlockMatcher {
       const uint32_t rank = seen_[class_index]++;
       ranked_[index] = {all.score[row], row, rank, ranges, Matcher::kNoOutcome};
       prefetch_after(&ranked_[index], 128);
-      geometry_.detections.prefetch(row);
       splitter_.add(class_index, index);
     }
     for (const uint32_t row : sorted_.detections(image)) {
@@ -82,13 +90,27 @@ class BlockMatcher {
     }
   }
 
-  void match(const Group& group, MatchOutput& output) {
+  void match(const Group& group, BlockOutput& output) {
     members_.resize(group.members.size());
     for (size_t i = 0; i < members_.size(); ++i)
       members_[i].detection = ranked_[group.members[i]].detection;
     matcher_.match(group.objects, members_, output);
-    for (size_t i = 0; i < members_.size(); ++i)
-      ranked_[group.members[i]].outcome = members_[i].outcome;
+    keep_matched(group, output);
+  }
+
+  // Most detections that overlap an object lose it to a higher score under every criterion. Their
+  // outcomes are dropped.
+  void keep_matched(const Group& group, BlockOutput& output) const {
+    const size_t words = 2 * rules_.criteria().words();
+    for (size_t i = 0; i < members_.size(); ++i) {
+      if (members_[i].outcome == Matcher::kNoOutcome) continue;
+      const uint64_t* outcome = &output.outcomes[members_[i].outcome * words];
+      uint64_t* kept = &output.outcomes[output.owners.size() * words];
+      uint64_t criteria = 0;
+      for (size_t word = 0; word < words; ++word) criteria |= kept[word] = outcome[word];
+      if (criteria != 0) output.owners.push_back(group.members[i]);
+    }
+    output.outcomes.resize(output.owners.size() * words);
   }
 
   const SortedInputs& sorted_;
@@ -122,42 +144,58 @@ std::vector<std::vector<uint32_t>> lay_out(const SortedInputs& sorted, Matches& 
   return first_indices;
 }
 
+Buffer<int64_t> count_objects(const SortedInputs& sorted, size_t ranges) {
+  const Objects& objects = sorted.inputs().objects;
+  const size_t classes = sorted.classes();
+  Buffer<int64_t> counts(ranges * classes, 0);
+  for (size_t row = 0; row < objects.ranges.size(); ++row) {
+    if (objects.image[row] < 0 || objects.category[row] < 0) continue;
+    const size_t class_index = sorted.class_of(objects.category[row]);
+    for (size_t range = 0; range < ranges; ++range) {
+      counts[range * classes + class_index] += objects.ranges[row] >> range & 1U;
+    }
+  }
+  return counts;
+}
+
+// Moves the blocks' outputs into `matches`, and gives each matched detection its outcome's index.
+void join_outputs(const std::vector<BlockOutput>& outputs, size_t workers, Matches& matches) {
+  std::vector<uint32_t> first_outcomes{0};
+  for (const BlockOutput& output : outputs) {
+    first_outcomes.push_back(first_outcomes.back() + output.owners.size());
+  }
+  parallel_for(outputs.size(), workers, [&](size_t index, size_t /*worker*/) {
+    uint32_t outcome = first_outcomes[index];
+    for (const uint32_t owner : outputs[index].owners) matches.ranked[owner].outcome = outcome++;
+  });
+  matches.output = {concatenate(outputs, &MatchOutput::outcomes),
+                    concatenate(outputs, &MatchOutput::pairs)};
+}
+
+// Returns the matches with each class's detections in order of image.
+Matches match_images(const SortedInputs& sorted, const Geometry& geometry, const Rules& rules,
+                     bool keep_pairs) {
+  const CriterionMasks masks(rules);
+  Matches matches;
+  const auto first_indices = lay_out(sorted, matches);
+  std::vector<BlockOutput> outputs(sorted.blocks().size());
+  parallel_for(outputs.size(), sorted.workers(), [&](size_t index, size_t /*worker*/) {
+    BlockMatcher matcher(sorted, geometry, rules,
+                         Matcher(sorted.inputs().objects, geometry, rules, masks, keep_pairs),
+                         matches.ranked, first_indices[index]);
+    outputs[index] = matcher.match(sorted.blocks()[index]);
+  });
+  join_outputs(outputs, sorted.workers(), matches);
+  matches.object_counts = count_objects(sorted, rules.area_ranges.size());
+  return matches;
+}
+
 }  // namespace
 
 Matches match_detections(const MatchInputs& inputs, const Selection& selection,
                          const Geometry& geometry, const Rules& rules, bool keep_pairs) {
-  const SortedInputs sorted(inputs, selection, geometry.cost);
-  const CriterionMasks masks(rules);
-  Matches matches;
-  const auto first_indices = lay_out(sorted, matches);
-
-  std::vector<MatchOutput> outputs(sorted.blocks().size());
-  parallel_for(outputs.size(), sorted.workers(), [&](size_t index, size_t /*worker*/) {
-    BlockMatcher matcher(sorted, geometry, rules,
-                         Matcher(inputs.objects, geometry, rules, masks, keep_pairs),
-                         matches.ranked, first_indices[index]);
-    outputs[index] = matcher.match(sorted.blocks()[index]);
-  });
-
-  // Each block numbered its outcomes from zero.
-  std::vector<uint32_t> first_outcomes{0};
-  for (const MatchOutput& output : outputs) {
-    first_outcomes.push_back(first_outcomes.back() +
-                             output.outcomes.size() / (2 * rules.criteria().words()));
-  }
-  parallel_for(outputs.size(), sorted.workers(), [&](size_t index, size_t /*worker*/) {
-    const uint32_t shift = first_outcomes[index];
-    for (size_t k = 0; k < sorted.classes(); ++k) {
-      const size_t size = sorted.blocks()[index].class_sizes[k];
-      for (RankedDetection& detection :
-           std::span(matches.ranked).subspan(first_indices[index][k], size)) {
-        detection.outcome += detection.outcome == Matcher::kNoOutcome ? 0 : shift;
-      }
-    }
-  });
-  matches.output = {concatenate(outputs, &MatchOutput::outcomes),
-                    concatenate(outputs, &MatchOutput::pairs)};
-
+  Matches matches =
+      match_images(SortedInputs(inputs, selection, geometry.cost), geometry, rules, keep_pairs);
   rank_classes(matches.ranked, matches.starts);
   return matches;
 }

@@ -8,6 +8,7 @@
 
 #include "base/buffer.hpp"
 #include "base/errors.hpp"
+#include "detection/prefetch.hpp"
 #include "detection/reach_index.hpp"
 #include "simd/candidate_kernels.hpp"
 
@@ -65,7 +66,7 @@ struct Geometry {
     template <class T>
     Rows(std::span<const T> column, size_t width)
         : size(column.size() / width), data(column.data()), stride(width * sizeof(T)) {}
-    void prefetch(size_t row) const { prefetch_after(data, row * stride); }
+    void prefetch(size_t row) const { prefetch_bytes(data, row * stride, (row + 1) * stride); }
 
     size_t size;
     const void* data;
@@ -75,6 +76,9 @@ struct Geometry {
   Rows objects, detections;
   size_t cost;  // Roughly the nanoseconds that a row takes to match.
   std::function<std::unique_ptr<Overlaps>()> make_overlaps;
+  // If the rows only point to their shapes, this prefetches those of one image.
+  std::function<void(std::span<const uint32_t> objects, std::span<const uint32_t> detections)>
+      prefetch_shapes = nullptr;
 };
 
 // A fault in one row, which the caller can trace to a file and record.

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cmath>
-#include <functional>
 #include <span>
+#include <vector>
 
 #include "base/buffer.hpp"
 #include "base/sorting.hpp"
@@ -26,10 +26,9 @@ struct RankedDetection {
 
 constexpr size_t kDetectionsPerThread = 10'000;
 
-// Calls `run(class, worker)` for each class, the largest first so that threads finish together.
+// Orders the classes by falling size, so that threads which take them in turn finish together.
 // Class k is the detections [starts[k], starts[k + 1]).
-void for_each_class(std::span<const int64_t> starts, size_t workers,
-                    const std::function<void(size_t, size_t)>& run);
+std::vector<size_t> largest_first(std::span<const int64_t> starts);
 
 // Sorts each class by falling score. The sort is stable, since the order of ties changes AP.
 void rank_classes(std::span<RankedDetection> detections, std::span<const int64_t> starts);

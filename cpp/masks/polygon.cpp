@@ -7,17 +7,17 @@
 
 #include "base/errors.hpp"
 #include "masks/merge.hpp"
+#include "simd/dispatch.hpp"
 
 namespace boxscore::masks {
 namespace {
 
-constexpr int64_t kFine = 5;  // Points of the fine grid in a pixel.
+using simd::kFine;
 
 // NOLINTNEXTLINE(bugprone-incorrect-roundings): negative values truncate upwards in pycocotools.
 int64_t round_as_coco(double value) { return static_cast<int64_t>(value + 0.5); }
 
-// Returns how many pixels, at most `size`, have their middles before a point of the fine grid. The
-// middle of pixel i lies between the points 5i + 2 and 5i + 3.
+// Returns how many pixels, at most `size`, have their middles before a point of the fine grid.
 uint32_t pixels_before(int64_t fine, uint32_t size) {
   return static_cast<uint64_t>(std::clamp<int64_t>(fine + 2, 0, kFine * size)) / kFine;
 }
@@ -81,9 +81,7 @@ void PolygonRasterizer::append_part(std::span<const double> part, MaskSize size,
     vertices_.push_back(vertices_.front());
     runs.resize(first + count_crossings());
     uint32_t* const crossings = runs.data() + first;
-    for (size_t edge = 1; edge < vertices_.size(); ++edge) {
-      trace_edge(&vertices_[edge - 1], size.height, crossings);
-    }
+    trace_edges(runs.size() - first, size.height, crossings);
     uint32_t begin = 0;
     for (const uint32_t end : slots_) {
       sort_column(crossings + begin, crossings + end);
@@ -140,36 +138,15 @@ size_t PolygonRasterizer::count_crossings() {
   return count;
 }
 
-void PolygonRasterizer::trace_edge(const Vertex* ends, uint32_t height, uint32_t* crossings) {
-  const uint32_t begin = std::min(ends[0].column, ends[1].column);
-  const uint32_t end = std::max(ends[0].column, ends[1].column);
-  if (begin == end) return;
-  // `row_at(x)` is the lesser y of the step between x and x + 1.
-  const auto cross_columns = [&](const auto& row_at) {
-    uint32_t* slot = &slots_[begin - left_];
-    double x = kFine * static_cast<double>(begin) + 2;
-    for (uint32_t column = begin; column < end; ++column, x += kFine) {
-      crossings[(*slot++)++] = column * height + pixels_before(row_at(x), height);
-    }
-  };
-
-  // An edge is walked along its longer axis, from the lower end.
-  const bool is_steep = std::abs(ends[1].x - ends[0].x) < std::abs(ends[1].y - ends[0].y);
-  const bool is_reversed = is_steep ? ends[0].y > ends[1].y : ends[0].x > ends[1].x;
-  const Vertex from = ends[is_reversed ? 1 : 0], to = ends[is_reversed ? 0 : 1];
-  const double dx = to.x - from.x, dy = to.y - from.y;
-  if (!is_steep) {
-    const double slope = dy / dx, origin = from.x - (dy < 0);
-    return cross_columns([=](double x) { return round_as_coco(from.y + slope * (x - origin)); });
+// Writes the pixel of each crossing to the next slot of its column.
+void PolygonRasterizer::trace_edges(size_t count, uint32_t height, uint32_t* pixels) {
+  traced_.resize(count + simd::PolygonKernels::kPadding);
+  simd::kernels<simd::PolygonKernels>().cross_columns(vertices_.data(), vertices_.size(), height,
+                                                      traced_.data());
+  const uint32_t left = left_;
+  for (const auto [pixel, column] : std::span(traced_).first(count)) {
+    pixels[slots_[column - left]++] = pixel;
   }
-  // On a steep edge, find the grid point nearest to the true crossing. The step that crosses the
-  // column either starts or ends there.
-  const double slope = dx / dy, inverse = dy / dx;
-  cross_columns([=](double x) {
-    const int64_t nearest = round_as_coco((x + 0.5 - from.x) * inverse);
-    const bool is_right = from.x + slope * static_cast<double>(nearest) + 0.5 >= x + 1;
-    return static_cast<int64_t>(from.y) + nearest - (is_right == (dx > 0));
-  });
 }
 
 }  // namespace boxscore::masks

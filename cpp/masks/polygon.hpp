@@ -2,6 +2,7 @@
 #pragma once
 
 #include "masks/rle.hpp"
+#include "simd/polygon_kernels.hpp"
 
 namespace boxscore::masks {
 
@@ -20,20 +21,14 @@ class PolygonRasterizer {
                    Buffer<uint32_t>& runs);
 
  private:
-  // A point on a grid five times finer than the pixels. An edge crosses the middle of each pixel
-  // column from the `column` of one end up to that of the other.
-  struct Vertex {
-    double x, y;
-    uint32_t column;
-  };
-
   void append_part(std::span<const double> part, MaskSize size, Buffer<uint32_t>& runs);
   void round_vertices(std::span<const double> part, MaskSize size);
   size_t count_crossings();
-  void trace_edge(const Vertex* ends, uint32_t height, uint32_t* crossings);
+  void trace_edges(size_t count, uint32_t height, uint32_t* pixels);
 
-  Buffer<Vertex> vertices_;  // The first is repeated at the end.
-  Buffer<uint32_t> slots_;   // For each column from `left_` on, the index of its next crossing.
+  Buffer<simd::Vertex> vertices_;  // The first is repeated at the end.
+  Buffer<simd::Crossing> traced_;  // Edge by edge.
+  Buffer<uint32_t> slots_;  // For each column from `left_` on, the index of its next crossing.
   uint32_t left_ = 0;
   size_t crossings_ = 0;
 };
