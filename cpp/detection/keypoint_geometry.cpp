@@ -5,29 +5,36 @@
 
 #include "base/parallel.hpp"
 #include "detection/geometries.hpp"
+#include "simd/dispatch.hpp"
 
 namespace boxscore::detection {
 namespace {
 
+using simd::TargetBlock;
+
 std::array<double, 4> corners_of(std::span<const double> pose, bool labeled_only) {
-  double x1 = HUGE_VAL, y1 = HUGE_VAL, x2 = -HUGE_VAL, y2 = -HUGE_VAL;
+  using Point [[gnu::vector_size(16)]] = double;  // x and y, so that one instruction serves both.
+  Point low{HUGE_VAL, HUGE_VAL}, high = -low;
   for (size_t at = 0; at < pose.size(); at += 3) {
-    const double x = pose[at], y = pose[at + 1], visibility = pose[at + 2];
-    if (labeled_only && visibility <= 0) continue;
-    x1 = std::min(x1, x);
-    y1 = std::min(y1, y);
-    x2 = std::max(x2, x);
-    y2 = std::max(y2, y);
+    if (labeled_only && pose[at + 2] <= 0) continue;
+    const Point point{pose[at], pose[at + 1]};
+    low = point < low ? point : low;
+    high = point > high ? point : high;
   }
-  if (labeled_only && x1 > x2) return corners_of(pose, false);
-  return {x1, y1, x2, y2};
+  if (labeled_only && low[0] > high[0]) return corners_of(pose, false);
+  return {low[0], low[1], high[0], high[1]};
 }
 
 class KeypointOverlaps final : public Overlaps {
  public:
   KeypointOverlaps(const PoseObjects& objects, std::span<const double> detections,
                    std::span<const double> sigmas)
-      : objects_(objects), detections_(detections), sigmas_(sigmas), distances_(sigmas.size()) {}
+      : objects_(objects),
+        detections_(detections),
+        sigmas_(sigmas),
+        distances_(sigmas.size() + TargetBlock::kSize) {
+    for (const double sigma : sigmas) variances_.push_back((2 * sigma) * (2 * sigma));
+  }
 
  private:
   void prepare(std::span<const uint32_t> objects) override {
@@ -38,20 +45,12 @@ class KeypointOverlaps final : public Overlaps {
 
   size_t compare(uint32_t detection, std::span<const uint32_t> among, double threshold,
                  Candidate* out) override {
-    const double* points = pose_of(detection).data();
     const std::array corners = corners_of(pose_of(detection), false);
     if (threshold != threshold_) max_exponent_ = max_exponent_at(threshold_ = threshold);
     size_t found = 0;
     for (const uint32_t i : among) {
-      const Pose& pose = poses_[i];
-      if (pose.min_exponent(corners) > max_exponent_) continue;
-      const auto targets = std::span(targets_).subspan(pose.first_target, pose.targets);
-      if (measure_and_bound(points, targets) < threshold) continue;
-      double sum = 0;
-      for (size_t k = 0; k < targets.size(); ++k) {
-        sum += std::exp(-(distances_[k] / targets[k].variance / pose.scale / 2));
-      }
-      const double similarity = sum / static_cast<double>(targets.size());
+      if (poses_[i].min_exponent(corners) > max_exponent_) continue;
+      const double similarity = similarity_to(poses_[i], detection, threshold);
       if (similarity >= threshold) out[found++] = {i, similarity};
     }
     return found;
@@ -61,9 +60,9 @@ class KeypointOverlaps final : public Overlaps {
   static double max_exponent_at(double threshold) { return 1e-9 - std::log(threshold); }
 
   Reach object_reach(uint32_t i, double threshold) const override {
-    const Target& all = poses_[i].bounds;
-    const double radius = std::sqrt(max_exponent_at(threshold) / all.falloff);
-    return {{all.x1 - radius, all.y1 - radius, all.x2 + radius, all.y2 + radius, 0}};
+    const Pose& pose = poses_[i];
+    const double radius = std::sqrt(max_exponent_at(threshold) / pose.least_falloff);
+    return {{pose.x1 - radius, pose.y1 - radius, pose.x2 + radius, pose.y2 + radius, 0}};
   }
 
   Reach detection_reach(uint32_t detection, double /*threshold*/) const override {
@@ -75,77 +74,72 @@ class KeypointOverlaps final : public Overlaps {
     return detections_.subspan(3 * sigmas_.size() * detection, 3 * sigmas_.size());
   }
 
-  // Where one keypoint should be: a labeled point or, for an object with none, anywhere in a box.
-  struct Target {
-    size_t offset;
-    double x1, y1, x2, y2;
-    double variance;
-    double falloff;  // What a squared distance is multiplied by in the exponent, roughly.
-  };
-
   struct Pose {
     // No point within `corners` has a smaller exponent than this.
     double min_exponent(const std::array<double, 4>& corners) const {
-      const double dx = std::max({bounds.x1 - corners[2], corners[0] - bounds.x2, 0.0});
-      const double dy = std::max({bounds.y1 - corners[3], corners[1] - bounds.y2, 0.0});
-      return (dx * dx + dy * dy) * bounds.falloff;
+      const double dx = std::max({x1 - corners[2], corners[0] - x2, 0.0});
+      const double dy = std::max({y1 - corners[3], corners[1] - y2, 0.0});
+      return (dx * dx + dy * dy) * least_falloff;
     }
 
-    size_t first_target, targets;
+    size_t first_block;
     double scale;
-    Target bounds;  // The box around all targets, with the smallest falloff.
+    size_t targets = 0;
+    double x1 = HUGE_VAL, y1 = HUGE_VAL, x2 = -HUGE_VAL, y2 = -HUGE_VAL;  // Around all targets.
+    double least_falloff = HUGE_VAL;
   };
 
   void load_pose(size_t row) {
     const double* points = &objects_.keypoints[3 * sigmas_.size() * row];
-    const double scale = objects_.areas[row] + std::numeric_limits<double>::epsilon();
-    const size_t first = targets_.size();
-    const auto add = [&](size_t k, double x1, double y1, double x2, double y2) {
-      const double variance = (2 * sigmas_[k]) * (2 * sigmas_[k]);
-      targets_.push_back({3 * k, x1, y1, x2, y2, variance, 0.5 / (variance * scale)});
-    };
+    Pose pose{targets_.size(), objects_.areas[row] + std::numeric_limits<double>::epsilon()};
     for (size_t k = 0; k < sigmas_.size(); ++k) {
       const double x = points[3 * k], y = points[3 * k + 1];
-      if (points[3 * k + 2] > 0) add(k, x, y, x, y);
+      if (points[3 * k + 2] > 0) add_target(pose, k, {x, y, x, y});
     }
-    if (targets_.size() == first) {
+    if (pose.targets == 0) {
       const double* box = &objects_.boxes[4 * row];
       for (size_t k = 0; k < sigmas_.size(); ++k) {
-        add(k, box[0] - box[2], box[1] - box[3], box[0] + box[2] * 2, box[1] + box[3] * 2);
+        add_target(pose, k,
+                   {box[0] - box[2], box[1] - box[3], box[0] + box[2] * 2, box[1] + box[3] * 2});
       }
     }
-    Target bounds = targets_[first];
-    for (const Target& target : std::span(targets_).subspan(first)) {
-      bounds.x1 = std::min(bounds.x1, target.x1);
-      bounds.y1 = std::min(bounds.y1, target.y1);
-      bounds.x2 = std::max(bounds.x2, target.x2);
-      bounds.y2 = std::max(bounds.y2, target.y2);
-      bounds.falloff = std::min(bounds.falloff, target.falloff);
-    }
-    poses_.push_back({first, targets_.size() - first, scale, bounds});
+    poses_.push_back(pose);
   }
 
-  // Keeps the squared distances, and returns an upper bound on the similarity. Most pairs that
-  // are near fail on this bound without one exponential.
-  double measure_and_bound(const double* points, std::span<const Target> targets) {
+  void add_target(Pose& pose, size_t k, const std::array<double, 4>& corners) {
+    const size_t at = pose.targets++ % TargetBlock::kSize;
+    TargetBlock& block = at == 0 ? targets_.emplace_back() : targets_.back();
+    block.offset[at] = 3 * k;
+    pose.x1 = std::min(pose.x1, block.x1[at] = corners[0]);
+    pose.y1 = std::min(pose.y1, block.y1[at] = corners[1]);
+    pose.x2 = std::max(pose.x2, block.x2[at] = corners[2]);
+    pose.y2 = std::max(pose.y2, block.y2[at] = corners[3]);
+    block.falloff[at] = 0.5 / (variances_[k] * pose.scale);
+    pose.least_falloff = std::min(pose.least_falloff, block.falloff[at]);
+  }
+
+  // Returns OKS, or 0 if a bound shows it to be below `threshold`. Most pairs that are near fail on
+  // that bound without one exponential.
+  double similarity_to(const Pose& pose, uint32_t detection, double threshold) {
+    const TargetBlock* targets = &targets_[pose.first_block];
+    const auto count = static_cast<double>(pose.targets);
+    const double bound = kernels_.pose_distances(pose_of(detection).data(), targets, pose.targets,
+                                                 distances_.data());
+    if (bound < (threshold - 1e-9) * count) return 0;
     double sum = 0;
-    for (size_t k = 0; k < targets.size(); ++k) {
-      const Target& target = targets[k];
-      const double x = points[target.offset], y = points[target.offset + 1];
-      const double dx = (std::max(target.x1, x) - x) + (x - std::min(target.x2, x));
-      const double dy = (std::max(target.y1, y) - y) + (y - std::min(target.y2, y));
-      distances_[k] = dx * dx + dy * dy;
-      const double exponent = distances_[k] * target.falloff;
-      sum += 1 / (1 + exponent * (1 + exponent / 2));  // The series of exp, cut short.
+    for (size_t i = 0; i < pose.targets; ++i) {
+      const size_t k = targets[i / TargetBlock::kSize].offset[i % TargetBlock::kSize] / 3;
+      sum += std::exp(-(distances_[i] / variances_[k] / pose.scale / 2));
     }
-    return sum / static_cast<double>(targets.size()) + 1e-9;
+    return sum / count;
   }
 
+  const simd::CandidateKernels& kernels_ = simd::kernels<simd::CandidateKernels>();
   PoseObjects objects_;
   std::span<const double> detections_, sigmas_;
   std::vector<Pose> poses_;
-  std::vector<Target> targets_;
-  std::vector<double> distances_;
+  std::vector<TargetBlock> targets_;
+  std::vector<double> distances_, variances_;
   double threshold_ = 0, max_exponent_ = HUGE_VAL;  // Of the last comparison.
 };
 

@@ -144,20 +144,6 @@ std::vector<std::vector<uint32_t>> lay_out(const SortedInputs& sorted, Matches& 
   return first_indices;
 }
 
-Buffer<int64_t> count_objects(const SortedInputs& sorted, size_t ranges) {
-  const Objects& objects = sorted.inputs().objects;
-  const size_t classes = sorted.classes();
-  Buffer<int64_t> counts(ranges * classes, 0);
-  for (size_t row = 0; row < objects.ranges.size(); ++row) {
-    if (objects.image[row] < 0 || objects.category[row] < 0) continue;
-    const size_t class_index = sorted.class_of(objects.category[row]);
-    for (size_t range = 0; range < ranges; ++range) {
-      counts[range * classes + class_index] += objects.ranges[row] >> range & 1U;
-    }
-  }
-  return counts;
-}
-
 // Moves the blocks' outputs into `matches`, and gives each matched detection its outcome's index.
 void join_outputs(const std::vector<BlockOutput>& outputs, size_t workers, Matches& matches) {
   std::vector<uint32_t> first_outcomes{0};
@@ -186,7 +172,6 @@ Matches match_images(const SortedInputs& sorted, const Geometry& geometry, const
     outputs[index] = matcher.match(sorted.blocks()[index]);
   });
   join_outputs(outputs, sorted.workers(), matches);
-  matches.object_counts = count_objects(sorted, rules.area_ranges.size());
   return matches;
 }
 

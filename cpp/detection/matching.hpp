@@ -13,7 +13,6 @@ struct Matches {
   Buffer<RankedDetection> ranked;
   Buffer<int64_t> starts;  // Class k is ranked[starts[k]] up to ranked[starts[k + 1]].
   MatchOutput output;      // Only the detections that matched under some criterion have an outcome.
-  Buffer<int64_t> object_counts;  // The objects that are not ignored, as [area range][class].
 };
 
 // Groups by image and class, matches each group, and ranks each class's detections.

@@ -81,23 +81,28 @@ std::vector<size_t> largest_first(std::span<const int64_t> starts) {
   return classes;
 }
 
+void for_each_class(std::span<const int64_t> starts, size_t workers,
+                    const std::function<void(size_t, size_t)>& run) {
+  const std::vector<size_t> classes = largest_first(starts);
+  parallel_for(classes.size(), workers,
+               [&](size_t task, size_t worker) { run(classes[task], worker); });
+}
+
 void rank_classes(std::span<RankedDetection> detections, std::span<const int64_t> starts) {
   std::vector<Sorter<RankedDetection>> sorters(
       workers_for(detections.size(), kDetectionsPerThread));
   // A class that is well over one thread's share would keep the others waiting.
   const size_t most_for_one =
       std::max(3 * detections.size() / (2 * sorters.size()), 5 * kDetectionsPerThread);
-  std::vector<std::span<RankedDetection>> small_classes;
-  for (const size_t k : largest_first(starts)) {
-    const std::span of_class = detections.subspan(starts[k], starts[k + 1] - starts[k]);
-    if (of_class.size() > most_for_one) {
-      rank_in_bands(of_class, sorters);
-    } else {
-      small_classes.push_back(of_class);
-    }
+  const auto of_class = [&](size_t k) {
+    return detections.subspan(starts[k], starts[k + 1] - starts[k]);
+  };
+  for (size_t k = 0; k + 1 < starts.size(); ++k) {
+    if (of_class(k).size() > most_for_one) rank_in_bands(of_class(k), sorters);
   }
-  parallel_for(small_classes.size(), sorters.size(),
-               [&](size_t task, size_t worker) { sorters[worker].sort(small_classes[task]); });
+  for_each_class(starts, sorters.size(), [&](size_t k, size_t worker) {
+    if (of_class(k).size() <= most_for_one) sorters[worker].sort(of_class(k));
+  });
 }
 
 Buffer<int64_t> order_by_score(std::span<const double> scores) {

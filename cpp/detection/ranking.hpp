@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -29,6 +30,10 @@ constexpr size_t kDetectionsPerThread = 10'000;
 // Orders the classes by falling size, so that threads which take them in turn finish together.
 // Class k is the detections [starts[k], starts[k + 1]).
 std::vector<size_t> largest_first(std::span<const int64_t> starts);
+
+// Calls `run(class, worker)` for each class, in that order.
+void for_each_class(std::span<const int64_t> starts, size_t workers,
+                    const std::function<void(size_t, size_t)>& run);
 
 // Sorts each class by falling score. The sort is stable, since the order of ties changes AP.
 void rank_classes(std::span<RankedDetection> detections, std::span<const int64_t> starts);

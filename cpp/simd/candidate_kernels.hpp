@@ -1,4 +1,4 @@
-// The kernel that finds the ground-truth boxes which a detection could match.
+// The kernels that find the ground-truth boxes and poses which a detection could match.
 #pragma once
 
 #include <cstddef>
@@ -21,6 +21,14 @@ struct BoxBlock {
   int64_t is_crowd[kSize];
 };
 
+// Where eight keypoints should be. Each is a labeled point or, for an object with none, a box.
+struct TargetBlock {
+  static constexpr size_t kSize = 8;
+  uint32_t offset[kSize];  // Of the keypoint's x in a row of x, y and visibility.
+  double x1[kSize], y1[kSize], x2[kSize], y2[kSize];
+  double falloff[kSize];  // What a squared distance is multiplied by in OKS's exponent, roughly.
+};
+
 struct CandidateKernels {
   // Finds those of the first `count` `objects` that overlap `box` by at least `min_overlap`. Writes
   // them in order, each under its entry of `indices`, and returns their number. The overlap with a
@@ -28,6 +36,12 @@ struct CandidateKernels {
   size_t (*box_candidates)(const Bounds<double>& box, const BoxBlock* objects,
                            const uint32_t* indices, size_t count, double min_overlap,
                            Candidate* out);
+
+  // Writes the squared distance of each of `count` targets from its point of `pose`, and returns
+  // an upper bound on the sum of their similarities, up to rounding. `distances` has room for whole
+  // blocks, and the unused targets of the last are zero.
+  double (*pose_distances)(const double* pose, const TargetBlock* targets, size_t count,
+                           double* distances);
 
   static const CandidateKernels baseline, avx2, avx512;
 };
