@@ -30,6 +30,13 @@ HeldGeometry boxes(const Doubles& objects, const Array<bool>& is_crowd, const Do
           py::make_tuple(objects, is_crowd, detections)};
 }
 
+HeldGeometry float_boxes(const Doubles& objects, const Array<bool>& is_crowd,
+                         const Doubles& detections) {
+  return {detection::float_box_geometry(view(objects, 4 * is_crowd.size(), "objects"),
+                                        view(is_crowd), view(detections)),
+          py::make_tuple(objects, is_crowd, detections)};
+}
+
 HeldGeometry masks(const Masks& objects, const Array<bool>& is_crowd, const Masks& detections,
                    const Array<uint32_t>& extents, double boundary_ratio) {
   const MaskColumn object_masks = to_column(objects), detection_masks = to_column(detections);
@@ -55,6 +62,11 @@ HeldGeometry rotated(const Doubles& objects, const Array<bool>& is_crowd,
   return {detection::rotated_geometry(shapes, view(is_crowd, shapes.size(), "is_crowd"),
                                       to_shapes(detections)),
           py::make_tuple(objects, is_crowd, detections)};
+}
+
+HeldGeometry gaussians(const Doubles& objects, const Doubles& detections) {
+  return {detection::gaussian_geometry(to_shapes(objects), to_shapes(detections)),
+          py::make_tuple(objects, detections)};
 }
 
 py::tuple measure_boxes(const Doubles& boxes) {
@@ -84,9 +96,11 @@ py::array measure_rotated(const Doubles& shapes) {
 void bind_geometries(py::module_& module) {
   const py::class_<HeldGeometry> held(module, "OverlapFunction");
   module.def("boxes", boxes);
+  module.def("float_boxes", float_boxes);
   module.def("masks", masks);
   module.def("keypoints", keypoints);
   module.def("rotated", rotated);
+  module.def("gaussians", gaussians);
   module.def("measure_boxes", measure_boxes);
   module.def("measure_masks", measure_masks);
   module.def("measure_poses", measure_poses);

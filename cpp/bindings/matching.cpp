@@ -7,6 +7,7 @@
 #include "bindings/geometries.hpp"
 #include "bindings/submodules.hpp"
 #include "detection/curve_counts.hpp"
+#include "detection/false_positives.hpp"
 
 namespace boxscore::bindings {
 namespace {
@@ -68,8 +69,11 @@ void check_criteria(Criteria criteria) {
 }
 
 Rules to_rules(const py::handle& inputs) {
-  static const std::map<std::string, Rule> kRules{
-      {"coco", Rule::coco}, {"voc", Rule::voc}, {"best_iou", Rule::best_iou}};
+  static const std::map<std::string, Rule> kRules{{"coco", Rule::coco},
+                                                  {"voc", Rule::voc},
+                                                  {"best_iou", Rule::best_iou},
+                                                  {"ultralytics", Rule::ultralytics},
+                                                  {"open_images", Rule::open_images}};
   Rules rules{kRules.at(inputs.attr("rule").cast<std::string>()),
               inputs.attr("iou_thresholds").cast<std::vector<double>>(),
               inputs.attr("area_ranges").cast<std::vector<AreaRange>>()};
@@ -146,18 +150,34 @@ py::tuple count(const py::object& matches, const std::vector<int64_t>& max_detec
   return to_tuple(without_gil([&] { return count_curves(ranking, max_detections, with_scores); }));
 }
 
-py::tuple count_resampled(const py::object& matches, const std::vector<int64_t>& max_detections,
-                          const Array<uint32_t>& groups, const Array<uint32_t>& weights) {
-  check_limits(max_detections);
-  const Ranking ranking = to_ranking(matches);
+Resamples to_resamples(const Ranking& ranking, const Array<uint32_t>& groups,
+                       const Array<uint32_t>& weights) {
   const Resamples resamples{view(groups, ranking.detections.size(), "groups"),
                             view_as<std::array<uint32_t, kResamples>>(weights)};
   const auto lacks_weights = [&](uint32_t group) { return group >= resamples.weights.size(); };
   if (std::any_of(resamples.groups.begin(), resamples.groups.end(), lacks_weights)) {
     throw_input_error("weights must hold ", kResamples, " numbers for each group");
   }
+  return resamples;
+}
+
+py::tuple count_resampled(const py::object& matches, const std::vector<int64_t>& max_detections,
+                          const Array<uint32_t>& groups, const Array<uint32_t>& weights) {
+  check_limits(max_detections);
+  const Ranking ranking = to_ranking(matches);
+  const Resamples resamples = to_resamples(ranking, groups, weights);
   return to_tuple(
       without_gil([&] { return count_resampled_curves(ranking, max_detections, resamples); }));
+}
+
+py::array false_positive_totals(const py::object& matches, int64_t max_detections,
+                                const std::optional<Array<uint32_t>>& groups,
+                                const std::optional<Array<uint32_t>>& weights) {
+  const Ranking ranking = to_ranking(matches);
+  std::optional<Resamples> resamples;
+  if (groups && weights) resamples = to_resamples(ranking, *groups, *weights);
+  return to_array(
+      without_gil([&] { return count_false_positives(ranking, max_detections, resamples); }));
 }
 
 py::array status(const py::object& matches, size_t threshold, size_t rows) {
@@ -182,6 +202,7 @@ void bind_matching(py::module_& module) {
   module.def("rank", rank);
   module.def("count", count);
   module.def("count_resampled", count_resampled);
+  module.def("count_false_positives", false_positive_totals);
   module.def("status", status);
 }
 

@@ -16,6 +16,10 @@ namespace boxscore::detection {
 Geometry box_geometry(std::span<const double> objects, std::span<const bool> is_crowd,
                       std::span<const double> detections, bool inclusive_pixels);
 
+// The same without the extra pixel, and with IoU computed in float32 as Ultralytics computes it.
+Geometry float_box_geometry(std::span<const double> objects, std::span<const bool> is_crowd,
+                            std::span<const double> detections);
+
 struct BoxSizes {
   Buffer<double> areas;  // NaN for a box with a number that is not finite.
   size_t negative = 0;   // How many have a negative side.
@@ -54,6 +58,10 @@ struct RotatedShapes {
 Geometry rotated_geometry(const RotatedShapes& objects, std::span<const bool> is_crowd,
                           const RotatedShapes& detections);
 Buffer<double> measure_rotated(const RotatedShapes& shapes);
+
+// Compares the Gaussians that have the moments of the rectangles (ProbIoU). Four corners stand for
+// the smallest rectangle around them.
+Geometry gaussian_geometry(const RotatedShapes& objects, const RotatedShapes& detections);
 
 // Looks up overlaps that the caller has computed, as values[row_starts[detection] +
 // columns[object]].

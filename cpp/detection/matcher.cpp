@@ -87,25 +87,45 @@ void Matcher::load_objects(std::span<const uint32_t> objects) {
 
 void Matcher::add_candidates(Member& member, std::span<const Candidate> candidates,
                              MatchOutput& output) {
+  member.outcome = output.outcomes.size() / (2 * words_);
+  for (size_t word = 0; word < 2 * words_; ++word) output.outcomes.push_back(0);
   if (rule_ == Rule::voc) {  // Only the best object, and the first of equals, as in the devkit.
     const auto by_overlap = [](const Candidate& a, const Candidate& b) {
       return a.overlap < b.overlap;
     };
-    candidates = {std::max_element(candidates.begin(), candidates.end(), by_overlap), 1};
+    add_pair(member, *std::max_element(candidates.begin(), candidates.end(), by_overlap));
+  } else if (rule_ == Rule::open_images) {
+    add_best_pair(member, candidates, false);
+    match_candidates(output);
+    add_best_pair(member, candidates, true);
+  } else {
+    for (const Candidate& candidate : candidates) add_pair(member, candidate);
   }
-  member.outcome = output.outcomes.size() / (2 * words_);
-  for (size_t word = 0; word < 2 * words_; ++word) output.outcomes.push_back(0);
-  for (const auto& [object, overlap] : candidates) {
-    pairs_.push_back({overlap, masks_.met_by(overlap), object, member.detection, member.outcome});
+}
+
+inline void Matcher::add_pair(const Member& member, const Candidate& candidate) {
+  const auto& [object, overlap] = candidate;
+  pairs_.push_back({overlap, masks_.met_by(overlap), object, member.detection, member.outcome});
+}
+
+// Adds the best of the reusable objects or of the others, and the first of equals.
+void Matcher::add_best_pair(const Member& member, std::span<const Candidate> candidates,
+                            bool of_reusable) {
+  const Candidate* best = nullptr;
+  for (const Candidate& candidate : candidates) {
+    if (all_objects_.is_reusable[objects_[candidate.object]] != of_reusable) continue;
+    if (best == nullptr || candidate.overlap > best->overlap) best = &candidate;
   }
+  if (best != nullptr) add_pair(member, *best);
 }
 
 void Matcher::match_candidates(MatchOutput& output) {
   if (pairs_.size() > 1) {
     // Among equal overlaps the better score comes first, then, as in pycocotools, the later object.
-    std::sort(pairs_.begin(), pairs_.end(), [](const CandidatePair& a, const CandidatePair& b) {
+    std::sort(pairs_.begin(), pairs_.end(), [&](const CandidatePair& a, const CandidatePair& b) {
       if (a.overlap != b.overlap) return a.overlap > b.overlap;
-      return a.outcome != b.outcome ? a.outcome < b.outcome : a.object > b.object;
+      if (a.outcome != b.outcome) return a.outcome < b.outcome;
+      return rule_ == Rule::ultralytics ? a.object < b.object : a.object > b.object;
     });
   }
   // An object that is not ignored is preferred, even at a lower overlap.
@@ -114,19 +134,23 @@ void Matcher::match_candidates(MatchOutput& output) {
   pairs_.clear();
 }
 
-// Matches a pair under each criterion whose threshold it meets and where both are still free.
+// Matches a pair under each criterion whose threshold it meets and where both are still free. A
+// reusable object is always free, but counts at most once: after that it is as an ignored one.
 inline void Matcher::match_pair(const CandidatePair& pair, bool as_ignored, MatchOutput& output) {
   const uint32_t row = objects_[pair.object];
   uint64_t* true_positive = output.outcomes.data() + size_t{pair.outcome} * 2 * words_;
   uint64_t* ignored = true_positive + words_;
   for (size_t word = 0, at = pair.object * words_; word < words_; ++word, ++at) {
-    const uint64_t free = ~(taken_in_[at] | true_positive[word] | ignored[word]);
-    const uint64_t matched =
-        pair.criteria_met[word] & free & (as_ignored ? ~counts_in_[at] : counts_in_[at]);
+    const uint64_t taken = taken_in_[at], counts = counts_in_[at] & ~taken;
+    const uint64_t blocked = all_objects_.is_reusable[row] ? 0 : taken;
+    const uint64_t free = ~(blocked | true_positive[word] | ignored[word]);
+    const uint64_t matched = pair.criteria_met[word] & free & (as_ignored ? ~counts : counts);
     (as_ignored ? ignored : true_positive)[word] |= matched;
-    if (!all_objects_.is_reusable[row]) taken_in_[at] |= matched;
-    if (keep_pairs_ && matched != 0)
-      output.pairs.push_back({pair.detection, row, word, matched, pair.overlap});
+    taken_in_[at] |= matched;
+    if (!keep_pairs_) continue;
+    // An object that counts has one partner.
+    const uint64_t paired = matched & ~(taken & counts_in_[at]);
+    if (paired != 0) output.pairs.push_back({pair.detection, row, word, paired, pair.overlap});
   }
 }
 

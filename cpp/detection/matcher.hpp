@@ -27,6 +27,10 @@ enum class Rule : uint8_t {
   coco,      // By score, each detection takes its best free object, preferring those not ignored.
   voc,       // By score, each detection looks only at its best object, and fails if that is taken.
   best_iou,  // Pairs are made in order of overlap, whatever the scores.
+  // As coco, but of objects with equal overlaps the first is taken, and not the last.
+  ultralytics,
+  // As voc among the single objects. A detection that fails there looks at its best reusable one.
+  open_images,
 };
 
 struct Rules {
@@ -98,6 +102,8 @@ class Matcher {
 
   void load_objects(std::span<const uint32_t> objects);
   void add_candidates(Member& member, std::span<const Candidate> candidates, MatchOutput& output);
+  void add_pair(const Member& member, const Candidate& candidate);
+  void add_best_pair(const Member& member, std::span<const Candidate> candidates, bool of_reusable);
   void match_candidates(MatchOutput& output);
   void match_pair(const CandidatePair& pair, bool as_ignored, MatchOutput& output);
 

@@ -37,4 +37,9 @@ def count(
 def count_resampled(
     matches: Matches, max_detections: Sequence[int], groups: Array, weights: Array, /
 ) -> _CurveCounts: ...
+def count_false_positives(
+    matches: Matches, max_detections: int, groups: Array | None, weights: Array | None, /
+) -> Array:
+    """Return each curve's total, as cpp/detection/false_positives.hpp describes."""
+
 def status(matches: Matches, threshold: int, rows: int, /) -> Array: ...
