@@ -73,6 +73,7 @@ Rules to_rules(const py::handle& inputs) {
                                                   {"voc", Rule::voc},
                                                   {"best_iou", Rule::best_iou},
                                                   {"ultralytics", Rule::ultralytics},
+                                                  {"ultralytics_legacy", Rule::ultralytics_legacy},
                                                   {"open_images", Rule::open_images}};
   Rules rules{kRules.at(inputs.attr("rule").cast<std::string>()),
               inputs.attr("iou_thresholds").cast<std::vector<double>>(),

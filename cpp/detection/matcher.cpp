@@ -89,11 +89,13 @@ void Matcher::add_candidates(Member& member, std::span<const Candidate> candidat
                              MatchOutput& output) {
   member.outcome = output.outcomes.size() / (2 * words_);
   for (size_t word = 0; word < 2 * words_; ++word) output.outcomes.push_back(0);
+  const auto by_overlap = [](const Candidate& a, const Candidate& b) {
+    return a.overlap < b.overlap;
+  };
   if (rule_ == Rule::voc) {  // Only the best object, and the first of equals, as in the devkit.
-    const auto by_overlap = [](const Candidate& a, const Candidate& b) {
-      return a.overlap < b.overlap;
-    };
     add_pair(member, *std::max_element(candidates.begin(), candidates.end(), by_overlap));
+  } else if (rule_ == Rule::ultralytics_legacy) {
+    add_pair(member, *std::max_element(candidates.rbegin(), candidates.rend(), by_overlap));
   } else if (rule_ == Rule::open_images) {
     add_best_pair(member, candidates, false);
     match_candidates(output);

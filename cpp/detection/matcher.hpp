@@ -29,6 +29,8 @@ enum class Rule : uint8_t {
   best_iou,  // Pairs are made in order of overlap, whatever the scores.
   // As coco, but of objects with equal overlaps the first is taken, and not the last.
   ultralytics,
+  // As voc, but of objects with equal overlaps the last is the best, and not the first.
+  ultralytics_legacy,
   // As voc among the single objects. A detection that fails there looks at its best reusable one.
   open_images,
 };

@@ -27,11 +27,18 @@ class Interpolation:
     """Whether AP is the area under the envelope, in place of the mean of those samples."""
     epsilon: float = 0.0
     """Added to the denominator of precision, as pycocotools does."""
+    is_trapezoid: bool = False
+    """Whether AP is the trapezoid rule on the samples, in place of their mean. At a recall where
+    the envelope steps down, the lower value is then sampled, as `np.interp` has it."""
+    has_tail: bool = False
+    """Whether a curve runs on from its last point, in a straight line to precision 0 at recall 1.
+    If not, it drops to 0 at once."""
 
     @cached_property
     def grid(self) -> Floats:
-        """`recall_thresholds` as an array."""
-        return np.array(self.recall_thresholds)
+        """The recalls at which to evaluate the envelope, for a sample at each threshold."""
+        recalls = np.array(self.recall_thresholds)
+        return np.nextafter(recalls, np.inf) if self.is_trapezoid else recalls
 
 
 # These grids are computed as the references compute them. Some points are not the nearest doubles
@@ -41,6 +48,10 @@ INTERPOLATIONS = {
     "all": Interpolation("all-point", _HUNDREDTHS, is_exact=True),
     "voc07": Interpolation("11-point", tuple(np.arange(0, 1.1, 0.1).tolist())),
     "coco": Interpolation("101-point", _HUNDREDTHS, epsilon=float(np.spacing(1))),
+    "ultralytics": Interpolation("101-point trapezoid", _HUNDREDTHS, is_trapezoid=True),
+    "ultralytics-legacy": Interpolation(
+        "101-point trapezoid with a tail", _HUNDREDTHS, is_trapezoid=True, has_tail=True
+    ),
 }
 
 
@@ -101,16 +112,47 @@ def precision_envelopes(
     return StepFunctions.from_counts(lengths, true_positives, num_truth, precision)
 
 
+def with_tails(
+    envelopes: StepFunctions,
+    true_positives: Array,
+    false_positives: Array,
+    interpolation: Interpolation,
+) -> StepFunctions:
+    """Continue each curve, whose totals are given, in a straight line to precision 0 at recall 1.
+
+    The line is added as one step for each recall threshold that lies on it.
+    """
+    starts, recall, values, beyond = envelopes
+    with_steps = np.flatnonzero(np.diff(starts))
+    last_recall = recall[starts[with_steps + 1] - 1]
+    last_precision = precision_of(true_positives[with_steps], false_positives[with_steps])
+
+    recalls = np.array(interpolation.recall_thresholds)
+    tail, sample = np.nonzero((last_recall[:, None] <= recalls) & (recalls < 1))
+    precision = last_precision[tail] * (1 - recalls[sample]) / (1 - last_recall[tail])
+    curves = with_steps[tail]
+    return StepFunctions(
+        starts + np.searchsorted(curves, np.arange(len(starts))),
+        np.insert(recall, starts[curves + 1], interpolation.grid[sample]),
+        np.insert(values, starts[curves + 1], precision),
+        beyond,
+    )
+
+
 def ap_terms(envelopes: StepFunctions, chosen: Array, interpolation: Interpolation) -> Floats:
     """Return the values whose mean is the AP of each chosen curve: (..., N) -> (..., terms, N).
 
-    They are the envelope's precision at each recall threshold or, for all-point interpolation,
-    the one area under it. Callers take the mean, because pycocotools takes a single mean over
-    thresholds, recalls and classes, and a mean of means would differ in the last bit.
+    They are the envelope's precision at each recall threshold, the mean height of each trapezoid
+    between those or, for all-point interpolation, the one area under it. Callers take the mean,
+    because pycocotools takes a single mean over thresholds, recalls and classes, and a mean of
+    means would differ in the last bit.
     """
     if interpolation.is_exact:
         return envelopes.areas()[chosen][..., None, :]
-    return envelopes.sample(chosen, interpolation.grid)
+    samples = envelopes.sample(chosen, interpolation.grid)
+    if interpolation.is_trapezoid:
+        return (samples[..., :-1, :] + samples[..., 1:, :]) / 2
+    return samples
 
 
 def average_precisions(envelopes: StepFunctions, interpolation: Interpolation) -> Floats:
@@ -120,7 +162,10 @@ def average_precisions(envelopes: StepFunctions, interpolation: Interpolation) -
     """
     if interpolation.is_exact:
         return envelopes.areas()
-    return core.mean_steps(*envelopes, interpolation.grid)
+    grid = interpolation.grid
+    if interpolation.is_trapezoid:
+        return (core.mean_steps(*envelopes, grid[:-1]) + core.mean_steps(*envelopes, grid[1:])) / 2
+    return core.mean_steps(*envelopes, grid)
 
 
 class PrecisionRecallCurve(NamedTuple):
@@ -171,7 +216,8 @@ def average_precision(
         is_true_positive: Whether each detection is right, of shape (N,).
         num_truth: The number of objects that there were to find.
         method: "all" averages over every recall, as Pascal VOC does from 2010. "voc07" averages
-            over 11 recalls, and "coco" over 101, with pycocotools' arithmetic.
+            over 11 recalls, and "coco" over 101, with pycocotools' arithmetic. "ultralytics" and
+            "ultralytics-legacy" apply the trapezoid rule, as the protocols of those names do.
 
     Returns:
         AP, from 0 to 1, or NaN if `num_truth` is 0.
@@ -190,6 +236,9 @@ def average_precision(
     corners = core.envelope_corners(false_positives_before.astype(np.uint32))
     lengths, objects = np.array([len(corners)]), np.array([num_truth or np.nan], np.float64)
     envelope = precision_envelopes(corners, lengths, objects, interpolation)
+    if interpolation.has_tail:
+        totals = np.array([[len(ranks)], [len(is_true) - len(ranks)]])
+        envelope = with_tails(envelope, totals[0], totals[1], interpolation)
     return float(ap_terms(envelope, np.array([0]), interpolation).mean())
 
 

@@ -16,6 +16,10 @@ VARIANTS = {
     "voc07": {"protocol": "voc07"},
     "voc12": {"protocol": "voc12"},
     "lvis": {"protocol": "lvis"},
+    "lvis-fixed": {"protocol": "lvis-fixed"},
+    "ultralytics": {"protocol": "ultralytics"},
+    "ultralytics-legacy": {"protocol": "ultralytics-legacy"},
+    "crowdpose": {"protocol": "crowdpose", "iou_type": "keypoints"},
     "agnostic": {"class_agnostic": True},
     "many-thresholds": {"iou_thresholds": np.linspace(0.3, 0.9, 70), "max_detections": [2, 30]},
 }
@@ -25,8 +29,10 @@ every_variant = pytest.mark.parametrize("variant", VARIANTS)
 @cache
 def make_variant(variant, seed=0, images=30):
     """Return ground truth, results whose scores are distinct, and the options of `evaluate`."""
-    kind = {"segm": "segm", "boundary": "segm", "keypoints": "keypoints"}.get(variant, "bbox")
-    truth, results = make_coco(seed, kind, images=images)
+    iou_type = VARIANTS[variant].get("iou_type")
+    kind = {"segm": "segm", "boundary": "segm", "keypoints": "keypoints"}.get(iou_type, "bbox")
+    joints = 14 if variant == "crowdpose" else 17
+    truth, results = make_coco(seed, kind, images=images, joints=joints)
     rng = np.random.default_rng(seed)
     for record in results:
         record["score"] = 0.9 * record["score"] + 0.1 * rng.random()
@@ -34,7 +40,10 @@ def make_variant(variant, seed=0, images=30):
         for record in truth["annotations"] + results:
             x, y, w, h = record["bbox"]
             record["obb"] = [x + w / 2, y + h / 2, w, h, 0.01 * x]
-    if variant == "lvis":
+    if variant == "crowdpose":
+        for index, image in enumerate(truth["images"]):
+            image["crowdIndex"] = index % 3 / 2
+    if variant.startswith("lvis"):
         ids = [category["id"] for category in truth["categories"]]
         for category, frequency in zip(truth["categories"], "rcff", strict=True):
             category["frequency"] = frequency

@@ -1,18 +1,15 @@
 """torchmetrics and Ultralytics give the same figures on the drop-in as on faster-coco-eval."""
 
 import importlib
-import os
 import sys
 from types import SimpleNamespace
-from unittest import mock
 
-import numpy as np
 import pytest
-from PIL import Image
 
 from boxscore.compat import faster_coco_eval as drop_in
 from compat.originals import make_lvis, write
 from detection.synthetic import make_coco
+from detection.ultralytics_reference import imported_offline
 
 pytest.importorskip("faster_coco_eval")
 torch = pytest.importorskip("torch")
@@ -66,18 +63,8 @@ def test_torchmetrics(options, monkeypatch):
 
 
 @pytest.fixture
-def validator_class(tmp_path, monkeypatch):
-    """Import Ultralytics offline, and afterwards undo what that changes in other libraries."""
-    torch = pytest.importorskip("torch")
-    monkeypatch.setattr(torch, "save", torch.save)
-    monkeypatch.setattr(Image, "open", Image.open)
-    settings = {
-        "YOLO_OFFLINE": "true",
-        "YOLO_AUTOINSTALL": "false",
-        "YOLO_CONFIG_DIR": str(tmp_path),
-    }
-    with mock.patch.dict(os.environ, settings), np.printoptions():
-        pytest.importorskip("ultralytics")
+def validator_class(tmp_path):
+    with imported_offline(tmp_path):
         yield importlib.import_module("ultralytics.models.yolo.detect").DetectionValidator
 
 

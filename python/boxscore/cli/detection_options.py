@@ -11,15 +11,19 @@ from boxscore.detection.data.images import IMAGE_PAIRINGS
 from boxscore.detection.data.numbering import RENUMBERINGS
 from boxscore.detection.engine.geometries import GEOMETRIES
 from boxscore.detection.evaluate import evaluate
-from boxscore.detection.protocols import PROTOCOLS
+from boxscore.detection.protocols import PROTOCOLS, default_iou_type
 from boxscore.detection.result import DetectionResult
 
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that `score` reads, among them those of the file formats."""
     add = parser.add_argument_group("scoring").add_argument
-    add("--iou-type", choices=GEOMETRIES, default="bbox", help="what to compare (default: bbox)")
-    add("--protocol", choices=PROTOCOLS, default="coco", help="whose rules (default: coco)")
+    add(
+        "--iou-type",
+        choices=GEOMETRIES,
+        help="what to compare (default: bbox; keypoints under crowdpose)",
+    )
+    add("--protocol", choices=PROTOCOLS, help="whose rules (default: coco)")
     add("--iou-thresholds", nargs="+", type=float, metavar="T", help="AP is averaged over these")
     add(
         "--max-detections",
@@ -64,7 +68,7 @@ def score(
     arguments: argparse.Namespace, truth_path: str, *detection_paths: str
 ) -> list[DetectionResult]:
     """Evaluate each set of detections against the ground truth, which is read only once."""
-    geometry = GEOMETRIES[arguments.iou_type]
+    geometry = GEOMETRIES[_iou_type(arguments)]
     truth, truth_options = read_input(arguments, "truth", truth_path, geometry.object_fields)
     usable_options = set(truth_options)
     detection_sets = []
@@ -87,8 +91,8 @@ def _evaluate(
     return evaluate(
         truth,
         detections,
-        iou_type=arguments.iou_type,
-        protocol=arguments.protocol,
+        iou_type=_iou_type(arguments),
+        protocol=arguments.protocol or "coco",
         iou_thresholds=arguments.iou_thresholds,
         max_detections=arguments.max_detections,
         area_ranges=None if arguments.area_range is None else dict(arguments.area_range),
@@ -101,6 +105,10 @@ def _evaluate(
         sigmas=arguments.sigmas,
         dilation_ratio=arguments.dilation_ratio,
     )
+
+
+def _iou_type(arguments: argparse.Namespace) -> str:
+    return arguments.iou_type or default_iou_type(arguments.protocol or "coco")
 
 
 def _image_ids(truth: Dataset) -> set[Id]:

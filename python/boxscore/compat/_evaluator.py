@@ -25,7 +25,7 @@ from boxscore.cocoapi.cocoeval import COCOeval
 from boxscore.compat._cells import Cell, cells_of, join_cells
 from boxscore.compat._datasets import crowd_indices
 from boxscore.compat._unsupported import Unsupported, check_not_overridden
-from boxscore.detection.protocols import CROWDING_LEVELS, Protocol
+from boxscore.detection.protocols import CROWDING_LEVELS, Protocol, has_crowding
 
 _STEPS = ("_prepare", "computeIoU", "computeOks", "evaluateImg", "_summarize")
 _CROWDING_DECIMALS = 4
@@ -117,8 +117,8 @@ class ForkedEvaluator(COCOeval):
         assert self.cocoGt is not None
         cells = self._cells()
         indices = crowd_indices(self.cocoGt, [cell.image_id for cell in cells])
-        for level, (low, high) in CROWDING_LEVELS.items():
-            chosen = [cells[row] for row in np.flatnonzero((low <= indices) & (indices < high))]
+        for level in CROWDING_LEVELS:
+            chosen = [cells[row] for row in np.flatnonzero(has_crowding(indices, level))]
             stats.append(self._rounded_precision(chosen, rows[0]) if chosen else -1)
             label = row_label(rows[0]._replace(area=level), params, "type")
             lines.append(f"{label} ] = {stats[-1]:0.3f}")

@@ -15,12 +15,13 @@ from boxscore.detection.data.pairing import ChosenIds, pair
 from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.geometries import GEOMETRIES
+from boxscore.detection.engine.geometries.keypoints import most_points
 from boxscore.detection.engine.matching import match_detections
 from boxscore.detection.engine.preparation import prepare
 from boxscore.detection.engine.summary import summarize
 from boxscore.detection.formats import load
 from boxscore.detection.protocol_options import AreaRanges
-from boxscore.detection.protocols import choose_protocol
+from boxscore.detection.protocols import Protocol, choose_protocol, default_iou_type
 from boxscore.detection.result import DetectionResult
 
 Annotations: TypeAlias = (
@@ -33,7 +34,7 @@ def evaluate(
     ground_truth: Annotations,
     detections: Annotations | ArrayLike,
     *,
-    iou_type: str = "bbox",
+    iou_type: str | None = None,
     protocol: str = "coco",
     iou_thresholds: ArrayLike | None = None,
     max_detections: ArrayLike | None = None,
@@ -56,7 +57,9 @@ def evaluate(
         detections: Any of the same forms, in the same format or another, or an (N, 7) array of
             image id, x, y, width, height, score and category id.
         iou_type: The shapes to compare: "bbox", "segm", "boundary", "keypoints" or "rotated".
-        protocol: "coco", "voc07", "voc12" or "lvis". It sets the defaults of the next three.
+            By default "bbox", or "keypoints" under "crowdpose".
+        protocol: "coco", "voc07", "voc12", "lvis", "lvis-fixed", "ultralytics",
+            "ultralytics-legacy" or "crowdpose". It sets the defaults of the next three.
         iou_thresholds: The IoU thresholds (at most 1,024). AP is averaged over them.
         max_detections: Limits on the detections of a class in an image. Each gets an AR figure,
             and all other figures are taken at the largest.
@@ -72,7 +75,7 @@ def evaluate(
         ignore_difficult: Whether objects marked `difficult` are ignored. By default they are under
             "voc07" and "voc12", and count under the others. DOTA 1.5 needs False.
         sigmas: For keypoints, the spread of each point. By default those that the ground truth
-            gives (`kpt_oks_sigmas` in data.yaml), or else those of COCO's person.
+            gives (`kpt_oks_sigmas` in data.yaml), or else those of the protocol.
         dilation_ratio: For boundaries, the band's width in image diagonals; by default 0.02.
 
     Returns:
@@ -87,11 +90,13 @@ def evaluate(
     >>> round(evaluate(truth, detections).metrics["AP"], 3)
     0.7
     """
+    iou_type = default_iou_type(protocol) if iou_type is None else iou_type
     check_choice(iou_type, "iou_type", GEOMETRIES)
     truth = load(ground_truth, "ground_truth", GEOMETRIES[iou_type].object_fields)
     results = load(detections, "detections", GEOMETRIES[iou_type].detection_fields)
     check_roles(truth, results, iou_type)
-    rules = choose_protocol(
+    rules = protocol_for(
+        truth,
         protocol,
         iou_type,
         iou_thresholds=iou_thresholds,
@@ -99,7 +104,7 @@ def evaluate(
         area_ranges=area_ranges,
         class_agnostic=class_agnostic,
         ignore_difficult=ignore_difficult,
-        sigmas=truth.sigmas if sigmas is None and iou_type == "keypoints" else sigmas,
+        sigmas=sigmas,
         dilation_ratio=dilation_ratio,
     )
 
@@ -108,7 +113,15 @@ def evaluate(
     inputs = prepare(data, rules)
     matches = match_detections(inputs)
     curves = accumulate(matches, rules.interpolation, rules.detection_limits)
-    metrics = summarize(curves, rules, data.categories)
+    evaluation = Evaluation(data, rules, inputs, matches, curves)
+    metrics = summarize(evaluation)
 
     check_evaluation(data, rules, inputs, metrics["AP"], alignment=aligned)
-    return DetectionResult(metrics, Evaluation(data, rules, inputs, matches, curves))
+    return DetectionResult(metrics, evaluation)
+
+
+def protocol_for(truth: Dataset, name: str, iou_type: str, **options: Any) -> Protocol:
+    """Choose a protocol with the caller's options, and the defaults that the ground truth gives."""
+    if iou_type == "keypoints" and options.get("sigmas") is None:
+        options.update(sigmas=truth.sigmas, keypoint_count=most_points(truth.annotations))
+    return choose_protocol(name, iou_type, **options)

@@ -14,7 +14,7 @@ from boxscore.cocoapi._summary import Summary, row_label, summarize, summary_row
 from boxscore.compat._evaluator import ForkedEvaluator, LibraryNotices
 from boxscore.compat._unsupported import UnsupportedError
 from boxscore.detection.data.columns import BODY_PARTS
-from boxscore.detection.protocols import BOX_AREA_FACTOR, PoseRules, Protocol
+from boxscore.detection.protocols import PROTOCOLS, Protocol
 
 __all__ = ["COCOeval", "Params"]
 
@@ -118,13 +118,11 @@ class COCOeval(ForkedEvaluator):
                 raise UnsupportedError("boxscore's drop-in supports use_area=False only for poses")
             return coco_protocol
         fields = _POSE_TYPES[iou_type]
-        rules = PoseRules(
-            fields.points,
-            box_area_factor=None if self.use_area else BOX_AREA_FACTOR,
-            sized_by_box=not self.use_area,
-            uses_num_keypoints=iou_type == "keypoints_crowd",
-            drops_invisible=True,
-        )
+        rules = replace(PROTOCOLS["crowdpose"].poses, fields=fields.points)
+        if iou_type != "keypoints_crowd":
+            rules = replace(rules, uses_num_keypoints=False)
+        if self.use_area:
+            rules = replace(rules, box_area_factor=None, sized_by_box=False)
         return replace(coco_protocol, poses=rules, score_field=fields.score)
 
     def _summary(self) -> Summary:

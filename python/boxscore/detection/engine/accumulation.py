@@ -5,7 +5,7 @@ on detections (M).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from boxscore._core import matching as core
 from boxscore._utils.arrays import Array, Floats
-from boxscore.curves import Interpolation, StepFunctions, ap_terms, precision_envelopes
+from boxscore.curves import Interpolation, StepFunctions, ap_terms, precision_envelopes, with_tails
 from boxscore.detection.engine.matching import Matches
 
 
@@ -65,7 +65,11 @@ def accumulate(
     """Count true and false positives along each class's ranking, and build the curves."""
     counts = CurveCounts(*core.count(matches, detection_limits, False))
     num_truth = _num_truth(matches.object_counts.T, matches.threshold_count)
-    return _curves(counts, num_truth, interpolation, len(detection_limits))
+    curves = _curves(counts, num_truth, interpolation, len(detection_limits))
+    if not interpolation.has_tail:
+        return curves
+    false_positives = core.count_false_positives(matches, detection_limits[-1], None, None)
+    return _with_tails(curves, counts, false_positives)
 
 
 def accumulate_resampled(
@@ -89,7 +93,11 @@ def accumulate_resampled(
     """
     counts = CurveCounts(*core.count_resampled(matches, detection_limits, groups, weights))
     num_truth = _num_truth(object_counts, matches.threshold_count)
-    return _curves(counts, num_truth, interpolation, len(detection_limits))
+    curves = _curves(counts, num_truth, interpolation, len(detection_limits))
+    if not interpolation.has_tail:
+        return curves
+    false_positives = core.count_false_positives(matches, detection_limits[-1], groups, weights)
+    return _with_tails(curves, counts, false_positives)
 
 
 def coco_arrays(
@@ -131,6 +139,13 @@ def _curves(
         index=np.arange(num_truth.size).reshape(num_truth.shape),
         recall=true_positives / num_truth,
     )
+
+
+def _with_tails(curves: Curves, counts: CurveCounts, false_positives: Array) -> Curves:
+    limits, classes, *other_axes = curves.recall.shape
+    true_positives = counts.true_positives.reshape(classes, limits, *other_axes)[:, -1].ravel()
+    envelopes = with_tails(curves.envelopes, true_positives, false_positives, curves.interpolation)
+    return replace(curves, envelopes=envelopes)
 
 
 def _scores_by_recall(counts: CurveCounts, num_truth: Floats) -> StepFunctions:

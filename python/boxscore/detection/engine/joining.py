@@ -8,7 +8,7 @@ import numpy as np
 from boxscore._core import matching as core
 from boxscore._utils.arrays import Array
 from boxscore.detection.engine.inputs import MatchInputs
-from boxscore.detection.engine.matching import Matches
+from boxscore.detection.engine.matching import Matches, stable_order
 
 
 class MatchesByImage(NamedTuple):
@@ -60,7 +60,8 @@ def join_matches(parts: Sequence[MatchesByImage], positions: Sequence[Array]) ->
     images = np.concatenate([position[part.detection_images] for part, position in pairs])
     classes = np.concatenate([_classes_of_ranked(part.matches) for part in parts])
     rows = np.flatnonzero(images >= 0)
-    rows = rows[np.lexsort([_narrowed(images[rows]), _narrowed(classes[rows])])]
+    rows = rows[stable_order(images[rows])]
+    rows = rows[stable_order(classes[rows])]
     starts = np.concatenate([[0], np.bincount(classes[rows], minlength=class_count).cumsum()])
 
     is_kept = np.concatenate([position[part.object_images] >= 0 for part, position in pairs])
@@ -82,8 +83,3 @@ def join_matches(parts: Sequence[MatchesByImage], positions: Sequence[Array]) ->
 def _classes_of_ranked(matches: Matches) -> Array:
     sizes = np.diff(matches.starts)
     return np.arange(len(sizes), dtype=np.int32).repeat(sizes)
-
-
-def _narrowed(indices: Array) -> Array:
-    """Return indices in their smallest type, since numpy sorts 16 bits several times as fast."""
-    return indices.astype(np.min_scalar_type(indices.max(initial=0)))

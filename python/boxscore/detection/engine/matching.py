@@ -105,6 +105,13 @@ def overlap_matrices(inputs: MatchInputs) -> Iterator[OverlapMatrix]:
         yield OverlapMatrix(image, class_index, matrix)
 
 
+def stable_order(indices: Array) -> Array:
+    """Return the order that sorts some indices, and keeps equal ones as they are."""
+    # numpy sorts 16 bits several times as fast as more.
+    narrowed = indices.astype(np.min_scalar_type(indices.max(initial=0)))
+    return np.argsort(narrowed, kind="stable")
+
+
 def count_objects(inputs: MatchInputs) -> Array:
     """Count the objects that are not ignored, by area range and class."""
     scored_ranges = inputs.objects.scored_ranges

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from boxscore._core import matching
-from boxscore._utils.arrays import Floats
+from boxscore._core.curves import order_by_score
+from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError, WarnOnTopic, warn_every_time
 from boxscore.detection.data.columns import Columns
 from boxscore.detection.data.pairing import PairedData
@@ -20,6 +21,7 @@ from boxscore.detection.engine.inputs import (
     Objects,
     Selection,
 )
+from boxscore.detection.engine.matching import stable_order
 from boxscore.detection.protocol_options import NO_LIMIT
 from boxscore.detection.protocols import FREQUENCIES, Protocol
 
@@ -60,12 +62,21 @@ def prepare(
     _report_non_finite(data, repairs.non_finite, warn, strict=strict)
     _report_negative_sizes(data, repairs, warn)
 
-    is_flagged = np.any([objects.columns.flags(name) for name in protocol.ignore_flags], axis=0)
+    is_flagged = np.zeros(objects.columns.size, bool)
+    for name in protocol.ignore_flags:
+        is_flagged |= objects.columns.flags(name)
     ranges = matching.ranges_holding(shapes.object_areas, area_ranges)
     ranges[is_flagged | shapes.is_unlabeled] = 0
     is_reusable = is_flagged & protocol.ignored_match_repeatedly
+    if protocol.counts_crowds:
+        is_reusable |= objects.columns.flags("iscrowd")
 
     object_images, detection_images = objects.image, detections.image
+    if protocol.drops_crowds:
+        object_images = np.where(objects.columns.flags("iscrowd"), _NOT_SCORED, object_images)
+    if protocol.max_per_category is not None:
+        detection_images = detection_images.copy()
+        detection_images[_beyond_limit(detections.category, scores, protocol.max_per_category)] = -1
     if shapes.is_dropped is not None:
         detection_images = np.where(shapes.is_dropped, _NOT_SCORED, detection_images)
     if protocol.drops_empty_shapes:
@@ -93,10 +104,10 @@ def prepare(
         ),
         object_origin=objects.columns.origin,
     )
-    if not protocol.federated:
-        return inputs
-    inputs = _with_image_labels(inputs, data)
-    if strict:  # A drop-in passes only the ids of its categories, and makes this check itself.
+    if protocol.federated:
+        inputs = _with_image_labels(inputs, data)
+    # A drop-in passes only the ids of its categories, and makes this check itself.
+    if protocol.by_frequency and strict:
         check_frequencies(data.categories, objects.dataset.source)
     return inputs
 
@@ -125,6 +136,20 @@ def _read_scores(detections: Columns, field: str, repairs: Repairs) -> Floats:
         rows = np.flatnonzero(~np.isfinite(scores))
         repairs.non_finite.append(NonFinite("score", rows, scores[rows[0]]))
     return scores
+
+
+def _beyond_limit(categories: Array, scores: Floats, limit: int) -> Array:
+    """Return the rows of the detections that are not among the best `limit` of their category.
+
+    Those of images that are not scored compete too, so that choosing images changes no match.
+    """
+    counts = np.bincount(categories + 1)
+    crowded = np.flatnonzero(counts[1:] > limit) + 1
+    if not crowded.size:
+        return np.empty(0, np.intp)
+    by_category = np.split(stable_order(categories + 1), counts.cumsum())
+    ranked = [by_category[k][order_by_score(scores[by_category[k]])] for k in crowded]
+    return np.concatenate([rows[limit:] for rows in ranked])
 
 
 def _report_non_finite(

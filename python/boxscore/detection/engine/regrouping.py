@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from boxscore._core import matching as core
-from boxscore._utils.arrays import Array
+from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
+from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.inputs import MatchInputs
@@ -33,7 +35,7 @@ def pooled(evaluation: Evaluation, frequency: str | None = None) -> Evaluation:
 def of_crowding(evaluation: Evaluation, level: str) -> Evaluation:
     """Keep the matches of the images that have one of CrowdPose's levels of crowding."""
     inputs, matches = evaluation.inputs, evaluation.matches
-    images = np.flatnonzero(has_crowding(inputs.crowd_indices, level))
+    images = np.flatnonzero(has_crowding(crowd_indices(evaluation.data), level))
     kept = np.flatnonzero(np.isin(inputs.detections.image[matches.ranked["detection"]], images))
     return _rebuilt(
         evaluation,
@@ -42,6 +44,16 @@ def of_crowding(evaluation: Evaluation, level: str) -> Evaluation:
         matches.ranked.take(kept),
         np.searchsorted(kept, matches.starts),
     )
+
+
+def crowd_indices(data: PairedData) -> Floats:
+    """Return the `crowdIndex` of each scored image."""
+    ground_truth = data.objects.dataset
+    if ground_truth.images is None:
+        raise InputError(
+            f"{ground_truth.source}: CrowdPose needs a list of images, each with a crowdIndex"
+        )
+    return ground_truth.images.numbers("crowdIndex")[data.image_rows]
 
 
 def _with_objects(inputs: MatchInputs, is_kept: Array) -> MatchInputs:

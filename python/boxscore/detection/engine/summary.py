@@ -4,14 +4,18 @@ The AP of one curve is defined in boxscore/curves.py.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.engine.accumulation import Curves
-from boxscore.detection.protocols import FREQUENCIES, Protocol
+from boxscore.detection.engine.best_f1 import at_best_f1, scored_outcomes
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.regrouping import of_crowding, pooled
+from boxscore.detection.protocols import CROWDING_LEVELS, FREQUENCIES, Protocol
 
 _SIZE_SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
 
@@ -43,27 +47,48 @@ class SummaryMetric(NamedTuple):
         return np.array([each["frequency"] == self.frequency for each in categories], bool)
 
 
-def summarize(
-    curves: Curves, protocol: Protocol, categories: Sequence[Mapping[str, Any]]
-) -> dict[str, float]:
+class RegroupedMetric(NamedTuple):
+    """The AP of other curves than the evaluation's, which its matches give when grouped anew."""
+
+    name: str
+    objects: str
+    """Which objects it covers, in words."""
+    regroup: Callable[[Evaluation], Evaluation]
+
+
+def summarize(evaluation: Evaluation) -> dict[str, float]:
     """Compute the protocol's summary metrics, by name. Classes without objects are left out."""
+    curves, protocol = evaluation.curves, evaluation.protocol
+    categories = evaluation.data.categories
     has_objects = ~np.isnan(curves.recall[0, :, :, 0])
     metrics = {}
     for metric in summary_metrics(protocol):
         chosen = np.flatnonzero(has_objects[:, metric.area_range] & metric.includes(categories))
         metrics[metric.name] = mean_over_classes(metric, curves, protocol, chosen)
+    for name, _, regroup in regrouped_metrics(protocol):
+        metrics[name] = mean_average_precision(regroup(evaluation))
+    for name, by_class in _at_best_f1(evaluation).items():
+        metrics[name] = mean_of_terms(by_class[has_objects[:, 0]])
     return metrics
 
 
-def summarize_classes(curves: Curves, protocol: Protocol) -> dict[str, Floats]:
-    """Compute AP, AP at each named threshold, and AR, for each class."""
+def mean_average_precision(evaluation: Evaluation) -> float:
+    """Compute the headline AP alone."""
+    classes = np.flatnonzero(evaluation.matches.object_counts[0])
+    return mean_over_classes(SummaryMetric("AP"), evaluation.curves, evaluation.protocol, classes)
+
+
+def summarize_classes(evaluation: Evaluation) -> dict[str, Floats]:
+    """Compute AP, AP at each named threshold, AR and any figures at the best F1, for each class."""
+    curves, protocol = evaluation.curves, evaluation.protocol
     metrics = [
         metric
         for metric in summary_metrics(protocol)
         if not (metric.is_recall or metric.area_range or metric.frequency)
     ]
     metrics.append(SummaryMetric("AR", is_recall=True))
-    return {metric.name: mean_by_class(metric, curves, protocol) for metric in metrics}
+    by_class = {metric.name: mean_by_class(metric, curves, protocol) for metric in metrics}
+    return by_class | _at_best_f1(evaluation)
 
 
 def mean_over_classes(
@@ -92,10 +117,12 @@ def mean_of_terms(terms: Floats) -> float:
 
 
 def summary_metrics(protocol: Protocol) -> list[SummaryMetric]:
-    """List a protocol's summary metrics, in the order of the reference's summary."""
+    """List the summary metrics that are means of curves, in the reference's order."""
     precisions = [SummaryMetric("AP"), *_by_threshold("AP", protocol), *_by_size("AP", protocol)]
-    if protocol.federated and not protocol.class_agnostic:
+    if protocol.by_frequency and not protocol.class_agnostic:
         precisions += [SummaryMetric(f"AP{key}", frequency=key) for key in FREQUENCIES]
+    if protocol.at_best_f1:
+        return precisions
 
     limits = list(enumerate(protocol.max_detections))
     if protocol.recall_by_threshold:  # AR50 then names a threshold, so a limit gets an "@".
@@ -106,6 +133,26 @@ def summary_metrics(protocol: Protocol) -> list[SummaryMetric]:
     else:
         recalls = [SummaryMetric("AR", True)]
     return [*precisions, *recalls, *_by_size("AR", protocol)]
+
+
+def regrouped_metrics(protocol: Protocol) -> list[RegroupedMetric]:
+    """List the summary metrics that follow those of `summary_metrics`."""
+    metrics = []
+    if protocol.with_pooled_ap and not protocol.class_agnostic:
+        metrics.append(RegroupedMetric("AP_pooled", "all", pooled))
+        for key, word in FREQUENCIES.items():
+            metrics.append(RegroupedMetric(f"AP{key}_pooled", word, partial(pooled, frequency=key)))
+    if protocol.by_crowding:
+        for level in CROWDING_LEVELS:
+            metrics.append(RegroupedMetric(f"AP_{level}", level, partial(of_crowding, level=level)))
+    return metrics
+
+
+def _at_best_f1(evaluation: Evaluation) -> dict[str, Floats]:
+    """Return each class's precision and recall, if the protocol reports them."""
+    if not evaluation.protocol.at_best_f1:
+        return {}
+    return at_best_f1(scored_outcomes(evaluation), evaluation.matches.object_counts[0])._asdict()
 
 
 def _by_threshold(prefix: str, protocol: Protocol) -> list[SummaryMetric]:

@@ -32,6 +32,8 @@ class MeanAveragePrecision(StreamingMetric[Figures]):
         extended_summary: Add `ious`, `precision`, `recall` and `scores`.
         average: "macro" averages over classes; "micro" takes all labels for one class.
         backend: Either name that torchmetrics takes. It has no effect.
+        protocol: "coco", "ultralytics", "ultralytics-legacy", "voc07" or "voc12", as in
+            `evaluate`. Ultralytics' keys are `map`, `map_50`, `map_75`, `precision` and `recall`.
         sigmas: For keypoints, the spread of each point; by default those of COCO's person.
         sync_on_compute: Score the batches of all ranks under `torch.distributed`.
         process_group: The ranks to gather; by default all.
@@ -62,6 +64,7 @@ class MeanAveragePrecision(StreamingMetric[Figures]):
         average: str = "macro",
         backend: str = "pycocotools",
         *,
+        protocol: str = "coco",
         sigmas: ArrayLike | None = None,
         sync_on_compute: bool = True,
         process_group: ProcessGroup | None = None,
@@ -78,6 +81,7 @@ class MeanAveragePrecision(StreamingMetric[Figures]):
             average,
             backend,
             sigmas,
+            protocol,
         )
         self._reader = BatchReader(box_format, self._scorer.iou_types, len(self._scorer.sigmas))
         super().__init__(sync_on_compute, process_group, drop_repeats)

@@ -18,17 +18,21 @@ def summary(metrics: dict[str, float], protocol: Protocol) -> dict[str, np.float
 
     Loggers take an np.float64 for a Python float, and it has the `item` that users of tensors call.
     """
-    rows = summary_metrics(protocol)
-    values = _undefined_as_minus_one([metrics[row.name] for row in rows])
-    return {_summary_key(row, protocol): value for row, value in zip(rows, values, strict=True)}
+    keys = {row.name: _summary_key(row, protocol) for row in summary_metrics(protocol)}
+    values = _undefined_as_minus_one(list(metrics.values()))
+    return {keys.get(name, name): value for name, value in zip(metrics, values, strict=True)}
 
 
-def per_class(evaluation: Evaluation | None, max_detections: int) -> dict[str, Floats | np.float64]:
-    """Return each class's AP and AR or, without an evaluation, a scalar -1 that can be logged."""
-    keys = {"AP": "map_per_class", "AR": f"mar_{max_detections}_per_class"}
+def per_class(evaluation: Evaluation | None, protocol: Protocol) -> dict[str, Floats | np.float64]:
+    """Return each class's figures or, without an evaluation, a scalar -1 that can be logged."""
+    keys = {"AP": "map_per_class"}
+    if protocol.at_best_f1:
+        keys |= {"precision": "precision_per_class", "recall": "recall_per_class"}
+    else:
+        keys["AR"] = f"{_summary_key(SummaryMetric('AR', is_recall=True), protocol)}_per_class"
     if evaluation is None:
         return dict.fromkeys(keys.values(), np.float64(-1))
-    by_class = summarize_classes(evaluation.curves, evaluation.protocol)
+    by_class = summarize_classes(evaluation)
     return {key: _undefined_as_minus_one(by_class[name]) for name, key in keys.items()}
 
 
@@ -54,7 +58,8 @@ def _summary_key(metric: SummaryMetric, protocol: Protocol) -> str:
         percent = f"{metric.iou_threshold * 100:.0f}"
         # Only poses have recall by threshold. `mar_50` would read as recall at 50 detections.
         return f"mar_oks_{percent}" if metric.is_recall else f"map_{percent}"
-    return f"mar_{protocol.detection_limits[metric.limit]}" if metric.is_recall else "map"
+    has_limit = metric.is_recall and protocol.max_detections
+    return f"{key}_{protocol.max_detections[metric.limit]}" if has_limit else key
 
 
 def _ious(evaluation: Evaluation) -> dict[tuple[Id, Id], Floats]:

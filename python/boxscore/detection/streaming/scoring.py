@@ -26,6 +26,8 @@ Figures: TypeAlias = dict[str, Any]
 """The keys of torchmetrics. The key decides whether its value is a scalar, an array or a dict."""
 
 _IOU_TYPES = ("bbox", "segm", "keypoints", "rotated")
+_PROTOCOLS = ("coco", "voc07", "voc12", "ultralytics", "ultralytics-legacy")
+"""Those that need no records of images or categories, which batches do not have."""
 
 
 class Scorer:
@@ -43,7 +45,14 @@ class Scorer:
         average: str,
         backend: str,
         sigmas: ArrayLike | None = None,
+        protocol: str = "coco",
     ) -> None:
+        check_choice(protocol, "protocol", _PROTOCOLS)
+        if protocol != "coco" and (extended_summary or rec_thresholds is not None):
+            raise InputError(
+                "extended_summary and rec_thresholds apply only to protocol 'coco', got "
+                f"{protocol!r}. Under any protocol, result() has the curves"
+            )
         check_choice(box_format, "box_format", BOX_FORMATS)
         check_choice(average, "average", ("macro", "micro"))
         check_choice(backend, "backend", ("pycocotools", "faster_coco_eval"))
@@ -51,7 +60,9 @@ class Scorer:
         if sigmas is not None and "keypoints" not in self.iou_types:
             raise InputError(f"sigmas must come with iou_type 'keypoints', got {iou_type!r}")
         self.protocols = {
-            name: _protocol(name, iou_thresholds, rec_thresholds, max_detection_thresholds, sigmas)
+            name: _protocol(
+                protocol, name, iou_thresholds, rec_thresholds, max_detection_thresholds, sigmas
+            )
             for name in self.iou_types
         }
         self.box_format = box_format
@@ -69,6 +80,7 @@ class Scorer:
         """Return the options on which two metrics must agree to merge."""
         first = self.protocols[self.iou_types[0]]
         return {
+            "protocol": first.name,
             "iou_type": self.iou_types,
             "iou_thresholds": first.iou_thresholds,
             "rec_thresholds": first.interpolation.recall_thresholds,
@@ -111,7 +123,7 @@ class Scorer:
             by_class = result.evaluation
         else:
             by_class = self._evaluate(datasets, iou_type, "macro", warn).evaluation
-        return figures | outputs.per_class(by_class, protocol.detection_limits[-1])
+        return figures | outputs.per_class(by_class, protocol)
 
     def _evaluate(
         self, datasets: Datasets, iou_type: str, average: str, warn: WarnOnTopic
@@ -126,7 +138,8 @@ class Scorer:
         inputs = prepare(data, protocol, strict=False, warn=warn)
         matches = match_detections(inputs)
         curves = accumulate(matches, protocol.interpolation, protocol.detection_limits)
-        metrics = summarize(curves, protocol, data.categories)
+        evaluation = Evaluation(data, protocol, inputs, matches, curves)
+        metrics = summarize(evaluation)
 
         check_evaluation(
             data,
@@ -137,7 +150,7 @@ class Scorer:
             box_format=self.box_format,
             warn=warn,
         )
-        return DetectionResult(metrics, Evaluation(data, protocol, inputs, matches, curves))
+        return DetectionResult(metrics, evaluation)
 
 
 def _warn_once() -> WarnOnTopic:
@@ -170,16 +183,17 @@ def _checked_iou_types(iou_type: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def _protocol(
+    name: str,
     iou_type: str,
     iou_thresholds: ArrayLike | None,
     rec_thresholds: ArrayLike | None,
     max_detection_thresholds: ArrayLike | None,
     sigmas: ArrayLike | None,
 ) -> Protocol:
-    """Return COCO's protocol for one IoU type, with those of the options that were given."""
+    """Return a protocol for one IoU type, with those of the options that were given."""
     if iou_type != "keypoints":
         sigmas = None
-    protocol = choose_protocol("coco", iou_type, iou_thresholds=iou_thresholds, sigmas=sigmas)
+    protocol = choose_protocol(name, iou_type, iou_thresholds=iou_thresholds, sigmas=sigmas)
     if max_detection_thresholds is not None:
         limits = checked_limits(max_detection_thresholds, "max_detection_thresholds")
         protocol = replace(protocol, max_detections=limits)

@@ -10,13 +10,13 @@ from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.data.columns import Columns
 from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.geometries.boxes import read_boxes
-from boxscore.detection.engine.geometries.poses import finite_poses, read_poses
+from boxscore.detection.engine.geometries.poses import FAR_AWAY, finite_poses, read_poses
 from boxscore.detection.engine.geometries.shapes import Repairs, Shapes, object_areas
 from boxscore.detection.protocols import Protocol
 
 
 def keypoint_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> Shapes:
-    """Measure poses. An object without a labeled point is ignored."""
+    """Measure poses, and find the objects that are ignored for having no labeled point."""
     objects, detections = data.both
     rules, sigmas = protocol.poses, _sigma_of_each_point(data, protocol)
     # An object may lack the field, unless all do: then the ground truth is not one of poses.
@@ -41,11 +41,16 @@ def keypoint_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> S
         is_unlabeled[is_counted] = (
             objects.columns.optional_numbers("num_keypoints")[is_counted] == 0
         )
+    is_unlabeled |= ~has_points
+    # An object without a labeled point matches any pose that is near its box.
+    boxes = true_boxes.boxes_xywh
+    if not rules.ignores_unlabeled:
+        boxes = np.where(is_unlabeled[:, None], (-FAR_AWAY, -FAR_AWAY, 0, 0), boxes)
     return Shapes(
         scales if rules.sized_by_box else areas,
         detection_areas,
-        partial(geometries.keypoints, true_poses, true_boxes.boxes_xywh, scales, poses, sigmas),
-        is_unlabeled | ~has_points,
+        partial(geometries.keypoints, true_poses, boxes, scales, poses, sigmas),
+        is_unlabeled & rules.ignores_unlabeled,
         is_dropped,
     )
 
@@ -55,13 +60,14 @@ def _sigma_of_each_point(data: PairedData, protocol: Protocol) -> Floats:
     sigmas = np.array(protocol.sigmas)
     if len(sigmas) > 1:
         return sigmas
-    points = max(_most_points(records.columns, protocol.poses.fields) for records in data.both)
+    points = max(most_points(records.columns, protocol.poses.fields) for records in data.both)
     return sigmas.repeat(max(points, 1))
 
 
-def _most_points(columns: Columns, fields: Sequence[str]) -> int:
+def most_points(columns: Columns, fields: Sequence[str] = ("keypoints",)) -> int:
+    """Return the number of points in the largest pose, or 0 if there are no poses."""
     present = [columns.columns[name] for name in fields if name in columns.columns]
-    return sum(column.lengths.max(initial=0) // 3 for column in present)
+    return sum(int(column.lengths.max(initial=0)) // 3 for column in present)
 
 
 def _has_no_visible_point(poses: Floats) -> Array:

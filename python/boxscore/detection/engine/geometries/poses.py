@@ -9,7 +9,7 @@ from boxscore.detection.data.columns import Columns
 from boxscore.detection.data.pairing import Records
 from boxscore.detection.engine.geometries.shapes import Repairs, finite_shapes
 
-_FAR_AWAY = 1e30
+FAR_AWAY = 1e30
 """A pose with all its points at this coordinate has a similarity of 0 to every object."""
 
 
@@ -51,4 +51,4 @@ def finite_poses(records: Records, poses: Floats, repairs: Repairs) -> Floats:
         poses[np.repeat(is_unlabeled, 3, axis=1)] = 0
     else:
         poses[:, 2::3] = 1
-    return finite_shapes(records, "keypoints", poses, _FAR_AWAY, repairs)
+    return finite_shapes(records, "keypoints", poses, FAR_AWAY, repairs)

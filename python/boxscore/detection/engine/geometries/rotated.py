@@ -23,14 +23,17 @@ _EXPECTATION = (
 
 
 def rotated_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> Shapes:
-    """Measure rotated boxes, which are compared by the IoU of their quadrilaterals."""
+    """Measure rotated boxes, which are compared by the IoU of their quadrilaterals, or ProbIoU."""
     objects = _repaired_rows(data.objects, repairs)
     detections = _repaired_rows(data.detections, repairs)
     areas = object_areas(
         data.objects, lambda rows: geometries.measure_rotated(objects[rows]), repairs
     )
-    is_crowd = crowd_flags(data.objects, protocol)
-    make_overlap_function = partial(geometries.rotated, objects, is_crowd, detections)
+    if protocol.probabilistic_iou:
+        make_overlap_function = partial(geometries.gaussians, objects, detections)
+    else:
+        is_crowd = crowd_flags(data.objects, protocol)
+        make_overlap_function = partial(geometries.rotated, objects, is_crowd, detections)
     return Shapes(areas, geometries.measure_rotated(detections), make_overlap_function)
 
 
