@@ -63,10 +63,19 @@ struct Gaussian {
     root_determinant = box.width * box.height / 12;
   }
 
+  // Two Gaussians whose reaches do not touch are further apart than `limit`.
+  Reach reach(double limit) const {
+    const double dx = 2 * std::sqrt(limit * xx), dy = 2 * std::sqrt(limit * yy);
+    return {{x - dx, y - dy, x + dx, y + dy, 4 * dx * dy}};
+  }
+
   double x, y;
   double xx, yy, xy;  // The covariance.
   double root_determinant;
 };
+
+// Returns the distance at which ProbIoU falls to a threshold, with room for the epsilons.
+double distance_limit(double threshold) { return 0.1 - std::log(threshold * (2 - threshold)); }
 
 // Returns the Bhattacharyya distance, or infinity where it is sure to exceed `limit`.
 double distance_between(const Gaussian& a, const Gaussian& b, double limit) {
@@ -86,17 +95,18 @@ class GaussianOverlaps final : public Overlaps {
   GaussianOverlaps(const RotatedShapes& objects, const RotatedShapes& detections)
       : objects_(objects), detections_(detections) {}
 
-  void load(std::span<const uint32_t> objects) override {
+ private:
+  void prepare(std::span<const uint32_t> objects) override {
     gaussians_.clear();
     for (const uint32_t row : objects) gaussians_.emplace_back(rectangle_at(objects_, row));
   }
 
-  size_t find(uint32_t detection, double threshold, Candidate* out) override {
+  size_t compare(uint32_t detection, std::span<const uint32_t> among, double threshold,
+                 Candidate* out) override {
     const Gaussian gaussian(rectangle_at(detections_, detection));
-    // The distance at which ProbIoU falls to the threshold, with room for the epsilons.
-    const double limit = 0.1 - std::log(threshold * (2 - threshold));
+    const double limit = distance_limit(threshold);
     size_t found = 0;
-    for (uint32_t i = 0; i < gaussians_.size(); ++i) {
+    for (const uint32_t i : among) {
       const double distance = distance_between(gaussians_[i], gaussian, limit);
       double overlap = 0;
       if (distance < limit) {
@@ -108,7 +118,14 @@ class GaussianOverlaps final : public Overlaps {
     return found;
   }
 
- private:
+  Reach object_reach(uint32_t i, double threshold) const override {
+    return gaussians_[i].reach(distance_limit(threshold));
+  }
+
+  Reach detection_reach(uint32_t detection, double threshold) const override {
+    return Gaussian(rectangle_at(detections_, detection)).reach(distance_limit(threshold));
+  }
+
   RotatedShapes objects_, detections_;
   std::vector<Gaussian> gaussians_;
 };

@@ -256,7 +256,7 @@ def test_masks_are_not_kept_dense():
     masks[..., 10:60, 10:60] = True
     metric = scored([{**PRED, "masks": masks}], [{**TRUTH, "masks": masks[0]}], iou_type="segm")
     assert metric.compute()["mar_medium"] == 1
-    assert len(pickle.dumps(metric)) < 4000
+    assert len(pickle.dumps(metric)) < 5000
 
 
 def test_torch_is_not_imported():

@@ -14,11 +14,12 @@ import numpy as np
 from boxscore._core import __version__
 from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError, check_choice
-from boxscore._utils.tables import Rows, Table, format_iou_threshold
+from boxscore._utils.tables import Rows, Table
 from boxscore.detection.data.columns import Id
+from boxscore.detection.engine.descriptions import describe_metrics
 from boxscore.detection.engine.evaluation import Evaluation
-from boxscore.detection.engine.summary import SummaryMetric, summarize_classes, summary_metrics
-from boxscore.detection.protocols import FREQUENCIES, Protocol, overlap_name
+from boxscore.detection.engine.summary import summarize_classes
+from boxscore.detection.protocols import overlap_name
 from boxscore.resampling.groups import DEFAULT_GROUPS, GroupLabels, ImageGroups
 from boxscore.resampling.intervals import Resampling
 from boxscore.resampling.results import ImageSetResult
@@ -86,7 +87,7 @@ class DetectionResult(ImageSetResult):
         columns = {
             "objects": self.evaluation.matches.object_counts[0],
             "detections": np.diff(self.evaluation.matches.starts),
-            **summarize_classes(self.evaluation.curves, self.evaluation.protocol),
+            **summarize_classes(self.evaluation),
         }
         return self.evaluation.class_rows(columns)
 
@@ -562,17 +563,10 @@ def summary_table(result: DetectionResult) -> Table:
         "{name} {iou_type}: {images:,} images, {categories:,} categories, {objects:,} objects, "
         "{detections:,} detections"
     ).format(**result.protocol)
+    if protocol.reference:
+        title += f" (as in {protocol.reference})"
     header = ("metric", "value", overlap_name(protocol.iou_type), "objects", "max detections")
-    rows = [
-        (
-            metric.name,
-            result.metrics[metric.name],
-            _describe_thresholds(metric, protocol),
-            _describe_objects(metric, protocol),
-            protocol.max_detections[metric.limit] if protocol.max_detections else None,
-        )
-        for metric in summary_metrics(protocol)
-    ]
+    rows = [(name, result.metrics[name], *scope) for name, *scope in describe_metrics(protocol)]
     return Table(header, rows, title)
 
 
@@ -583,21 +577,6 @@ def class_index(evaluation: Evaluation, category: Id) -> int:
             if record.get(key) == category:
                 return index
     raise InputError(f"category must be the id or name of a scored class, got {category!r}")
-
-
-def _describe_thresholds(metric: SummaryMetric, protocol: Protocol) -> str:
-    """Name a metric's IoU threshold, or the ends of its range, as in "0.50:0.95"."""
-    if metric.iou_threshold is not None:
-        return format_iou_threshold(metric.iou_threshold)
-    ends = {min(protocol.iou_thresholds), max(protocol.iou_thresholds)}
-    return ":".join(map(format_iou_threshold, sorted(ends)))
-
-
-def _describe_objects(metric: SummaryMetric, protocol: Protocol) -> str:
-    """Name the LVIS frequency or the area range that a metric covers."""
-    if metric.frequency:
-        return FREQUENCIES[metric.frequency]
-    return list(protocol.area_ranges)[metric.area_range]
 
 
 def _read_only(view: Floats) -> Floats:

@@ -9,6 +9,7 @@ from boxscore._utils.errors import option
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.geometries import GEOMETRIES
 from boxscore.detection.engine.inputs import ImageLabels
+from boxscore.detection.engine.regrouping import crowd_indices
 
 
 def find_mismatch(a: Evaluation, b: Evaluation) -> str | None:
@@ -39,8 +40,11 @@ def _ground_truth(evaluation: Evaluation, other: Evaluation) -> Iterator[tuple[s
     yield "the categories of the objects, or those scored", ids[inputs.objects.category]
     yield "the sizes or flags of the objects", inputs.objects.scored_ranges
     yield "the flags of the objects", inputs.objects.is_reusable
-    if evaluation.protocol.federated:
+    if evaluation.protocol.by_crowding:
+        yield "the images' crowdIndex", crowd_indices(evaluation.data)
+    if evaluation.protocol.by_frequency:
         yield "the categories' frequencies", np.array([row["frequency"] for row in categories])
+    if evaluation.protocol.federated:
         yield "the categories checked for in each image", _sorted_labels(inputs.absent)
         yield "the categories that are not exhaustive", _sorted_labels(inputs.not_exhaustive)
     columns = evaluation.data.objects.columns.columns

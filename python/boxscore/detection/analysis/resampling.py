@@ -6,6 +6,7 @@ images that are left out only get a weight of zero.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,15 @@ from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.progress import with_progress
 from boxscore.curves import average_precisions
 from boxscore.detection.engine.accumulation import Curves, accumulate_resampled
+from boxscore.detection.engine.best_f1 import at_best_f1, scored_outcomes
 from boxscore.detection.engine.evaluation import Evaluation
-from boxscore.detection.engine.summary import SummaryMetric, mean_by_class, summary_metrics
+from boxscore.detection.engine.summary import (
+    SummaryMetric,
+    mean_by_class,
+    mean_of_terms,
+    regrouped_metrics,
+    summary_metrics,
+)
 from boxscore.detection.protocols import Protocol
 from boxscore.resampling.groups import ImageGroups
 from boxscore.resampling.intervals import Intervals
@@ -42,6 +50,39 @@ def resample(
     evaluation: Evaluation, metrics: Mapping[str, float], groups: ImageGroups
 ) -> Resampled:
     """Compute the summary `metrics` and each class's AP on each resample."""
+    of_curves, of_classes = _resample_curves(evaluation, groups)
+    parts = [of_curves]
+    for metric in regrouped_metrics(evaluation.protocol):
+        regrouped, _ = _resample_curves(metric.regroup(evaluation), groups)
+        parts.append(regrouped.take([0]))
+    if evaluation.protocol.at_best_f1:
+        parts.append(_resample_best_f1(evaluation, groups, of_curves.take([0, 0])))
+
+    values, support, trials = map(np.concatenate, zip(*parts, strict=True))
+    return Resampled(
+        groups,
+        metric_names=list(metrics),
+        metrics=Replicates(np.array(list(metrics.values())), values, support, trials=trials),
+        class_labels=evaluation.class_rows({}),
+        class_metric="AP",
+        classes=of_classes,
+        min_support=MIN_IMAGES,
+    )
+
+
+class _Figures(NamedTuple):
+    """Some summary metrics on each resample, with the fields of `Replicates`."""
+
+    values: Floats
+    support: Array
+    trials: Floats
+
+    def take(self, indices: Sequence[int]) -> "_Figures":
+        return _Figures._make(column.take(indices, axis=0) for column in self)
+
+
+def _resample_curves(evaluation: Evaluation, groups: ImageGroups) -> tuple[_Figures, Replicates]:
+    """Compute each of `summary_metrics`, and each class's AP, on each resample."""
     summary = summary_metrics(evaluation.protocol)
     has_objects = evaluation.matches.object_counts.sum(axis=0) > 0
     is_averaged = np.array(
@@ -72,20 +113,21 @@ def resample(
     ]
     class_ap = mean_by_class(SummaryMetric("AP"), evaluation.curves, evaluation.protocol)
     class_support = groups.support(*_objects_in_range(evaluation, 0), len(has_objects))
-    return Resampled(
-        groups,
-        metric_names=list(metrics),
-        metrics=Replicates(
-            np.array(list(metrics.values())),
-            means,
-            np.concatenate(support),
-            trials=np.array(trials),
-        ),
-        class_labels=evaluation.class_rows({}),
-        class_metric="AP",
-        classes=Replicates(class_ap, class_aps, class_support),
-        min_support=MIN_IMAGES,
-    )
+    figures = _Figures(means, np.concatenate(support), np.array(trials))
+    return figures, Replicates(class_ap, class_aps, class_support)
+
+
+def _resample_best_f1(evaluation: Evaluation, groups: ImageGroups, like: _Figures) -> _Figures:
+    """Compute precision and recall, whose score threshold is chosen anew in each resample."""
+    outcomes = scored_outcomes(evaluation)
+    outcome_groups = groups.group[evaluation.inputs.detections.image[outcomes.detections]]
+    images, classes = _objects_in_range(evaluation, 0)
+    object_counts = groups.resampled_sums(images, classes, None, evaluation.inputs.classes)
+    means = []
+    for is_kept, counts in zip(groups.is_kept.T, object_counts.T, strict=True):
+        figures = at_best_f1(outcomes.take(is_kept.take(outcome_groups)), counts)
+        means.append([mean_of_terms(by_class[counts > 0]) for by_class in figures])
+    return like._replace(values=np.transpose(means))
 
 
 def _class_blocks(evaluation: Evaluation, classes: Array) -> list[Array]:
