@@ -74,8 +74,8 @@ class Subsets:
             object_counts=count_objects(inputs),
         )
         curves = accumulate(matches, protocol.interpolation, protocol.detection_limits)
-        metrics = summarize(curves, protocol, data.categories)
-        return metrics, Evaluation(data, protocol, inputs, matches, curves)
+        evaluation = Evaluation(data, protocol, inputs, matches, curves)
+        return summarize(evaluation), evaluation
 
 
 def _records_from_columns(images: Columns) -> list[Mapping[str, Any]]:

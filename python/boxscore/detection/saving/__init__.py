@@ -35,11 +35,11 @@ def restore_evaluation(saved: SavedResult) -> tuple[dict[str, float], Evaluation
     categories = saved.list_of("scored_categories", int | str, [])
     # The categories stand in the order in which they were scored, which `pooled` keeps.
     data = pair(truth, detections, images or None, categories or None, pooled=True)
-    if protocol.federated:
+    if protocol.by_frequency:
         check_frequencies(data.categories, truth.source)
 
     inputs = prepare(data, protocol, strict=False, warn=lambda topic, message: None)
     matches = match_detections(inputs)
     curves = accumulate(matches, protocol.interpolation, protocol.detection_limits)
-    metrics = summarize(curves, protocol, data.categories)
-    return metrics, Evaluation(data, protocol, inputs, matches, curves)
+    evaluation = Evaluation(data, protocol, inputs, matches, curves)
+    return summarize(evaluation), evaluation
