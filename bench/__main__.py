@@ -4,6 +4,7 @@ import argparse
 import importlib
 import pkgutil
 import re
+import time
 
 from bench import harness, page, suites, table
 
@@ -21,15 +22,22 @@ def main() -> None:
     add("--write", action="store_true", help="put the rows into docs/benchmarks.md")
     arguments = parser.parse_args()
 
+    below_floor = []
     for suite in arguments.suites or available:
-        _run_suite(suite, arguments)
+        start = time.perf_counter()
+        below_floor += _run_suite(suite, arguments)
+        print(f"\nThe suite {suite} took {time.perf_counter() - start:.0f} s.")
+    if below_floor:
+        print("\n## Below their floor\n", table.HEADER, *below_floor, sep="\n")
 
 
-def _run_suite(suite: str, arguments: argparse.Namespace) -> None:
+def _run_suite(suite: str, arguments: argparse.Namespace) -> list[str]:
+    """Print the rows of a suite, and return those that miss their floor."""
     title = importlib.import_module(f"bench.suites.{suite}").TITLE
     print(f"\n## {title}\n\n{table.HEADER}", flush=True)
     cases = list(harness.cases(suite, arguments.seed))
     names = [case.name for case in cases]
+    below_floor = []
     while cases:
         case = cases.pop(0)  # Taking it off the list frees its data once it is timed.
         if not re.search(arguments.k, case.name):
@@ -40,9 +48,12 @@ def _run_suite(suite: str, arguments: argparse.Namespace) -> None:
         )
         row = table.row(case, timings)
         print(row, flush=True)
+        if table.misses_floor(case, timings):
+            below_floor.append(row)
         if arguments.write:
             page.put_row(title, names, row)
             page.draw_if_headline(case, timings)
+    return below_floor
 
 
 if __name__ == "__main__":

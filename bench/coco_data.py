@@ -79,6 +79,12 @@ class Workload:
         truth = {"info": {}, "images": images, "annotations": annotations, "categories": categories}
         return truth, self._results(rng, detected, ids)
 
+    def columns(self, seed: int) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        """The objects and the detections, in order of `image`, with their `label` and `box`."""
+        rng = np.random.default_rng(seed)
+        objects = self._objects(rng)
+        return objects, self._detections(rng, objects)
+
     def _labels(self, rng: np.random.Generator, count: int) -> np.ndarray:
         weights = 1 / np.arange(1, self.classes + 1) ** 1.1
         return rng.choice(self.classes, count, p=weights / weights.sum()) + 1

@@ -2,16 +2,17 @@
 
 import importlib
 import json
+import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import boxscore
 from bench.coco_data import Workload
-from bench.harness import OURS, Case
+from bench.harness import OURS, Case, Contender
 
 Evaluate = Callable[[Path, Any], list[float]]
 """Takes the path of the ground truth, and results as a path or in memory."""
@@ -33,7 +34,9 @@ def evaluator(name: str, iou_type: str = "bbox", *, federated: bool = False) -> 
     """Import a library, and return its way to evaluate."""
     if name == OURS:
         protocol = "lvis" if federated else "coco"
-        score = partial(boxscore.evaluate, iou_type=iou_type, protocol=protocol)
+        score = partial(
+            importlib.import_module("boxscore").evaluate, iou_type=iou_type, protocol=protocol
+        )
         return lambda truth, results: [*score(truth, results).metrics.values()]
     if name == "vernier":
         importlib.import_module("vernier.instance")
@@ -89,6 +92,26 @@ def evaluation_case(
     return Case(name, contenders, floor, agree, fresh_process=True, slow=SLOW)
 
 
+def headline(case: Case, *, floor: float, memory_ceiling: float) -> Case:
+    """Give a case the floors of a main job, and have its serial share measured."""
+    return replace(case, floor=floor, memory_ceiling=memory_ceiling, with_serial_share=True)
+
+
+def with_imports(case: Case) -> Case:
+    """Time the contenders' set-up too. From paths to numbers, that is only their imports."""
+
+    def timed_whole(contender: Contender) -> Callable[[], Any]:
+        return lambda: contender()()
+
+    contenders = {name: partial(timed_whole, each) for name, each in case.contenders.items()}
+    return replace(case, contenders=contenders)
+
+
+def usable_cpus() -> int:
+    """Return the number of threads for a rival that must be told."""
+    return len(os.sched_getaffinity(0))
+
+
 def _agree(first: int | None, ours: list[float], expected: list[float]) -> bool:
     ours = ours[:first]
     return np.allclose(np.nan_to_num(ours, nan=-1), expected[: len(ours)], rtol=0, atol=1e-12)
@@ -99,8 +122,7 @@ def _vernier(iou_type: str, truth: Path, results: Any) -> list[float]:
 
     evaluation = instance.Evaluator(getattr(instance, iou_type.title())(), parity_mode="strict")
     detections = results.read_bytes() if isinstance(results, Path) else results
-    threads = boxscore.build_info()["threads"]
-    return [*evaluation.evaluate(truth.read_bytes(), detections, num_threads=threads).stats]
+    return [*evaluation.evaluate(truth.read_bytes(), detections, num_threads=usable_cpus()).stats]
 
 
 def _vernier_lvis(truth: Path, results: Path) -> list[float]:
@@ -113,6 +135,6 @@ def _vernier_lvis(truth: Path, results: Path) -> list[float]:
         parity_mode="strict",
         max_dets_per_image=300,
         use_cats=True,
-        num_threads=boxscore.build_info()["threads"],
+        num_threads=usable_cpus(),
     )
     return [*grid.accumulate([300]).summarize_lvis(dataset, [300]).stats]

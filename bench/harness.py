@@ -14,7 +14,8 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +29,9 @@ ROUNDS, ROUNDS_IN_NEW_PROCESSES = 15, 7
 BATCH_SECONDS = 0.02
 """A quick call is repeated for about this long in each round."""
 SLOW_SECONDS = 2.0
-"""After this much time a contender stops at five rounds, or at once if it is far behind."""
+"""After this much time a contender gets fewer rounds; see `_has_run_enough`."""
+FAR_BEHIND = 1.5
+"""A rival that takes this many times as long as another cannot decide the ratio."""
 
 Contender = Callable[[], Callable[[], Any]]
 """Does the untimed set-up, imports included, and returns the call to time."""
@@ -64,6 +67,10 @@ class Case:
     """Contenders too far behind to decide the ratio; they run only on request."""
     context: Collection[str] = ()
     """Contenders that do another job, such as a bare read: shown, but not checked or ranked."""
+    memory_ceiling: float | None = None
+    """The highest acceptable ratio of our peak memory to that of the leanest rival."""
+    with_serial_share: bool = False
+    """Also measure, in new processes, how much of our time is spent on one thread."""
 
 
 @dataclass(frozen=True)
@@ -73,14 +80,16 @@ class Timing:
     seconds: float
     peak_mb: float | None = None
     agrees: bool = True
+    serial_share: float | None = None
 
 
 class Run(NamedTuple):
-    """What one timed call returned and took. Only a new process has a peak of its own."""
+    """What one timed call returned and took. Only a new process gives the last two."""
 
     result: Any
     seconds: float
     peak_mb: float | None = None
+    cpu_seconds: float = math.nan
 
 
 def cases(suite: str, seed: int) -> Iterator[Case]:
@@ -94,7 +103,7 @@ def measure(
     """Take the median of shuffled rounds, so that drift falls on all contenders alike."""
     names = [name for name in case.contenders if with_slow or name not in case.slow]
     runners = {
-        name: _run_in_new_processes(suite, case, name, seed)
+        name: _run_in_new_processes(suite, case, name, seed, cpus=1 if case.one_cpu else None)
         if case.fresh_process
         else _run_here(case.contenders[name])
         for name in names
@@ -104,7 +113,7 @@ def measure(
     order = random.Random(seed)  # What ran just before decides how warm the free memory is.
     for _ in range(min(rounds, ROUNDS_IN_NEW_PROCESSES) if case.fresh_process else rounds):
         for name in order.sample(names, len(names)):
-            if not _has_run_enough(name, times):
+            if not _has_run_enough(case, name, times):
                 last_run[name] = next(runners[name])
                 times[name].append(last_run[name].seconds)
 
@@ -113,18 +122,38 @@ def measure(
         is_checked = name != OURS and name not in case.context
         agrees = not is_checked or bool(case.agree(last_run[OURS].result, run.result))
         timings[name] = Timing(statistics.median(times[name]), run.peak_mb, agrees)
+    if case.with_serial_share and len(os.sched_getaffinity(0)) > 1:
+        timings[OURS] = replace(timings[OURS], serial_share=_serial_share(suite, case, seed))
     return timings
 
 
-def _has_run_enough(name: str, times: Mapping[str, list[float]]) -> bool:
-    """Stop a slow contender after five rounds, or at once if it is far behind."""
-    if sum(times[name]) <= SLOW_SECONDS:
-        return False
-    first = {other: each[0] for other, each in times.items() if each}
-    ours = first.get(OURS, math.inf)
-    best_rival = min((first[other] for other in first if other != OURS), default=math.inf)
-    is_far_behind = first[name] > min(1.5 * best_rival, 5 * ours)
-    return is_far_behind or len(times[name]) >= 5
+def _has_run_enough(case: Case, name: str, times: Mapping[str, list[float]]) -> bool:
+    """Spend the rounds on what decides a row: boxscore, and a fastest rival near the floor."""
+    runs, spent = len(times[name]), sum(times[name])
+    if name == OURS or runs == 0:
+        return runs >= 5 and spent > SLOW_SECONDS
+    best = {other: min(each) for other, each in times.items()}
+    rivals = [best[other] for other in best if other != OURS and other not in case.context]
+    if name in case.context:
+        return runs >= 3 and spent > SLOW_SECONDS / 2
+    if best[name] > FAR_BEHIND * min(rivals):
+        return runs >= 3 or spent > SLOW_SECONDS / 4
+    is_clear = best[name] > 2 * (case.floor or 1) * best[OURS]
+    return spent > (SLOW_SECONDS if is_clear or runs >= 3 else 4 * SLOW_SECONDS)
+
+
+def _serial_share(suite: str, case: Case, seed: int) -> float:
+    """Return the time in which only one of two CPUs works, as a share of the time on one CPU.
+
+    That time is twice the elapsed time less the CPU time. It includes waiting for a last task.
+    Unlike Amdahl's law on two timings, it does not take contention for memory to be serial work.
+    """
+    on_one, on_two = (
+        list(islice(_run_in_new_processes(suite, case, OURS, seed, cpus=cpus), 3))
+        for cpus in (1, 2)
+    )
+    serial = statistics.median(2 * run.seconds - run.cpu_seconds for run in on_two)
+    return serial / statistics.median(run.seconds for run in on_one)
 
 
 def _run_here(contender: Contender) -> Iterator[Run]:
@@ -143,9 +172,12 @@ def _run_here(contender: Contender) -> Iterator[Run]:
             yield Run(result, seconds / repeats)
 
 
-def _run_in_new_processes(suite: str, case: Case, name: str, seed: int) -> Iterator[Run]:
-    """Yield runs, each from a process that calls `_run_as_child`."""
-    confinement = ["taskset", "-c", str(min(os.sched_getaffinity(0)))] if case.one_cpu else []
+def _run_in_new_processes(
+    suite: str, case: Case, name: str, seed: int, *, cpus: int | None
+) -> Iterator[Run]:
+    """Yield runs, each from a process that calls `_run_as_child` on so many CPUs, or on all."""
+    allowed = sorted(os.sched_getaffinity(0))[:cpus]
+    confinement = ["taskset", "-c", ",".join(map(str, allowed))] if cpus else []
     command = [*confinement, sys.executable, "-m", __name__, suite, case.name, name, str(seed)]
     environment = os.environ | ({"BOXSCORE_SIMD": case.simd} if case.simd else {})
     while True:
@@ -183,9 +215,11 @@ def _run_as_child(suite: str, case_name: str, name: str, seed: str) -> None:
     case = next(case for case in cases(suite, int(seed)) if case.name == case_name)
     call = case.contenders[name]()
     time.sleep(case.pause)
+    cpu_start = time.process_time()
     result, seconds = _once(call)
+    cpu_seconds = time.process_time() - cpu_start
     with answer:
-        pickle.dump((result, seconds, _peak_mb()), answer)
+        pickle.dump((result, seconds, _peak_mb(), cpu_seconds), answer)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import boxscore
 from bench import table
 from bench.harness import OURS, Case, Timing
 
@@ -32,6 +31,8 @@ def put_row(title: str, names: Sequence[str], row: str) -> None:
 
 
 def _describe_machine() -> str:
+    import boxscore  # Not at the top, since one row times this import.
+
     cpu = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
     build = boxscore.build_info()
     listed = (Path(__file__).parent / "requirements.txt").read_text().splitlines()

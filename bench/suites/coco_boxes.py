@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bench.coco_data import Workload
-from bench.evaluators import FAST, evaluation_case
+from bench.evaluators import FAST, evaluation_case, headline, with_imports
 from bench.harness import Case
 from bench.page import HEADLINE
 
@@ -36,10 +36,11 @@ UNTUNED = {
 
 def cases(seed: int) -> Iterator[Case]:
     for name, workload in FROM_FILES.items():
-        yield evaluation_case(name, workload, seed, floor=2.5)
+        yield headline(evaluation_case(name, workload, seed), floor=6, memory_ceiling=0.4)
     yield replace(evaluation_case("The first row on one CPU", MAIN, seed), one_cpu=True)
     yield replace(evaluation_case("The first row with AVX2", MAIN, seed), simd="avx2")
     yield replace(evaluation_case("The first row straight after the imports", MAIN, seed), pause=0)
+    yield with_imports(evaluation_case("The first row with all imports but numpy's", MAIN, seed))
     yield evaluation_case("100 images", Workload(images=100), seed)
     yield evaluation_case("500,000 detections as a list of dicts", MAIN, seed, results_as=list)
     yield evaluation_case(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bench.coco_data import Workload
-from bench.evaluators import FAST, SLOW, evaluation_case
+from bench.evaluators import FAST, SLOW, evaluation_case, headline
 from bench.harness import Case
 
 TITLE = "Masks, boundaries, keypoints, rotated boxes and LVIS: `evaluate`"
@@ -22,6 +22,8 @@ ROWS = {
     "Rotated boxes": (Workload(2000, 15, objects=30, crowded=True, iou_type="rotated"), FAST[:1]),
     "LVIS, 1,203 classes": (LVIS, FAST),
 }
+HEADLINES = {MASKS: (6, 0.4), KEYPOINTS: (3.5, 0.67)}
+"""The floor and the memory ceiling of the main jobs."""
 
 
 def cases(seed: int) -> Iterator[Case]:
@@ -30,5 +32,8 @@ def cases(seed: int) -> Iterator[Case]:
             results = workload.images * workload.detections
             name = f"{title}: {workload.images:,} images, {results:,} results"
             case = evaluation_case(name, workload, seed, rivals=rivals)
+            if workload in HEADLINES:
+                floor, memory_ceiling = HEADLINES[workload]
+                case = headline(case, floor=floor, memory_ceiling=memory_ceiling)
             is_large_boundary = workload is large and title == "Boundaries"
             yield replace(case, slow=(*SLOW, FAST[1])) if is_large_boundary else case

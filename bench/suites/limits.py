@@ -80,12 +80,7 @@ def cases(seed: int) -> Iterator[Case]:
     contenders = {name: partial(_scoring, name, seed) for name in (OURS, _BARE_SORT)}
     yield Case("From columns to figures", contenders, floor=None, context=[_BARE_SORT])
 
-    crowded = Workload(images=1, classes=1, objects=20_000, detections=20_000, crowded=True)
-    sizes = {
-        "5,000 images": Workload(),
-        "50,000 images": Workload(images=50_000),
-        "one image, 20,000 objects and as many detections": crowded,
-    }
+    sizes = {"5,000 images": Workload(), "50,000 images": Workload(images=50_000)}
     for size, workload in sizes.items():
         for title, interface in ("`evaluate`", _evaluate), ("`COCOeval`", _drop_in):
             contenders = {OURS: partial(_from_files, interface, workload, seed)}
