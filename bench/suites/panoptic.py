@@ -34,6 +34,7 @@ def cases(seed):
                 {name: partial(run, files) for name, run in contenders.items()},
                 floor=1,
             )
+    yield from _boundary_cases(seed)
     if find_spec("panopticapi"):  # It is not on PyPI: put its repository on PYTHONPATH.
         contenders = {OURS: "boxscore.compat.panopticapi", "panopticapi": "panopticapi"}
         for images in 1000, 5000:
@@ -42,6 +43,25 @@ def cases(seed):
                 {name: partial(drop_in, home, seed, images) for name, home in contenders.items()},
                 floor=3,
                 fresh_process=True,
+            )
+
+
+def _boundary_cases(seed):
+    """The images are square, since on others vernier 0.5.4 swaps the height and the width."""
+    for images, side in (1, 560), (100, 560), (8, 1440):
+        data = cache(partial(_images, seed, images, side, side))
+        size = f"{images} x {side} x {side}"
+        contenders = {OURS: ours, "vernier": vernier}
+        yield Case(
+            f"Boundary PQ from id maps, {size}",
+            {name: partial(run, data, boundary=True) for name, run in contenders.items()},
+        )
+        if images > 1:
+            files = partial(_files, DATA / f"panoptic-{seed}-{images}-{side}-{side}", data)
+            contenders = {OURS: ours_png, "vernier": vernier_png}
+            yield Case(
+                f"Boundary PQ from JSON and PNG folders, {size}",
+                {name: partial(run, files, boundary=True) for name, run in contenders.items()},
             )
 
 
@@ -60,13 +80,14 @@ def drop_in(package, seed, images):
     return lambda: pq_compute(*paths, *folders)["All"]["pq"]
 
 
-def ours(data):
+def ours(data, boundary=False):
     (truth, truth_segments), (pred, pred_segments) = data()
     records = {"pred_segments": pred_segments, "target_segments": truth_segments}
-    return lambda: float(boxscore.panoptic_quality(pred, truth, **records, categories=CATEGORIES))
+    options = {"categories": CATEGORIES, "boundary": boundary}
+    return lambda: float(boxscore.panoptic_quality(pred, truth, **records, **options))
 
 
-def vernier(data):
+def vernier(data, boundary=False):
     from vernier.panoptic import Dataset, Evaluator, Predictions
 
     # It takes its records as JSON; encoding them is not timed.
@@ -78,14 +99,14 @@ def vernier(data):
 
     def call():
         inputs = Dataset.from_arrays(*truth, categories), Predictions.from_arrays(*pred)
-        return Evaluator().evaluate(*inputs, num_threads=threads).pq
+        return Evaluator(boundary=boundary).evaluate(*inputs, num_threads=threads).pq
 
     return call
 
 
-def ours_png(files):
+def ours_png(files, boundary=False):
     paths = files()
-    return lambda: float(boxscore.panoptic_quality_from_files(*paths))
+    return lambda: float(boxscore.panoptic_quality_from_files(*paths, boundary=boundary))
 
 
 def hotcoco_png(files):
@@ -101,7 +122,7 @@ def hotcoco_png(files):
     return call
 
 
-def vernier_png(files):
+def vernier_png(files, boundary=False):
     from vernier.panoptic import Evaluator
 
     paths = files()
@@ -113,7 +134,8 @@ def vernier_png(files):
     def call():
         truth, pred = (json.loads(path.read_bytes()) for path in paths)
         options = {"num_threads": boxscore.build_info()["threads"], "worker_nice": 0}
-        with Evaluator().background(_encoded(truth["categories"]), **options) as evaluator:
+        settings = Evaluator(boundary=boundary)
+        with settings.background(_encoded(truth["categories"]), **options) as evaluator:
             for true, guess in zip(truth["annotations"], pred["annotations"], strict=True):
                 evaluator.submit_png(
                     true["image_id"], *read(paths[0], true), *read(paths[1], guess)

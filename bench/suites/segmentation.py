@@ -41,6 +41,13 @@ def cases(seed):
         "MeanIoU, 200 updates of 256 x 256 uint8, 21 classes, smooth",
         {OURS: partial(ours_streamed, maps, 21), "hotcoco": partial(hotcoco_streamed, maps, 21)},
     )
+    for shape, classes, dtype in ARRAYS:
+        maps = cache(partial(semantic_maps, seed, shape, classes, dtype, 0))
+        yield Case(
+            f"Boundary mIoU, {_size(shape)} {dtype}, {classes} classes, smooth",
+            {OURS: partial(ours_boundary, maps, classes), "OpenCV": partial(eroded, maps, classes)},
+            slow=["OpenCV"],
+        )
     for shape, classes in FOLDERS:
         folders = partial(_folders, seed, shape, classes)
         contenders = {OURS: ours_png, "hotcoco": hotcoco_png, "vernier": vernier_png}
@@ -96,6 +103,40 @@ def torchmetrics(maps, classes):
 def bare_read(maps, _classes):
     truth, pred = maps()
     return lambda: (truth.max(), pred.max())
+
+
+def ours_boundary(maps, classes):
+    truth, pred = maps()
+    options = {"num_classes": classes, "boundary": True}
+    return lambda: boxscore.mean_iou(pred, truth, **options).metrics["boundary_mIoU"]
+
+
+def eroded(maps, classes):
+    """No rival has boundary IoU for label maps. This erodes the mask of each class in one step."""
+    import cv2
+
+    truths, preds = maps()
+    side = 2 * round(0.02 * np.hypot(*truths.shape[1:])) + 1
+    square = np.ones((side, side), np.uint8)
+
+    def band(mask):
+        inner = cv2.erode(
+            mask.view(np.uint8), square, borderType=cv2.BORDER_CONSTANT, borderValue=0
+        )
+        return mask & ~inner.view(bool)
+
+    def call():
+        intersection, union = np.zeros((2, classes))
+        for truth, pred in zip(truths, preds, strict=True):
+            counted = np.where(truth == 255, truth, pred)
+            present = np.bincount(np.append(truth, counted), minlength=classes)[:classes]
+            for class_id in np.flatnonzero(present).tolist():
+                a, b = band(truth == class_id), band(counted == class_id)
+                intersection[class_id] += np.count_nonzero(a & b)
+                union[class_id] += np.count_nonzero(a | b)
+        return np.mean(intersection[union > 0] / union[union > 0])
+
+    return call
 
 
 def ours_streamed(maps, classes):

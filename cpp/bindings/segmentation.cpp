@@ -2,6 +2,7 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/submodules.hpp"
+#include "counting/bands.hpp"
 #include "counting/confusion.hpp"
 #include "counting/id_pairs.hpp"
 #include "io/png_rows.hpp"
@@ -87,6 +88,51 @@ Array<int64_t> count_id_pairs(const py::array& truth, const py::array& predicted
       [&] { return counting::count_id_pairs(true_ids, predicted_ids, size, use_threads); }));
 }
 
+// `table` is an IdTable of boxscore.segmentation.id_tables, and must outlive the result.
+counting::IdTable id_table(const py::object& table) {
+  const py::object ids = table.attr("ids"), values = table.attr("values");
+  if (!py::isinstance<Array<int64_t>>(ids) || !py::isinstance<Array<int32_t>>(values)) {
+    throw_input_error("a table must hold int64 ids and int32 values");
+  }
+  const auto sorted_ids = view(ids.cast<Array<int64_t>>());
+  return {sorted_ids, view(values.cast<Array<int32_t>>(), sorted_ids.size(), "a table")};
+}
+
+Array<int32_t> look_up_ids(const py::array& map, const py::object& table, int32_t otherwise) {
+  const counting::IdMap ids = id_map(map, map.size());
+  const counting::IdTable known = id_table(table);
+  Array<int32_t> values(std::vector(map.shape(), map.shape() + map.ndim()));
+  const std::span out(values.mutable_data(), values.size());
+  without_gil([&] { counting::look_up_ids(ids, known, otherwise, out); });
+  return values;
+}
+
+Array<int64_t> count_band_overlaps(const py::array& truth, const py::array& predicted,
+                                   const py::object& true_regions,
+                                   const py::object& predicted_regions, const Array<int32_t>& pairs,
+                                   double dilation_ratio, int32_t void_region,
+                                   bool void_cuts_predictions) {
+  if (truth.ndim() != 2) throw_input_error("a boundary needs a map of two dimensions");
+  const counting::RegionMap true_map{id_map(truth, truth.size()), id_table(true_regions)};
+  const counting::RegionMap predicted_map{id_map(predicted, truth.size()),
+                                          id_table(predicted_regions)};
+  for (const auto regions : {true_map.regions.values, predicted_map.regions.values, view(pairs),
+                             std::span<const int32_t>(&void_region, 1)}) {
+    if (!regions.empty() && std::ranges::min(regions) < 0) {
+      throw_input_error("regions must be numbered from 0");
+    }
+  }
+  const counting::BandOptions options{
+      .size = masks::checked_mask_size(truth.shape(0), truth.shape(1)),
+      .dilation_ratio = dilation_ratio,
+      .void_region = void_region,
+      .void_cuts_predictions = void_cuts_predictions};
+  const auto region_pairs = view_as<counting::RegionPair>(pairs);
+  return to_rows<int64_t>(without_gil([&] {
+    return counting::count_band_overlaps(true_map, predicted_map, region_pairs, options);
+  }));
+}
+
 void unfilter_rows(Array<uint8_t> stream, size_t height, size_t pixel_bytes) {
   const std::span bytes(stream.mutable_data(), stream.size());
   without_gil([&] { png::unfilter_rows(bytes, height, pixel_bytes); });
@@ -97,6 +143,8 @@ void unfilter_rows(Array<uint8_t> stream, size_t height, size_t pixel_bytes) {
 void bind_segmentation(py::module_& module) {
   module.def("count_confusion", count_confusion);
   module.def("count_id_pairs", count_id_pairs);
+  module.def("count_band_overlaps", count_band_overlaps);
+  module.def("look_up_ids", look_up_ids);
   module.def("unfilter_rows", unfilter_rows, py::arg().noconvert(), py::arg(), py::arg());
 }
 

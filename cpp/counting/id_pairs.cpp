@@ -5,12 +5,11 @@
 #include <vector>
 
 #include "base/parallel.hpp"
-#include "simd/dispatch.hpp"
 
 namespace boxscore::counting {
 namespace {
 
-using simd::kBlockPixels, simd::Labels;
+using simd::kBlockPixels;
 
 constexpr size_t kPixelsPerTask = size_t{1} << 15U;
 constexpr size_t kPixelsPerThread = size_t{1} << 18U;
@@ -76,30 +75,6 @@ class alignas(64) PairCounts {
   std::vector<IdPair> slots_ = std::vector<IdPair>(size_t{1} << bits_);
 };
 
-// Returns the ids of a block. Those of a color map are first computed into `scratch`.
-Labels ids_of_block(IdMap map, size_t first, size_t count, uint32_t* scratch) {
-  const Labels block = starting_at(map.labels, first);
-  if (!map.is_color) return block;
-  const auto* const pixels = static_cast<const uint8_t*>(block.data);
-  simd::kernels<simd::LabelKernels>().color_ids(pixels, count, block.bytes, scratch);
-  return {scratch, sizeof *scratch, false};
-}
-
-void count_block(IdMap truth, IdMap predicted, size_t first, size_t count, PairCounts& counts) {
-  const auto& kernels = simd::kernels<simd::LabelKernels>();
-  alignas(64) uint32_t scratch[2][kBlockPixels];
-  const Labels maps[] = {ids_of_block(truth, first, count, scratch[0]),
-                         ids_of_block(predicted, first, count, scratch[1])};
-  simd::Runs runs;
-  kernels.find_runs(maps, count, count, runs);
-  alignas(64) int64_t true_ids[kBlockPixels], predicted_ids[kBlockPixels];
-  kernels.run_labels_int64(maps[0], runs, true_ids);
-  kernels.run_labels_int64(maps[1], runs, predicted_ids);
-  for (size_t run = 0; run < runs.count; ++run) {
-    counts.add({true_ids[run], predicted_ids[run], runs.lengths[run]});
-  }
-}
-
 }  // namespace
 
 Buffer<IdPair> count_id_pairs(IdMap truth, IdMap predicted, size_t pixels, bool use_threads) {
@@ -109,8 +84,11 @@ Buffer<IdPair> count_id_pairs(IdMap truth, IdMap predicted, size_t pixels, bool 
   PairCounts total;
   parallel_blocks(pixels, kPixelsPerTask, workers, [&](size_t begin, size_t end, size_t worker) {
     PairCounts& counts = by_worker[worker];
+    const auto add_run = [&](int64_t true_id, int64_t predicted_id, int64_t length) {
+      counts.add({true_id, predicted_id, length});
+    };
     for (size_t first = begin; first < end; first += kBlockPixels) {
-      count_block(truth, predicted, first, std::min(kBlockPixels, end - first), counts);
+      for_each_id_run(truth, predicted, first, std::min(first + kBlockPixels, end), add_run);
       if (worker > 0 && counts.size() > kMaxPairsPerThread) {
         const std::scoped_lock guard(total_lock);
         total.take_from(counts);

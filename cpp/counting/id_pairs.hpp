@@ -6,15 +6,9 @@
 #include <cstdint>
 
 #include "base/buffer.hpp"
-#include "simd/label_kernels.hpp"
+#include "counting/id_maps.hpp"
 
 namespace boxscore::counting {
-
-// A map of segment ids, which the caller owns.
-struct IdMap {
-  simd::Labels labels;
-  bool is_color;  // Each label is a pixel of 3 or 4 bytes, whose id is R + 256 G + 65536 B.
-};
 
 struct IdPair {
   int64_t truth, predicted, pixels;

@@ -10,8 +10,6 @@ from scipy import stats
 from boxscore import InputError, mean_iou, mean_iou_from_folders, panoptic_quality_from_files
 from boxscore.resampling.groups import deal_images
 from boxscore.resampling.intervals import Resampling
-from boxscore.segmentation.panoptic import result as panoptic_result
-from boxscore.segmentation.semantic import result as semantic_result
 from segmentation.panoptic_data import files, random_images, score, segment
 
 
@@ -22,13 +20,12 @@ def semantic_maps(images, seed=0):
     return np.where(is_wrong, rng.integers(5, size=target.shape), target), target
 
 
-def check_replicates(monkeypatch, module, evaluate, images, class_metric):
+def check_replicates(evaluate, images, class_metric):
     """Compare what the jackknife is given with evaluations of the images that remain."""
-    monkeypatch.setattr(module, "jackknife_intervals", lambda resampled, *_: resampled)
     whole = evaluate(np.arange(images))
-    resampled = whole.intervals(resamples=4, seed=3)
-    assert resampled.metrics.estimates.tolist() == list(whole.metrics.values())
     groups = deal_images(range(images), None, Resampling(4, 3, 0.95))
+    resampled = whole._resample(groups)
+    assert resampled.metrics.estimates.tolist() == list(whole.metrics.values())
     for column in range(4):
         rest = evaluate(np.flatnonzero(groups.is_kept[groups.group, column]))
         by_class = [row[class_metric] for row in rest.per_class]
@@ -36,23 +33,23 @@ def check_replicates(monkeypatch, module, evaluate, images, class_metric):
         np.testing.assert_allclose(resampled.classes.values[:, column], by_class, atol=1e-14)
 
 
-def test_miou_on_resamples(monkeypatch):
+def test_miou_on_resamples():
     pred, target = semantic_maps(9)
     target[0], pred[1, :2] = 255, 255
 
     def evaluate(kept):
         return mean_iou(pred[kept], target[kept], num_classes=7, exclude=[1])
 
-    check_replicates(monkeypatch, semantic_result, evaluate, 9, "IoU")
+    check_replicates(evaluate, 9, "IoU")
 
 
-def test_pq_on_resamples(monkeypatch):
+def test_pq_on_resamples():
     arguments = random_images(0, images=40)  # Enough that no category loses all its matches.
 
     def evaluate(kept):
         return score(*([by_image[i] for i in kept] for by_image in arguments))
 
-    check_replicates(monkeypatch, panoptic_result, evaluate, 40, "PQ")
+    check_replicates(evaluate, 40, "PQ")
 
 
 def test_the_interval_of_sq_allows_for_a_rare_category_losing_its_matches():

@@ -126,7 +126,10 @@ def test_tables_are_printed(command, folders):
         (lambda path: save(path.with_suffix(".tif"), PRED[1]), "pred/1.png have the same name"),
         (lambda path: save(path, PRED[0]), "pred/1.png has shape (5, 9), but "),
         (lambda path: save(path, PRED[1] + 3), "pred/1.png must hold the labels 0 to 2, 255, got"),
-        (lambda path: save(path, np.dstack([PRED[1]] * 3)), "pred/1.png: a color image"),
+        (
+            lambda path: save(path, np.dstack([PRED[1], PRED[1], 0 * PRED[1]])),
+            "pred/1.png: a color image",
+        ),
         (lambda path: save(path, PRED[1], format="JPEG"), "pred/1.png: JPEG compression"),
         (lambda path: path.write_bytes(path.read_bytes()[:50]), "pred/1.png: cannot read"),
         (lambda path: path.write_bytes(b""), "pred/1.png: cannot read"),

@@ -23,6 +23,15 @@ class MapPair(NamedTuple):
     images: int = 1
     """If it is not 1, the images lie along the first axis."""
 
+    def split_images(self) -> list["MapPair"]:
+        """Return a pair for each image."""
+        if self.images == 1:
+            return [self]
+        return [
+            MapPair(self.pred[i], self.target[i], f"pred[{i}]", f"target[{i}]")
+            for i in range(self.images)
+        ]
+
 
 def as_map_pairs(pred: LabelMaps, target: LabelMaps) -> list[MapPair]:
     """Return one pair for two arrays, and one pair for each image for lists of maps."""

@@ -7,11 +7,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from boxscore._utils.arrays import Array
+from boxscore._utils.arrays import Array, check_all
 from boxscore._utils.errors import InputError
-from boxscore._utils.files import map_in_threads
+from boxscore._utils.files import map_in_threads, suffix_of
 from boxscore._utils.images import open_image
 from boxscore.segmentation import png
+from boxscore.segmentation.inputs import as_labels
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -45,6 +46,25 @@ class LabelImage(NamedTuple):
         """The gray levels or palette indices, without any alpha channel."""
         return self.samples[:, :, 0]
 
+    def used_values(self) -> Array:
+        """Return the distinct `values` of an image of up to 8 bits."""
+        is_used = np.zeros(256, bool)
+        is_used[self.values] = True
+        return np.flatnonzero(is_used)
+
+    def color_pixels(self) -> Array:
+        """View a color image as the core takes it: with a void dtype whose elements are pixels."""
+        return self.samples.view(f"V{self.samples.shape[2]}")[:, :, 0]
+
+    def as_gray_if_equal(self) -> "LabelImage":
+        """Return a gray image if the red, green and blue of each pixel are equal, or else this."""
+        if not self.is_color:
+            return self
+        red, green, blue = np.moveaxis(self.samples, 2, 0)[:3]
+        if np.array_equal(red, green) and np.array_equal(red, blue):
+            return self._replace(samples=self.samples[:, :, :1])
+        return self
+
     def displayed_colors(self) -> Array | None:
         """Return the RGB color that a viewer shows for each stored value of up to 8 bits."""
         if len(self.palette):
@@ -63,7 +83,9 @@ class LabelImage(NamedTuple):
 
 
 def read_label_image(path: str) -> LabelImage:
-    """Read a PNG with our own decoder, and any other lossless format with Pillow."""
+    """Read a PNG with our own decoder, .npy with numpy, and other formats with Pillow."""
+    if suffix_of(path) == ".npy":
+        return _read_array(path)
     data = Path(path).read_bytes()
     if not data.startswith(png.SIGNATURE):
         return _read_with_pillow(path)
@@ -94,6 +116,8 @@ def map_image_pairs(
 
 def _decoded_bytes(path: str) -> int:
     """Estimate the memory that an image takes, from its header."""
+    if suffix_of(path) == ".npy":
+        return os.path.getsize(path)
     data = Path(path).read_bytes()
     if not data.startswith(png.SIGNATURE):
         with open_image(path) as image:
@@ -105,6 +129,32 @@ def _decoded_bytes(path: str) -> int:
     return header.width * header.height * header.channels * max(1, header.bit_depth // 8)
 
 
+def _read_array(path: str) -> LabelImage:
+    """Read labels (H, W) or colors (H, W, 3). Further axes must have a length of 1."""
+    try:
+        # Unlike reading, mapping a file allocates nothing for a header that claims too much.
+        array = np.array(np.lib.format.open_memmap(path, "r"))  # type: ignore[no-untyped-call]
+    except OSError:
+        raise
+    except Exception as error:  # numpy's parser fails in many ways.
+        raise InputError(f"{path}: cannot read it as an array of numbers: {error}") from None
+    shape = array.shape
+    while array.ndim > 2 and len(array) == 1:
+        array = array[0]
+    is_map = array.ndim == 2 or array.shape[2:] == (1,)
+    is_color = array.shape[2:] in ((3,), (4,)) and array.dtype.kind in "iu"
+    if array.size == 0 or not (is_map or is_color):
+        raise InputError(
+            f"{path}: must hold one map of labels (H, W), got {array.dtype} {shape}; if it holds "
+            "scores, take the argmax over classes"
+        )
+    samples = np.atleast_3d(as_labels(array, path))
+    if is_color:
+        check_all((samples >= 0) & (samples < 256), samples, path, "colors from 0 to 255")
+        samples = samples.astype(np.uint8)
+    return LabelImage(path, samples, 8 * samples.itemsize, _as_colors(b""))
+
+
 def _read_with_pillow(path: str) -> LabelImage:
     with open_image(path) as image:
         if image.format in ("JPEG", "MPO") or "jpeg" in str(image.info.get("compression")):
@@ -112,6 +162,8 @@ def _read_with_pillow(path: str) -> LabelImage:
         frames = getattr(image, "n_frames", 1)
         if frames > 1:
             raise InputError(f"{path}: a label file must hold one image, got {frames}")
+        if len(image.getbands()) > 2 and image.mode not in ("RGB", "RGBA", "RGBX"):
+            raise InputError(f"{path}: colors must be RGB, got {image.mode}")
         samples = np.atleast_3d(np.asarray(image))
         bit_depth = 8 * samples.itemsize
         if image.mode == "1":

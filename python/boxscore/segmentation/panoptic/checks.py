@@ -104,7 +104,9 @@ def check_category_numbering(
 ) -> None:
     """Report it if most segments would match after a usual renumbering of the categories."""
     matches = sum(len(image.true_positives) for image in images)
-    confusions = Counter(pair for image in images for pair in image.confusions)
+    confusions = Counter(
+        (pair.true_category, pair.pred_category) for image in images for pair in image.confusions
+    )
     pairs = matches + confusions.total()
     has_one_category = len({true_id for true_id, _ in confusions}) == 1 and matches == 0
 

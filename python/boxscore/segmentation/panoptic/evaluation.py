@@ -1,12 +1,14 @@
 """Panoptic quality from maps of segment ids."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from boxscore._utils.errors import InputError
-from boxscore.segmentation.inputs import LabelMaps, MapPair, as_map_pairs
+from boxscore.segmentation.boundaries import choose_dilation_ratio, map_images
+from boxscore.segmentation.inputs import LabelMaps, as_map_pairs
 from boxscore.segmentation.panoptic import checks
-from boxscore.segmentation.panoptic.matching import ImageMatches, count_overlaps, match_segments
+from boxscore.segmentation.panoptic.annotations import PanopticFiles
+from boxscore.segmentation.panoptic.images import MatchedImage, match_image
 from boxscore.segmentation.panoptic.metrics import collect_counts
 from boxscore.segmentation.panoptic.records import (
     Categories,
@@ -20,13 +22,6 @@ from boxscore.segmentation.scored_images import ScoredImages
 Records: TypeAlias = Sequence[Mapping[str, object]]
 
 
-class MatchedImage(NamedTuple):
-    """The matches of one image, and the warnings that its ground truth calls for."""
-
-    matches: ImageMatches
-    odd_truth: dict[str, str]
-
-
 def panoptic_quality(
     pred: LabelMaps,
     target: LabelMaps,
@@ -34,6 +29,8 @@ def panoptic_quality(
     pred_segments: Records | Sequence[Records],
     target_segments: Records | Sequence[Records],
     categories: Records,
+    boundary: bool = False,
+    dilation_ratio: float | None = None,
 ) -> PanopticResult:
     """Score maps of segment ids by the panoptic quality of Kirillov et al. (2019).
 
@@ -48,6 +45,9 @@ def panoptic_quality(
             `category_id`. The list of a single image may be given as it is.
         target_segments: The same for the truth, optionally with `iscrowd` and `area`.
         categories: Dicts with `id`, `isthing` and optionally `name`.
+        boundary: Score Boundary PQ (Cheng et al., 2021). The IoU of two segments is then at most
+            that of the pixels near their outlines.
+        dilation_ratio: How near, in image diagonals; by default 0.02.
 
     Returns:
         PQ, SQ and RQ for all categories, for things, for stuff and for each category.
@@ -66,31 +66,28 @@ def panoptic_quality(
     >>> float(result)
     0.75
     """
+    dilation_ratio = choose_dilation_ratio(boundary, dilation_ratio)
     by_id = read_categories(categories, "categories")
-    images = [image for maps in as_map_pairs(pred, target) for image in _split_batch(maps)]
+    images = [image for maps in as_map_pairs(pred, target) for image in maps.split_images()]
     truth = _segments_by_image(target_segments, len(images), by_id, is_truth=True)
     predictions = _segments_by_image(pred_segments, len(images), by_id, is_truth=False)
-    matched = [
-        match_image(maps, true_segments, predicted_segments, use_threads=True)
-        for maps, true_segments, predicted_segments in zip(images, truth, predictions, strict=True)
-    ]
-    return build_result(matched, by_id, ScoredImages(range(len(images))))
 
+    def match(index: int) -> MatchedImage:
+        segments = truth[index], predictions[index]
+        return match_image(images[index], *segments, dilation_ratio, use_threads=not boundary)
 
-def match_image(
-    maps: MapPair, truth: Segments, predictions: Segments, *, use_threads: bool
-) -> MatchedImage:
-    """Count, check and match the segments of one image."""
-    overlaps = count_overlaps(maps, use_threads=use_threads)
-    checks.check_image(maps, overlaps, truth, predictions)
-    matches = match_segments(overlaps, truth, predictions)
-    return MatchedImage(matches, checks.find_odd_truth(maps, overlaps, truth))
+    indices = range(len(images))
+    pixels = sum(maps.target.size for maps in images)
+    matched = map_images(match, indices, pixels) if boundary else map(match, indices)
+    return build_result(list(matched), by_id, ScoredImages(indices), dilation_ratio)
 
 
 def build_result(
     matched: Sequence[MatchedImage],
     categories: Categories,
     images: ScoredImages,
+    dilation_ratio: float | None,
+    files: PanopticFiles | None = None,
     *,
     strict: bool = True,
 ) -> PanopticResult:
@@ -98,16 +95,9 @@ def build_result(
     matches = [image.matches for image in matched]
     checks.warn_of_odd_truth([image.odd_truth for image in matched])
     checks.check_category_numbering(matches, categories, strict=strict)
-    return PanopticResult(collect_counts(matches, categories), categories, images)
-
-
-def _split_batch(maps: MapPair) -> list[MapPair]:
-    if maps.images == 1:
-        return [maps]
-    return [
-        MapPair(maps.pred[i], maps.target[i], f"pred[{i}]", f"target[{i}]")
-        for i in range(maps.images)
-    ]
+    return PanopticResult(
+        collect_counts(matches, categories), categories, images, dilation_ratio, files
+    )
 
 
 def _segments_by_image(

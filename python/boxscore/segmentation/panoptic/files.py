@@ -1,39 +1,30 @@
 """Panoptic quality from COCO panoptic JSON files and their folders of PNG files."""
 
-import json
 import os
 from collections.abc import Hashable
-from pathlib import Path, PurePath
-from typing import NamedTuple
+from functools import partial
 
 from boxscore._utils.errors import InputError
 from boxscore._utils.files import PathLike
 from boxscore._utils.progress import with_progress
-from boxscore.segmentation.inputs import MapPair, check_same_shape
+from boxscore.segmentation.boundaries import choose_dilation_ratio
 from boxscore.segmentation.label_files import map_image_pairs
 from boxscore.segmentation.panoptic import checks
-from boxscore.segmentation.panoptic.evaluation import MatchedImage, build_result, match_image
-from boxscore.segmentation.panoptic.id_maps import read_id_map
+from boxscore.segmentation.panoptic.annotations import (
+    Annotation,
+    PanopticFiles,
+    folder_of,
+    read_annotations,
+    read_json,
+    read_map_pair,
+)
+from boxscore.segmentation.panoptic.evaluation import build_result
+from boxscore.segmentation.panoptic.images import MatchedImage, match_image
 from boxscore.segmentation.panoptic.records import (
-    Categories,
-    Segments,
-    enumerate_records,
     read_categories,
-    read_segments,
-    record_error,
 )
 from boxscore.segmentation.panoptic.result import PanopticResult
 from boxscore.segmentation.scored_images import ScoredImages
-
-
-class _Annotation(NamedTuple):
-    path: str
-    segments: Segments
-
-
-class _AnnotationPair(NamedTuple):
-    truth: _Annotation
-    pred: _Annotation
 
 
 def panoptic_quality_from_files(
@@ -42,6 +33,8 @@ def panoptic_quality_from_files(
     *,
     truth_folder: PathLike | None = None,
     pred_folder: PathLike | None = None,
+    boundary: bool = False,
+    dilation_ratio: float | None = None,
     progress: bool = False,
     strict: bool = True,
 ) -> PanopticResult:
@@ -52,6 +45,7 @@ def panoptic_quality_from_files(
         pred_json: A file with `annotations` for every image of the truth.
         truth_folder, pred_folder: Where the PNG files are; by default, the path of the JSON file
             without its extension.
+        boundary, dilation_ratio: As for `panoptic_quality`.
         progress: Show a progress bar on a terminal.
         strict: Whether predictions that clearly number the categories otherwise are an error. If
             not, as in a training job, they give a warning.
@@ -63,7 +57,8 @@ def panoptic_quality_from_files(
         InputError: If a file cannot be read, an image has no prediction, or `panoptic_quality`
             would reject the content. The message names the file.
 
-    >>> import tempfile
+    >>> import json, tempfile
+    >>> from pathlib import Path
     >>> from PIL import Image
     >>> segments = [{"id": 5, "category_id": 17}]
     >>> content = {
@@ -77,99 +72,49 @@ def panoptic_quality_from_files(
     ...     float(panoptic_quality_from_files(f"{folder}/val.json", f"{folder}/val.json"))
     1.0
     """
-    document = _read_json(truth_json)
+    dilation_ratio = choose_dilation_ratio(boundary, dilation_ratio)
+    document = read_json(truth_json)
     if "categories" not in document:
         raise InputError(f"{truth_json} has no 'categories'; the ground truth comes first")
     categories = read_categories(document["categories"], f"{truth_json}: categories")
-    truth = _read_annotations(document, truth_json, truth_folder, categories, is_truth=True)
-    images = _scored_images(list(truth), document.get("images"))
+    truth_folder = folder_of(truth_json, truth_folder)
+    truth = read_annotations(document, truth_json, truth_folder, categories, is_truth=True)
+    image_records = document.get("images")
 
-    document = _read_json(pred_json)
+    document = read_json(pred_json)
     checks.check_same_categories(document.get("categories"), categories, pred_json)
-    predictions = _read_annotations(document, pred_json, pred_folder, categories, is_truth=False)
+    pred_folder = folder_of(pred_json, pred_folder)
+    predictions = read_annotations(document, pred_json, pred_folder, categories, is_truth=False)
     checks.check_same_images(truth, predictions, pred_json)
 
-    pairs = [_AnnotationPair(truth[image_id], predictions[image_id]) for image_id in truth]
+    pairs = [(truth[image_id], predictions[image_id]) for image_id in truth]
     paths = [annotation.path for pair in pairs for annotation in pair]
-    matched = map_image_pairs(_match_files, pairs, paths)
-    shown = with_progress(matched, len(pairs), "image", show=progress)
-    return build_result(list(shown), categories, images, strict=strict)
+    matching = map_image_pairs(partial(_match_files, dilation_ratio=dilation_ratio), pairs, paths)
+    matched = list(with_progress(matching, len(pairs), "image", show=progress))
+
+    images = _scored_images(truth, matched, image_records)
+    sources = truth_json, truth_folder, pred_json, pred_folder
+    files = PanopticFiles._make(os.path.realpath(path) for path in sources)
+    return build_result(matched, categories, images, dilation_ratio, files, strict=strict)
 
 
-def _scored_images(image_ids: list[Hashable], records: object) -> ScoredImages:
-    """Look up each image in the truth's `images`, which only serve to group them for intervals."""
+def _match_files(pair: tuple[Annotation, Annotation], dilation_ratio: float | None) -> MatchedImage:
+    truth, pred = pair
+    maps = read_map_pair(truth, pred)
+    return match_image(maps, truth.segments, pred.segments, dilation_ratio, use_threads=False)
+
+
+def _scored_images(
+    truth: dict[Hashable, Annotation], matched: list[MatchedImage], listed: object
+) -> ScoredImages:
+    """Give each image its record in the truth's `images`, and fill in the gaps from its map."""
     by_id = {}
-    for record in records if isinstance(records, list) else ():
+    for record in listed if isinstance(listed, list) else ():
         if isinstance(record, dict) and isinstance(record.get("id"), Hashable):
             by_id[record.get("id")] = record
-    return ScoredImages(image_ids, [by_id.get(image_id, {}) for image_id in image_ids])
-
-
-def _match_files(pair: _AnnotationPair) -> MatchedImage:
-    truth, pred = pair
-    true_ids = read_id_map(truth.path, truth.segments)
-    pred_ids = read_id_map(pred.path, pred.segments)
-    check_same_shape(pred_ids, true_ids, pred.path, truth.path)
-    maps = MapPair(pred_ids, true_ids, pred.path, truth.path)
-    return match_image(maps, truth.segments, pred.segments, use_threads=False)
-
-
-def _read_json(path: PathLike) -> dict[str, object]:
-    if Path(path).is_dir():
-        raise InputError(f"{path}: is a folder. Give the JSON file that lists its images' segments")
-    try:
-        document = json.loads(Path(path).read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid JSON: {error}") from None
-    if not isinstance(document, dict) or "annotations" not in document:
-        raise InputError(f"{path} must hold a COCO panoptic object, with 'annotations'")
-    return document
-
-
-def _read_annotations(
-    document: dict[str, object],
-    path: PathLike,
-    folder: PathLike | None,
-    categories: Categories,
-    *,
-    is_truth: bool,
-) -> dict[Hashable, _Annotation]:
-    """Return the image file and the segments of each image, by image id."""
-    folder = Path(path).with_suffix("") if folder is None else Path(folder)
-    if not folder.is_dir():
-        raise InputError(
-            f"{folder} is not a folder; say where the PNG files of {path} are "
-            "(--truth-folder, --pred-folder)"
-        )
-    annotations: dict[Hashable, _Annotation] = {}
-    source = f"{path}: annotations"
-    for index, record in enumerate_records(document["annotations"], source):
-        try:
-            image_id = record["image_id"]
-            if not isinstance(image_id, int | float | str):
-                raise InputError(f"image_id must be a number or a string, got {image_id!r}")
-            if image_id in annotations:
-                raise InputError(f"image_id {image_id!r} is used twice")
-            records = record["segments_info"]
-            segments = read_segments(records, categories, "segments_info", is_truth=is_truth)
-            annotations[image_id] = _Annotation(_path_in(folder, record["file_name"]), segments)
-        except (KeyError, InputError) as error:
-            raise record_error(error, source, index) from None
-    return annotations
-
-
-def _path_in(folder: Path, file_name: object) -> str:
-    """Join a file name from a record to its folder, which it must not lead out of."""
-    if isinstance(file_name, str) and _is_possible_name(file_name):
-        relative = PurePath(file_name)
-        if not relative.anchor and ".." not in relative.parts:
-            return os.path.join(folder, relative)
-    raise InputError(f"file_name must name a file inside the folder, got {file_name!r}")
-
-
-def _is_possible_name(file_name: str) -> bool:
-    try:
-        encoded = os.fsencode(file_name)
-    except UnicodeEncodeError:
-        return False
-    return len(encoded) > 0 and b"\0" not in encoded
+    records = []
+    for (image_id, annotation), image in zip(truth.items(), matched, strict=True):
+        height, width = image.shape
+        of_map = {"file_name": annotation.file_name, "width": width, "height": height}
+        records.append(of_map | by_id.get(image_id, {}))
+    return ScoredImages(list(truth), records)

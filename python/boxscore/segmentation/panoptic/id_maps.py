@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-import numpy as np
-
 from boxscore._utils.arrays import Array, as_array
+from boxscore.segmentation.id_tables import color_ids
 from boxscore.segmentation.inputs import as_labels
 from boxscore.segmentation.label_files import LabelImage, read_label_image
 from boxscore.segmentation.panoptic.records import VOID
@@ -21,13 +20,12 @@ def read_id_map(path: str, listed_ids: Collection[int]) -> Array:
     """
     image = read_label_image(path)
     if image.is_color:
-        channels = image.samples.shape[2]
-        return image.samples.view(f"V{channels}")[:, :, 0]
+        return image.color_pixels()
     expected = {VOID, *listed_ids}
     for id_of_value in _displayed_ids(image):
         if not expected <= {VOID, *id_of_value.tolist()}:  # This spares most images a pass.
             continue
-        used = id_of_value[_used_values(image)].tolist()
+        used = id_of_value[image.used_values()].tolist()
         if len(set(used)) == len(used) and {VOID, *used} == expected:
             return id_of_value[image.values]
     return as_labels(as_array(image.values, path), path)
@@ -37,13 +35,7 @@ def _displayed_ids(image: LabelImage) -> Iterator[Array]:
     """Yield the ids of the stored values: those in an RGB image, then those in 8-bit gray."""
     colors = image.displayed_colors()
     if colors is not None:
-        yield colors @ np.array([1, 256, 65536], np.int32)
+        yield color_ids(colors)
     is_8_bit_gray = image.bit_depth == 8 and len(image.palette) == 0
     if not is_8_bit_gray and (grays := image.displayed_grays()) is not None:
         yield grays
-
-
-def _used_values(image: LabelImage) -> Array:
-    is_used = np.zeros(256, bool)
-    is_used[image.values] = True
-    return np.flatnonzero(is_used)

@@ -22,8 +22,18 @@ class SegmentCounts(NamedTuple):
     tp: Array
     fp: Array
     fn: Array
+    confused_with: Array
+    """For an error that only the categories caused, the position of the other one; or else -1."""
+    true_area: Array
+    """The pixels of the true segment, or 0 for a false positive."""
     iou: Floats
     """0 unless the entry is a true positive."""
+
+    def of_images(self, images: Array) -> "SegmentCounts":
+        """Return the entries of the images with these rising indices, numbered anew from 0."""
+        is_kept = np.isin(self.image, images)
+        kept = SegmentCounts._make(column[is_kept] for column in self)
+        return kept._replace(image=np.searchsorted(images, kept.image))
 
 
 class CategoryTotals(NamedTuple):
@@ -40,12 +50,29 @@ def collect_counts(images: Sequence[ImageMatches], categories: Categories) -> Se
     position = {category_id: index for index, category_id in enumerate(categories)}
     rows = []
     for image, matches in enumerate(images):
-        rows += [(image, position[i], 1, 0, 0, iou) for i, iou in matches.true_positives]
-        rows += [(image, position[i], 0, 1, 0, 0.0) for i in matches.false_positives]
-        rows += [(image, position[i], 0, 0, 1, 0.0) for i in matches.false_negatives]
+        predicted_as = {pair.true_id: position[pair.pred_category] for pair in matches.confusions}
+        true_as = {pair.pred_id: position[pair.true_category] for pair in matches.confusions}
+        for pair in matches.true_positives:
+            area = matches.true_areas[pair.true_id]
+            rows.append((image, position[pair.true_category], 1, 0, 0, -1, area, pair.iou))
+        for pred_id, segment in matches.false_positives.items():
+            other = true_as.get(pred_id, -1)
+            rows.append((image, position[segment.category_id], 0, 1, 0, other, 0, 0))
+        for true_id, segment in matches.false_negatives.items():
+            other, area = predicted_as.get(true_id, -1), matches.true_areas.get(true_id, 0)
+            rows.append((image, position[segment.category_id], 0, 0, 1, other, area, 0))
     table = np.array(rows, np.float64).reshape(-1, len(SegmentCounts._fields))
-    image_of, category, tp, fp, fn = table[:, :-1].T.astype(np.int64)
-    return SegmentCounts(image_of, category, tp, fp, fn, iou=table[:, -1])
+    return SegmentCounts._make([*table[:, :-1].T.astype(np.int64), table[:, -1]])
+
+
+def count_confusions(counts: SegmentCounts, num_categories: int) -> Array:
+    """Count segments by true and predicted category. The last row and column stand for none."""
+    matrix = np.zeros((num_categories + 1, num_categories + 1), np.int64)
+    predicted = np.where(counts.tp > 0, counts.category, counts.confused_with)
+    is_true = counts.fp == 0
+    np.add.at(matrix, (counts.category[is_true], predicted[is_true]), 1)
+    np.add.at(matrix[-1], counts.category[~is_true & (counts.confused_with < 0)], 1)
+    return matrix
 
 
 def sum_by_category(counts: SegmentCounts, num_categories: int) -> CategoryTotals:
@@ -65,6 +92,22 @@ def category_quality(totals: CategoryTotals) -> dict[str, Floats]:
         "SQ": np.where(is_counted, totals.iou / np.maximum(totals.tp, 1), np.nan),
         "RQ": totals.tp / segments,
     }
+
+
+def figures_by_image(counts: SegmentCounts, images: int, num_categories: int) -> dict[str, Array]:
+    """Compute the figures that each image would have alone, and count its matches and errors."""
+    # Each category of each image is scored as a category of its own.
+    cells, cell_of = np.unique(counts.image * num_categories + counts.category, return_inverse=True)
+    quality = category_quality(sum_by_category(counts._replace(category=cell_of), len(cells)))
+    image_of = cells // max(num_categories, 1)
+    categories = np.bincount(image_of, minlength=images)
+    with np.errstate(invalid="ignore"):
+        means = {
+            name: np.bincount(image_of, quality[name], images) / categories for name in FIGURES
+        }
+    flags = {"tp": counts.tp, "fp": counts.fp, "fn": counts.fn}
+    sums = {name: np.bincount(counts.image[f > 0], minlength=images) for name, f in flags.items()}
+    return {**means, **sums}
 
 
 def category_groups(totals: CategoryTotals, is_thing: Array) -> dict[str, Array]:

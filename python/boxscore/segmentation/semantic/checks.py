@@ -266,8 +266,8 @@ def check_not_color(image: LabelImage) -> None:
     """Raise InputError for an RGB image."""
     if image.is_color:
         raise InputError(
-            f"{image.path}: a color image does not say which class each color is; "
-            "save each pixel's class as its gray level or palette index"
+            f"{image.path}: a color image does not say which class each color is. Give a table "
+            "of the colors as colors (--colors FILE), and save all masks of the folder alike"
         )
 
 

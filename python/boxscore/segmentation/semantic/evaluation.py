@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-from boxscore._core.segmentation import count_confusion
-from boxscore.segmentation.inputs import LabelMaps, MapPair, as_map_pairs
+from boxscore.segmentation.boundaries import choose_dilation_ratio
+from boxscore.segmentation.inputs import LabelMaps, as_map_pairs
 from boxscore.segmentation.semantic import checks
-from boxscore.segmentation.semantic.counts import BatchCounts, ConfusionRows, PixelCounts
+from boxscore.segmentation.semantic.counting import count_pixels
+from boxscore.segmentation.semantic.counts import (
+    PixelCounts,
+)
 from boxscore.segmentation.semantic.labels import IgnoreIndex, LabelRules, Remap
 from boxscore.segmentation.semantic.result import MeanIoUResult
 
@@ -21,6 +24,8 @@ def mean_iou(
     remap_target: Remap | None = None,
     remap_pred: Remap | None = None,
     class_names: Sequence[str] | None = None,
+    boundary: bool = False,
+    dilation_ratio: float | None = None,
 ) -> MeanIoUResult:
     """Score predicted label maps, from one confusion matrix over all their pixels.
 
@@ -39,6 +44,9 @@ def mean_iou(
             as they are. It applies after `reduce_zero_label`.
         remap_pred: The same for predicted labels.
         class_names: A name for each class, to show in the result.
+        boundary: Add each class's `boundary_IoU` and their mean, `boundary_mIoU`. That is the IoU
+            of the pixels near the outlines of the true and the predicted regions.
+        dilation_ratio: How near, in image diagonals; by default 0.02.
 
     Returns:
         The mIoU and related figures, overall and by class.
@@ -59,37 +67,10 @@ def mean_iou(
         remap_target=remap_target,
         remap_pred=remap_pred,
         class_names=class_names,
+        dilation_ratio=choose_dilation_ratio(boundary, dilation_ratio),
     )
-    counts = PixelCounts(rules.num_classes)
+    counts = PixelCounts(rules.num_classes, has_bands=rules.has_bands)
     for maps in as_map_pairs(pred, target):
         counts.add_batch(count_pixels(maps, rules))
     checks.check_array_counts(counts, rules, is_streaming=False)
     return MeanIoUResult(counts, rules)
-
-
-def count_pixels(
-    maps: MapPair, rules: LabelRules, *, use_threads: bool = True, track_images: bool = False
-) -> BatchCounts:
-    """Count the pixels of a pair of maps by true and predicted class."""
-    checks.check_not_one_hot(maps, rules.num_classes)
-    counted = count_confusion(
-        maps.target,
-        maps.pred,
-        rules.target_table,
-        rules.pred_table,
-        rules.num_classes,
-        maps.images,
-        use_threads,
-        track_images,
-    )
-    if counted is None:
-        checks.raise_invalid_label(maps, rules)
-    confusion, class_pixels, checksums, last_image = counted
-    return BatchCounts(
-        images=maps.images,
-        pixels=maps.target.size,
-        confusion=ConfusionRows(*confusion),
-        class_pixels=class_pixels,
-        checksums=checksums,
-        last_image=ConfusionRows(*last_image),
-    )

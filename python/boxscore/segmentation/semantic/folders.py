@@ -1,52 +1,37 @@
 """Mean IoU from two folders of label images."""
 
-import os
 import posixpath
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from boxscore._utils.arrays import Array
-from boxscore._utils.errors import InputError, check_choice
-from boxscore._utils.files import PathLike, list_names
+from boxscore._utils.errors import check_choice
+from boxscore._utils.files import PathLike
 from boxscore._utils.progress import with_progress
-from boxscore.segmentation.inputs import as_map_pair
-from boxscore.segmentation.label_files import LabelImage, map_image_pairs, read_label_image
+from boxscore.segmentation.boundaries import choose_dilation_ratio
+from boxscore.segmentation.label_files import map_image_pairs
 from boxscore.segmentation.scored_images import ScoredImages
 from boxscore.segmentation.semantic import checks
+from boxscore.segmentation.semantic.color_files import Colors, LabelColor, read_colors
+from boxscore.segmentation.semantic.counting import count_pixels
 from boxscore.segmentation.semantic.counts import BatchCounts, PixelCounts
-from boxscore.segmentation.semantic.evaluation import count_pixels
 from boxscore.segmentation.semantic.labels import (
     USUAL_IGNORE_INDEX,
     IgnoreIndex,
     LabelRules,
-    LabelTable,
     Remap,
+    names_by_class,
 )
+from boxscore.segmentation.semantic.pairing import pair_files
+from boxscore.segmentation.semantic.pixels import PIXEL_VALUES, Folders, LabelFolder, PixelValues
 from boxscore.segmentation.semantic.result import MeanIoUResult
-
-LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
-
-PixelValues: TypeAlias = Literal["auto", "stored", "displayed"]
-PIXEL_VALUES = ("auto", "stored", "displayed")
-
-
-class _File(NamedTuple):
-    path: str
-    name: str
-    """The path within the folder, with forward slashes."""
-
-
-class _FilePair(NamedTuple):
-    truth: str
-    pred: str
-    name: str
-    """The path of the true file within its folder."""
 
 
 class _CountedPair(NamedTuple):
     counts: BatchCounts
+    height: int
+    width: int
     truth_depth: int | None
     pred_depth: int | None
 
@@ -62,6 +47,9 @@ def mean_iou_from_folders(
     remap_target: Remap | None = None,
     remap_pred: Remap | None = None,
     class_names: Sequence[str] | None = None,
+    boundary: bool = False,
+    dilation_ratio: float | None = None,
+    colors: Colors | None = None,
     truth_suffix: str = "",
     pred_suffix: str = "",
     pixel_values: PixelValues = "auto",
@@ -70,12 +58,17 @@ def mean_iou_from_folders(
     """Score the label images of two folders and their subfolders, paired by name.
 
     Args:
-        truth_folder: PNG, TIFF or BMP files, whose gray levels or palette indices are the labels.
+        truth_folder: PNG, TIFF, BMP or .npy files, whose gray levels or palette indices are the
+            labels.
         pred_folder: A file of the same name and size for each of them.
-        num_classes: By default the number of `class_names`. Without those, the classes run up to
-            the largest label found, which must be below 255.
+        num_classes: By default the number of `class_names`, or the classes of `colors`. Without
+            those, the classes run up to the largest label found, which must be below 255.
         ignore_index, exclude, reduce_zero_label, remap_target, remap_pred, class_names: As for
             `mean_iou`.
+        boundary, dilation_ratio: As for `mean_iou`.
+        colors: For color masks in either folder, which label each color is. It is a file such as
+            `labelmap.txt` or `class_dict.csv`, a list of (R, G, B) in the order of the labels, or a
+            dict of colors by label or by class name. Its names are the default `class_names`.
         truth_suffix, pred_suffix: Read only the files whose names end so, before the extension,
             and pair them without that ending.
         pixel_values: How to read gray images of 1, 2 or 4 bits and gray palettes. "stored" takes
@@ -105,66 +98,78 @@ def mean_iou_from_folders(
         reduce_zero_label=reduce_zero_label,
         remap_target=remap_target,
         remap_pred=remap_pred,
-        class_names=class_names,
+        dilation_ratio=choose_dilation_ratio(boundary, dilation_ratio),
     )
+    label_colors = [] if colors is None else read_colors(colors)
+    if class_names is None and label_colors:
+        names = _names_by_label(label_colors)
+        by_class = names_by_class(names, ignore_index, reduce_zero_label, remap_target)
+        classes = max(by_class, default=0) + 1 if num_classes is None else num_classes
+        class_names = [by_class.get(i) or str(i) for i in range(make_rules(classes).num_classes)]
     if num_classes is None and class_names is not None:
         num_classes = len(class_names)
     most_classes = USUAL_IGNORE_INDEX - bool(reduce_zero_label)
-    rules = make_rules(most_classes if num_classes is None else num_classes)
+    rules = make_rules(
+        most_classes if num_classes is None else num_classes, class_names=class_names
+    )
 
-    pairs = _pair_files(truth_folder, truth_suffix, pred_folder, pred_suffix)
-    counts = _count_folders(pairs, rules, pixel_values, progress)
+    true_names, pred_names = pair_files(truth_folder, truth_suffix, pred_folder, pred_suffix)
+    truth = LabelFolder.recognize(
+        truth_folder, true_names, truth_suffix, pixel_values, label_colors
+    )
+    pred = LabelFolder.recognize(pred_folder, pred_names, pred_suffix, pixel_values, label_colors)
+    folders = Folders(truth, pred)
+    counts, records = _count_folders(folders, rules, progress)
     if num_classes is None:
         rules = make_rules(_largest_class(counts, rules) + 1)
         counts = counts.copy(rules.num_classes)
     checks.check_folder_counts(counts, rules, classes_given=num_classes is not None)
+    return MeanIoUResult(counts, rules, ScoredImages(true_names, records), folders.absolute())
 
-    result = MeanIoUResult(counts, rules, _scored_images(pairs))
-    if pixel_values != "auto":
-        result.protocol["pixel_values"] = pixel_values
-    return result
+
+def _names_by_label(colors: Sequence[LabelColor]) -> dict[int, str]:
+    """Name each label after the first of its colors."""
+    names: dict[int, str] = {}
+    for color in colors:
+        names.setdefault(color.label, color.name or "")
+    return names
 
 
 def _count_folders(
-    pairs: list[_FilePair], rules: LabelRules, pixel_values: PixelValues, progress: bool
-) -> PixelCounts:
-    count_pair = partial(_count_pair, rules=rules, pixel_values=pixel_values)
-    paths = [path for pair in pairs for path in (pair.truth, pair.pred)]
+    folders: Folders, rules: LabelRules, progress: bool
+) -> tuple[PixelCounts, list[dict[str, object]]]:
+    """Count the pixels of all images, and make a record of each."""
+    truth, pred = folders
+    images = range(len(truth.names))
+    count_pair = partial(_count_pair, folders, rules)
+    paths = [folder.path(image) for image in images for folder in folders]
     table_bytes = 12 * rules.num_classes**2  # The core's 32-bit table, and its 64-bit sums.
-    counted_pairs = map_image_pairs(count_pair, pairs, paths, scratch_bytes=table_bytes)
-    counted_pairs_shown = with_progress(counted_pairs, len(pairs), "image", show=progress)
+    counted_pairs = map_image_pairs(count_pair, images, paths, scratch_bytes=table_bytes)
+    counted_pairs_shown = with_progress(counted_pairs, len(images), "image", show=progress)
 
-    counts = PixelCounts(rules.num_classes)
+    counts = PixelCounts(rules.num_classes, has_bands=rules.has_bands)
+    records: list[dict[str, object]] = []
     truth_depths, pred_depths = checks.DepthCheck(), checks.DepthCheck()
     with closing(counted_pairs):  # An error here must stop the threads too.
-        for counted, pair in zip(counted_pairs_shown, pairs, strict=True):
-            if pixel_values == "auto":
-                truth_depths.add(pair.truth, counted.truth_depth)
-                pred_depths.add(pair.pred, counted.pred_depth)
+        for image, counted in enumerate(counted_pairs_shown):
+            if truth.pixel_values == "auto":
+                truth_depths.add(truth.path(image), counted.truth_depth)
+                pred_depths.add(pred.path(image), counted.pred_depth)
             counts.add_batch(counted.counts)
-    return counts
+            name = truth.names[image]
+            size = {"width": counted.width, "height": counted.height}
+            records.append({"file_name": name, "folder": posixpath.dirname(name), **size})
+    return counts, records
 
 
-def _count_pair(pair: _FilePair, rules: LabelRules, pixel_values: PixelValues) -> _CountedPair:
-    truth = read_label_image(pair.truth)
-    pred = read_label_image(pair.pred)
-    true_labels = _labels_of(truth, rules.target_table, pixel_values)
-    pred_labels = _labels_of(pred, rules.pred_table, pixel_values)
-    maps = as_map_pair(pred_labels, true_labels, pair.pred, pair.truth)
+def _count_pair(folders: Folders, rules: LabelRules, image: int) -> _CountedPair:
+    maps, truth, pred = folders.read(image, rules)
     counts = count_pixels(maps, rules, use_threads=False)
-    if pixel_values != "displayed" or pred.displayed_grays() is None:
+    is_displayed = folders.pred.pixel_values == "displayed"
+    if truth and pred and not (is_displayed and pred.displayed_grays() is not None):
         checks.check_same_palette_order(truth, pred, counts, rules)
-    return _CountedPair(counts, checks.gray_depth(truth), checks.gray_depth(pred))
-
-
-def _labels_of(image: LabelImage, table: LabelTable, pixel_values: PixelValues) -> Array:
-    checks.check_not_color(image)
-    if pixel_values == "auto":
-        checks.check_gray_palette(image, table)
-        checks.check_low_depth_labels(image, table)
-    elif pixel_values == "displayed" and (grays := image.displayed_grays()) is not None:
-        return grays[image.values]
-    return image.values
+    depths = [checks.gray_depth(each) if each else None for each in (truth, pred)]
+    return _CountedPair(counts, *maps.target.shape, *depths)
 
 
 def _largest_class(counts: PixelCounts, rules: LabelRules) -> int:
@@ -172,48 +177,3 @@ def _largest_class(counts: PixelCounts, rules: LabelRules) -> int:
     in_maps = int(counts.by_image().class_id.max(initial=0))
     remapped = [*rules.remap_target.values(), *rules.remap_pred.values()]
     return max([in_maps, *rules.exclude, *(new for new in remapped if new is not None)])
-
-
-def _scored_images(pairs: list[_FilePair]) -> ScoredImages:
-    names = [pair.name for pair in pairs]
-    return ScoredImages(names, [{"folder": posixpath.dirname(name)} for name in names])
-
-
-def _pair_files(
-    truth_folder: PathLike, truth_suffix: str, pred_folder: PathLike, pred_suffix: str
-) -> list[_FilePair]:
-    """Pair files by name alone or, if a name is used twice, by their paths within the folders."""
-    truth = _list_label_files(truth_folder, truth_suffix)
-    pred = _list_label_files(pred_folder, pred_suffix)
-    truth_by_name = {posixpath.basename(key): file for key, file in truth.items()}
-    pred_by_name = {posixpath.basename(key): file for key, file in pred.items()}
-    if len(truth_by_name) == len(truth) and len(pred_by_name) == len(pred):
-        truth, pred = truth_by_name, pred_by_name
-    _check_partners(truth, pred, pred_folder)
-    _check_partners(pred, truth, truth_folder)
-    return [_FilePair(file.path, pred[key].path, file.name) for key, file in truth.items()]
-
-
-def _check_partners(files: dict[str, _File], partners: dict[str, _File], folder: PathLike) -> None:
-    unpaired = [file.path for key, file in files.items() if key not in partners]
-    if unpaired:
-        others = f", nor have {len(unpaired) - 1} more files" if len(unpaired) > 1 else ""
-        raise InputError(f"{unpaired[0]} has no partner of its name in {folder}{others}")
-
-
-def _list_label_files(folder: PathLike, suffix: str) -> dict[str, _File]:
-    """Return the label files by their path within `folder`, without extension or `suffix`."""
-    files: dict[str, _File] = {}
-    for name in list_names(folder, LABEL_SUFFIXES, nested=True):
-        stem = name.rpartition(".")[0]
-        if not stem.endswith(suffix):
-            continue
-        key = stem.removesuffix(suffix)
-        path = os.path.join(folder, name)
-        if key in files:
-            raise InputError(f"{path} and {files[key].path} have the same name")
-        files[key] = _File(path, name)
-    if not files:
-        patterns = ", ".join(f"*{suffix}{extension}" for extension in LABEL_SUFFIXES)
-        raise InputError(f"{folder} holds no label images ({patterns})")
-    return files

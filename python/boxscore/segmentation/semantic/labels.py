@@ -8,6 +8,7 @@ import numpy as np
 
 from boxscore._utils.arrays import Array
 from boxscore._utils.errors import InputError, as_count
+from boxscore.segmentation.id_tables import IdTable
 from boxscore.segmentation.inputs import as_int64
 
 MAX_CLASSES = 4096
@@ -41,6 +42,14 @@ class LabelTable(NamedTuple):
         invalid = self.classes[-1]
         return np.unique(labels[self.classes[:-1] != invalid])
 
+    def as_id_table(self) -> IdTable:
+        """Return the class of each valid label, with `num_classes` for those that are ignored."""
+        labels = self.valid_labels()
+        outlier_code = len(self.classes) - 2
+        is_inside = (labels >= self.lowest) & (labels < self.lowest + outlier_code)
+        codes = np.where(is_inside, labels - self.lowest, outlier_code)
+        return IdTable(labels.astype(np.int64), self.classes[codes].astype(np.int32))
+
 
 class LabelRules:
     """The checked options of `mean_iou`, and the label tables that follow from them."""
@@ -55,6 +64,7 @@ class LabelRules:
         remap_target: Remap | None = None,
         remap_pred: Remap | None = None,
         class_names: Sequence[str] | None = None,
+        dilation_ratio: float | None = None,
     ) -> None:
         self.num_classes = as_count(num_classes, "num_classes")
         if self.num_classes > MAX_CLASSES:
@@ -66,8 +76,13 @@ class LabelRules:
         self.remap_target = self._checked_remap(remap_target, "remap_target")
         self.remap_pred = self._checked_remap(remap_pred, "remap_pred")
         self.class_names = self._checked_names(class_names)
+        self.dilation_ratio = dilation_ratio  # None unless boundaries are scored.
         self.target_table = self._table_for(self.remap_target, self.reduce_zero_label)
         self.pred_table = self._table_for(self.remap_pred, reduce_zero_label=False)
+
+    @property
+    def has_bands(self) -> bool:
+        return self.dilation_ratio is not None
 
     def settings(self) -> dict[str, object]:
         """Return the options that decide the figures, as plain values."""
@@ -78,6 +93,7 @@ class LabelRules:
             "reduce_zero_label": self.reduce_zero_label,
             "remap_target": {str(old): new for old, new in self.remap_target.items()},
             "remap_pred": {str(old): new for old, new in self.remap_pred.items()},
+            **({"dilation_ratio": self.dilation_ratio} if self.has_bands else {}),
         }
 
     def _table_for(self, remap: Remap, reduce_zero_label: bool) -> LabelTable:
@@ -135,6 +151,29 @@ class LabelRules:
         if len(names) != self.num_classes:
             raise InputError(f"got {len(names)} class names for {self.num_classes} classes")
         return [str(name) for name in names]
+
+
+def names_by_class(
+    names: Mapping[int, str],
+    ignore_index: IgnoreIndex,
+    reduce_zero_label: bool,
+    remap: Remap | None,
+) -> dict[int, str]:
+    """Lower and remap the names of true labels as their pixels are, leaving out ignored ones."""
+    is_auto = isinstance(ignore_index, str)
+    ignored = USUAL_IGNORE_INDEX if is_auto else ignore_index
+    remap = remap if isinstance(remap, Mapping) else {}
+    if is_auto and max(names, default=0) > USUAL_IGNORE_INDEX + reduce_zero_label:
+        ignored = None
+    by_class: dict[int, str] = {}
+    for label, name in names.items():
+        if label == ignored and label not in remap:
+            continue
+        lowered = label - 1 if reduce_zero_label else label
+        class_id = remap.get(lowered, lowered)
+        if class_id is not None and class_id >= 0 and class_id != ignored:
+            by_class.setdefault(class_id, name)
+    return by_class
 
 
 @lru_cache(maxsize=8)  # A loop over single images asks for the same tables again and again.

@@ -15,6 +15,9 @@ class ClassPixels(NamedTuple):
     intersection: Array
     truth: Array
     predicted: Array
+    band_intersection: Array | None = None
+    band_union: Array | None = None
+    """If boundaries are scored, its pixels in both the true and the predicted band, and in any."""
 
     @classmethod
     def from_confusion(cls, confusion: Array) -> "ClassPixels":
@@ -38,6 +41,13 @@ def class_dice(pixels: ClassPixels) -> Floats:
     return _divide(2 * pixels.intersection, pixels.truth + pixels.predicted)
 
 
+def class_boundary_iou(pixels: ClassPixels) -> Floats | None:
+    """Compute the IoU of the boundary bands of each class, if those were counted."""
+    if pixels.band_intersection is None or pixels.band_union is None:
+        return None
+    return _divide(pixels.band_intersection, pixels.band_union)
+
+
 def average_iou(iou: Floats, exclude: Sequence[int]) -> float:
     """Average the IoU of the classes that are neither excluded nor NaN.
 
@@ -52,16 +62,19 @@ def average_iou(iou: Floats, exclude: Sequence[int]) -> float:
 
 
 def summarize(pixels: ClassPixels, exclude: Sequence[int]) -> dict[str, float]:
-    """Compute the five summary figures. `exclude` applies to the three means over classes."""
+    """Compute the summary figures. `exclude` applies to the means over classes."""
     iou = class_iou(pixels)
     total = pixels.truth.sum()
-    return {
+    metrics = {
         "mIoU": average_iou(iou, exclude),
         "mean_accuracy": _class_mean(class_accuracy(pixels), exclude),
         "mDice": _class_mean(class_dice(pixels), exclude),
         "pixel_accuracy": float(_divide(pixels.intersection.sum(), total)),
         "fwIoU": float(_divide(np.nansum(pixels.truth * iou), total)),
     }
+    if (boundary_iou := class_boundary_iou(pixels)) is not None:
+        metrics["boundary_mIoU"] = average_iou(boundary_iou, exclude)
+    return metrics
 
 
 def _class_mean(scores: Floats, exclude: Sequence[int]) -> float:

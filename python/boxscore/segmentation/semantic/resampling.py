@@ -17,8 +17,8 @@ def resample(
 ) -> Resampled:
     """Compute the summary figures and each class's IoU, on all images and on each resample."""
     num_classes = len(class_labels)
-    columns = counts.intersection, counts.truth, counts.predicted
-    whole = ClassPixels(*(np.bincount(counts.class_id, c, num_classes) for c in columns))
+    columns = counts.pixel_columns
+    whole = counts.sum_by_class(num_classes)
     sums = [groups.resampled_sums(counts.image, counts.class_id, c, num_classes) for c in columns]
     resamples = [ClassPixels(*pixels) for pixels in np.stack(sums).transpose(2, 0, 1)]
 

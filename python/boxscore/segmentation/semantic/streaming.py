@@ -6,10 +6,11 @@ from boxscore._utils.distributed import ProcessGroup
 from boxscore._utils.errors import InputError
 from boxscore._utils.repeats import Ends, Fingerprint, Share
 from boxscore._utils.streaming import StreamingMetric
+from boxscore.segmentation.boundaries import choose_dilation_ratio
 from boxscore.segmentation.inputs import LabelMaps, as_map_pairs
 from boxscore.segmentation.semantic.checks import check_array_counts
+from boxscore.segmentation.semantic.counting import count_pixels
 from boxscore.segmentation.semantic.counts import BatchCounts, PixelCounts
-from boxscore.segmentation.semantic.evaluation import count_pixels
 from boxscore.segmentation.semantic.labels import IgnoreIndex, LabelRules, Remap
 from boxscore.segmentation.semantic.result import MeanIoUResult
 
@@ -24,6 +25,7 @@ class MeanIoU(StreamingMetric[MeanIoUResult]):
         num_classes: The classes are 0 to `num_classes - 1`.
         ignore_index, exclude, reduce_zero_label, remap_target, remap_pred, class_names: As for
             `mean_iou`.
+        boundary, dilation_ratio: As for `mean_iou`.
         sync_on_compute: Score the batches of all ranks under `torch.distributed`.
         process_group: The ranks to gather; by default all.
         drop_repeats: Leave out the padding of `DistributedSampler`, and ranks that hold the same
@@ -56,6 +58,8 @@ class MeanIoU(StreamingMetric[MeanIoUResult]):
         remap_target: Remap | None = None,
         remap_pred: Remap | None = None,
         class_names: Sequence[str] | None = None,
+        boundary: bool = False,
+        dilation_ratio: float | None = None,
         sync_on_compute: bool = True,
         process_group: ProcessGroup | None = None,
         drop_repeats: bool = True,
@@ -68,6 +72,7 @@ class MeanIoU(StreamingMetric[MeanIoUResult]):
             remap_target=remap_target,
             remap_pred=remap_pred,
             class_names=class_names,
+            dilation_ratio=choose_dilation_ratio(boundary, dilation_ratio),
         )
         super().__init__(sync_on_compute, process_group, drop_repeats)
 
@@ -106,13 +111,13 @@ class MeanIoU(StreamingMetric[MeanIoUResult]):
         >>> float(metric.compute())
         nan
         """
-        self._counts = PixelCounts(self._rules.num_classes)
+        self._counts = PixelCounts(self._rules.num_classes, has_bands=self._rules.has_bands)
         self._ends = Ends()
         self._checksum = 0
         self._last_batch = None
 
     def _settings(self) -> dict[str, object]:
-        return self._rules.settings()
+        return {**self._rules.settings(), "dilation_ratio": self._rules.dilation_ratio}
 
     def _merge(self, other: "MeanIoU") -> None:
         names, other_names = self._rules.class_names, other._rules.class_names
