@@ -56,11 +56,16 @@ py::list distinct_ids(Column& column) {
   return values;
 }
 
-// The arrays of a column, in the order of the fields of Ids, Lists or Masks in Python.
+// The arrays of a column, in the order of the fields of Ids, Lists or Masks in Python. Packed lists
+// are followed by their divisor.
 py::tuple values_of(Column& column) {
   if (column.kind == FieldKind::id) {
     const py::list ids = distinct_ids(column);
     return py::make_tuple(to_array(std::move(column.cells)), ids);
+  }
+  if (column.divisor) {
+    return py::make_tuple(to_array(std::move(column.packed)), to_array(std::move(column.cells)),
+                          *column.divisor);
   }
   const py::array numbers = to_array(std::move(column.numbers));
   if (column.kind == FieldKind::numbers)

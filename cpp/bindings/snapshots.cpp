@@ -19,13 +19,11 @@ using snapshot::Tag;
 
 constexpr size_t kRowsPerInterruptCheck = 1024;
 
-// Reads an open regular file into an array. numpy asks for huge pages, which takes a seventh off an
-// evaluation from files.
+// Reads an open regular file into an array. numpy's own would have huge pages: see BufferAllocator.
 Array<uint8_t> read_into_array(int descriptor, size_t size) {
-  Array<uint8_t> content(static_cast<py::ssize_t>(size));
-  const std::span bytes(reinterpret_cast<char*>(content.mutable_data()), size);
-  without_gil([&] { read_in_parallel(descriptor, bytes); });
-  return content;
+  Buffer<char> content(size);
+  without_gil([&] { read_in_parallel(descriptor, content); });
+  return to_array_of<uint8_t>(std::move(content), {static_cast<py::ssize_t>(size)});
 }
 
 // Returns, for each key, its value in every record. It makes one pass for all keys, because most of

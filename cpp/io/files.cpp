@@ -17,6 +17,7 @@
 #endif
 
 #include "base/errors.hpp"
+#include "base/pages.hpp"
 #include "base/parallel.hpp"
 
 namespace boxscore {
@@ -92,6 +93,7 @@ void read_in_parallel(int descriptor, std::span<char> to) {
   constexpr size_t kBlockBytes = size_t{2} << 20;
   const size_t workers = workers_for(to.size(), kBlockBytes);
   parallel_blocks(to.size(), kBlockBytes, workers, [&](size_t begin, size_t end, size_t) {
+    prefault(to.data() + begin, end - begin);
     read_range(descriptor, begin, to.subspan(begin, end - begin));
   });
 }

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import boxscore
 from boxscore._core import reading
+from boxscore.detection.data.columns import Lists
 
 FIELDS = {"id": "id", "score": "number", "crowd": "flag", "box": "numbers", "mask": "mask"}
 
@@ -29,7 +30,8 @@ def cells(table):
         if name == "id":
             values = [parts[1][code] if code >= 0 else None for code in parts[0]]
         elif name == "box":
-            values = [box.tolist() for box in np.split(parts[0], np.cumsum(parts[1])[:-1])]
+            numbers, lengths = Lists.from_core(*parts)
+            values = [box.tolist() for box in np.split(numbers, np.cumsum(lengths)[:-1])]
         elif name == "mask":
             values = [
                 [form, height, width, parts[2 if form == 3 else 1][begin:end].tolist()]
@@ -260,9 +262,32 @@ def test_a_column_that_outgrows_its_first_records_keeps_its_values(threads):
     assert_reads_as_python(json.dumps(values).encode(), 256)
 
 
+@pytest.mark.parametrize(
+    ("first", "last", "divisor"),
+    [
+        ([0.1, -0.0, 16777.215], [12.34, 7], 1000),
+        ([float(np.float32(0.1)), -0.0], [2.0**100, 7], 1),
+        ([0.1], [0.0001], None),
+        ([0.1], [16777.217], None),
+        ([0.5], [0.1], None),
+        ([0.5], [math.inf], None),
+        ([0.5], [math.nan], None),
+        ([0.5], [1e300], None),
+        ([0.5], [1e-300], None),
+    ],
+)
+def test_lists_are_packed_only_where_nothing_is_lost(simd_target, threads, first, last, divisor):
+    boxes = [first] * 300 + [last] + [first] * 300
+    parts, _ = read(json.dumps([{"box": box} for box in boxes]).encode(), 256)[""][1]["box"]
+    lists = Lists.from_core(*parts)
+    assert getattr(lists.stored, "divisor", None) == divisor
+    assert lists.values.tobytes() == np.concatenate(boxes, dtype=np.float64).tobytes()
+
+
 def test_sections_and_records_longer_than_any_window(threads):
     long = {"info": "x" * 100_000, "records": [{"box": [n] * 20_000} for n in range(5)]}
-    (values, lengths), _ = read(json.dumps(long).encode(), 512)["records"][1]["box"]
+    parts, _ = read(json.dumps(long).encode(), 512)["records"][1]["box"]
+    values, lengths = Lists.from_core(*parts)
     assert lengths.tolist() == [20_000] * 5
     np.testing.assert_array_equal(values, np.repeat(range(5), 20_000))
 

@@ -15,7 +15,8 @@ std::string_view bytes_of(std::span<const T> values) {
 }
 
 // The values of a column, without what depends on how the list was split.
-std::string contents(const Column& column, size_t rows) {
+std::string contents(Column& column, size_t rows) {
+  column.unpack();
   if (column.fault) return describe(column.fault->row, column.fault->description);
   if (column.rows == 0) return "absent";
   require(column.rows == rows);
@@ -48,11 +49,11 @@ std::string read(std::string_view text, size_t chunk_bytes, size_t threads) {
                                   {"segmentation", FieldKind::mask}};
   set_num_threads(threads);
   try {
-    const json::Document document = json::read_document(
+    json::Document document = json::read_document(
         json::Source(text), {{{"", fields}, {"annotations", fields}}, {"categories"}, chunk_bytes});
     std::string result;
-    for (const auto& [name, columns] : document.lists) {
-      for (const Column& column : columns) result += name + contents(column, columns.rows);
+    for (auto& [name, columns] : document.lists) {
+      for (Column& column : columns) result += name + contents(column, columns.rows);
     }
     for (const auto& [name, section] : document.texts) result += name + section;
     return result;

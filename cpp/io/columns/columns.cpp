@@ -5,6 +5,8 @@
 
 #include "base/errors.hpp"
 #include "base/pages.hpp"
+#include "simd/dispatch.hpp"
+#include "simd/packing_kernels.hpp"
 
 namespace boxscore {
 
@@ -38,15 +40,17 @@ void Column::note_fault(size_t row, std::string description) {
 
 bool Column::has_room_for(const Column& other, size_t first_row) const {
   if (other.rows == 0) return true;
+  if (divisor && !other.fits_divisor(*divisor)) return false;
   const size_t skipped_rows = first_row - rows;
   const auto fits = [&](const auto& buffer, const auto& more) {
     return buffer.empty() || buffer.size() + skipped_rows + more.size() <= buffer.capacity();
   };
-  return fits(cells, other.cells) && fits(numbers, other.numbers) && fits(text, other.text) &&
-         fits(masks, other.masks);
+  return fits(cells, other.cells) && fits(numbers, other.numbers) && fits(packed, other.numbers) &&
+         fits(text, other.text) && fits(masks, other.masks);
 }
 
 Placement Column::place(const Column& other, size_t first_row) {
+  if (divisor && !other.fits_divisor(*divisor)) unpack();
   seek(first_row);
   rows += other.rows;
   for (const int32_t row : other.missing) missing.push_back(static_cast<int32_t>(first_row + row));
@@ -56,7 +60,9 @@ Placement Column::place(const Column& other, size_t first_row) {
   const int64_t numbers_before = std::ssize(numbers), text_before = std::ssize(text);
   return {&other,
           grow(cells, other.cells.size()),
-          grow(numbers, other.numbers.size()),
+          grow(numbers, divisor ? 0 : other.numbers.size()),
+          grow(packed, divisor ? other.numbers.size() : 0),
+          divisor,
           grow(text, other.text.size()),
           grow(masks, other.masks.size()),
           numbers_before,
@@ -74,7 +80,12 @@ void Placement::copy() const noexcept {
   } else {
     write(source->cells, cells, std::identity());
   }
-  write(source->numbers, numbers, std::identity());
+  if (const Buffer<double>& values = source->numbers; divisor) {
+    prefault(packed, values.size() * sizeof *packed);
+    simd::kernels<simd::PackingKernels>().pack(values.data(), values.size(), *divisor, packed);
+  } else {
+    write(values, numbers, std::identity());
+  }
   write(source->text, text, std::identity());
   write(source->masks, masks, [&](MaskEntry mask) {
     const int64_t shift = mask.form == MaskEntry::kCompressed ? text_before : numbers_before;
@@ -89,9 +100,37 @@ void Column::reserve_like(const Column& sample, double scale) {
     return static_cast<size_t>(static_cast<double>(buffer.size()) * scale);
   };
   cells.reserve(scaled(sample.cells));
-  numbers.reserve(scaled(sample.numbers));
+  if (sample.fitting_divisors.empty()) {
+    numbers.reserve(scaled(sample.numbers));
+  } else {
+    divisor = sample.fitting_divisors.front();
+    packed.reserve(scaled(sample.numbers));
+  }
   text.reserve(scaled(sample.text));
   masks.reserve(scaled(sample.masks));
+}
+
+void Column::find_divisors() {
+  fitting_divisors.clear();
+  if (kind != FieldKind::numbers) return;
+  for (const double candidate : kDivisors) {
+    if (simd::kernels<simd::PackingKernels>().can_pack(numbers.data(), numbers.size(), candidate)) {
+      fitting_divisors.push_back(candidate);
+    }
+  }
+}
+
+bool Column::fits_divisor(double candidate) const {
+  return std::count(fitting_divisors.begin(), fitting_divisors.end(), candidate) > 0;
+}
+
+void Column::unpack() {
+  if (!divisor) return;
+  numbers.reserve(packed.capacity());
+  numbers.resize(packed.size());
+  Coordinates(packed, *divisor).read(0, numbers);
+  packed = Buffer<float>();
+  divisor.reset();
 }
 
 void Column::clear() {

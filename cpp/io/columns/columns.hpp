@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "io/columns/coordinates.hpp"
 #include "io/columns/ids.hpp"
 #include "io/columns/masks.hpp"
 
@@ -23,7 +24,7 @@ enum class FieldKind : uint8_t {
   number,    // `numbers` holds the value, or 0.
   flag,      // Like a number, but true and false are allowed.
   rotation,  // Like a number, taken from the member "rotation" of an object.
-  numbers,   // `cells` holds the length of each list, and `numbers` the lists end to end.
+  numbers,   // `cells` holds the length of each list, and `numbers` or `packed` all their items.
   mask,      // `masks` points into `numbers` and `text`.
 };
 
@@ -51,6 +52,8 @@ struct Placement {
   const Column* source;
   int32_t* cells;
   double* numbers;
+  float* packed;  // Takes the place of `numbers` if there is a divisor.
+  std::optional<double> divisor;
   char* text;
   MaskEntry* masks;
   int64_t numbers_before, text_before;
@@ -69,11 +72,18 @@ struct Column : Field {
   // Appends the rows of `other`, but leaves their values to be copied.
   Placement place(const Column& other, size_t first_row);
   void reserve_like(const Column& sample, double scale);
+  // Notes the divisors with which the lists could be packed.
+  void find_divisors();
+  bool fits_divisor(double candidate) const;
+  void unpack();
   void clear();
 
   size_t rows = 0;  // Stays 0 while no record has the field.
   Buffer<int32_t> cells;
   Buffer<double> numbers;
+  Buffer<float> packed;
+  std::optional<double> divisor;         // Set if the lists are in `packed`.
+  std::vector<double> fitting_divisors;  // What `find_divisors` found.
   Buffer<char> text;
   Buffer<MaskEntry> masks;
   IdDictionary ids;
@@ -107,7 +117,8 @@ class Columns {
   // Like the methods of Column. Copies to different placements may run at the same time.
   bool has_room_for(const Columns& other) const;
   std::vector<Placement> place(const Columns& other);
-  // Reserves room for `scale` times the contents of `sample`.
+  // Reserves room for `scale` times the contents of `sample`. If that has found a divisor for some
+  // lists, those that are placed later are packed, for as long as all of them fit it.
   void reserve_like(const Columns& sample, double scale);
   // Pads each column to the full number of rows. One without any value is left with no rows.
   void finish();

@@ -119,6 +119,7 @@ struct Worker {
       if (!chunk.closes_list) repeats.read_after(record, scanner, chunk.columns);
     }
     chunk.end = window.offset_of(scanner.position());
+    for (Column& column : chunk.columns) column.find_divisors();
   }
 
   Window window;

@@ -204,7 +204,7 @@ def _take_from_column(column: Any, rows: Array) -> Any:
 
 
 def _take_lists(lists: Lists, rows: Array) -> Lists:
-    values, lengths = lists
+    values, lengths = lists.stored, lists.lengths
     width = lengths.max()
     if width * len(lengths) == len(values):
         return Lists.from_rows(values.reshape(len(lengths), width)[rows])

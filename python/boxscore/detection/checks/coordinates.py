@@ -9,6 +9,7 @@ from boxscore._utils.errors import InputError
 from boxscore.boxes.formats import convert_boxes
 from boxscore.detection.checks.suspicion import PREVIEW, Suspicion
 from boxscore.detection.data.columns import POLYGONS
+from boxscore.detection.data.coordinates import Coordinates
 from boxscore.detection.data.pairing import PairedData, Records
 from boxscore.detection.data.units import are_fractions, sizes_by_id
 from boxscore.detection.engine.geometries.rotated import rotated_field, rotated_rows
@@ -37,22 +38,23 @@ def check_units(data: PairedData, protocol: Protocol, *, has_options: bool) -> I
     yield from _check_box_units(data, protocol, has_options=has_options)
 
 
-def _look_like_fractions(coordinates: Floats) -> bool:
+def _look_like_fractions(coordinates: Coordinates) -> bool:
     """Tell whether all coordinates are near 0 to 1, and some are not whole numbers."""
     if not are_fractions(coordinates[:PREVIEW]).all():
         return False
-    return bool(are_fractions(coordinates).all() and np.any(coordinates % 1))
+    values = np.asarray(coordinates)
+    return bool(are_fractions(values).all() and np.any(values % 1))
 
 
-def _look_like_pixels(coordinates: Floats) -> bool:
+def _look_like_pixels(coordinates: Coordinates) -> bool:
     """Tell whether many coordinates lie well beyond the first pixel."""
-    return bool(np.count_nonzero(coordinates > 4) > coordinates.size / 4)
+    return bool(np.count_nonzero(np.asarray(coordinates) > 4) > coordinates.size / 4)
 
 
-def flat_values(records: Records, field: str) -> Floats:
+def flat_values(records: Records, field: str) -> Coordinates:
     """Return the numbers of a field in all records, end to end."""
     column = records.columns.columns.get(field)
-    return np.empty(0) if column is None else column.values
+    return np.empty(0) if column is None else column.stored
 
 
 def _check_box_units(
@@ -61,7 +63,7 @@ def _check_box_units(
     objects, detections = data.both
     advice = _SAY_IF_NORMALIZED if has_options else _SCALE_TO_PIXELS
 
-    def coordinates(records: Records) -> Floats:
+    def coordinates(records: Records) -> Coordinates:
         if protocol.iou_type != "rotated":
             return flat_values(records, "bbox")
         shapes = rotated_rows(records.columns)
@@ -106,7 +108,7 @@ def check_collapsed_boxes(data: PairedData, protocol: Protocol) -> Iterator[Susp
         )
 
 
-def have_no_area(boxes_xywh: Floats) -> bool:
+def have_no_area(boxes_xywh: Coordinates) -> bool:
     """Tell whether each box in a flat array has a width or a height of 0."""
     if boxes_xywh.size < 4 or boxes_xywh.size % 4 or (boxes_xywh[2] and boxes_xywh[3]):
         return False
@@ -121,6 +123,8 @@ def _count_and_image(records: Records) -> str:
 def _check_keypoint_units(data: PairedData) -> Iterator[Suspicion]:
     for records, other in data.both, data.both[::-1]:
         points, other_points = flat_values(records, "keypoints"), flat_values(other, "keypoints")
+        if not are_fractions(points[:PREVIEW:3]).all():
+            continue
         is_normalized = _look_like_fractions(points[0::3]) and are_fractions(points[1::3]).all()
         if is_normalized and np.any(other_points[0::3] > 4):
             yield _not_in_pixels(records, "keypoints")
@@ -168,7 +172,7 @@ def check_corners(
                     f"{source}: box_format is {box_format!r}, but all boxes look like corners"
                 )
         elif len(boxes) >= _MIN_BOXES and _may_be_corners(boxes, "xywh"):
-            share = _share_outside(data, records, boxes)
+            share = _share_outside(data, records, np.asarray(boxes))
             if share > 0.1:
                 yield Suspicion(
                     f"{source}: the boxes were read as x, y, width and height, which puts "
@@ -177,10 +181,10 @@ def check_corners(
                 )
 
 
-def _may_be_corners(boxes_xywh: Floats, given_format: str) -> bool:
+def _may_be_corners(boxes_xywh: Coordinates, given_format: str) -> bool:
     """Tell whether, as the boxes were given, their last two numbers are never below the first."""
     for boxes in boxes_xywh[:PREVIEW], boxes_xywh:
-        given = convert_boxes(boxes, "xywh", given_format)
+        given = convert_boxes(np.asarray(boxes), "xywh", given_format)
         if not np.all(given[:, 2:] >= given[:, :2]):
             return False
     return True

@@ -1,7 +1,8 @@
 """Records stored as columns, and the rules for valid values that apply to every reader."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from boxscore._core import reading
 from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError
+from boxscore.detection.data.coordinates import Coordinates, Packed
 
 if TYPE_CHECKING:
     from boxscore._core.reading import RawColumns
@@ -82,11 +84,25 @@ class Ids(NamedTuple):
         return int(np.argmax(self.codes == code))
 
 
-class Lists(NamedTuple):
-    """A column with a list of numbers in each row. The lists stand end to end in `values`."""
+@dataclass(frozen=True, eq=False)
+class Lists:
+    """A column with a list of numbers in each row. The lists stand end to end in `stored`."""
 
-    values: Floats
+    stored: Coordinates
     lengths: Array
+
+    @cached_property
+    def values(self) -> Floats:
+        """The numbers as a plain array. Those that are packed then take three times the memory."""
+        return np.asarray(self.stored)
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter((self.values, self.lengths))
+
+    @classmethod
+    def from_core(cls, numbers: Array, lengths: Array, divisor: float | None = None) -> "Lists":
+        """Wrap the arrays that the core's readers return."""
+        return cls(numbers if divisor is None else Packed(numbers, divisor), lengths)
 
     @classmethod
     def from_rows(cls, rows: Floats) -> "Lists":
@@ -108,7 +124,7 @@ ABSENT, POLYGONS, COUNTS, COMPRESSED = range(4)
 
 Column: TypeAlias = Ids | Floats | Lists | Masks
 
-_COLUMN_TYPES: dict[str, Any] = {"id": Ids, "numbers": Lists, "mask": Masks}
+_COLUMN_TYPES: dict[str, Any] = {"id": Ids, "numbers": Lists.from_core, "mask": Masks}
 
 
 @dataclass(frozen=True)
@@ -209,9 +225,15 @@ class Columns:
             expectation: What a list must hold, for messages, such as "4 numbers".
             needed: Which rows must have such a list; by default all. Others without one get zeros.
         """
+        return np.asarray(self.stored_rows(name, width, expectation, needed))
+
+    def stored_rows(
+        self, name: str, width: int, expectation: str, needed: Array | None = None
+    ) -> Coordinates:
+        """Return what `rows` does, but leave packed numbers packed."""
         lists = self._checked(name) or Lists(np.empty(0), np.zeros(self.size, np.int32))
-        if lists.values.size == self.size * width and lists.lengths.min(initial=width) == width:
-            return lists.values.reshape(-1, width)
+        if lists.stored.size == self.size * width and lists.lengths.min(initial=width) == width:
+            return lists.stored.reshape(-1, width)
         is_full = lists.lengths == width
         is_wrong = ~is_full if needed is None else ~is_full & needed
         if is_wrong.any():

@@ -1,0 +1,78 @@
+"""Large files, whose coordinates are packed, against the same records as dicts, which are not."""
+
+import json
+
+import numpy as np
+import pytest
+
+import boxscore
+from boxscore.cocoapi import COCO, COCOeval
+from boxscore.detection.data.coordinates import Packed
+
+ROWS = 2500
+WRITERS = {
+    "float32": lambda values: values.astype(np.float32).tolist(),
+    "rounded": lambda values: values.round(3).tolist(),
+}
+
+
+def make_data(write, scale=1):
+    rng = np.random.default_rng(0)
+    boxes = rng.uniform(5, 200, (ROWS, 4))
+    poses = np.concatenate([rng.uniform(0, 200, (ROWS, 17, 2)), np.ones((ROWS, 17, 1))], axis=2)
+
+    def records(noise, unit):
+        noisy_boxes = write((boxes + rng.uniform(0, noise, boxes.shape)) * unit)
+        noisy_poses = write((poses + rng.uniform(0, noise, poses.shape)).reshape(ROWS, -1) * unit)
+        return [
+            {"image_id": row // 10, "category_id": 1, "bbox": box, "keypoints": pose}
+            for row, (box, pose) in enumerate(zip(noisy_boxes, noisy_poses, strict=True))
+        ]
+
+    truth = {
+        "images": [{"id": image} for image in range(ROWS // 10)],
+        "categories": [{"id": 1, "name": "person"}],
+        "annotations": [
+            {**record, "id": row + 1, "area": 4000, "iscrowd": 0, "num_keypoints": 17}
+            for row, record in enumerate(records(0, 1))
+        ],
+    }
+    return truth, [{**record, "score": rng.random()} for record in records(9, scale)]
+
+
+def as_files(folder, *contents):
+    paths = [folder / f"{number}.json" for number in range(len(contents))]
+    for path, content in zip(paths, contents, strict=True):
+        path.write_text(json.dumps(content))
+    return paths
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_packed_coordinates_score_as_plain_ones(writer, tmp_path):
+    truth, results = make_data(WRITERS[writer])
+    truth_path, results_path = as_files(tmp_path, truth, results)
+    columns = boxscore.read_coco(results_path).annotations.columns
+    assert all(isinstance(columns[name].stored, Packed) for name in ("bbox", "keypoints"))
+
+    for iou_type in "bbox", "keypoints":
+        expected = boxscore.evaluate(truth, results, iou_type=iou_type).metrics
+        assert 0.1 < expected["AP"] < 0.9
+        metrics = boxscore.evaluate(truth_path, results_path, iou_type=iou_type).metrics
+        np.testing.assert_equal(dict(metrics), dict(expected))
+
+    def half_by_drop_in(given):
+        dataset = COCO(truth_path)
+        evaluation = COCOeval(dataset, dataset.loadRes(given), "bbox")
+        evaluation.params.imgIds = evaluation.params.imgIds[::2]
+        evaluation.evaluate()
+        evaluation.accumulate()
+        return evaluation.eval["precision"]
+
+    np.testing.assert_array_equal(half_by_drop_in(results_path), half_by_drop_in(results))
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "keypoints"])
+def test_packed_coordinates_are_checked_for_their_unit(iou_type, tmp_path):
+    paths = as_files(tmp_path, *make_data(WRITERS["rounded"], scale=1 / 256))
+    with pytest.raises(boxscore.InputError, match=r"fractions of the image|within 0 to 1"):
+        boxscore.evaluate(*paths, iou_type=iou_type)
