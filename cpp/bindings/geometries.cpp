@@ -16,6 +16,21 @@ MaskColumn to_column(const Masks& masks) {
   return {view_as<MaskEntry>(entries), view(numbers), view_as<char>(text)};
 }
 
+// An array of doubles, or a `Packed` from Python.
+struct HeldCoordinates {
+  py::array array;
+  Coordinates view;
+};
+
+HeldCoordinates to_coordinates(const py::object& given) {
+  if (py::isinstance<py::array>(given)) {
+    const Doubles values(given);
+    return {values, view(values)};
+  }
+  const Array<float> packed(given.attr("scaled"));
+  return {packed, {view(packed), given.attr("divisor").cast<double>()}};
+}
+
 detection::RotatedShapes to_shapes(const Doubles& shapes) {
   if (shapes.ndim() != 2 || (shapes.shape(1) != 5 && shapes.shape(1) != 8)) {
     throw_input_error("rotated boxes must have shape (N, 5) or (N, 8)");
@@ -23,11 +38,13 @@ detection::RotatedShapes to_shapes(const Doubles& shapes) {
   return {view(shapes), static_cast<size_t>(shapes.shape(1))};
 }
 
-HeldGeometry boxes(const Doubles& objects, const Array<bool>& is_crowd, const Doubles& detections,
-                   bool inclusive_pixels) {
-  return {detection::box_geometry(view(objects, 4 * is_crowd.size(), "objects"), view(is_crowd),
-                                  view(detections), inclusive_pixels),
-          py::make_tuple(objects, is_crowd, detections)};
+HeldGeometry boxes(const py::object& object_boxes, const Array<bool>& is_crowd,
+                   const py::object& detection_boxes, bool inclusive_pixels) {
+  const HeldCoordinates objects = to_coordinates(object_boxes);
+  const HeldCoordinates detections = to_coordinates(detection_boxes);
+  return {detection::box_geometry(objects.view, view(is_crowd, objects.view.size() / 4, "is_crowd"),
+                                  detections.view, inclusive_pixels),
+          py::make_tuple(objects.array, is_crowd, detections.array)};
 }
 
 HeldGeometry float_boxes(const Doubles& objects, const Array<bool>& is_crowd,
@@ -48,12 +65,13 @@ HeldGeometry masks(const Masks& objects, const Array<bool>& is_crowd, const Mask
 }
 
 HeldGeometry keypoints(const Doubles& objects, const Doubles& boxes, const Doubles& areas,
-                       const Doubles& detections, const Doubles& sigmas) {
+                       const py::object& detected_poses, const Doubles& sigmas) {
+  const HeldCoordinates detections = to_coordinates(detected_poses);
   if (sigmas.size() == 0) throw_input_error("sigmas must not be empty");
   const detection::PoseObjects poses{view(objects, 3 * sigmas.size() * areas.size(), "objects"),
                                      view(boxes, 4 * areas.size(), "boxes"), view(areas)};
-  return {detection::keypoint_geometry(poses, view(detections), view(sigmas)),
-          py::make_tuple(objects, boxes, areas, detections, sigmas)};
+  return {detection::keypoint_geometry(poses, detections.view, view(sigmas)),
+          py::make_tuple(objects, boxes, areas, detections.array, sigmas)};
 }
 
 HeldGeometry rotated(const Doubles& objects, const Array<bool>& is_crowd,
@@ -69,8 +87,9 @@ HeldGeometry gaussians(const Doubles& objects, const Doubles& detections) {
           py::make_tuple(objects, detections)};
 }
 
-py::tuple measure_boxes(const Doubles& boxes) {
-  auto sizes = without_gil([&] { return detection::measure_boxes(view(boxes)); });
+py::tuple measure_boxes(const py::object& given) {
+  const HeldCoordinates boxes = to_coordinates(given);
+  auto sizes = without_gil([&] { return detection::measure_boxes(boxes.view); });
   return py::make_tuple(to_array(std::move(sizes.areas)), sizes.negative);
 }
 
@@ -80,11 +99,12 @@ py::array measure_masks(const Masks& masks, const Array<int64_t>& rows) {
       without_gil([&] { return detection::measure_masks(column, view(rows)); }));
 }
 
-py::array measure_poses(const Doubles& poses, bool labeled_only) {
-  if (poses.ndim() != 2 || poses.shape(1) < 3)
-    throw_input_error("poses must have shape (N, 3 * points)");
-  return to_rows<double>(without_gil(
-      [&] { return detection::measure_poses(view(poses), poses.shape(1) / 3, labeled_only); }));
+py::array measure_poses(const py::object& given, bool labeled_only) {
+  const HeldCoordinates poses = to_coordinates(given);
+  const size_t points = poses.array.ndim() == 2 ? poses.array.shape(1) / 3 : 0;
+  if (points == 0) throw_input_error("poses must have shape (N, 3 * points)");
+  return to_rows<double>(
+      without_gil([&] { return detection::measure_poses(poses.view, points, labeled_only); }));
 }
 
 py::array measure_rotated(const Doubles& shapes) {

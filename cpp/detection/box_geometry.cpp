@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <atomic>
 
 #include "base/parallel.hpp"
@@ -12,8 +13,8 @@ using simd::BoxBlock;
 
 class BoxOverlaps final : public Overlaps {
  public:
-  BoxOverlaps(std::span<const double> objects, std::span<const bool> is_crowd,
-              std::span<const double> detections, double extra)
+  BoxOverlaps(Coordinates objects, std::span<const bool> is_crowd, Coordinates detections,
+              double extra)
       : objects_(objects), is_crowd_(is_crowd), detections_(detections), extra_(extra) {}
 
  private:
@@ -58,17 +59,18 @@ class BoxOverlaps final : public Overlaps {
     }
   }
 
-  Box box_at(std::span<const double> boxes, size_t row) const {
-    const double* box = &boxes[4 * row];
+  Box box_at(const Coordinates& boxes, size_t row) const {
+    std::array<double, 4> room;
+    const std::span box = boxes.read(4 * row, room);
     const double width = box[2] < 0 ? 0 : box[2] + extra_;
     const double height = box[3] < 0 ? 0 : box[3] + extra_;
     return {box[0], box[1], box[0] + width, box[1] + height, width * height};
   }
 
   const simd::CandidateKernels& kernels_ = simd::kernels<simd::CandidateKernels>();
-  std::span<const double> objects_;
+  Coordinates objects_;
   std::span<const bool> is_crowd_;
-  std::span<const double> detections_;
+  Coordinates detections_;
   double extra_;
   std::span<const uint32_t> rows_;
   std::vector<BoxBlock> blocks_;  // The objects of the last comparison.
@@ -77,15 +79,15 @@ class BoxOverlaps final : public Overlaps {
 
 }  // namespace
 
-Geometry box_geometry(std::span<const double> objects, std::span<const bool> is_crowd,
-                      std::span<const double> detections, bool inclusive_pixels) {
+Geometry box_geometry(Coordinates objects, std::span<const bool> is_crowd, Coordinates detections,
+                      bool inclusive_pixels) {
   return {{objects, 4}, {detections, 4}, 20, [=] {
             return std::make_unique<BoxOverlaps>(objects, is_crowd, detections,
                                                  inclusive_pixels ? 1 : 0);
           }};
 }
 
-BoxSizes measure_boxes(std::span<const double> boxes) {
+BoxSizes measure_boxes(Coordinates boxes) {
   constexpr size_t kBlock = size_t{1} << 16;
   const size_t count = boxes.size() / 4;
   Buffer<double> areas(count);
@@ -93,7 +95,8 @@ BoxSizes measure_boxes(std::span<const double> boxes) {
   parallel_blocks(count, kBlock, workers_for(count, kBlock), [&](size_t begin, size_t end, size_t) {
     size_t negative = 0;
     for (size_t row = begin; row < end; ++row) {
-      const double* box = &boxes[4 * row];
+      std::array<double, 4> room;
+      const std::span box = boxes.read(4 * row, room);
       const double zero_if_finite = (box[0] * 0 + box[1] * 0) + (box[2] * 0 + box[3] * 0);
       const bool is_negative = std::min(box[2], box[3]) < 0;
       areas[row] = (is_negative ? 0 : box[2] * box[3]) + zero_if_finite;

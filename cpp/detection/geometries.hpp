@@ -13,8 +13,8 @@ namespace boxscore::detection {
 
 // Boxes are rows of x, y, width, height. One with a negative side is empty. With `inclusive_pixels`
 // each is one pixel wider and taller, as in Pascal VOC.
-Geometry box_geometry(std::span<const double> objects, std::span<const bool> is_crowd,
-                      std::span<const double> detections, bool inclusive_pixels);
+Geometry box_geometry(Coordinates objects, std::span<const bool> is_crowd, Coordinates detections,
+                      bool inclusive_pixels);
 
 // The same without the extra pixel, and with IoU computed in float32 as Ultralytics computes it.
 Geometry float_box_geometry(std::span<const double> objects, std::span<const bool> is_crowd,
@@ -24,7 +24,7 @@ struct BoxSizes {
   Buffer<double> areas;  // NaN for a box with a number that is not finite.
   size_t negative = 0;   // How many have a negative side.
 };
-BoxSizes measure_boxes(std::span<const double> boxes);
+BoxSizes measure_boxes(Coordinates boxes);
 
 // Every entry must carry the size of its image, and the detections must have been measured. A
 // RecordError is about an object. A positive `boundary_ratio` gives Boundary IoU, with a band that
@@ -40,12 +40,12 @@ Buffer<masks::MaskExtent> measure_masks(const MaskColumn& masks, std::span<const
 struct PoseObjects {
   std::span<const double> keypoints, boxes, areas;
 };
-Geometry keypoint_geometry(const PoseObjects& objects, std::span<const double> detections,
+Geometry keypoint_geometry(const PoseObjects& objects, Coordinates detections,
                            std::span<const double> sigmas);
 
 // For each pose of `points` keypoints, the corners x1, y1, x2, y2 around them, or with
 // `labeled_only` around those that are labeled, if any are.
-Buffer<std::array<double, 4>> measure_poses(std::span<const double> keypoints, size_t points,
+Buffer<std::array<double, 4>> measure_poses(Coordinates keypoints, size_t points,
                                             bool labeled_only);
 
 // Rows of five finite numbers (cx, cy, width, height, radians) or of eight (four corners).

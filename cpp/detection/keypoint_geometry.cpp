@@ -27,11 +27,12 @@ std::array<double, 4> corners_of(std::span<const double> pose, bool labeled_only
 
 class KeypointOverlaps final : public Overlaps {
  public:
-  KeypointOverlaps(const PoseObjects& objects, std::span<const double> detections,
+  KeypointOverlaps(const PoseObjects& objects, Coordinates detections,
                    std::span<const double> sigmas)
       : objects_(objects),
         detections_(detections),
         sigmas_(sigmas),
+        unpacked_(3 * sigmas.size()),
         distances_(sigmas.size() + TargetBlock::kSize) {
     for (const double sigma : sigmas) variances_.push_back((2 * sigma) * (2 * sigma));
   }
@@ -45,12 +46,13 @@ class KeypointOverlaps final : public Overlaps {
 
   size_t compare(uint32_t detection, std::span<const uint32_t> among, double threshold,
                  Candidate* out) override {
-    const std::array corners = corners_of(pose_of(detection), false);
+    const std::span points = pose_of(detection);
+    const std::array corners = corners_of(points, false);
     if (threshold != threshold_) max_exponent_ = max_exponent_at(threshold_ = threshold);
     size_t found = 0;
     for (const uint32_t i : among) {
       if (poses_[i].min_exponent(corners) > max_exponent_) continue;
-      const double similarity = similarity_to(poses_[i], detection, threshold);
+      const double similarity = similarity_to(poses_[i], points.data(), threshold);
       if (similarity >= threshold) out[found++] = {i, similarity};
     }
     return found;
@@ -70,8 +72,9 @@ class KeypointOverlaps final : public Overlaps {
     return {{x1, y1, x2, y2, 0}};
   }
 
+  // The result lives until the next call.
   std::span<const double> pose_of(uint32_t detection) const {
-    return detections_.subspan(3 * sigmas_.size() * detection, 3 * sigmas_.size());
+    return detections_.read(unpacked_.size() * detection, unpacked_);
   }
 
   struct Pose {
@@ -120,11 +123,10 @@ class KeypointOverlaps final : public Overlaps {
 
   // Returns OKS, or 0 if a bound shows it to be below `threshold`. Most pairs that are near fail on
   // that bound without one exponential.
-  double similarity_to(const Pose& pose, uint32_t detection, double threshold) {
+  double similarity_to(const Pose& pose, const double* points, double threshold) {
     const TargetBlock* targets = &targets_[pose.first_block];
     const auto count = static_cast<double>(pose.targets);
-    const double bound = kernels_.pose_distances(pose_of(detection).data(), targets, pose.targets,
-                                                 distances_.data());
+    const double bound = kernels_.pose_distances(points, targets, pose.targets, distances_.data());
     if (bound < (threshold - 1e-9) * count) return 0;
     double sum = 0;
     for (size_t i = 0; i < pose.targets; ++i) {
@@ -136,7 +138,9 @@ class KeypointOverlaps final : public Overlaps {
 
   const simd::CandidateKernels& kernels_ = simd::kernels<simd::CandidateKernels>();
   PoseObjects objects_;
-  std::span<const double> detections_, sigmas_;
+  Coordinates detections_;
+  std::span<const double> sigmas_;
+  mutable std::vector<double> unpacked_;
   std::vector<Pose> poses_;
   std::vector<TargetBlock> targets_;
   std::vector<double> distances_, variances_;
@@ -145,21 +149,22 @@ class KeypointOverlaps final : public Overlaps {
 
 }  // namespace
 
-Buffer<std::array<double, 4>> measure_poses(std::span<const double> keypoints, size_t points,
+Buffer<std::array<double, 4>> measure_poses(Coordinates keypoints, size_t points,
                                             bool labeled_only) {
   constexpr size_t kBlock = 4096;
   Buffer<std::array<double, 4>> corners(keypoints.size() / (3 * points));
   parallel_blocks(corners.size(), kBlock, workers_for(corners.size(), kBlock),
                   [&](size_t begin, size_t end, size_t) {
+                    std::vector<double> room(3 * points);
                     for (size_t row = begin; row < end; ++row) {
                       corners[row] =
-                          corners_of(keypoints.subspan(3 * points * row, 3 * points), labeled_only);
+                          corners_of(keypoints.read(3 * points * row, room), labeled_only);
                     }
                   });
   return corners;
 }
 
-Geometry keypoint_geometry(const PoseObjects& objects, std::span<const double> detections,
+Geometry keypoint_geometry(const PoseObjects& objects, Coordinates detections,
                            std::span<const double> sigmas) {
   return {{objects.keypoints, 3 * sigmas.size()}, {detections, 3 * sigmas.size()}, 200, [=] {
             return std::make_unique<KeypointOverlaps>(objects, detections, sigmas);

@@ -10,6 +10,7 @@
 #include "base/errors.hpp"
 #include "detection/prefetch.hpp"
 #include "detection/reach_index.hpp"
+#include "io/columns/coordinates.hpp"
 #include "simd/candidate_kernels.hpp"
 
 namespace boxscore::detection {
@@ -66,6 +67,8 @@ struct Geometry {
     template <class T>
     Rows(std::span<const T> column, size_t width)
         : size(column.size() / width), data(column.data()), stride(width * sizeof(T)) {}
+    Rows(Coordinates column, size_t width)
+        : size(column.size() / width), data(column.data()), stride(width * column.item_bytes()) {}
     void prefetch(size_t row) const { prefetch_bytes(data, row * stride, (row + 1) * stride); }
 
     size_t size;

@@ -7,6 +7,7 @@ import numpy as np
 
 from boxscore._core import geometries
 from boxscore._utils.arrays import Array, Floats
+from boxscore.detection.data.coordinates import Coordinates
 from boxscore.detection.data.pairing import PairedData, Records
 from boxscore.detection.engine.geometries.masks import mask_extents, sized_masks
 from boxscore.detection.engine.geometries.poses import finite_poses, read_points
@@ -26,30 +27,40 @@ _EMPTY_BOX = (0, 0, -1, -1)
 class MeasuredBoxes(NamedTuple):
     """The box of each record, and the area of the shape that it came from."""
 
-    boxes_xywh: Floats
+    stored: Coordinates
     areas: Floats
+
+    @property
+    def boxes_xywh(self) -> Floats:
+        """The boxes as a plain array."""
+        return np.asarray(self.stored)
 
 
 def box_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> Shapes:
     """Measure boxes, which are compared by IoU."""
     objects = read_boxes(data, data.objects, repairs)
     detections = read_boxes(data, data.detections, repairs)
-    arrays = objects.boxes_xywh, crowd_flags(data.objects, protocol), detections.boxes_xywh
+    is_crowd = crowd_flags(data.objects, protocol)
     if protocol.single_precision and not protocol.inclusive_pixels:
-        make_overlap_function = partial(geometries.float_boxes, *arrays)
+        make_overlap_function = partial(
+            geometries.float_boxes, objects.boxes_xywh, is_crowd, detections.boxes_xywh
+        )
     else:
-        make_overlap_function = partial(geometries.boxes, *arrays, protocol.inclusive_pixels)
+        make_overlap_function = partial(
+            geometries.boxes, objects.stored, is_crowd, detections.stored, protocol.inclusive_pixels
+        )
     areas = object_areas(data.objects, lambda rows: objects.areas[rows], repairs)
     return Shapes(areas, detections.areas, make_overlap_function)
 
 
-def boxes_and_areas(data: PairedData) -> list[MeasuredBoxes]:
+def boxes_and_areas(data: PairedData) -> list[tuple[Floats, Floats]]:
     """Return the boxes of the objects and those of the detections, as they were scored."""
-    return [read_boxes(data, records, Repairs()) for records in data.both]
+    measured = [read_boxes(data, records, Repairs()) for records in data.both]
+    return [(each.boxes_xywh, each.areas) for each in measured]
 
 
 def read_boxes(
-    data: PairedData, records: Records, repairs: Repairs, poses: Floats | None = None
+    data: PairedData, records: Records, repairs: Repairs, poses: Coordinates | None = None
 ) -> MeasuredBoxes:
     """Return each record's box or, as in pycocotools, else that of its mask or its keypoints.
 
@@ -57,14 +68,14 @@ def read_boxes(
     """
     columns = records.columns
     has_box = columns.has("bbox") if columns.lacking("bbox").size else None
-    boxes = columns.rows("bbox", 4, "4 numbers (x, y, width, height)", has_box)
+    boxes = columns.stored_rows("bbox", 4, "4 numbers (x, y, width, height)", has_box)
     areas, negative_count = geometries.measure_boxes(boxes)
     is_nan = np.isnan(areas)  # The core gives this area to a box with a NaN or an infinity.
     if negative_count:
         is_negative = (boxes[:, 2:] < 0).any(axis=1) & ~is_nan
         repairs.negative_sides.append((records, np.flatnonzero(is_negative)))
     if is_nan.any():
-        boxes = finite_shapes(records, "bbox", boxes, _EMPTY_BOX, repairs)
+        boxes = finite_shapes(records, "bbox", np.asarray(boxes), _EMPTY_BOX, repairs)
         areas[is_nan] = 0
     if has_box is None:
         return MeasuredBoxes(boxes, areas)
@@ -82,7 +93,7 @@ def read_boxes(
 
 
 def _boxes_around_shapes(
-    data: PairedData, records: Records, needed: Array, repairs: Repairs, poses: Floats | None
+    data: PairedData, records: Records, needed: Array, repairs: Repairs, poses: Coordinates | None
 ) -> MeasuredBoxes:
     """Return the boxes around the masks of the `needed` records, or else around their keypoints."""
     columns = records.columns

@@ -8,6 +8,7 @@ import numpy as np
 from boxscore._core import geometries
 from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.data.columns import Columns
+from boxscore.detection.data.coordinates import Coordinates
 from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.geometries.boxes import read_boxes
 from boxscore.detection.engine.geometries.poses import FAR_AWAY, finite_poses, read_poses
@@ -25,7 +26,7 @@ def keypoint_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> S
     true_poses = read_poses(objects.columns, needs_points, rules.fields, len(sigmas))
     poses = read_poses(detections.columns, detections.is_scored, rules.fields, len(sigmas))
     is_dropped = _has_no_visible_point(poses) if rules.drops_invisible else None
-    true_poses = finite_poses(objects, true_poses, repairs)
+    true_poses = np.asarray(finite_poses(objects, true_poses, repairs))
     poses = finite_poses(detections, poses, repairs)
 
     # A missing box is that around `keypoints`, whichever points are compared.
@@ -70,5 +71,5 @@ def most_points(columns: Columns, fields: Sequence[str] = ("keypoints",)) -> int
     return sum(int(column.lengths.max(initial=0)) // 3 for column in present)
 
 
-def _has_no_visible_point(poses: Floats) -> Array:
+def _has_no_visible_point(poses: Coordinates) -> Array:
     return np.all(poses[:, 2::3] <= 0, axis=1)

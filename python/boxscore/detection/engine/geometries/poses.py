@@ -6,6 +6,7 @@ import numpy as np
 
 from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.data.columns import Columns
+from boxscore.detection.data.coordinates import Coordinates, Packed
 from boxscore.detection.data.pairing import Records
 from boxscore.detection.engine.geometries.shapes import Repairs, finite_shapes
 
@@ -13,7 +14,7 @@ FAR_AWAY = 1e30
 """A pose with all its points at this coordinate has a similarity of 0 to every object."""
 
 
-def read_poses(columns: Columns, needed: Array, fields: Sequence[str], points: int) -> Floats:
+def read_poses(columns: Columns, needed: Array, fields: Sequence[str], points: int) -> Coordinates:
     """Return x, y and visibility for each of the `points` of each record, in one row.
 
     The points come from `fields`, in order. Only the `needed` records must have them.
@@ -21,7 +22,7 @@ def read_poses(columns: Columns, needed: Array, fields: Sequence[str], points: i
     advice = f"each of the {points} sigmas (for another skeleton, give its sigmas)"
     expectation = f"{3 * points} numbers: x, y and visibility for {advice}"
     if len(fields) == 1 or not needed.any():
-        return columns.rows(fields[0], 3 * points, expectation, needed)
+        return columns.stored_rows(fields[0], 3 * points, expectation, needed)
     poses = np.hstack([read_points(columns, needed, name) for name in fields])
     if poses.shape[1] != 3 * points:
         cause = f"{', '.join(fields)} must together hold {expectation}, got {poses.shape[1]}"
@@ -37,13 +38,13 @@ def read_points(columns: Columns, needed: Array, name: str) -> Floats:
     return columns.rows(name, width, f"{width} numbers (x, y, visibility)", needed)
 
 
-def finite_poses(records: Records, poses: Floats, repairs: Repairs) -> Floats:
+def finite_poses(records: Records, poses: Coordinates, repairs: Repairs) -> Coordinates:
     """Return `poses`, with one that matches nothing in place of each that is not finite.
 
     Values that are not used may be anything, even NaN: the position of an object's unlabeled
     point, and the visibility of a detected one.
     """
-    if np.isfinite(poses).all():
+    if isinstance(poses, Packed) or np.isfinite(poses).all():
         return poses
     poses = poses.copy()
     if records.is_ground_truth:
