@@ -26,6 +26,8 @@ FORMAT = "boxscore result"
 VERSION = 1
 DOCUMENT = "result.json"
 
+_HEADER_BYTES = 30
+"""In a ZIP file, so many bytes stand before the name of the first member."""
 _REQUIRED: Any = object()
 _NOT_A_RESULT = "not a result that boxscore saved, or not a whole one"
 
@@ -111,13 +113,23 @@ def to_json(value: object) -> bytes:
 
 def write_result_file(path: PathLike, contents: Contents) -> None:
     """Write a file whole or not at all. Equal contents give equal bytes."""
-    document = {"format": FORMAT, "version": VERSION, "written_by": __version__, **contents.fields}
+    header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
+    document = {**header, **contents.fields, "arrays": list(contents.arrays)}
     npy: Any = np.lib.format  # It has no type annotations.
     with write_whole(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), to_json(document))
         for name, array in contents.arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 npy.write_array(member, array, allow_pickle=False)
+
+
+def is_result_file(path: PathLike) -> bool:
+    """Return whether a file begins as a saved result does, even if the rest is damaged."""
+    if not os.path.isfile(path):  # A pipe can be read only once.
+        return False
+    with open(path, "rb") as stream:
+        start = stream.read(_HEADER_BYTES + len(DOCUMENT))
+    return start.startswith(b"PK") and start.endswith(DOCUMENT.encode())
 
 
 @contextmanager
@@ -130,7 +142,12 @@ def open_result_file(path: PathLike) -> Iterator[SavedResult]:
         except InputError as error:
             raise InputError(f"{os.fspath(path)}: {error}") from None
         try:
-            yield SavedResult(document, CheckedArrays(archive))
+            saved = SavedResult(document, CheckedArrays(archive))
+            # No checksum covers the names in a ZIP file, and a lost array could pass for a default.
+            for name in saved.list_of("arrays", str, []):
+                if not saved.has_array(name):
+                    raise InputError(f"the array {name!r} is missing")
+            yield saved
         except InputError as error:
             raise InputError(f"{os.fspath(path)}: cannot load the result: {error}") from None
 

@@ -7,12 +7,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from boxscore._utils.errors import InputError, check_choice
 from boxscore._utils.results import Result, plain
-from boxscore._utils.tables import Table, format_exactly
+from boxscore._utils.tables import Table
 
 if TYPE_CHECKING:
     from boxscore.resampling.comparison import Comparison
 
 PASSED, FAILED, UNDECIDED = "passed", "failed", "undecided"
+
+MIN_SUPPORT_TO_PASS = 20
+"""On fewer images, a model does not pass merely because a loss would be lost in the noise."""
+
+_DIGITS = 12
+"""A mean that is exactly 0.6 may be summed to 0.5999999999999999, and must meet a floor of 0.6."""
 
 
 class GateFailedError(Exception):
@@ -56,9 +62,10 @@ def floor_gates(result: Result, floors: Sequence[Floor], headline: str | None = 
         if math.isnan(value):
             outcome, reason = UNDECIDED, f"{name} is undefined on these images"
         else:
+            value = max(value, round(value, _DIGITS))
             outcome = FAILED if value < floor else PASSED
             is_misleading = (round(value, 4) < floor) != (value < floor)
-            reason = f"{name} is {format_exactly(value, 4) if is_misleading else f'{value:.4f}'}"
+            reason = f"{name} is {value if is_misleading else format(value, '.4f')}"
         gates.append(Gate(f"{name} is at least {floor}", outcome, reason))
     return gates
 
@@ -73,7 +80,11 @@ def regression_gate(comparison: "Comparison", margin: float) -> Gate:
     if math.isnan(figure.low):
         return Gate(gate, UNDECIDED, "the images are too few to tell")
     reason = f"B - A lies between {figure.low:+.4f} and {figure.high:+.4f}"
-    return Gate(gate, FAILED if figure.is_worse(margin) else PASSED, reason)
+    if figure.is_worse(margin):
+        return Gate(gate, FAILED, reason)
+    if figure.low < -margin and comparison.protocol["support"] < MIN_SUPPORT_TO_PASS:
+        return Gate(gate, UNDECIDED, f"the images are too few to tell: {reason}")
+    return Gate(gate, PASSED, reason)
 
 
 def gate_sections(gates: Sequence[Gate]) -> tuple[dict[str, object], list[Table]]:

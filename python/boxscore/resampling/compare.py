@@ -89,6 +89,7 @@ def compare(
         "method": f"paired {describe_method(first.groups)}",
         **options._asdict(),
         "images": len(a._image_ids()),
+        "support": int(first.metrics.support[first.metric_names.index(headline)]),
         "evaluation": a._settings(),
         "version": __version__,
     }

@@ -55,7 +55,8 @@ class Comparison(Result):
         per_class: The same for each class that has objects. Those beyond the noise come first, by
             falling size of the difference.
         per_slice: With `by`, the same for the headline figure of each `slice`, with its `images`.
-        protocol: The method, its options, and the protocol of the two evaluations. With `by`, it
+        protocol: The method, its options, and the protocol of the two evaluations. `support` is the
+            number of images, or of `groups`, on which the headline figure rests. With `by`, it
             has the number of `tests` on slices and classes, and the `level_of_each`.
         headline: The name of the figure that `statement` and `per_slice` are about.
         class_metric: The name of the figure that `per_class` is about.
