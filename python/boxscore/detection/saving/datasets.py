@@ -20,9 +20,11 @@ from boxscore.detection.data.columns import (
     Masks,
     Origin,
 )
+from boxscore.detection.data.coordinates import Coordinates, Packed
 from boxscore.detection.data.dataset import Dataset
 
 _MAX_ROWS = 2**31 - 1
+_MAX_DIVISOR = 1e22
 
 
 def store_dataset(contents: Contents, role: str, dataset: Dataset) -> None:
@@ -93,7 +95,10 @@ def _split_column(column: Column) -> tuple[dict[str, object], dict[str, Array]]:
             return {"ids": column.values}, {"codes": _narrowed(column.codes)}
         return {}, {"codes": _narrowed(column.codes), "ids": _narrowed(values)}
     if isinstance(column, Lists):
-        return {}, {"values": column.values, "lengths": _narrowed(column.lengths)}
+        stored, lengths = column.stored, _narrowed(column.lengths)
+        if isinstance(stored, Packed):
+            return {"divisor": stored.divisor}, {"values": stored.scaled, "lengths": lengths}
+        return {}, {"values": stored, "lengths": lengths}
     if isinstance(column, Masks):
         entries, numbers, text = column
         return {}, {"entries": _narrowed(entries), "numbers": numbers, "text": text}
@@ -125,7 +130,7 @@ def _restore_column(stored: SavedResult, kind: str, rows: int) -> Column:
         ids = stored.array("ids", np.int64).tolist() if is_array else stored.list_of("ids", Id)
         return Ids(stored.array("codes", np.int32, (rows,), within=range(-1, len(ids))), ids)
     if kind == "numbers":
-        values = stored.array("values", np.float64)
+        values = _restore_coordinates(stored)
         lengths = stored.array("lengths", np.int32, (rows,), within=range(len(values) + 1))
         if lengths.sum(dtype=np.int64) != len(values):
             raise InputError(f"the lengths of {stored.prefix} do not add up to its values")
@@ -137,6 +142,16 @@ def _restore_column(stored: SavedResult, kind: str, rows: int) -> Column:
             raise InputError(f"a mask of {stored.prefix} reaches outside its data")
         return masks
     return stored.array("values", np.float64, (rows,))
+
+
+def _restore_coordinates(stored: SavedResult) -> Coordinates:
+    divisor = stored.field("divisor", int | float, None)
+    if divisor is None:
+        return stored.array("values", np.float64)
+    scaled = stored.array("values", np.float32)
+    if not (1 <= divisor <= _MAX_DIVISOR and np.isfinite(scaled).all()):
+        raise InputError(f"{stored.prefix} must have finite values, and a divisor of at least 1")
+    return Packed(scaled, float(divisor))
 
 
 def _are_in_bounds(masks: Masks) -> bool:
