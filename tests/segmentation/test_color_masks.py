@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from boxscore import InputError, mean_iou, mean_iou_from_folders
+from boxscore import InputError, InputWarning, mean_iou, mean_iou_from_folders
 from boxscore.segmentation.semantic.color_files import read_colors
 
 RNG = np.random.default_rng(0)
@@ -112,6 +112,15 @@ def test_a_palette_for_display_is_settled_by_pixel_values(tmp_path):
     assert result.confusion_matrix.tolist() == EXPECTED
 
 
+def test_colors_in_another_order_than_the_labels_draw_a_warning(tmp_path):
+    truth, pred = write(tmp_path / "t", TRUTH, "RGB"), write(tmp_path / "p", TRUTH)
+    with pytest.warns(InputWarning, match="2 of 3 classes .* such as 1 as 2"):
+        mean_iou_from_folders(truth, pred, colors=[COLORS[0], COLORS[2], COLORS[1]])
+    for weak in [0, 0, 0], [0, 0, 1], [1, 1, 2], [2, 2, 2]:
+        write(pred, [np.array(weak, "u1")[labels] for labels in TRUTH])
+        mean_iou_from_folders(truth, pred, colors=COLORS)
+
+
 def lines(pattern, header=None, order=(0, 1, 2)):
     body = [
         pattern.format(*COLORS[i], id=i, name=NAMES[i], hex=bytes(COLORS[i]).hex()) for i in order
@@ -132,6 +141,7 @@ COLOR_FILES = {
     "excel.csv": lines(
         "{name};{id};{};{};{}", "Classes\n;;\nClass;trainId;Red;Green;Blue", (1, 2, 0)
     ),
+    "pandas.csv": lines("{id},{name},{},{},{}", ",name,r,g,b", (2, 1, 0)),
     "bgr.csv": lines("{2},{1},{0},{name}", "b,g,r,label"),
     "tuples.csv": lines('{id},{name},"({}, {}, {})"', "label,name,color"),
     "by_name.json": json.dumps(dict(zip(NAMES[:2], COLORS, strict=False)) | {"x": RECORDS[2]}),

@@ -259,6 +259,28 @@ def _class_shift_message(shift: int) -> str:
     )
 
 
+def check_color_order(counts: PixelCounts) -> None:
+    """Warn if most classes are predicted as each other, when only one folder is in color.
+
+    A table of colors may well list the classes in another order than the model has them. A weak
+    model is different: it mistakes rare classes for common ones, which it gets right.
+    """
+    confusion = counts.confusion[:, :-1]
+    true_pixels = counts.confusion.sum(axis=1)
+    classes = np.flatnonzero(true_pixels >= MIN_PIXELS)
+    is_clear = confusion[classes].max(axis=1) > 2 / 3 * true_pixels[classes]
+    clear_classes = classes[is_clear]
+    predicted = confusion[clear_classes].argmax(axis=1)
+    is_one_to_one = np.bincount(predicted)[predicted] == 1
+    moved = np.flatnonzero(is_one_to_one & (predicted != clear_classes))
+    if len(moved) >= max(2, len(classes) / 2):
+        warn(
+            f"{len(moved)} of {len(classes)} classes are mostly predicted as one other, such as "
+            f"{clear_classes[moved[0]]} as {predicted[moved[0]]}. If colors (--colors) lists them "
+            "in another order than the labels of the other folder, give each color its label"
+        )
+
+
 # Image files.
 
 

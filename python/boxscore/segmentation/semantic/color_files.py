@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -30,7 +31,7 @@ _DATABASE_FIELDS = {"attributes", "shape"}
 """Records with these come from CVAT or Supervisely, whose `id` is no label but a database key."""
 
 _WHOLE = r"-?[0-9]{1,9}(?:\.0*)?"
-_GAP = r"[\s,;]+"
+_GAP = r"[\s,;]{1,200}"
 _COLOR = rf"#[0-9a-fA-F]{{6}}|[(\[]?[0-9]{{1,3}}(?:{_GAP}[0-9]{{1,3}}){{2}}[)\]]?"
 _FIELDS = {
     "label": rf"(?P<label>{_WHOLE})",
@@ -82,7 +83,7 @@ def read_colors(colors: Colors) -> list[LabelColor]:
     for position, row in enumerate(rows):
         rgb = _as_rgb(row)
         label = position if row.label is None else _as_label(row)
-        name = None if row.name in (None, "") else str(row.name)
+        name = (str(row.name).strip() or None) if np.isscalar(row.name) else None
         first = by_color.setdefault(rgb, LabelColor(rgb, label, name))
         if first.label != label:
             raise InputError(
@@ -115,7 +116,8 @@ def _is_header(line: str) -> bool:
 
 def _rows_of_table(path: str) -> list[_Row]:
     table = read_csv(path, [*_NAMES, *_COLORS, *(name for names in _CHANNELS for name in names)])
-    columns = {heading: table.texts(heading) for heading in table.headings if heading}
+    headings = [heading for heading in table.headings if heading or table.headings.count("") == 1]
+    columns = {heading: table.texts(heading) for heading in headings}
     records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return _rows_of_records(records, [f"{path}: line {line}" for line in table.lines])
 
@@ -199,7 +201,10 @@ def _rows_of_records(records: Sequence[Mapping[Any, Any]], places: list[str]) ->
         return []
     headings = [key for key in records[0] if isinstance(key, str)]
     numbered = [heading for heading in headings if _holds_labels(heading, records)]
-    if len({tuple(str(record.get(heading)) for record in records) for heading in numbered}) > 1:
+    if not numbered and all(_is_whole(record.get("")) for record in records):
+        numbered = [""]  # pandas gives its index an empty heading.
+    labels = [[_as_whole(record.get(heading)) for record in records] for heading in numbered]
+    if any(column != labels[0] for column in labels):
         raise InputError(f"{places[0]}: the label could be {' or '.join(numbered)}; keep only one")
     name = find_heading([heading for heading in headings if heading not in numbered], _NAMES)
     channels = [find_heading(headings, names) for names in _CHANNELS]
@@ -248,19 +253,24 @@ def _as_rgb(row: _Row) -> Rgb:
     if (rgb := _parse_color(row.color)) is None:
         raise InputError(
             f"{row.place}: a color must be three whole numbers from 0 to 255, or written as "
-            f"#rrggbb, got {row.color!r:.80}"
+            f"#rrggbb, got {reprlib.repr(row.color)}"
         )
     return rgb
 
 
 def _as_label(row: _Row) -> int:
-    if not _is_whole(row.label) or (label := int(float(str(row.label)))) not in REMAPPABLE:
+    if (label := _as_whole(row.label)) is None or label not in REMAPPABLE:
         raise InputError(
             f"{row.place}: a label must be a whole number from {REMAPPABLE[0]} to "
-            f"{REMAPPABLE[-1]}, got {row.label!r:.80}"
+            f"{REMAPPABLE[-1]}, got {reprlib.repr(row.label)}"
         )
     return label
 
 
+def _as_whole(value: object) -> int | None:
+    is_whole = np.isscalar(value) and re.fullmatch(_WHOLE, str(value).strip())
+    return int(float(str(value))) if is_whole else None
+
+
 def _is_whole(value: object) -> bool:
-    return np.isscalar(value) and re.fullmatch(_WHOLE, str(value)) is not None
+    return _as_whole(value) is not None

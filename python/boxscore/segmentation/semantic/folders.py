@@ -124,6 +124,8 @@ def mean_iou_from_folders(
         rules = make_rules(_largest_class(counts, rules) + 1)
         counts = counts.copy(rules.num_classes)
     checks.check_folder_counts(counts, rules, classes_given=num_classes is not None)
+    if (truth.colors is None) != (pred.colors is None):
+        checks.check_color_order(counts)
     return MeanIoUResult(counts, rules, ScoredImages(true_names, records), folders.absolute())
 
 
