@@ -4,8 +4,10 @@ Classes have a long tail, objects have polygons and sizes like COCO's, and detec
 objects, with better boxes scored higher, above a carpet of low-scoring clutter.
 """
 
-import hashlib
+from __future__ import annotations  # numpy.random would add 7 MB to every contender's peak.
+
 import json
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,7 +42,7 @@ class Workload:
 
     def files(self, seed: int) -> tuple[Path, Path]:
         """The paths of the ground truth and the results, which are written on first use."""
-        folder = DATA / hashlib.sha256(f"{self} {seed}".encode()).hexdigest()[:16]
+        folder = DATA / f"{self.images}-{zlib.crc32(repr(self).encode()):08x}-{seed}"
         paths = folder / "truth.json", folder / "results.json"
         if not paths[1].exists():
             folder.mkdir(parents=True, exist_ok=True)

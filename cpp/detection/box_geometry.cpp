@@ -21,22 +21,21 @@ class BoxOverlaps final : public Overlaps {
   using Box = boxes::Bounds<double>;
 
   void prepare(std::span<const uint32_t> objects) override {
-    rows_ = objects;
+    boxes_.clear();
+    for (const uint32_t row : objects) boxes_.push_back({box_at(objects_, row), !is_crowd_[row]});
     has_all_in_blocks_ = false;
   }
 
   size_t compare(uint32_t detection, std::span<const uint32_t> among, double threshold,
                  Candidate* out) override {
-    const bool is_all = among.size() == rows_.size();
+    const bool is_all = among.size() == boxes_.size();
     if (!(is_all && has_all_in_blocks_)) fill_blocks(among);
     has_all_in_blocks_ = is_all;
     return kernels_.box_candidates(box_at(detections_, detection), blocks_.data(), among.data(),
                                    among.size(), threshold, out);
   }
 
-  Reach object_reach(uint32_t i, double /*threshold*/) const override {
-    return {box_at(objects_, rows_[i]), !is_crowd_[rows_[i]]};
-  }
+  Reach object_reach(uint32_t i, double /*threshold*/) const override { return boxes_[i]; }
 
   Reach detection_reach(uint32_t detection, double /*threshold*/) const override {
     return {box_at(detections_, detection)};
@@ -46,8 +45,7 @@ class BoxOverlaps final : public Overlaps {
     if (blocks_.size() * BoxBlock::kSize < among.size())
       blocks_.resize(among.size() / BoxBlock::kSize + 1);
     for (size_t i = 0; i < among.size(); ++i) {
-      const uint32_t row = rows_[among[i]];
-      const Box box = box_at(objects_, row);
+      const auto& [box, is_iou] = boxes_[among[i]];
       BoxBlock& block = blocks_[i / BoxBlock::kSize];
       const size_t at = i % BoxBlock::kSize;
       block.x1[at] = box.x1;
@@ -55,7 +53,7 @@ class BoxOverlaps final : public Overlaps {
       block.x2[at] = box.x2;
       block.y2[at] = box.y2;
       block.area[at] = box.area;
-      block.is_crowd[at] = is_crowd_[row] ? 1 : 0;
+      block.is_crowd[at] = is_iou ? 0 : 1;
     }
   }
 
@@ -72,7 +70,7 @@ class BoxOverlaps final : public Overlaps {
   std::span<const bool> is_crowd_;
   Coordinates detections_;
   double extra_;
-  std::span<const uint32_t> rows_;
+  Buffer<Reach> boxes_;
   std::vector<BoxBlock> blocks_;  // The objects of the last comparison.
   bool has_all_in_blocks_ = false;
 };

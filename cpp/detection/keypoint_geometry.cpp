@@ -41,7 +41,12 @@ class KeypointOverlaps final : public Overlaps {
   void prepare(std::span<const uint32_t> objects) override {
     poses_.clear();
     targets_.clear();
-    for (const uint32_t row : objects) load_pose(row);
+    targets_.reserve(objects.size() * (sigmas_.size() / TargetBlock::kSize + 1));
+    const Geometry::Rows rows(objects_.keypoints, 3 * sigmas_.size());
+    for (size_t i = 0; i < objects.size(); ++i) {
+      if (i + 2 < objects.size()) rows.prefetch(objects[i + 2]);
+      load_pose(objects[i]);
+    }
   }
 
   size_t compare(uint32_t detection, std::span<const uint32_t> among, double threshold,
@@ -152,16 +157,17 @@ class KeypointOverlaps final : public Overlaps {
 Buffer<std::array<double, 4>> measure_poses(Coordinates keypoints, size_t points,
                                             bool labeled_only) {
   constexpr size_t kBlock = 4096;
-  Buffer<std::array<double, 4>> corners(keypoints.size() / (3 * points));
-  parallel_blocks(corners.size(), kBlock, workers_for(corners.size(), kBlock),
+  Buffer<std::array<double, 4>> boxes(keypoints.size() / (3 * points));
+  parallel_blocks(boxes.size(), kBlock, workers_for(boxes.size(), kBlock),
                   [&](size_t begin, size_t end, size_t) {
                     std::vector<double> room(3 * points);
                     for (size_t row = begin; row < end; ++row) {
-                      corners[row] =
+                      const auto [x1, y1, x2, y2] =
                           corners_of(keypoints.read(3 * points * row, room), labeled_only);
+                      boxes[row] = {x1, y1, x2 - x1, y2 - y1};
                     }
                   });
-  return corners;
+  return boxes;
 }
 
 Geometry keypoint_geometry(const PoseObjects& objects, Coordinates detections,

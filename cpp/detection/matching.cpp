@@ -1,5 +1,8 @@
 #include "detection/matching.hpp"
 
+#include <bit>
+
+#include "base/pages.hpp"
 #include "base/parallel.hpp"
 #include "detection/grouping.hpp"
 
@@ -141,6 +144,9 @@ std::vector<std::vector<uint32_t>> lay_out(const SortedInputs& sorted, Matches& 
   }
   matches.starts.push_back(index);
   matches.ranked.resize(index);
+  parallel_blocks(index, size_t{1} << 15, sorted.workers(), [&](size_t begin, size_t end, size_t) {
+    prefault(matches.ranked.data() + begin, (end - begin) * sizeof(RankedDetection));
+  });
   return first_indices;
 }
 
@@ -185,15 +191,25 @@ Matches match_detections(const MatchInputs& inputs, const Selection& selection,
   return matches;
 }
 
+Buffer<int64_t> count_objects(std::span<const int32_t> classes, std::span<const uint32_t> ranges,
+                              size_t class_count, size_t range_count) {
+  Buffer<int64_t> counts(range_count * class_count, 0);
+  for (size_t row = 0; row < classes.size(); ++row) {
+    for (uint32_t rest = ranges[row]; rest != 0; rest &= rest - 1) {
+      ++counts.at(std::countr_zero(rest) * class_count + classes[row]);
+    }
+  }
+  return counts;
+}
+
 Buffer<Overlap> find_overlaps(const MatchInputs& inputs, const Selection& selection,
                               const Geometry& geometry, double threshold) {
   const SortedInputs sorted(inputs, selection, geometry.cost);
   std::vector<Buffer<Overlap>> by_block(sorted.blocks().size());
   parallel_for(by_block.size(), sorted.workers(), [&](size_t index, size_t /*worker*/) {
     const SortedInputs::Block& block = sorted.blocks()[index];
-    const std::unique_ptr<Overlaps> overlaps = geometry.make_overlaps();
+    CandidateSearch search(geometry, threshold);
     GroupSplitter splitter(sorted);
-    Buffer<Candidate> candidates;
     Buffer<Overlap> pairs;
     for (size_t image = block.first_image; image < block.end_image; ++image) {
       splitter.start(image);
@@ -202,15 +218,12 @@ Buffer<Overlap> find_overlaps(const MatchInputs& inputs, const Selection& select
       }
       for (const Group& group : splitter.groups()) {
         if (group.members.empty()) continue;
-        overlaps->load(group.objects);
-        candidates.resize(group.objects.size());
-        for (const uint32_t row : group.members) {
-          const size_t count = overlaps->find(row, threshold, candidates.data());
-          for (const Candidate& candidate : std::span(candidates).first(count)) {
-            pairs.push_back({row, group.objects[candidate.object], candidate.overlap});
+        const auto row_of = [&](size_t i) { return group.members[i]; };
+        search.run(group.objects, group.members.size(), row_of, [&](size_t i, auto candidates) {
+          for (const auto& [object, overlap] : candidates) {
+            pairs.push_back({row_of(i), group.objects[object], overlap});
           }
-          if (group.objects.size() > 64) check_interrupt();
-        }
+        });
       }
       check_interrupt();
     }

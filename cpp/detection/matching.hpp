@@ -19,6 +19,11 @@ struct Matches {
 Matches match_detections(const MatchInputs& inputs, const Selection& selection,
                          const Geometry& geometry, const Rules& rules, bool keep_pairs);
 
+// Returns how many objects are not ignored, as [area range][class]. Each object has one of
+// `classes`, and a set of `ranges`. One with an empty set may have any class.
+Buffer<int64_t> count_objects(std::span<const int32_t> classes, std::span<const uint32_t> ranges,
+                              size_t class_count, size_t range_count);
+
 struct Overlap {
   uint32_t detection, object;  // Rows of the inputs.
   double overlap;

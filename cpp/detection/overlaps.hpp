@@ -17,47 +17,21 @@ namespace boxscore::detection {
 
 using simd::Candidate;
 
-// Compares detections with the objects of one group after another, for one thread. A geometry
-// implements the private functions. In a large group, it is asked only about nearby objects.
+// Compares detections with the objects of one group after another, for one thread.
 class Overlaps {
  public:
   virtual ~Overlaps() = default;
 
   // Starts on a group. `objects` are rows, and must stay valid until the next call.
-  void load(std::span<const uint32_t> objects) {
-    count_ = objects.size();
-    while (all_.size() < count_) all_.push_back(all_.size());
-    indexed_threshold_ = 0;
-    prepare(objects);
-  }
-
-  // Writes the loaded objects whose overlap with a detection is at least `threshold`, in order and
-  // by their index in the group. Returns their number.
-  size_t find(uint32_t detection, double threshold, Candidate* out) {
-    const bool needs_all = count_ < kMinIndexed || threshold <= 0;
-    const auto among =
-        needs_all ? std::span(all_).first(count_) : objects_near(detection, threshold);
-    return compare(detection, among, threshold, out);
-  }
-
- private:
-  static constexpr size_t kMinIndexed = 256;  // Fewer boxes are scanned as fast as searched.
-
-  // Does the geometry's part of `load`.
   virtual void prepare(std::span<const uint32_t> objects) = 0;
-  // Does what `find` does, for the objects whose rising indices in the group are `among`.
+  // Compares a detection with the objects whose rising indices in the group are `among`. Writes
+  // those whose overlap is at least `threshold`, in order, and returns their number.
   virtual size_t compare(uint32_t detection, std::span<const uint32_t> among, double threshold,
                          Candidate* out) = 0;
+
   // These say how far a shape reaches at a positive threshold. `i` is an index in the group.
   virtual Reach object_reach(uint32_t i, double threshold) const = 0;
   virtual Reach detection_reach(uint32_t detection, double threshold) const = 0;
-
-  std::span<const uint32_t> objects_near(uint32_t detection, double threshold);
-
-  size_t count_ = 0;
-  Buffer<uint32_t> all_;  // 0, 1, 2, ...
-  ReachIndex index_;
-  double indexed_threshold_ = 0;  // Zero until the group has been indexed.
 };
 
 // Makes an `Overlaps` for each thread. It views the caller's columns, which must outlive it.

@@ -29,22 +29,23 @@ Bounds padded(const Bounds& bounds) {
 
 }  // namespace
 
+Buffer<uint32_t> spatial_order(std::span<const Reach> reaches) {
+  Buffer<Keyed> items(reaches.size());
+  for (uint32_t i = 0; i < items.size(); ++i) items[i].index = i;
+  boxes::sort_spatially(items, [&](size_t i) { return padded(reaches[i].bounds); });
+  Buffer<uint32_t> order(items.size());
+  std::transform(items.begin(), items.end(), order.begin(), [](Keyed item) { return item.index; });
+  return order;
+}
+
 void ReachIndex::assign(std::span<const Reach> objects) {
-  const auto fill = [&](Tree& tree, bool by_iou) {
-    const auto bounds_of = [&](size_t i) {
-      return by_iou ? objects[i].bounds : padded(objects[i].bounds);
-    };
-    Buffer<Keyed> order;
-    for (uint32_t i = 0; i < objects.size(); ++i) {
-      if (fits_iou_tree(objects[i]) == by_iou) order.push_back({0, i});
-    }
-    boxes::sort_spatially(order, bounds_of);
-    tree.objects.clear();
-    for (const Keyed& item : order) tree.objects.push_back(item.index);
-    tree.boxes.assign(order.size(), [&](size_t at) { return bounds_of(tree.objects[at]); });
-  };
-  fill(by_iou_, true);
-  fill(by_touch_, false);
+  order_ = spatial_order(objects);
+  const auto fits = [&](uint32_t i) { return fits_iou_tree(objects[i]); };
+  const size_t split = std::stable_partition(order_.begin(), order_.end(), fits) - order_.begin();
+  by_iou_.boxes.assign(split, [&](size_t at) { return objects[order_[at]].bounds; });
+  by_touch_.boxes.assign(order_.size() - split,
+                         [&](size_t at) { return padded(objects[order_[split + at]].bounds); });
+  by_touch_.first_position = split;
 }
 
 std::span<const uint32_t> ReachIndex::near(const Reach& detection, double threshold) {
@@ -53,14 +54,14 @@ std::span<const uint32_t> ReachIndex::near(const Reach& detection, double thresh
   near_.clear();
   search(by_iou_, detection.bounds, kSlack * std::min(threshold, 1.0));
   search(by_touch_, padded(detection.bounds), 0);
-  std::sort(near_.begin(), near_.end());
   return near_;
 }
 
 void ReachIndex::search(const Tree& tree, const Bounds& query, double threshold) {
   if (tree.boxes.is_empty()) return;
-  tree.boxes.for_each_position(tree.boxes.neighbors(query, threshold, leaves_),
-                               [&](size_t position) { near_.push_back(tree.objects[position]); });
+  tree.boxes.for_each_position(
+      tree.boxes.neighbors(query, threshold, leaves_),
+      [&](size_t position) { near_.push_back(tree.first_position + position); });
 }
 
 }  // namespace boxscore::detection

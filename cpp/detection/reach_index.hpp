@@ -19,25 +19,31 @@ struct Reach {
 
 constexpr Reach kEverywhere{{-HUGE_VAL, -HUGE_VAL, HUGE_VAL, HUGE_VAL, 0}};
 
+// Returns the indices of some shapes, ordered so that nearby ones are adjacent.
+Buffer<uint32_t> spatial_order(std::span<const Reach> reaches);
+
 class ReachIndex {
  public:
   void assign(std::span<const Reach> objects);
 
-  // Returns, in rising order, the indices of the objects whose overlap with a detection can be at
-  // least `threshold` > 0. The result is valid until the next call.
+  // For each position in the index, the object that is there. Nearby ones are adjacent.
+  std::span<const uint32_t> order() const { return order_; }
+
+  // Returns the rising positions of the objects whose overlap with a detection can be at least
+  // `threshold` > 0. The result is valid until the next call.
   std::span<const uint32_t> near(const Reach& detection, double threshold);
 
  private:
   struct Tree {
     boxes::BoxTree<double> boxes;
-    Buffer<uint32_t> objects;  // The index of the object at each position.
+    size_t first_position = 0;
   };
 
   void search(const Tree& tree, const boxes::Bounds<double>& query, double threshold);
 
   Tree by_iou_, by_touch_;
+  Buffer<uint32_t> order_, near_;
   Buffer<boxes::NodeEntries> leaves_;
-  Buffer<uint32_t> near_;
 };
 
 }  // namespace boxscore::detection
