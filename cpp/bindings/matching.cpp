@@ -101,6 +101,13 @@ py::tuple match(const py::object& inputs, const HeldGeometry& held, bool keep_pa
                         to_array(std::move(matches.output.pairs)));
 }
 
+py::array object_counts(const Array<int32_t>& classes, const Array<uint32_t>& ranges,
+                        py::ssize_t class_count, py::ssize_t range_count) {
+  return to_array(count_objects(view(classes), view(ranges, classes.size(), "ranges"), class_count,
+                                range_count),
+                  {range_count, class_count});
+}
+
 py::array overlaps(const py::object& inputs, const HeldGeometry& held, double threshold) {
   const MatchInputs columns = to_inputs(inputs, held.geometry);
   const Selection selection = to_selection(inputs);
@@ -199,6 +206,7 @@ void bind_matching(py::module_& module) {
   module.def("register_record_types", register_record_types);
   module.def("ranges_holding", area_range_sets);
   module.def("match", match);
+  module.def("count_objects", object_counts);
   module.def("overlaps", overlaps);
   module.def("rank", rank);
   module.def("count", count);

@@ -43,7 +43,7 @@ struct PoseObjects {
 Geometry keypoint_geometry(const PoseObjects& objects, Coordinates detections,
                            std::span<const double> sigmas);
 
-// For each pose of `points` keypoints, the corners x1, y1, x2, y2 around them, or with
+// For each pose of `points` keypoints, the box x, y, width, height around them, or with
 // `labeled_only` around those that are labeled, if any are.
 Buffer<std::array<double, 4>> measure_poses(Coordinates keypoints, size_t points,
                                             bool labeled_only);

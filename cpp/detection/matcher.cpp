@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/parallel.hpp"
-
 namespace boxscore::detection {
 
 CriterionMasks::CriterionMasks(const Rules& rules) : words_(rules.criteria().words()) {
@@ -48,33 +46,24 @@ Matcher::Matcher(const Objects& objects, const Geometry& geometry, const Rules& 
       rule_(rules.rule),
       words_(rules.criteria().words()),
       keep_pairs_(keep_pairs),
-      overlaps_(geometry.make_overlaps()) {}
+      search_(geometry, masks.lowest_threshold()) {}
 
 void Matcher::match(std::span<const uint32_t> objects, std::span<Member> members,
                     MatchOutput& output) {
   load_objects(objects);
-  for (Member& member : members) {
-    member.outcome = kNoOutcome;
-    const size_t count =
-        overlaps_->find(member.detection, masks_.lowest_threshold(), candidates_.data());
-    if (count > 0) {
-      add_candidates(member, {candidates_.data(), count}, output);
-      // Under best_iou, the candidates of the whole group compete at once.
-      if (rule_ != Rule::best_iou) match_candidates(output);
-    }
-    work_since_check_ += objects.size();
-    if (work_since_check_ > size_t{1} << 14) {
-      work_since_check_ = 0;
-      check_interrupt();
-    }
-  }
+  for (Member& member : members) member.outcome = kNoOutcome;
+  const auto row_of = [&](size_t i) { return members[i].detection; };
+  search_.run(objects, members.size(), row_of,
+              [&](size_t i, std::span<const Candidate> candidates) {
+                add_candidates(members[i], candidates, output);
+                // Under best_iou, the candidates of the whole group compete at once.
+                if (rule_ != Rule::best_iou) match_candidates(output);
+              });
   match_candidates(output);
 }
 
 void Matcher::load_objects(std::span<const uint32_t> objects) {
   objects_ = objects;
-  overlaps_->load(objects);
-  candidates_.resize(objects.size());
   counts_in_.clear();
   taken_in_.clear();
   for (const uint32_t row : objects) {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "detection/candidate_search.hpp"
 #include "detection/inputs.hpp"
-#include "detection/overlaps.hpp"
 
 namespace boxscore::detection {
 
@@ -114,14 +114,12 @@ class Matcher {
   const Rule rule_;
   const size_t words_;
   const bool keep_pairs_;
-  std::unique_ptr<Overlaps> overlaps_;
+  CandidateSearch search_;
 
   std::span<const uint32_t> objects_;
   // For each object of the group, the criteria under which it is not ignored, and is matched.
   Buffer<uint64_t> counts_in_, taken_in_;
-  Buffer<Candidate> candidates_;
   Buffer<CandidatePair> pairs_;
-  size_t work_since_check_ = 0;
 };
 
 }  // namespace boxscore::detection

@@ -25,6 +25,17 @@ inline Vec<int32_t> load_widened(const uint8_t* from) {
 #endif
 }
 
+// For each set of eight bits, the indices of those that are set, one in each byte. BMI2's pext
+// could compute that, but takes hundreds of cycles on AMD's processors before Zen 3.
+struct SetBits {
+  constexpr SetBits() {
+    for (size_t set = 1; set < 256; ++set)
+      of[set] = of[set & (set - 1)] << 8 | __builtin_ctzll(set);
+  }
+
+  uint64_t of[256]{};
+};
+
 // Stores the lanes whose bits are set side by side, and returns their end. May write a whole
 // vector.
 inline uint32_t* store_chosen(uint32_t* to, Vec<uint32_t> vector, uint64_t chosen) {
@@ -32,7 +43,8 @@ inline uint32_t* store_chosen(uint32_t* to, Vec<uint32_t> vector, uint64_t chose
   store(to, (Vec<uint32_t>)_mm512_maskz_compress_epi32(chosen, (__m512i)vector));
   return to + __builtin_popcountll(chosen);
 #elif defined(__AVX2__)
-  const uint64_t lanes = _pext_u64(0x0706050403020100, _pdep_u64(chosen, 0x0101010101010101) * 255);
+  static constexpr SetBits kSetBits;
+  const uint64_t lanes = kSetBits.of[chosen];
   const __m256i order = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(static_cast<int64_t>(lanes)));
   store(to, (Vec<uint32_t>)_mm256_permutevar8x32_epi32((__m256i)vector, order));
   return to + __builtin_popcountll(chosen);

@@ -162,9 +162,11 @@ inline uint64_t bits(Mask mask) {
   if constexpr (kLaneBytes == 4) return _mm512_movepi32_mask((__m512i)mask);
   return _mm512_movepi64_mask((__m512i)mask);
 #elif defined(__AVX2__)
-  const auto bytes = static_cast<uint32_t>(_mm256_movemask_epi8((__m256i)mask));
-  if constexpr (kLaneBytes == 1) return bytes;
-  if constexpr (kLaneBytes == 2) return _pext_u32(bytes, 0x55555555U);
+  if constexpr (kLaneBytes == 1) return static_cast<uint32_t>(_mm256_movemask_epi8((__m256i)mask));
+  if constexpr (kLaneBytes == 2) {
+    return _mm_movemask_epi8(_mm_packs_epi16(_mm256_castsi256_si128((__m256i)mask),
+                                             _mm256_extracti128_si256((__m256i)mask, 1)));
+  }
   if constexpr (kLaneBytes == 4) return _mm256_movemask_ps((__m256)mask);
   return _mm256_movemask_pd((__m256d)mask);
 #elif defined(__x86_64__)

@@ -74,7 +74,8 @@ class StepFunctions(NamedTuple):
         `num_truth` is each function's number of objects, or NaN where there are none.
         """
         starts = np.concatenate([[0], lengths.cumsum()])
-        recall = true_positives / num_truth.repeat(lengths)
+        objects = num_truth.repeat(lengths).astype(np.float64, copy=False)
+        recall = np.divide(true_positives, objects, out=objects)
         return cls(starts, recall, values, beyond=np.where(np.isnan(num_truth), np.nan, 0.0))
 
     def sample(self, chosen: Array, grid: Floats) -> Floats:

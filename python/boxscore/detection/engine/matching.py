@@ -114,10 +114,5 @@ def stable_order(indices: Array) -> Array:
 
 def count_objects(inputs: MatchInputs) -> Array:
     """Count the objects that are not ignored, by area range and class."""
-    scored_ranges = inputs.objects.scored_ranges
-    rows = np.flatnonzero(scored_ranges)
-    classes = inputs.classes_of(inputs.objects)[rows].astype(np.intp)
-    ranges = np.arange(len(inputs.area_ranges), dtype=np.uint32)
-    is_in_range = (scored_ranges[rows] >> ranges[:, None] & 1).astype(np.float64)
-    counts = [np.bincount(classes, weights, inputs.classes) for weights in is_in_range]
-    return np.array(counts, np.int64)
+    classes, ranges = inputs.classes_of(inputs.objects), inputs.objects.scored_ranges
+    return core.count_objects(classes, ranges, inputs.classes, len(inputs.area_ranges))

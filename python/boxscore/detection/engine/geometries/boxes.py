@@ -113,5 +113,4 @@ def _boxes_around_shapes(
     if poses is None:
         poses = finite_poses(records, read_points(columns, needed, "keypoints"), repairs)
     boxes = geometries.measure_poses(poses, records.is_ground_truth)
-    boxes[:, 2:] -= boxes[:, :2]
     return MeasuredBoxes(boxes, boxes[:, 2] * boxes[:, 3])
