@@ -1,4 +1,4 @@
-"""Error bars, comparison, error breakdown and confusion matrix, from a finished evaluation."""
+"""Error bars, comparison, errors, tables and the search for thresholds."""
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -15,6 +15,7 @@ WORKLOADS = {
     "5,000 images": Workload(),
 }
 RESAMPLES = 64
+NMS_THRESHOLDS = (0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7, 0.8, 1)
 
 
 def cases(seed: int) -> Iterator[Case]:
@@ -27,6 +28,16 @@ def cases(seed: int) -> Iterator[Case]:
         "boxscore.evaluate": lambda: partial(boxscore.evaluate, *Workload().files(seed)),
     }
     yield Case("intervals, 500,000 detections", contenders, None, context=["boxscore.evaluate"])
+    name = "image table and label errors, 500,000 detections"
+    yield _case(name, DIAGNOSTICS, Workload(), seed, floor=3)
+    contenders = {
+        OURS: lambda: partial(_tuned_aps, Workload(), seed),
+        "boxscore.evaluate, 5 times": lambda: partial(_five_evaluations, Workload(), seed),
+    }
+    yield Case("ten NMS thresholds, 500,000 detections", contenders, 1, _same_ap_without_nms)
+    contenders = {OURS: lambda: _ours(Workload(), seed).detection_table}
+    contenders["boxscore.evaluate"] = lambda: partial(boxscore.evaluate, *Workload().files(seed))
+    yield Case("detection table, 500,000 rows", contenders, None, context=["boxscore.evaluate"])
 
 
 def _case(name: str, job: tuple[Any, Any], workload: Workload, seed: int, floor: float = 2) -> Case:
@@ -121,6 +132,40 @@ def _same_objects(ours: np.ndarray, expected: np.ndarray) -> bool:
     return np.array_equal(ours[:-1].sum(axis=1), expected[:-1].sum(axis=1))
 
 
+def _our_diagnostics(workload: Workload, seed: int) -> Callable[[], Any]:
+    result = _ours(workload, seed)
+    return lambda: (result.image_table(), result.label_errors(None))
+
+
+def _hotcoco_diagnostics(workload: Workload, seed: int) -> Callable[[], Any]:
+    return _hotcoco(workload, seed).image_diagnostics
+
+
+def _same_image_counts(ours: Any, expected: Any) -> bool:
+    """The suspected labels differ by design; bench/label_errors.py judges those."""
+    summaries = expected["img_summary"]
+    return all(
+        row[count] == summaries[row["image_id"]][count]
+        for row in ours[0].rows()
+        for count in ("tp", "fp", "fn")
+    )
+
+
+def _tuned_aps(workload: Workload, seed: int) -> list[float]:
+    tuning = boxscore.tune_nms(*workload.files(seed), nms_thresholds=NMS_THRESHOLDS)
+    return [row["AP"] for row in tuning.rows]
+
+
+def _five_evaluations(workload: Workload, seed: int) -> list[float]:
+    return [float(boxscore.evaluate(*workload.files(seed))) for _ in range(5)]
+
+
+def _same_ap_without_nms(tuned: list[float], plain: list[float]) -> bool:
+    """The last threshold is 1, which suppresses nothing."""
+    return tuned[-1] == plain[0]
+
+
+DIAGNOSTICS = {OURS: _our_diagnostics, "hotcoco": _hotcoco_diagnostics}, _same_image_counts
 COMPARE = {OURS: _our_comparison, "hotcoco": _hotcoco_comparison}, _same_comparison
 ERRORS = {OURS: _our_errors, "hotcoco": _hotcoco_errors}, _same_costs
 CONFUSION = {OURS: _our_confusion, "hotcoco": _hotcoco_confusion}, _same_objects
