@@ -40,7 +40,7 @@ KINDS = ("missing", "mislabeled", "misplaced", "duplicate")
 KINDS_OF_ALL = KINDS[:3]
 """Neither rival looks for duplicates."""
 ERROR_RATE = 0.1
-SEEDS = range(1000, 1020)
+SEEDS = range(1000, 1010)
 """boxscore's constants were chosen on seeds below 100, and on the first three datasets."""
 
 

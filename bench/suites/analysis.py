@@ -134,7 +134,7 @@ def _same_objects(ours: np.ndarray, expected: np.ndarray) -> bool:
 
 def _our_diagnostics(workload: Workload, seed: int) -> Callable[[], Any]:
     result = _ours(workload, seed)
-    return lambda: (result.image_table(), result.label_errors(None))
+    return lambda: (result.image_table(), result.label_errors(1000))  # hotcoco lists about 90.
 
 
 def _hotcoco_diagnostics(workload: Workload, seed: int) -> Callable[[], Any]:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from analysis.variants import box, every_variant, make_variant
-from boxscore import InputError, InputWarning, MeanAveragePrecision, evaluate
+from boxscore import InputError, InputWarning, MeanAveragePrecision, evaluate, load_result
 from detection.reference import pycocotools
 from detection.synthetic import make_coco
 
@@ -111,6 +111,17 @@ def test_the_tables_agree_with_each_other_and_with_the_errors(variant, threshold
     kinds["missed"] = np.count_nonzero(objects["kind"] == "missed")
     assert all(kinds[kind] == count for kind, count in [*result.errors(**at).counts.items()][:6])
     assert ("angle" if variant == "rotated" else "x") in detections
+
+
+@every_variant
+def test_a_saved_result_gives_the_same_tables_and_label_errors(variant, tmp_path):
+    truth, results, options = make_variant(variant)
+    result = evaluate(truth, results, **options)
+    result.save(tmp_path / "result.npz")
+    loaded = load_result(tmp_path / "result.npz")
+    for name in "detection_table", "object_table", "image_table":
+        np.testing.assert_equal(*(getattr(each, name)().rows() for each in (loaded, result)))
+    np.testing.assert_equal(loaded.label_errors(None), result.label_errors(None))
 
 
 def test_a_streamed_result_with_wild_detections():

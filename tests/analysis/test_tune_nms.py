@@ -84,7 +84,9 @@ def test_merging_and_limits_equal_the_same_by_hand(seed, protocol, limit):
     options = {"protocol": protocol, "max_detections": [limit], "categories": categories}
     raw, search = before_nms(results, seed), {"method": ["nms", "merge"], "overlap": "ios"}
     given_raw = copy.deepcopy(raw)
-    tuning = tune_nms(truth, raw, nms_thresholds=[0, 0.5, 1], iou_threshold=0.75, **search, **options)
+    tuning = tune_nms(
+        truth, raw, nms_thresholds=[0, 0.5, 1], iou_threshold=0.75, **search, **options
+    )
     assert raw == given_raw
     check_rows(tuning, truth, raw, 0.75, **options)
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -123,10 +124,9 @@ def object_column(values: Iterable[object]) -> Array:
 
 def id_column(ids: Sequence[object]) -> Array:
     """Make a column of ids: int64 if that holds them all, and otherwise the ids as they are."""
-    limits = np.iinfo(np.int64)
-    low, high = limits.min, limits.max
-    if all(isinstance(value, int) and low <= value <= high for value in ids):
-        return np.array(ids, np.int64)
+    if set(map(type, ids)) <= {int}:
+        with suppress(OverflowError):
+            return np.array(ids, np.int64)
     return object_column(ids)
 
 

@@ -16,12 +16,12 @@ from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.column_tables import object_column
 from boxscore._utils.errors import as_count
 from boxscore._utils.tables import Rows
+from boxscore.detection.analysis.error_kinds import argmax_by_group
 from boxscore.detection.analysis.match_status import (
     MatchStatus,
     inputs_across_classes,
     inputs_among_objects,
     match_status,
-    true_positive_pairs,
 )
 from boxscore.detection.analysis.record_boxes import boxes_for_nms, have_area
 from boxscore.detection.analysis.tables import (
@@ -71,7 +71,7 @@ class _Suspects(NamedTuple):
         duplicate_of: Array | int = NONE,
     ) -> "_Suspects":
         columns = kind, suspicion, detections, objects, overlaps, duplicate_of
-        return cls(*np.broadcast_arrays(*columns)).take(suspicion > 0)
+        return cls(*np.broadcast_arrays(*columns)).take(np.flatnonzero(suspicion > 0))
 
     def take(self, chosen: Array | slice) -> "_Suspects":
         return _Suspects(*(column[chosen] for column in self))
@@ -85,12 +85,14 @@ class _Evidence(NamedTuple):
     trust: Floats
     """For each of those and each true positive, by row, how far its score can be trusted."""
     support: Floats
-    """For each object, the trust in the detection that matched it, as far as that fits it."""
+    """For each object, the most trust in a true positive that fits it best, times that fit."""
     detections: Array
-    """With the next three: each pair of an examined detection and an object near it."""
+    """With the next four: each pair of an examined detection and an object near it."""
     objects: Array
     overlaps: Floats
     is_same_class: Array
+    is_best_fit: Array
+    """Whether the object is the one of its class that the detection overlaps most."""
 
 
 def find_label_errors(evaluation: Evaluation, limit: int | None) -> Rows:
@@ -118,18 +120,24 @@ def _gather_evidence(status: MatchStatus) -> _Evidence:
     is_examined[false_positives] = True
     trust = _trust(status, np.flatnonzero(is_examined))
 
-    matches = true_positive_pairs(status)
-    support = np.zeros(len(status.is_counted))
-    fit = _ramp(matches["overlap"], NEAR, WELL_PLACED)
-    support[matches["object"]] = trust[matches["detection"]] * fit
-
     # An ignored object is labeled too, so a detection on it shows no missing label.
     is_labeled = status.evaluation.data.objects.is_scored
     pairs = overlapping_pairs(inputs_across_classes(status, is_labeled, is_examined), NEAR)
     detections, objects = pairs["detection"].astype(np.intp), pairs["object"].astype(np.intp)
+    overlaps = pairs["overlap"].copy()
     is_same_class = status.detection_classes[detections] == status.object_classes[objects]
+
+    fits = np.flatnonzero(is_same_class & status.is_counted[objects])
+    best_fits = fits[argmax_by_group(overlaps[fits], detections[fits])]
+    is_best_fit = np.zeros(len(pairs), bool)
+    is_best_fit[best_fits] = True
+
+    votes = best_fits[status.is_true_positive[detections[best_fits]]]
+    strengths = trust[detections[votes]] * _ramp(overlaps[votes], NEAR, WELL_PLACED)
+    support = np.zeros(len(status.is_counted))
+    np.maximum.at(support, objects[votes], strengths)
     return _Evidence(
-        false_positives, trust, support, detections, objects, pairs["overlap"], is_same_class
+        false_positives, trust, support, detections, objects, overlaps, is_same_class, is_best_fit
     )
 
 
@@ -138,8 +146,8 @@ def _best_false_positives(status: MatchStatus) -> Array:
     count = max(int(status.num_truth.sum()), _MIN_FALSE_POSITIVES)
     if len(rows) <= count:
         return rows
-    scores = status.scores[rows]
-    return rows[scores >= np.partition(scores, -count)[-count]]
+    scores = status.scores.take(rows)
+    return rows.compress(scores >= np.partition(scores, -count)[-count])
 
 
 def _trust(status: MatchStatus, rows: Array) -> Floats:
@@ -192,13 +200,12 @@ def _mislabeled_and_misplaced(
     status: MatchStatus, evidence: _Evidence
 ) -> tuple[_Suspects, _Suspects]:
     """Suspect each object that a detection contradicts in its class, or in its outline."""
-    _, trust, support, detections, objects, overlaps, is_same_class = evidence
+    _, trust, support, detections, objects, overlaps, is_same_class, is_best_fit = evidence
 
     # A detection that fits an object of its own class well says nothing against any other, and
     # a true positive speaks only of the object that it fits best.
     best_fit = np.zeros(len(status.scores))
-    np.maximum.at(best_fit, detections[is_same_class], overlaps[is_same_class])
-    is_best_fit = is_same_class & (overlaps == best_fit[detections])
+    best_fit[detections[is_best_fit]] = overlaps[is_best_fit]
     is_relevant = (status.is_false_positive[detections] | is_best_fit) & status.is_counted[objects]
     misfit = 1 - _ramp(best_fit[detections], SAME_PLACE, WELL_PLACED)
     conflict = np.where(is_relevant, trust[detections] * misfit * (1 - support[objects]) ** 2, 0)

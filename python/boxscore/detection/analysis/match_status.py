@@ -132,14 +132,14 @@ def keep_scores_from(status: MatchStatus, score_threshold: float) -> MatchStatus
         is_true_positive=status.is_true_positive & is_kept,
         is_false_positive=status.is_false_positive & is_kept,
         score_threshold=threshold,
-        rounded_threshold=round_threshold(threshold, status.scores[status.is_positive]),
+        rounded_threshold=round_threshold(threshold, status.scores.compress(status.is_positive)),
     )
 
 
 def keep_best_scores(status: MatchStatus, targets: Targets = NO_TARGETS) -> MatchStatus:
     """Apply the `best_threshold` for all classes together."""
-    is_positive = status.is_positive
-    scores, is_true_positive = status.scores[is_positive], status.is_true_positive[is_positive]
+    rows = np.flatnonzero(status.is_positive)
+    scores, is_true_positive = status.scores.take(rows), status.is_true_positive.take(rows)
     threshold = best_threshold(scores, is_true_positive, status.num_truth.sum(), targets)
     return keep_scores_from(status, threshold)
 

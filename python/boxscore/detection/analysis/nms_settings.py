@@ -66,7 +66,7 @@ class Postprocessor:
         columns = raw.data.detections.columns
         images, categories = columns.ids("image_id"), columns.ids("category_id")
         self._data = raw.data
-        self._boxes = boxes_for_nms(raw, np.arange(columns.size))
+        self._boxes = boxes_for_nms(raw)
         self._scores = raw.inputs.detections.score
         self._groups = images.codes.astype(np.int64) * len(categories.values) + categories.codes
         self._survivors = self._suppress([each for each in settings if each.method == "nms"])

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +22,7 @@ from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.matching import match_detections
 from boxscore.detection.engine.preparation import prepare
-from boxscore.detection.engine.summary import summarize
+from boxscore.detection.engine.summary import mean_average_precision, summarize
 from boxscore.detection.protocols import Protocol
 from boxscore.resampling.groups import ImageGroups
 from boxscore.resampling.intervals import Resampling
@@ -29,7 +31,7 @@ from boxscore.resampling.jackknife import ROUNDING, Replicates, describe_method,
 METRICS = ("F1", "AP")
 """The figures by which the best setting can be chosen."""
 
-_SETTINGS_AT_ONCE = 4
+_SETTINGS_AT_ONCE = 8
 """Each holds an evaluation in memory."""
 
 
@@ -60,12 +62,14 @@ class NmsTuning(Result):
         best: dict[str, Any],
         rounded_thresholds: list[float | None],
         protocol: dict[str, Any],
+        f1_overlap: str,
     ) -> None:
         self.rows = rows
         self.best = best
         self.metrics = {name: best[name] for name in ("AP", "precision", "recall", "F1")}
         self.protocol = protocol
         self._rounded_thresholds = rounded_thresholds
+        self._f1_overlap = f1_overlap
 
     def __float__(self) -> float:
         return self.metrics[self.protocol["chosen_by"]]
@@ -89,10 +93,9 @@ class NmsTuning(Result):
             cells = {**row, "score_threshold": threshold, "verdict": self._verdict(row)}
             del cells["within_noise"]
             printed.append(cells)
-        chosen_by, overlap = self.protocol["chosen_by"], self.protocol["iou_threshold"]
         title = (
-            f"NMS settings by {chosen_by}. AP is over all scores, and F1 at an overlap of "
-            f"{overlap:.6g}. low and high bound the difference from the best {chosen_by}."
+            f"AP over all scores, and the best F1 at {self._f1_overlap}. "
+            f"low and high bound the difference from the best {self.protocol['chosen_by']}."
         )
         return [printed.table(title)._replace(digits=4)]
 
@@ -130,7 +133,8 @@ def compare_settings(
 ) -> NmsTuning:
     """Score each setting, and compare it with the best on the same resamples."""
     raw_status = match_status(raw, criterion.iou_threshold)
-    try_setting = partial(_try_setting, Postprocessor(raw, settings), raw.protocol, criterion)
+    postprocessor = Postprocessor(raw, settings)
+    try_setting = partial(_try_setting, postprocessor, _for_ap_alone(raw.protocol), criterion)
     trials = list(map_in_threads(try_setting, settings, _SETTINGS_AT_ONCE))
 
     groups = criterion.groups
@@ -160,24 +164,30 @@ def compare_settings(
             method=f"paired {describe_method(groups)}",
             **criterion.resampling._asdict(),
         ),
+        f1_overlap=raw_status.conditions.overlap,
     )
+
+
+def _for_ap_alone(protocol: Protocol) -> Protocol:
+    """Leave out the area ranges and the limits on detections that serve only other figures."""
+    first_range = dict(islice(protocol.area_ranges.items(), 1))
+    return replace(protocol, area_ranges=first_range, max_detections=protocol.max_detections[-1:])
 
 
 def _try_setting(
     postprocessor: Postprocessor, protocol: Protocol, criterion: Criterion, setting: NmsSetting
 ) -> _Trial:
     evaluation = _evaluate(postprocessor.apply(setting), protocol)
-    metrics = summarize(evaluation.curves, protocol, evaluation.data.categories)
     status = keep_best_scores(match_status(evaluation, criterion.iou_threshold))
     counts = status.count_by_image()
     ratios = ratios_and_counts(counts["tp"].sum(), counts["fp"].sum(), status.num_truth.sum())
     figures = {
-        "AP": metrics["AP"],
+        "AP": mean_average_precision(evaluation),
         "score_threshold": status.score_threshold,
         **{name: float(ratios[name]) for name in ("precision", "recall", "F1")},
     }
     if criterion.metric == "AP":
-        resampled = resample(evaluation, metrics, criterion.groups).metrics.values[0]
+        resampled = resample(evaluation, summarize(evaluation), criterion.groups).metrics.values[0]
     else:
         resampled = _resample_f1(counts, criterion.groups)
     return _Trial(figures, status.rounded_threshold, resampled)

@@ -1,5 +1,7 @@
 """The box of each object or detection, whichever shapes an evaluation compared."""
 
+import numpy as np
+
 from boxscore._core.boxes import LARGEST_COORDINATE, are_within
 from boxscore._utils.arrays import Array, Floats
 from boxscore.boxes.checks import is_valid_coordinate
@@ -11,21 +13,21 @@ from boxscore.detection.engine.geometries.boxes import read_boxes
 from boxscore.detection.engine.geometries.rotated import rotated_rows
 
 
-def box_rows(evaluation: Evaluation, records: Records, rows: Array) -> Floats:
-    """Return the rotated boxes or corners of `rows` if those were compared, or else xywh boxes."""
+def box_rows(evaluation: Evaluation, records: Records) -> Floats:
+    """Return each record's rotated box or corners if those were compared, or else its xywh box."""
     if evaluation.protocol.iou_type == "rotated":
-        return rotated_rows(records.columns).take(rows, axis=0)
-    return read_boxes(evaluation.data, records, Repairs()).boxes_xywh.take(rows, axis=0)
+        return rotated_rows(records.columns)
+    return read_boxes(evaluation.data, records, Repairs()).boxes_xywh
 
 
-def boxes_for_nms(evaluation: Evaluation, rows: Array) -> Floats:
-    """Return some detections' boxes as NMS takes them: xyxy, or rotated of shape (N, 5).
+def boxes_for_nms(evaluation: Evaluation, rows: Array | slice = slice(None)) -> Floats:
+    """Return the detections' boxes as NMS takes them: xyxy, or rotated of shape (N, 5).
 
     A box that NMS would refuse, as it may a streamed one, becomes an empty one.
     """
-    boxes = box_rows(evaluation, evaluation.data.detections, rows)
+    boxes = np.ascontiguousarray(box_rows(evaluation, evaluation.data.detections)[rows])
     if not are_within(boxes, LARGEST_COORDINATE):
-        boxes[~is_valid_coordinate(boxes).all(axis=1)] = 0
+        boxes = np.where(is_valid_coordinate(boxes).all(axis=1, keepdims=True), boxes, 0)
     if boxes.shape[1] == 4:
         return convert_boxes(boxes, "xywh", "xyxy")
     return boxes if boxes.shape[1] == 5 else corners_to_rotated(boxes.reshape(-1, 4, 2))

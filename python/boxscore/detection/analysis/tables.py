@@ -130,7 +130,7 @@ def optional_scores(status: MatchStatus, rows: Array) -> Floats:
 def _describe_records(evaluation: Evaluation, records: Records, rows: Array) -> dict[str, Array]:
     """Return the image, the category and the box of each of `rows`."""
     data = evaluation.data
-    boxes = box_rows(evaluation, records, rows)
+    boxes = box_rows(evaluation, records).take(rows, axis=0)
     return {
         **image_columns(data).take(records.image[rows].astype(np.intp)),
         "category_id": id_column([each["id"] for each in data.categories])[records.category[rows]],

@@ -97,7 +97,7 @@ def ratios_at(
     thresholds: Floats, scores: Floats, is_true_positive: Array, num_truth: int
 ) -> dict[str, Array]:
     """Return `ratios_and_counts` of the true and false positives that reach each threshold."""
-    tp = count_at_least(scores[is_true_positive], thresholds)
+    tp = count_at_least(scores.compress(is_true_positive), thresholds)
     return ratios_and_counts(tp, count_at_least(scores, thresholds) - tp, num_truth)
 
 
@@ -122,7 +122,7 @@ def best_threshold(
         targets: The least precision and recall.
     """
     # No ratio rises at a false positive, so only the scores of true positives are tried.
-    thresholds = distinct_scores(scores[is_true_positive])
+    thresholds = distinct_scores(scores.compress(is_true_positive))
     ratios = ratios_at(thresholds, scores, is_true_positive, num_truth)
     is_allowed = ratios["precision"] >= (targets.min_precision or 0)
     if not is_allowed.any():
@@ -150,7 +150,7 @@ def round_threshold(threshold: float, scores: Floats) -> float:
     """
     if not math.isfinite(threshold) or threshold not in scores:
         return threshold
-    next_lower = float(scores[scores < threshold].max(initial=-math.inf))
+    next_lower = float(scores.compress(scores < threshold).max(initial=-math.inf))
     for digits in range(MIN_DIGITS, MAX_DIGITS + 1):
         rounded = float(Context(digits, ROUND_FLOOR).create_decimal(repr(threshold)))
         # A comparison with float32 scores, in numpy or torch, first converts the threshold.
