@@ -36,4 +36,4 @@ def boxes_for_nms(evaluation: Evaluation, rows: Array | slice = slice(None)) -> 
 def have_area(boxes: Floats) -> Array:
     """Flag those of `boxes_for_nms` that are not empty."""
     sides = boxes[:, 2:] - boxes[:, :2] if boxes.shape[1] == 4 else boxes[:, 2:4]
-    return (sides > 0).all(axis=1)
+    return np.minimum(*sides.T) > 0
