@@ -29,6 +29,7 @@ DETECTION_LAYERS = [
     ["checks", "analysis", "subsets", "saving"],
     ["result"],
     ["evaluate", "single_image", "streaming"],
+    ["tune"],
 ]
 CPP_LAYERS = [
     ["base"],

@@ -63,6 +63,26 @@ Array<int64_t> rotated_nms(const Array<T>& boxes, const py::array& scores,
   }));
 }
 
+// The boxes are upright or rotated, by the length of their rows.
+Array<uint64_t> nms_at_thresholds(const Array<double>& rows, const py::array& scores,
+                                  const OptionalClasses& classes, std::string_view overlap,
+                                  const std::vector<double>& thresholds) {
+  const bool is_rotated = rows.shape(1) == 5;
+  const size_t count = rows.size() / (is_rotated ? 5 : 4);
+  auto inputs = nms_inputs(count, scores, classes, -HUGE_VAL, SIZE_MAX);
+  if (inputs.candidates.size() != count) throw_input_error("scores must not be NaN");
+  if (thresholds.empty() || thresholds.size() > boxes::kMaxNmsThresholds) {
+    throw_input_error("thresholds must hold 1 to ", boxes::kMaxNmsThresholds, " values");
+  }
+  const auto kind = overlap_kind_named(overlap);
+  return to_array(without_gil([&] {
+    if (!is_rotated)
+      return boxes::nms_at_thresholds(rows.data(), std::move(inputs), kind, thresholds);
+    const auto quads = boxes::quads_of_rows(view(rows));
+    return boxes::nms_at_thresholds(quads, std::move(inputs), kind, thresholds);
+  }));
+}
+
 boxes::Regions regions_of(const masks::MaskList& list) {
   masks::common_size(list);  // Throws if their sizes differ.
   boxes::Regions regions;
@@ -134,6 +154,8 @@ void bind_suppression(py::module_& module) {
   module.attr("MAX_BOXES") = boxes::kMaxBoxes;
   bind_suppression_of_type<float>(module);
   bind_suppression_of_type<double>(module);
+  module.attr("MAX_THRESHOLDS") = boxes::kMaxNmsThresholds;
+  module.def("nms_at_thresholds", nms_at_thresholds);
   module.def("mask_nms", mask_nms);
   module.def("fuse_boxes", fuse_boxes);
 }

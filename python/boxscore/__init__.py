@@ -24,6 +24,7 @@ _NAMES_BY_MODULE = {
     "detection.analysis.breakdown": "ErrorBreakdown",
     "detection.analysis.confusion": "ConfusionMatrix",
     "detection.analysis.lrp": "OptimalLRP",
+    "detection.analysis.nms_tuning": "NmsTuning",
     "detection.analysis.operating_points": "OperatingPoints",
     "detection.data.dataset": "Dataset",
     "detection.evaluate": "evaluate",
@@ -35,6 +36,7 @@ _NAMES_BY_MODULE = {
     "detection.result": "DetectionResult",
     "detection.single_image": "MatchResult match",
     "detection.streaming": "MeanAveragePrecision",
+    "detection.tune": "tune_nms",
     "_utils.column_tables": "ColumnTable",
     "_utils.errors": "InputError InputWarning MissingExtraError",
     "generation": (

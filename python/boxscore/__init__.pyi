@@ -32,6 +32,7 @@ from boxscore.curves import precision_recall_curve as precision_recall_curve
 from boxscore.detection.analysis.breakdown import ErrorBreakdown as ErrorBreakdown
 from boxscore.detection.analysis.confusion import ConfusionMatrix as ConfusionMatrix
 from boxscore.detection.analysis.lrp import OptimalLRP as OptimalLRP
+from boxscore.detection.analysis.nms_tuning import NmsTuning as NmsTuning
 from boxscore.detection.analysis.operating_points import OperatingPoints as OperatingPoints
 from boxscore.detection.analysis.resampling import DetectionIntervals as DetectionIntervals
 from boxscore.detection.data.dataset import Dataset as Dataset
@@ -45,6 +46,7 @@ from boxscore.detection.result import DetectionResult as DetectionResult
 from boxscore.detection.single_image import MatchResult as MatchResult
 from boxscore.detection.single_image import match as match
 from boxscore.detection.streaming import MeanAveragePrecision as MeanAveragePrecision
+from boxscore.detection.tune import tune_nms as tune_nms
 from boxscore.generation import Dinov2 as Dinov2
 from boxscore.generation import FeatureStatistics as FeatureStatistics
 from boxscore.generation import FrechetDistance as FrechetDistance

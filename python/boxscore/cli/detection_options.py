@@ -65,15 +65,19 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
 
 
 def score(
-    arguments: argparse.Namespace, truth_path: str, *detection_paths: str
+    arguments: argparse.Namespace,
+    truth_path: str,
+    *detection_paths: str,
+    extra_fields: Sequence[str] = (),
 ) -> list[DetectionResult]:
     """Evaluate each set of detections against the ground truth, which is read only once."""
     geometry = GEOMETRIES[_iou_type(arguments)]
     truth, truth_options = read_input(arguments, "truth", truth_path, geometry.object_fields)
     usable_options = set(truth_options)
+    fields = (*geometry.detection_fields, *extra_fields)
     detection_sets = []
     for path in detection_paths:
-        detections, options = read_input(arguments, "detections", path, geometry.detection_fields)
+        detections, options = read_input(arguments, "detections", path, fields)
         detection_sets.append(detections)
         usable_options.update(options)
     check_options_used(arguments, usable_options)

@@ -65,7 +65,7 @@ def classify_errors(status: MatchStatus, background_threshold: float) -> ErrorKi
     is_false_negative = false_negatives(status)
     is_class_or_location = (pairs.kind == CLASS) | (pairs.kind == LOCATION)
     fixable = pairs.take(is_class_or_location & is_false_negative[pairs.object])
-    fixable = fixable.take(_argmax_by_group(status.scores[fixable.detection], fixable.object))
+    fixable = fixable.take(argmax_by_group(status.scores[fixable.detection], fixable.object))
 
     is_missed = is_false_negative.copy()
     is_missed[fixable.object] = False
@@ -98,10 +98,10 @@ def _deciding_pairs(pairs: ErrorPairs, num_detections: int) -> ErrorPairs:
     for kind in reversed(_ORDER_OF_TESTS):  # Earlier tests overwrite later ones.
         first_fit[pairs.detection[is_possible & (pairs.kind == kind)]] = kind
     pairs = pairs.take(np.flatnonzero(pairs.kind == first_fit[pairs.detection]))
-    return pairs.take(_argmax_by_group(pairs.overlap, pairs.detection))
+    return pairs.take(argmax_by_group(pairs.overlap, pairs.detection))
 
 
-def _argmax_by_group(values: Floats, groups: Array) -> Array:
+def argmax_by_group(values: Floats, groups: Array) -> Array:
     """Return the index of each group's greatest value, the first of equals. NaN is the least."""
     num_groups = groups.max(initial=-1) + 1
     greatest = np.full(num_groups, np.nan)
