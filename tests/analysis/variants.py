@@ -19,6 +19,7 @@ VARIANTS = {
     "lvis-fixed": {"protocol": "lvis-fixed"},
     "ultralytics": {"protocol": "ultralytics"},
     "ultralytics-legacy": {"protocol": "ultralytics-legacy"},
+    "open-images": {"protocol": "open-images"},
     "crowdpose": {"protocol": "crowdpose", "iou_type": "keypoints"},
     "agnostic": {"class_agnostic": True},
     "many-thresholds": {"iou_thresholds": np.linspace(0.3, 0.9, 70), "max_detections": [2, 30]},
@@ -43,7 +44,7 @@ def make_variant(variant, seed=0, images=30):
     if variant == "crowdpose":
         for index, image in enumerate(truth["images"]):
             image["crowdIndex"] = index % 3 / 2
-    if variant.startswith("lvis"):
+    if variant.startswith("lvis") or variant == "open-images":
         ids = [category["id"] for category in truth["categories"]]
         for category, frequency in zip(truth["categories"], "rcff", strict=True):
             category["frequency"] = frequency

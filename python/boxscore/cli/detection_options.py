@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from typing import Any
 
 from boxscore._utils.errors import InputError
 from boxscore.cli.format_options import add_format_options, check_options_used, read_input
@@ -61,6 +62,8 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--sigmas", nargs="+", type=float, metavar="S", help="for keypoints: the spread of each")
     add("--dilation-ratio", type=float, metavar="R", help="for boundaries (default: 0.02)")
+    add("--image-labels", metavar="FILE", help="for open-images: the CSV file of verified labels")
+    add("--hierarchy", metavar="FILE", help="for open-images: the JSON file of the classes' tree")
     add_format_options(parser)
 
 
@@ -73,6 +76,7 @@ def score(
     """Evaluate each set of detections against the ground truth, which is read only once."""
     geometry = GEOMETRIES[_iou_type(arguments)]
     truth, truth_options = read_input(arguments, "truth", truth_path, geometry.object_fields)
+    truth = _with_open_images_files(arguments, truth)
     usable_options = set(truth_options)
     fields = (*geometry.detection_fields, *extra_fields)
     detection_sets = []
@@ -82,6 +86,31 @@ def score(
         usable_options.update(options)
     check_options_used(arguments, usable_options)
     return [_evaluate(arguments, truth, detections) for detections in detection_sets]
+
+
+def rule_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the options of `evaluate` that change a protocol."""
+    return {
+        "iou_thresholds": arguments.iou_thresholds,
+        "max_detections": arguments.max_detections,
+        "area_ranges": None if arguments.area_range is None else dict(arguments.area_range),
+        "class_agnostic": arguments.class_agnostic,
+        "ignore_difficult": arguments.ignore_difficult,
+        "sigmas": arguments.sigmas,
+        "dilation_ratio": arguments.dilation_ratio,
+    }
+
+
+def _with_open_images_files(arguments: argparse.Namespace, truth: Dataset) -> Dataset:
+    labels, hierarchy = arguments.image_labels, arguments.hierarchy
+    if labels is None and hierarchy is None:
+        return truth
+    if "open-images" not in _protocols(arguments):
+        raise InputError("--image-labels and --hierarchy apply only to --protocol open-images")
+
+    from boxscore.detection.formats.open_images import read_open_images
+
+    return read_open_images(truth, image_labels=labels, hierarchy=hierarchy)
 
 
 def _evaluate(
@@ -97,22 +126,21 @@ def _evaluate(
         detections,
         iou_type=_iou_type(arguments),
         protocol=arguments.protocol or "coco",
-        iou_thresholds=arguments.iou_thresholds,
-        max_detections=arguments.max_detections,
-        area_ranges=None if arguments.area_range is None else dict(arguments.area_range),
         images=images,
         categories=categories,
         class_map=None if arguments.class_map is None else _parse_class_map(arguments.class_map),
         pair_images_by=arguments.pair_images_by,
-        class_agnostic=arguments.class_agnostic,
-        ignore_difficult=arguments.ignore_difficult,
-        sigmas=arguments.sigmas,
-        dilation_ratio=arguments.dilation_ratio,
+        **rule_options(arguments),
     )
 
 
 def _iou_type(arguments: argparse.Namespace) -> str:
-    return arguments.iou_type or default_iou_type(arguments.protocol or "coco")
+    return arguments.iou_type or default_iou_type(*_protocols(arguments))
+
+
+def _protocols(arguments: argparse.Namespace) -> list[str]:
+    """Return the protocols that were named. Only `eval` has --versus."""
+    return [name for name in (arguments.protocol, vars(arguments).get("versus")) if name]
 
 
 def _image_ids(truth: Dataset) -> set[Id]:

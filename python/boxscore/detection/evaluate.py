@@ -59,7 +59,8 @@ def evaluate(
         iou_type: The shapes to compare: "bbox", "segm", "boundary", "keypoints" or "rotated".
             By default "bbox", or "keypoints" under "crowdpose".
         protocol: "coco", "voc07", "voc12", "lvis", "lvis-fixed", "ultralytics",
-            "ultralytics-legacy" or "crowdpose". It sets the defaults of the next three.
+            "ultralytics-legacy", "open-images" or "crowdpose". It sets the defaults of the next
+            three.
         iou_thresholds: The IoU thresholds (at most 1,024). AP is averaged over them.
         max_detections: Limits on the detections of a class in an image. Each gets an AR figure,
             and all other figures are taken at the largest.

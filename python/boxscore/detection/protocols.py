@@ -76,7 +76,8 @@ class Protocol:
     drops_crowds: bool = False
     """Whether `iscrowd` objects are left out, so that a detection of one is a false positive."""
     counts_crowds: bool = False
-    """Whether an `iscrowd` object is one object to find, in which further matches are ignored."""
+    """Whether an `iscrowd` or `is_group_of` object is one object to find, in which further matches
+    are ignored."""
     rule: str = "coco"
     """How detections choose among objects: a `Rule` of cpp/detection/matcher.hpp."""
     inclusive_pixels: bool = False
@@ -88,6 +89,9 @@ class Protocol:
     federated: bool = False
     """LVIS's labeling: a class is scored only in the images that were checked for it, and has no
     false positives where its labels are not exhaustive."""
+    needs_image_labels: bool = True
+    """Whether `federated` needs LVIS's fields. If not, it takes Open Images' labels, and where the
+    ground truth has none, every image counts as checked for every class."""
     limit_per_image: bool = False
     """Whether `max_detections` is for all classes of an image together."""
     max_per_category: int | None = None
@@ -265,6 +269,17 @@ PROTOCOLS = {
         interpolation=INTERPOLATIONS["ultralytics-legacy"],
         rule="ultralytics_legacy",
     ),
+    "open-images": replace(
+        _VOC,
+        name="open-images",
+        ignore_flags=(),
+        crowd_overlap=True,
+        counts_crowds=True,
+        rule="open_images",
+        inclusive_pixels=False,
+        federated=True,
+        needs_image_labels=False,
+    ),
     "crowdpose": replace(
         _COCO,
         name="crowdpose",
@@ -319,6 +334,7 @@ def choose_protocol(
         "inclusive_pixels": base.inclusive_pixels and iou_type == "bbox",
         "single_precision": base.single_precision and iou_type == "bbox",
         "probabilistic_iou": base.probabilistic_iou and iou_type == "rotated",
+        "poses": base.poses if iou_type == "keypoints" else PoseRules(),
     }
     if iou_thresholds is not None:
         changes["iou_thresholds"] = options.checked_thresholds(iou_thresholds)

@@ -13,10 +13,10 @@ from boxscore._utils.errors import InputError, WarnOnTopic, warn_every_time
 from boxscore.detection.data.columns import Columns
 from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.geometries import GEOMETRIES
-from boxscore.detection.engine.geometries.shapes import NonFinite, Repairs
+from boxscore.detection.engine.geometries.shapes import NonFinite, Repairs, crowd_flags
+from boxscore.detection.engine.image_labels import with_image_labels
 from boxscore.detection.engine.inputs import (
     Detections,
-    ImageLabels,
     MatchInputs,
     Objects,
     Selection,
@@ -69,7 +69,7 @@ def prepare(
     ranges[is_flagged | shapes.is_unlabeled] = 0
     is_reusable = is_flagged & protocol.ignored_match_repeatedly
     if protocol.counts_crowds:
-        is_reusable |= objects.columns.flags("iscrowd")
+        is_reusable |= crowd_flags(objects, protocol)
 
     object_images, detection_images = objects.image, detections.image
     if protocol.drops_crowds:
@@ -105,7 +105,7 @@ def prepare(
         object_origin=objects.columns.origin,
     )
     if protocol.federated:
-        inputs = _with_image_labels(inputs, data)
+        inputs = with_image_labels(inputs, data, protocol, warn)
     # A drop-in passes only the ids of its categories, and makes this check itself.
     if protocol.by_frequency and strict:
         check_frequencies(data.categories, objects.dataset.source)
@@ -192,27 +192,3 @@ def _report_negative_sizes(data: PairedData, repairs: Repairs, warn: WarnOnTopic
             f"{data.objects.columns.origin.of(int(rows[0]))}: a negative area is replaced by that "
             f"of the shape ({rows.size} in all). pycocotools leaves such an object out",
         )
-
-
-def _with_image_labels(inputs: MatchInputs, data: PairedData) -> MatchInputs:
-    """Add what LVIS says of each image, which is labeled for only some categories."""
-    ground_truth = data.objects.dataset
-    if ground_truth.images is None:
-        raise InputError(
-            f"{ground_truth.source}: LVIS needs a list of images, each with neg_category_ids"
-        )
-    absent = _image_labels(ground_truth.images, "neg_category_ids", data)
-    not_exhaustive = _image_labels(ground_truth.images, "not_exhaustive_category_ids", data)
-    return inputs._replace(absent=absent, not_exhaustive=not_exhaustive)
-
-
-def _image_labels(images: Columns, field: str, data: PairedData) -> ImageLabels:
-    """Read a field of the image records that lists category ids."""
-    category_ids, lengths = images.lists(field)
-    image = np.full(images.size, -1, np.int32)
-    listed = np.flatnonzero(data.image_rows >= 0)
-    image[data.image_rows[listed]] = listed
-    indices = {category["id"]: index for index, category in enumerate(data.categories)}
-    distinct_ids, codes = np.unique(category_ids, return_inverse=True)
-    category = np.array([indices.get(value, -1) for value in distinct_ids.tolist()], np.int32)
-    return ImageLabels(np.repeat(image, lengths), category[codes])

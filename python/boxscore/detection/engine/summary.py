@@ -72,10 +72,11 @@ def summarize(evaluation: Evaluation) -> dict[str, float]:
     return metrics
 
 
-def mean_average_precision(evaluation: Evaluation) -> float:
-    """Compute the headline AP alone."""
+def mean_average_precision(evaluation: Evaluation, iou_threshold: float | None = None) -> float:
+    """Compute the headline AP alone, over all IoU thresholds or at one."""
+    metric = SummaryMetric("AP", iou_threshold=iou_threshold)
     classes = np.flatnonzero(evaluation.matches.object_counts[0])
-    return mean_over_classes(SummaryMetric("AP"), evaluation.curves, evaluation.protocol, classes)
+    return mean_over_classes(metric, evaluation.curves, evaluation.protocol, classes)
 
 
 def summarize_classes(evaluation: Evaluation) -> dict[str, Floats]:

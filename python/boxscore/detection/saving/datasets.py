@@ -37,6 +37,9 @@ def store_dataset(contents: Contents, role: str, dataset: Dataset) -> None:
         "annotations": _store_table(contents, f"{role}/annotations", dataset.annotations),
         "images": None if images is None else _store_table(contents, f"{role}/images", images),
     }
+    if (labels := dataset.image_labels) is not None:
+        stored_labels = _store_table(contents, f"{role}/image_labels", labels)
+        contents.fields[role]["image_labels"] = stored_labels
     if records := dataset.image_source:
         text = records if isinstance(records, bytes) else to_json(records)
         contents.arrays[f"{role}/image_records"] = np.frombuffer(text, np.uint8)
@@ -51,12 +54,14 @@ def restore_dataset(saved: SavedResult, role: str) -> Dataset:
         raise InputError(f"a category of {role} has no id")
     has_images = stored.field("images", dict, None) is not None
     images = _restore_table(stored, "images", source) if has_images else None
+    has_labels = stored.field("image_labels", dict, None) is not None
     return Dataset(
         _restore_table(stored, "annotations", source),
         images,
         categories,
         format=stored.field("format", str, "coco"),
         image_source=_restore_records(stored, images),
+        image_labels=_restore_table(stored, "image_labels", source) if has_labels else None,
     )
 
 

@@ -72,6 +72,8 @@ def finite_shapes(
 
 def crowd_flags(objects: Records, protocol: Protocol) -> Array:
     """Flag the objects against which overlap is the share of the detection that lies inside."""
+    if protocol.counts_crowds:
+        return objects.columns.flags("iscrowd") | objects.columns.flags("is_group_of")
     if protocol.crowd_overlap:
         return objects.columns.flags("iscrowd")
     return np.zeros(objects.columns.size, bool)

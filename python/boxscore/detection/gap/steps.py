@@ -1,0 +1,121 @@
+"""Go from one protocol to another by changing one rule at a time, and score each protocol met."""
+
+from typing import Any, NamedTuple
+
+from boxscore._core import __version__
+from boxscore._utils.arrays import ArrayLike
+from boxscore._utils.tables import Rows
+from boxscore.detection.engine.accumulation import accumulate
+from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.engine.matching import match_detections
+from boxscore.detection.engine.preparation import prepare
+from boxscore.detection.engine.summary import mean_average_precision
+from boxscore.detection.evaluate import Annotations, evaluate, protocol_for
+from boxscore.detection.gap.result import GapExplanation
+from boxscore.detection.gap.rules import RULES
+from boxscore.detection.protocols import Protocol, default_iou_type
+
+_DATA_OPTIONS = ("images", "categories", "class_map", "pair_images_by")
+"""The options of `evaluate` that choose and pair the data. The others change a protocol."""
+
+_ROUNDING = 1e-12
+"""APs that differ by less were only summed in different orders."""
+
+
+class _Figures(NamedTuple):
+    ap: float
+    ap50: float
+
+    @classmethod
+    def of(cls, evaluation: Evaluation) -> "_Figures":
+        return cls(mean_average_precision(evaluation), mean_average_precision(evaluation, 0.5))
+
+
+def explain_gap(
+    ground_truth: Annotations,
+    detections: Annotations | ArrayLike,
+    from_protocol: str = "coco",
+    to_protocol: str = "ultralytics",
+    *,
+    iou_type: str | None = None,
+    **options: Any,
+) -> GapExplanation:
+    """Explain why two protocols give different APs, by changing one rule at a time.
+
+    Rules interact, so what each adds depends a little on those that were changed before it. The
+    order is always the same: which objects and detections count, the overlap, matching,
+    interpolation, and the thresholds.
+
+    Args:
+        ground_truth, detections, iou_type: As in `evaluate`.
+        from_protocol, to_protocol: Any two of the protocols of `evaluate`.
+        options: Other options of `evaluate`. They apply under both protocols.
+
+    Returns:
+        The two APs, and the `steps` between them, whose changes sum to the gap.
+
+    Raises:
+        InputError: As in `evaluate`, under either protocol.
+
+    >>> truth = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 10]}]
+    >>> detections = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 8.2], "score": 0.9}]
+    >>> last = explain_gap(truth, detections, "coco", "voc12").steps[-1]
+    >>> last["cause"], round(last["change"], 3), last["after"]
+    ('thresholds', 0.3, 'AP is taken at the threshold 0.50')
+    """
+    default_type = default_iou_type(from_protocol, to_protocol)
+    iou_type = default_type if iou_type is None else iou_type
+    result = evaluate(
+        ground_truth, detections, iou_type=iou_type, protocol=from_protocol, **options
+    )
+    return explain_from(result.evaluation, to_protocol, options)
+
+
+def explain_from(evaluation: Evaluation, name: str, options: dict[str, Any]) -> GapExplanation:
+    """Go from an evaluation to the protocol `name`. `options` are those that `evaluate` had."""
+    source = evaluation.protocol
+    rule_options = {key: value for key, value in options.items() if key not in _DATA_OPTIONS}
+    target = protocol_for(evaluation.data.objects.dataset, name, source.iou_type, **rule_options)
+
+    steps = Rows()
+    first = last = _Figures.of(evaluation)
+    for rule in RULES:
+        protocol = rule.adopted(evaluation.protocol, target)
+        if protocol == evaluation.protocol:
+            continue
+        evaluation = _evaluate_under(protocol, evaluation)
+        figures = _Figures.of(evaluation)
+        before, after = rule.describe(source), rule.describe(target)
+        is_noteworthy = before != after and not rule.is_obscure
+        if is_noteworthy or abs(figures.ap - last.ap) > _ROUNDING:
+            steps.append(
+                {
+                    "cause": rule.cause,
+                    "change": figures.ap - last.ap,
+                    "AP": figures.ap,
+                    "change_AP50": figures.ap50 - last.ap50,
+                    "AP50": figures.ap50,
+                    "before": before,
+                    "after": after,
+                }
+            )
+            last = figures
+
+    metrics = {
+        "from_AP": first.ap,
+        "to_AP": last.ap,
+        "gap": last.ap - first.ap,
+        "from_AP50": first.ap50,
+        "to_AP50": last.ap50,
+        "gap_AP50": last.ap50 - first.ap50,
+    }
+    described = {"from": source.to_dict(), "to": target.to_dict(), "version": __version__}
+    return GapExplanation(metrics, steps, {"metric": "gap in average precision", **described})
+
+
+def _evaluate_under(protocol: Protocol, earlier: Evaluation) -> Evaluation:
+    """Score the same data again. Its warnings were given the first time."""
+    inputs = prepare(earlier.data, protocol, warn=lambda topic, message: None)
+    matches = match_detections(inputs)
+    curves = accumulate(matches, protocol.interpolation, protocol.detection_limits)
+    return Evaluation(earlier.data, protocol, inputs, matches, curves)
