@@ -47,11 +47,13 @@ HeldGeometry boxes(const py::object& object_boxes, const Array<bool>& is_crowd,
           py::make_tuple(objects.array, is_crowd, detections.array)};
 }
 
-HeldGeometry float_boxes(const Doubles& objects, const Array<bool>& is_crowd,
-                         const Doubles& detections) {
-  return {detection::float_box_geometry(view(objects, 4 * is_crowd.size(), "objects"),
-                                        view(is_crowd), view(detections)),
-          py::make_tuple(objects, is_crowd, detections)};
+HeldGeometry float_boxes(const py::object& object_boxes, const Array<bool>& is_crowd,
+                         const py::object& detection_boxes) {
+  const HeldCoordinates objects = to_coordinates(object_boxes);
+  const HeldCoordinates detections = to_coordinates(detection_boxes);
+  return {detection::float_box_geometry(
+              objects.view, view(is_crowd, objects.view.size() / 4, "is_crowd"), detections.view),
+          py::make_tuple(objects.array, is_crowd, detections.array)};
 }
 
 HeldGeometry masks(const Masks& objects, const Array<bool>& is_crowd, const Masks& detections,

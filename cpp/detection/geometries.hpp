@@ -17,8 +17,8 @@ Geometry box_geometry(Coordinates objects, std::span<const bool> is_crowd, Coord
                       bool inclusive_pixels);
 
 // The same without the extra pixel, and with IoU computed in float32 as Ultralytics computes it.
-Geometry float_box_geometry(std::span<const double> objects, std::span<const bool> is_crowd,
-                            std::span<const double> detections);
+Geometry float_box_geometry(const Coordinates& objects, std::span<const bool> is_crowd,
+                            const Coordinates& detections);
 
 struct BoxSizes {
   Buffer<double> areas;  // NaN for a box with a number that is not finite.

@@ -30,7 +30,9 @@ def scene(iou_type):
 
 def assert_steps_lead_from_one_to_the_other(truth, results, first, last, **options):
     gap = boxscore.explain_gap(truth, results, first, last, **options)
-    start, end = (boxscore.evaluate(truth, results, protocol=name, **options) for name in (first, last))
+    start, end = (
+        boxscore.evaluate(truth, results, protocol=name, **options) for name in (first, last)
+    )
     assert gap.metrics["from_AP"] == float(start)
     assert gap.metrics["to_AP"] == pytest.approx(float(end), abs=1e-15)
     assert sum(step["change"] for step in gap.steps) == pytest.approx(float(gap), abs=1e-15)
@@ -60,7 +62,9 @@ def test_each_field_of_a_protocol_has_a_rule_or_leaves_the_gap_alone():
     other_figures = {"by_frequency", "with_pooled_ap", "by_crowding", "at_best_f1"}
     same_for_both = {"iou_type", "class_agnostic", "dilation_ratio", "score_field"}
     in_rules = {"ignore_flags", "uniform_sigmas", *(name for rule in RULES for name in rule.fields)}
-    assert {field.name for field in fields(Protocol)} == labels | other_figures | same_for_both | in_rules
+    assert {
+        field.name for field in fields(Protocol)
+    } == labels | other_figures | same_for_both | in_rules
     flags = {flag for protocol in PROTOCOLS.values() for flag in protocol.ignore_flags}
     assert flags <= {rule.flag for rule in RULES}
 
@@ -92,7 +96,7 @@ def test_the_command_prints_and_writes_the_steps(tmp_path, command):
 
 def test_only_a_yolo_dataset_without_a_protocol_draws_the_hint(tmp_path, command):
     examples = Path(__file__).parents[2] / "examples/formats"
-    yolo = examples / "yolo/data.yaml", examples / "predict/labels"
+    yolo = examples / "yolo/data.yaml", examples / "predictions.json"
     assert "--versus ultralytics" in command("eval", *yolo)[1].splitlines()[-1]
     assert "--versus" not in command("eval", *yolo, "--protocol", "coco")[1]
     assert json.loads(command("eval", *yolo, "--json", "-")[1])["format"] == 1

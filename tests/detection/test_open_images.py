@@ -1,21 +1,23 @@
 """The protocol "open-images", with group-of boxes, verified labels and the class hierarchy."""
 
-import importlib
-import json
-
 import numpy as np
 import pytest
 
 import boxscore
 from analysis.variants import box
 from detection.synthetic import make_coco
+from integrations.mmdet_setup import require_mmdet
 
 CLASSES = ["/m/animal", "/m/pet", "/m/dog", "/m/wolf", "/m/car"]
 ANCESTORS = {"/m/pet": ["/m/animal"], "/m/dog": ["/m/animal", "/m/pet"], "/m/wolf": ["/m/animal"]}
 
 
 def node(name, *children, **fields):
-    return {"LabelName": f"/m/{name}", **({"Subcategory": [*children]} if children else {}), **fields}
+    return {
+        "LabelName": f"/m/{name}",
+        **({"Subcategory": [*children]} if children else {}),
+        **fields,
+    }
 
 
 TREE = node(
@@ -29,7 +31,9 @@ def make_scene(seed):
     """Return objects, detections with distinct scores, and rows of image labels."""
     truth, results = make_coco(seed, images=30, categories=6)
     rng = np.random.default_rng(seed)
-    names = dict(zip([each["id"] for each in truth["categories"]], [*CLASSES, "/m/car"], strict=True))
+    names = dict(
+        zip([each["id"] for each in truth["categories"]], [*CLASSES, "/m/car"], strict=True)
+    )
     for record in truth["annotations"] + results:
         record.update(image_id=f"{record['image_id']:x}f", category_id=names[record["category_id"]])
         record["bbox"] = (record["bbox"] + rng.random(4)).tolist()
@@ -74,7 +78,7 @@ def class_aps(truth, results):
 
 def mmdet_aps(objects, results, labels):
     """Score with MMDetection's port of the challenge's matching, on the classes checked for."""
-    importlib.import_module("integrations.mmdet_setup")
+    require_mmdet()
     reference = pytest.importorskip("mmdet.evaluation.functional.mean_ap")
 
     def corners(records):
@@ -128,7 +132,9 @@ def test_a_group_is_one_object_which_takes_what_single_objects_leave(flag):
 
 def test_a_saved_result_keeps_its_labels(tmp_path):
     objects, results, labels = make_scene(0)
-    truth = boxscore.read_open_images(objects, image_labels=write_labels(tmp_path, labels), hierarchy=TREE)
+    truth = boxscore.read_open_images(
+        objects, image_labels=write_labels(tmp_path, labels), hierarchy=TREE
+    )
     result = boxscore.evaluate(truth, results, protocol="open-images")
     result.save(tmp_path / "run.boxscore")
     assert boxscore.load_result(tmp_path / "run.boxscore").to_dict() == result.to_dict()
@@ -147,7 +153,7 @@ def test_coco_data_pairs_with_the_files_by_names_and_stems(tmp_path):
 
 
 def test_the_dataset_s_own_classes_without_their_labels_draw_a_warning():
-    objects, results, _ = make_scene(0)
+    objects, results = [box(0, category="/m/dog")], []
     with pytest.warns(boxscore.InputWarning, match="without verified image labels"):
         boxscore.evaluate(objects, results, protocol="open-images")
 

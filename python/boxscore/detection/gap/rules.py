@@ -51,10 +51,11 @@ def _ignored_objects(protocol: Protocol) -> str:
 
 
 def _image_labels(protocol: Protocol) -> str:
-    images = (
-        "only in the images that were checked for it" if protocol.federated else "in all images"
-    )
-    return f"a class is scored {images}"
+    if not protocol.federated:
+        return "a class is scored in all images"
+    if protocol.needs_image_labels:
+        return "a class is scored where it was checked for, and is never false where partly labeled"
+    return "a class is scored where it was checked for, if the ground truth says where"
 
 
 def _empty_shapes(protocol: Protocol) -> str:

@@ -40,15 +40,11 @@ def box_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> Shapes
     """Measure boxes, which are compared by IoU."""
     objects = read_boxes(data, data.objects, repairs)
     detections = read_boxes(data, data.detections, repairs)
-    is_crowd = crowd_flags(data.objects, protocol)
+    arrays = objects.stored, crowd_flags(data.objects, protocol), detections.stored
     if protocol.single_precision and not protocol.inclusive_pixels:
-        make_overlap_function = partial(
-            geometries.float_boxes, objects.boxes_xywh, is_crowd, detections.boxes_xywh
-        )
+        make_overlap_function = partial(geometries.float_boxes, *arrays)
     else:
-        make_overlap_function = partial(
-            geometries.boxes, objects.stored, is_crowd, detections.stored, protocol.inclusive_pixels
-        )
+        make_overlap_function = partial(geometries.boxes, *arrays, protocol.inclusive_pixels)
     areas = object_areas(data.objects, lambda rows: objects.areas[rows], repairs)
     return Shapes(areas, detections.areas, make_overlap_function)
 
