@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from boxscore._core import __version__
 from boxscore._utils.arrays import ArrayLike
 from boxscore._utils.tables import Rows
+from boxscore.detection.data.classes import ClassMap
+from boxscore.detection.data.pairing import ChosenIds
 from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.matching import match_detections
@@ -14,9 +16,6 @@ from boxscore.detection.evaluate import Annotations, evaluate, protocol_for
 from boxscore.detection.gap.result import GapExplanation
 from boxscore.detection.gap.rules import RULES
 from boxscore.detection.protocols import Protocol, default_iou_type
-
-_DATA_OPTIONS = ("images", "categories", "class_map", "pair_images_by")
-"""The options of `evaluate` that choose and pair the data. The others change a protocol."""
 
 _ROUNDING = 1e-12
 """APs that differ by less were only summed in different orders."""
@@ -38,7 +37,16 @@ def explain_gap(
     to_protocol: str = "ultralytics",
     *,
     iou_type: str | None = None,
-    **options: Any,
+    iou_thresholds: ArrayLike | None = None,
+    max_detections: ArrayLike | None = None,
+    images: ChosenIds | None = None,
+    categories: ChosenIds | None = None,
+    class_map: ClassMap | None = None,
+    pair_images_by: str | None = None,
+    class_agnostic: bool = False,
+    ignore_difficult: bool | None = None,
+    sigmas: ArrayLike | None = None,
+    dilation_ratio: float | None = None,
 ) -> GapExplanation:
     """Explain why two protocols give different APs, by changing one rule at a time.
 
@@ -49,7 +57,9 @@ def explain_gap(
     Args:
         ground_truth, detections, iou_type: As in `evaluate`.
         from_protocol, to_protocol: Any two of the protocols of `evaluate`.
-        options: Other options of `evaluate`. They apply under both protocols.
+        images, categories, class_map, pair_images_by: As in `evaluate`.
+        iou_thresholds, max_detections, class_agnostic: As in `evaluate`, under both protocols.
+        ignore_difficult, sigmas, dilation_ratio: Likewise.
 
     Returns:
         The two APs, and the `steps` between them, whose changes sum to the gap.
@@ -65,17 +75,32 @@ def explain_gap(
     """
     default_type = default_iou_type(from_protocol, to_protocol)
     iou_type = default_type if iou_type is None else iou_type
+    options: dict[str, Any] = {
+        "iou_thresholds": iou_thresholds,
+        "max_detections": max_detections,
+        "class_agnostic": class_agnostic,
+        "ignore_difficult": ignore_difficult,
+        "sigmas": sigmas,
+        "dilation_ratio": dilation_ratio,
+    }
     result = evaluate(
-        ground_truth, detections, iou_type=iou_type, protocol=from_protocol, **options
+        ground_truth,
+        detections,
+        iou_type=iou_type,
+        protocol=from_protocol,
+        images=images,
+        categories=categories,
+        class_map=class_map,
+        pair_images_by=pair_images_by,
+        **options,
     )
     return explain_from(result.evaluation, to_protocol, options)
 
 
 def explain_from(evaluation: Evaluation, name: str, options: dict[str, Any]) -> GapExplanation:
-    """Go from an evaluation to the protocol `name`. `options` are those that `evaluate` had."""
+    """Go from an evaluation to the protocol `name`. `options` changed the rules of both."""
     source = evaluation.protocol
-    rule_options = {key: value for key, value in options.items() if key not in _DATA_OPTIONS}
-    target = protocol_for(evaluation.data.objects.dataset, name, source.iou_type, **rule_options)
+    target = protocol_for(evaluation.data.objects.dataset, name, source.iou_type, **options)
 
     steps = Rows()
     first = last = _Figures.of(evaluation)
