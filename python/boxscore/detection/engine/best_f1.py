@@ -72,6 +72,6 @@ def at_best_f1(outcomes: ScoredOutcomes, object_counts: Array) -> AtBestF1:
     return AtBestF1(*np.where(has_objects, [precision[:, best], recall[:, best]], np.nan))
 
 
-def _smoothed(values: Floats) -> Floats:
+def _smoothed(values: Floats) -> Array:
     padded = np.pad(values, _SMOOTHING_WIDTH // 2, mode="edge")
     return np.convolve(padded, np.ones(_SMOOTHING_WIDTH) / _SMOOTHING_WIDTH, mode="valid")

@@ -29,17 +29,15 @@ _MAX_DIVISOR = 1e22
 
 def store_dataset(contents: Contents, role: str, dataset: Dataset) -> None:
     """Add a dataset to `contents`, as the field `role` and arrays whose names begin with it."""
-    images = dataset.images
+    images, labels = dataset.images, dataset.image_labels
     contents.fields[role] = {
         "source": dataset.source,
         "format": dataset.format,
         "categories": dataset.categories,
         "annotations": _store_table(contents, f"{role}/annotations", dataset.annotations),
         "images": None if images is None else _store_table(contents, f"{role}/images", images),
+        "image_labels": labels and _store_table(contents, f"{role}/image_labels", labels),
     }
-    if (labels := dataset.image_labels) is not None:
-        stored_labels = _store_table(contents, f"{role}/image_labels", labels)
-        contents.fields[role]["image_labels"] = stored_labels
     if records := dataset.image_source:
         text = records if isinstance(records, bytes) else to_json(records)
         contents.arrays[f"{role}/image_records"] = np.frombuffer(text, np.uint8)
