@@ -29,7 +29,7 @@ DETECTION_LAYERS = [
     ["checks", "analysis", "subsets", "saving"],
     ["result"],
     ["evaluate", "single_image", "streaming"],
-    ["tune"],
+    ["tune", "gap"],
 ]
 CPP_LAYERS = [
     ["base"],

@@ -45,6 +45,7 @@ RESULTS = {
     "confusion matrix": (lambda: detection().confusion_matrix(), None, True),
     "operating points": (lambda: detection().operating_points(), "F1", True),
     "NMS tuning": (lambda: boxscore.tune_nms(*make_variant("bbox")[:2]), "F1", False),
+    "gap": (lambda: boxscore.explain_gap(*make_variant("bbox")[:2]), "gap", False),
     "optimal LRP": (lambda: detection().lrp(), "oLRP", True),
     "detection calibration": (lambda: detection().calibration(), "ECE", False),
     "detection intervals": (lambda: detection().intervals(), None, True),

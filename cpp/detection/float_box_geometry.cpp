@@ -9,8 +9,9 @@ namespace boxscore::detection {
 namespace {
 
 struct FloatBox {
-  FloatBox(std::span<const double> boxes, size_t row) {
-    const double* box = &boxes[4 * row];
+  FloatBox(const Coordinates& boxes, size_t row) {
+    std::array<double, 4> room;
+    const std::span<const double> box = boxes.read(4 * row, room);
     x1 = narrowed(box[0]);
     y1 = narrowed(box[1]);
     x2 = narrowed(box[0] + std::max(box[2], 0.0));
@@ -42,8 +43,8 @@ double widened(float iou) {
 
 class FloatBoxOverlaps final : public Overlaps {
  public:
-  FloatBoxOverlaps(std::span<const double> objects, std::span<const bool> is_crowd,
-                   std::span<const double> detections)
+  FloatBoxOverlaps(const Coordinates& objects, std::span<const bool> is_crowd,
+                   const Coordinates& detections)
       : objects_(objects), detections_(detections), is_crowd_(is_crowd) {}
 
  private:
@@ -70,7 +71,7 @@ class FloatBoxOverlaps final : public Overlaps {
     return FloatBox(detections_, detection).reach();
   }
 
-  std::span<const double> objects_, detections_;
+  Coordinates objects_, detections_;
   std::span<const bool> is_crowd_;
   std::span<const uint32_t> rows_;
   std::vector<FloatBox> boxes_;
@@ -78,8 +79,8 @@ class FloatBoxOverlaps final : public Overlaps {
 
 }  // namespace
 
-Geometry float_box_geometry(std::span<const double> objects, std::span<const bool> is_crowd,
-                            std::span<const double> detections) {
+Geometry float_box_geometry(const Coordinates& objects, std::span<const bool> is_crowd,
+                            const Coordinates& detections) {
   return {{objects, 4}, {detections, 4}, 20, [=] {
             return std::make_unique<FloatBoxOverlaps>(objects, is_crowd, detections);
           }};

@@ -39,9 +39,12 @@ from boxscore.detection.data.dataset import Dataset as Dataset
 from boxscore.detection.evaluate import evaluate as evaluate
 from boxscore.detection.formats.coco import read_coco as read_coco
 from boxscore.detection.formats.dota import read_dota as read_dota
+from boxscore.detection.formats.open_images import read_open_images as read_open_images
 from boxscore.detection.formats.text import read_text as read_text
 from boxscore.detection.formats.voc import read_voc as read_voc
 from boxscore.detection.formats.yolo import read_yolo as read_yolo
+from boxscore.detection.gap import GapExplanation as GapExplanation
+from boxscore.detection.gap import explain_gap as explain_gap
 from boxscore.detection.result import DetectionResult as DetectionResult
 from boxscore.detection.single_image import MatchResult as MatchResult
 from boxscore.detection.single_image import match as match

@@ -92,7 +92,8 @@ def read_input(
 def files_in_options(arguments: argparse.Namespace) -> list[str | None]:
     """Return the values that may be input files, which no output may overwrite."""
     prefixes = ["", *(f"{role}_" for role in _ROLES)]
-    return [getattr(arguments, prefix + name) for prefix in prefixes for name in ("names", "split")]
+    names = [prefix + name for prefix in prefixes for name in ("names", "split")]
+    return [vars(arguments).get(name) for name in (*names, "image_labels", "hierarchy")]
 
 
 def check_options_used(arguments: argparse.Namespace, usable: Collection[str]) -> None:

@@ -8,7 +8,7 @@ examples:
   boxscore eval truth.json results.json --protocol voc12 --json scores.json
   boxscore eval truth.json results.json --report report.html --image-folder val2017
   boxscore eval truth.json results.json --slice-by camera --save run.boxscore --fail-under AP=0.4
-  boxscore eval data.yaml predictions.json
+  boxscore eval data.yaml predictions.json --versus ultralytics
   boxscore eval Annotations detections --box-format xyxy --protocol voc12
 """
 
@@ -20,6 +20,7 @@ from boxscore.cli.output import add_json_option
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.cli.result_options import add_result_options, check_result_outputs, finish
 from boxscore.cli.table_options import add_csv_option, csv_outputs, write_csv_files
+from boxscore.cli.versus import add_versus_option, versus_sections
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--per-class", action="store_true", help="also print a row for each class")
     add("--intervals", action="store_true", help="add error bars, from resampling the images")
     add("--report", metavar="FILE", help="also write an HTML page with plots and failures")
+    add_versus_option(parser)
     add_json_option(parser)
     add_result_options(parser)
     add_csv_option(parser)
@@ -54,6 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
         classes = intervals.beside(classes)
     if arguments.per_class:
         tables.append(classes)
+    sections, explanations = versus_sections(arguments, result)
 
     write_csv_files(arguments, result)
     if arguments.report is not None:
@@ -66,4 +69,4 @@ def run(arguments: argparse.Namespace) -> None:
             groups=arguments.groups,
             **options._asdict(),
         )
-    finish(arguments, result, document, *tables)
+    finish(arguments, result, document | sections, *tables, *explanations)

@@ -68,7 +68,7 @@ def check_image_pairs(alignment: Alignment) -> Iterator[Suspicion]:
 def check_unlisted_images(data: PairedData, options: IdOptions) -> Iterator[Suspicion]:
     """Without a list of images, a mistyped id cannot be told from an image without objects."""
     truth = data.objects.dataset
-    if truth.images:
+    if truth.images or truth.image_labels is not None:
         return
     with_objects, detected = _ids_in_use(data, "image_id")
     present = with_objects | detected

@@ -31,6 +31,7 @@ KINDS = {
     "height": "number",
     "num_keypoints": "number",
     "iscrowd": "flag",
+    "is_group_of": "flag",
     "ignore": "flag",
     "difficult": "flag",
     "attributes": "rotation",  # only the angle of CVAT's attributes, in degrees

@@ -30,6 +30,7 @@ class Dataset:
         sigmas: The OKS constant of each keypoint, if the source gives them.
         image_source: The image records with all their fields. A file's stay JSON text until they
             are needed.
+        image_labels: The `image_id` and `category_id` of each verified label of Open Images.
 
     >>> from boxscore import read_coco
     >>> len(read_coco([{"image_id": 1, "category_id": 0, "bbox": [0, 0, 4, 2]}]))
@@ -44,6 +45,7 @@ class Dataset:
     omits_backgrounds: bool = False
     sigmas: Sequence[float] | None = None
     image_source: bytes | Sequence[Mapping[str, Any]] | None = None
+    image_labels: Columns | None = None
 
     @property
     def source(self) -> str:

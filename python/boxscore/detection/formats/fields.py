@@ -15,7 +15,8 @@ SHAPES = ("bbox", "obb", "segmentation", "keypoints")
 IF_NO_BOX = " if no bbox"
 """After the kind of a field, this has the field read only from records that have no box."""
 
-_SCALARS = ("image_id", "category_id", "score", "area", "iscrowd", "ignore", "difficult")
+_FLAGS = ("iscrowd", "is_group_of", "ignore", "difficult")
+_SCALARS = ("image_id", "category_id", "score", "area", *_FLAGS)
 IMAGE_LABELS = ("neg_category_ids", "not_exhaustive_category_ids", "crowdIndex")
 """What LVIS and CrowdPose say of each image."""
 IMAGE_FIELDS = {name: KINDS[name] for name in ("id", "file_name", "width", "height", *IMAGE_LABELS)}
