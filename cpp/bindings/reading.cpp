@@ -198,6 +198,20 @@ Array<int32_t> look_up(const Array<int32_t>& codes, const Array<int32_t>& table)
   return to_array(std::move(result));
 }
 
+// Returns packed coordinates as doubles.
+Array<double> unpack(const Array<float>& packed, double divisor) {
+  const Coordinates coordinates(view(packed), divisor);
+  Buffer<double> values(coordinates.size());
+  constexpr size_t kBlock = size_t{1} << 15;
+  const size_t workers = workers_for(values.size(), 4 * kBlock);
+  without_gil([&] {
+    parallel_blocks(values.size(), kBlock, workers, [&](size_t begin, size_t end, size_t) {
+      coordinates.read(begin, std::span(values).subspan(begin, end - begin));
+    });
+  });
+  return to_array(std::move(values), {packed.shape(), packed.shape() + packed.ndim()});
+}
+
 }  // namespace
 
 void bind_reading(py::module_& module) {
@@ -207,6 +221,7 @@ void bind_reading(py::module_& module) {
   module.def("read_values", read_values);
   module.def("encode_ids", encode_ids);
   module.def("look_up", look_up);
+  module.def("unpack", unpack);
 }
 
 }  // namespace boxscore::bindings

@@ -47,14 +47,42 @@ struct Reciprocal {
   double high = 0, low = 0;
 };
 
-// Merges the digits of two vectors into groups of eight, in order.
+// Merges neighboring digits into groups of two, and those into groups of four.
+inline Vec<uint32_t> groups_of_four(Vec<uint8_t> digits) {
+#if defined(__AVX512F__)
+  const __m512i twos = _mm512_maddubs_epi16((__m512i)digits, _mm512_set1_epi16(1 << 8 | 10));
+  return (Vec<uint32_t>)_mm512_madd_epi16(twos, _mm512_set1_epi32(1 << 16 | 100));
+#elif defined(__AVX2__)
+  const __m256i twos = _mm256_maddubs_epi16((__m256i)digits, _mm256_set1_epi16(1 << 8 | 10));
+  return (Vec<uint32_t>)_mm256_madd_epi16(twos, _mm256_set1_epi32(1 << 16 | 100));
+#else
+  const Vec<uint16_t> twos = (Vec<uint16_t>)digits * (10 << 8 | 1) >> 8;
+#ifdef __x86_64__
+  return (Vec<uint32_t>)_mm_madd_epi16((__m128i)twos, _mm_set1_epi32(1 << 16 | 100));
+#else
+  return (Vec<uint32_t>)twos * (100 << 16 | 1) >> 16;
+#endif
+#endif
+}
+
+// Merges the digits of two vectors into groups of eight, in order, with two groups in each lane.
 inline Vec<uint64_t> groups_of_eight(const uint8_t* digits) {
-  const auto fours = [](Vec<uint8_t> ones) {
-    const Vec<uint16_t> pairs = (Vec<uint16_t>)ones * (10 << 8 | 1) >> 8;
-    return (Vec<uint32_t>)pairs * (100 << 16 | 1) >> 16;
-  };
-  const Vec<uint32_t> front = fours(load(digits)), back = fours(load(digits + kVectorBytes));
+  const Vec<uint32_t> front = groups_of_four(load(digits));
+  const Vec<uint32_t> back = groups_of_four(load(digits + kVectorBytes));
+#if defined(__AVX512F__)
+  const __m512i fours = _mm512_packs_epi32((__m512i)front, (__m512i)back);
+  const auto eights = (Vec<uint64_t>)_mm512_madd_epi16(fours, _mm512_set1_epi32(1 << 16 | 10000));
+  return shuffle<0, 2, 4, 6, 1, 3, 5, 7>(eights, eights);
+#elif defined(__AVX2__)
+  const __m256i fours = _mm256_packs_epi32((__m256i)front, (__m256i)back);
+  const auto eights = (Vec<uint64_t>)_mm256_madd_epi16(fours, _mm256_set1_epi32(1 << 16 | 10000));
+  return shuffle<0, 2, 1, 3>(eights, eights);
+#elif defined(__x86_64__)
+  const __m128i fours = _mm_packs_epi32((__m128i)front, (__m128i)back);
+  return (Vec<uint64_t>)_mm_madd_epi16(fours, _mm_set1_epi32(1 << 16 | 10000));
+#else
   return (Vec<uint64_t>)(every_other<0>(front, back) * 10000 + every_other<1>(front, back));
+#endif
 }
 
 // Converts integers below 2^52, for which only AVX-512 has an instruction.

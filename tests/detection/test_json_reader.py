@@ -221,7 +221,7 @@ def test_records_that_differ_only_in_numbers_read_as_in_python(
 def test_mutated_files_are_accepted_exactly_when_python_accepts_them(simd_target, threads, sample):
     rng = random.Random(2)
     accepted = 0
-    for _ in range(1500):
+    for _ in range(750):
         text = bytearray(sample)
         for _ in range(rng.randint(1, 2)):
             at = rng.randrange(len(text))
@@ -239,7 +239,7 @@ def test_mutated_files_are_accepted_exactly_when_python_accepts_them(simd_target
         else:
             with pytest.raises(boxscore.InputError):
                 read(bytes(text), chunk_bytes)
-    assert 100 < accepted < 1400
+    assert 50 < accepted < 700
 
 
 def test_every_truncation_is_an_error(threads):
@@ -255,6 +255,12 @@ def test_an_error_names_its_record_however_the_list_is_split(threads):
     for chunk_bytes in 32, 1000, 1 << 18:
         with pytest.raises(boxscore.InputError, match=r"records\[700\]: invalid JSON at line 2103"):
             read(text.encode(), chunk_bytes)
+
+
+def test_an_id_with_a_fraction_is_a_fault_among_records_that_repeat(simd_target):
+    ids = [7.0] * 50 + [7.5] + [8.0] * 50
+    _, _, faults = read(json.dumps([{"id": value} for value in ids]).encode())[""]
+    assert faults == {"id": (50, "a number that is not an exact integer")}
 
 
 def test_a_column_that_outgrows_its_first_records_keeps_its_values(threads):

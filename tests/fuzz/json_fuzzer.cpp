@@ -15,8 +15,7 @@ std::string_view bytes_of(std::span<const T> values) {
 }
 
 // The values of a column, without what depends on how the list was split.
-std::string contents(Column& column, size_t rows) {
-  column.unpack();
+std::string contents(const Column& column, size_t rows) {
   if (column.fault) return describe(column.fault->row, column.fault->description);
   if (column.rows == 0) return "absent";
   require(column.rows == rows);
@@ -53,7 +52,10 @@ std::string read(std::string_view text, size_t chunk_bytes, size_t threads) {
         json::Source(text), {{{"", fields}, {"annotations", fields}}, {"categories"}, chunk_bytes});
     std::string result;
     for (auto& [name, columns] : document.lists) {
-      for (Column& column : columns) result += name + contents(column, columns.rows);
+      for (Column& column : columns) {
+        column.unpack();
+        result += name + contents(column, columns.rows);
+      }
     }
     for (const auto& [name, section] : document.texts) result += name + section;
     return result;

@@ -111,7 +111,7 @@ struct Worker {
   void fill(Chunk& chunk, Scanner& scanner, size_t stop) {
     chunk.columns.clear();
     chunk.closes_list = false;
-    repeats.start(window.text(), stop - window.offset_of(window.text().data()));
+    repeats.start(window, stop);
     while (!chunk.closes_list && window.offset_of(scanner.position()) < stop) {
       const char* record = scanner.position();
       parser.parse(scanner, chunk.columns);

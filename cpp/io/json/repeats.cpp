@@ -24,9 +24,9 @@ bool is_plain(const Column& column, ValueType type) {
 
 }  // namespace
 
-void RepeatReader::start(std::string_view text, size_t stop) {
-  text_ = text;
-  stop_ = stop;
+void RepeatReader::start(const Window& window, size_t stop) {
+  text_ = window.text();
+  stop_ = stop - window.offset_of(text_.data());
   non_digits_.clear();
 }
 
@@ -35,7 +35,7 @@ void RepeatReader::try_reading(const char* record, Scanner& scanner, Columns& co
   if (learn_pattern(record, scanner.position(), columns)) read_repeats(scanner, columns);
   // Learning a pattern takes as long as parsing a few records. Where that is in vain, as with
   // masks, it is tried less and less often.
-  constexpr size_t kWorthwhileRepeats = 8, kMaxPause = 256;
+  constexpr size_t kWorthwhileRepeats = 16, kMaxPause = 256;
   pause_ = columns.rows - rows_before >= kWorthwhileRepeats ? 1 : std::min(2 * pause_, kMaxPause);
   records_until_try_ = pause_;
 }
@@ -119,6 +119,7 @@ void RepeatReader::append(const Slice& slice, const double* values, size_t recor
       column.cells.resize(column.rows, static_cast<int32_t>(count));
     }
     double* numbers = grow(column.numbers, records * count);
+    // Lists are short, so the longer loop goes inside.
     for (size_t item = 0; item < count; ++item) {
       for (size_t row = 0; row < records; ++row) {
         numbers[row * count + item] = values[row * stride + item];
@@ -130,8 +131,10 @@ void RepeatReader::append(const Slice& slice, const double* values, size_t recor
   } else {
     int32_t* codes = grow(column.cells, records);
     for (size_t row = 0; row < records; ++row) {
-      codes[row] = float_code(values[row * stride], column.ids);
-      if (codes[row] < 0) column.note_fault(first_row + row, kInexactId);
+      const double number = values[row * stride];
+      const auto id = static_cast<int32_t>(number);  // A batch has at most eight whole digits.
+      if (id != number) column.note_fault(first_row + row, kInexactId);
+      codes[row] = column.ids.code(id);
     }
   }
 }

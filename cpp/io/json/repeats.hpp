@@ -5,19 +5,19 @@
 // converted several at once, and go into the columns a batch of records at a time.
 #pragma once
 
-#include <string_view>
+#include <span>
 #include <vector>
 
 #include "io/columns/columns.hpp"
-#include "io/json/scanner.hpp"
+#include "io/json/source.hpp"
 #include "simd/pattern_kernels.hpp"
 
 namespace boxscore::json {
 
 class RepeatReader {
  public:
-  // Starts on padded text, of which only records that begin before the offset `stop` are wanted.
-  void start(std::string_view text, size_t stop);
+  // Starts on the text of a window. Records that begin at the offset `stop` or later are left.
+  void start(const Window& window, size_t stop);
 
   // Appends to `columns` the repeats of their last record, which began at `record`. The scanner is
   // at the next record, and is moved past the repeats.
@@ -40,8 +40,8 @@ class RepeatReader {
   void append(const Slice& slice, const double* values, size_t records) const;
 
   const simd::PatternKernels* kernels_ = &simd::kernels<simd::PatternKernels>();
-  std::string_view text_;
-  size_t stop_ = 0;
+  std::span<const char> text_;
+  size_t stop_ = 0;              // An offset in `text_`.
   Buffer<uint64_t> non_digits_;  // Empty until a pattern is found in the text.
 
   std::vector<simd::PatternStep> steps_;

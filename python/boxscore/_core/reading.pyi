@@ -1,7 +1,7 @@
 from collections.abc import Mapping, Set
 from typing import Any, TypeAlias
 
-from boxscore._utils.arrays import Array
+from boxscore._utils.arrays import Array, Floats
 
 RawColumns: TypeAlias = tuple[
     int, dict[str, tuple[tuple[Any, ...], Array]], dict[str, tuple[int, str]]
@@ -22,3 +22,4 @@ def read_records(records: list[Any], kinds: Mapping[str, str], name: str, /) -> 
 def read_values(values: list[Any], kind: Mapping[str, str], /) -> RawColumns: ...
 def encode_ids(ids: Array, /) -> tuple[Array, list[int]]: ...
 def look_up(codes: Array, table: Array, /) -> Array: ...
+def unpack(packed: Array, divisor: float, /) -> Floats: ...

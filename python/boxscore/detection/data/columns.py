@@ -94,7 +94,7 @@ class Lists:
 
     @cached_property
     def values(self) -> Floats:
-        """The numbers as a plain array. Those that are packed then take three times the memory."""
+        """The numbers as a plain array. If they are packed, this is a copy."""
         return np.asarray(self.stored)
 
     def __iter__(self) -> Iterator[Array]:
@@ -103,7 +103,11 @@ class Lists:
     @classmethod
     def from_core(cls, numbers: Array, lengths: Array, divisor: float | None = None) -> "Lists":
         """Wrap the arrays that the core's readers return."""
-        return cls(numbers if divisor is None else Packed(numbers, divisor), lengths)
+        if divisor is None:
+            return cls(numbers, lengths)
+        if lengths.min() == lengths.max():  # Of boxes, these would take a fifth of the memory.
+            lengths = np.broadcast_to(lengths[0], lengths.shape)
+        return cls(Packed(numbers, divisor), lengths)
 
     @classmethod
     def from_rows(cls, rows: Floats) -> "Lists":
