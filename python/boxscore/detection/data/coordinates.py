@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from boxscore._core import reading
 from boxscore._utils.arrays import Array, Floats
 
 
@@ -35,7 +36,7 @@ class Packed:
         return np.divide(self.scaled[index], self.divisor, dtype=np.float64)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return self[...].astype(dtype, copy=False)
+        return reading.unpack(self.scaled, self.divisor).astype(dtype, copy=False)
 
 
 Coordinates: TypeAlias = Floats | Packed
