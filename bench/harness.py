@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 import timeit
+import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -147,13 +148,14 @@ def _serial_share(suite: str, case: Case, seed: int) -> float:
 
     That time is twice the elapsed time less the CPU time. It includes waiting for a last task.
     Unlike Amdahl's law on two timings, it does not take contention for memory to be serial work.
+    Other processes can only add to either time, so the least of five runs counts.
     """
     on_one, on_two = (
-        list(islice(_run_in_new_processes(suite, case, OURS, seed, cpus=cpus), 3))
+        list(islice(_run_in_new_processes(suite, case, OURS, seed, cpus=cpus), 5))
         for cpus in (1, 2)
     )
-    serial = statistics.median(2 * run.seconds - run.cpu_seconds for run in on_two)
-    return serial / statistics.median(run.seconds for run in on_one)
+    serial = min(2 * run.seconds - run.cpu_seconds for run in on_two)
+    return serial / min(run.seconds for run in on_one)
 
 
 def _run_here(contender: Contender) -> Iterator[Run]:
@@ -214,6 +216,7 @@ def _run_as_child(suite: str, case_name: str, name: str, seed: str) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Some rivals print from native code.
     case = next(case for case in cases(suite, int(seed)) if case.name == case_name)
     call = case.contenders[name]()
+    warnings.simplefilter("ignore")  # They would be repeated in every round.
     time.sleep(case.pause)
     cpu_start = time.process_time()
     result, seconds = _once(call)

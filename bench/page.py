@@ -1,6 +1,5 @@
 """Writing measured rows into docs/benchmarks.md, and drawing the README's chart."""
 
-import importlib.metadata
 import os
 import platform
 import re
@@ -31,7 +30,10 @@ def put_row(title: str, names: Sequence[str], row: str) -> None:
 
 
 def _describe_machine() -> str:
-    import boxscore  # Not at the top, since one row times this import.
+    # Timed processes load this module, and must not get these two with it.
+    import importlib.metadata
+
+    import boxscore
 
     cpu = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
     build = boxscore.build_info()
