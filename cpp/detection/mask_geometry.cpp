@@ -219,6 +219,21 @@ Geometry mask_geometry(const MaskColumn& objects, std::span<const bool> is_crowd
   return {{objects.entries, 1}, {detections.entries, 1}, 500, make_overlaps, prefetch};
 }
 
+std::optional<size_t> find_misfit(std::span<const MaskEntry> entries,
+                                  std::span<const int32_t> images,
+                                  std::span<const std::array<int64_t, 2>> image_sizes) {
+  for (size_t row = 0; row < entries.size(); ++row) {
+    if (images[row] < 0) continue;
+    const MaskEntry& entry = entries[row];
+    const auto [height, width] = image_sizes[images[row]];
+    const bool fits = entry.form == MaskEntry::kPolygons
+                          ? height >= 0
+                          : entry.height == height && entry.width == width;
+    if (!fits) return row;
+  }
+  return std::nullopt;
+}
+
 Buffer<MaskExtent> measure_masks(const MaskColumn& masks, std::span<const int64_t> rows) {
   constexpr size_t kBlock = 512;
   Buffer<MaskExtent> extents(rows.size());

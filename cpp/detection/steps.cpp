@@ -7,7 +7,7 @@
 namespace boxscore::detection {
 namespace {
 
-constexpr size_t kSamplesPerThread = size_t{1} << 17;
+constexpr size_t kSamplesPerThread = size_t{1} << 15;
 
 // Calls `visit(value, begin, end)` for each stretch of the grid over which a function is constant.
 template <class Visit>
