@@ -1,6 +1,8 @@
 // The geometries of the evaluator.
 #include "bindings/geometries.hpp"
 
+#include <pybind11/stl.h>
+
 #include "bindings/arrays.hpp"
 #include "bindings/submodules.hpp"
 #include "detection/geometries.hpp"
@@ -95,6 +97,13 @@ py::tuple measure_boxes(const py::object& given) {
   return py::make_tuple(to_array(std::move(sizes.areas)), sizes.negative);
 }
 
+std::optional<size_t> find_misfit(const Masks& masks, const Array<int32_t>& images,
+                                  const Array<int64_t>& image_sizes) {
+  const std::span entries = to_column(masks).entries;
+  return detection::find_misfit(entries, view(images, entries.size(), "images"),
+                                view_as<std::array<int64_t, 2>>(image_sizes));
+}
+
 py::array measure_masks(const Masks& masks, const Array<int64_t>& rows) {
   const MaskColumn column = to_column(masks);
   return to_rows<uint32_t>(
@@ -124,6 +133,7 @@ void bind_geometries(py::module_& module) {
   module.def("rotated", rotated);
   module.def("gaussians", gaussians);
   module.def("measure_boxes", measure_boxes);
+  module.def("find_misfit", find_misfit);
   module.def("measure_masks", measure_masks);
   module.def("measure_poses", measure_poses);
   module.def("measure_rotated", measure_rotated);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 
 #include "base/buffer.hpp"
@@ -32,6 +33,12 @@ BoxSizes measure_boxes(Coordinates boxes);
 Geometry mask_geometry(const MaskColumn& objects, std::span<const bool> is_crowd,
                        const MaskColumn& detections,
                        std::span<const masks::MaskExtent> detection_extents, double boundary_ratio);
+
+// Returns the first row whose mask does not fit its image, if there is one: an RLE of another size,
+// or a polygon in an image of negative size. A row whose image is -1 is passed over.
+std::optional<size_t> find_misfit(std::span<const MaskEntry> entries,
+                                  std::span<const int32_t> images,
+                                  std::span<const std::array<int64_t, 2>> image_sizes);
 
 // Checks and measures the masks of `rows`. Throws RecordError.
 Buffer<masks::MaskExtent> measure_masks(const MaskColumn& masks, std::span<const int64_t> rows);

@@ -77,28 +77,19 @@ def sized_masks(data: PairedData, records: Records, needed: Array, repairs: Repa
     Raises:
         InputError: The masks of an image differ in size, or a polygon's image has no size.
     """
-    columns, rows = records.columns, np.flatnonzero(needed)
-    masks = columns.masks("segmentation", needed)
-    entries = masks.entries if len(rows) == columns.size else masks.entries[rows]
-    images = records.image[rows]
-    is_polygon = entries[:, _FORM] == POLYGONS
+    masks = records.columns.masks("segmentation", needed)
+    images = np.where(needed, records.image, np.int32(-1))
+    sizes = _listed_sizes(data)
+    if geometries.find_misfit(masks, images, sizes) is not None:
+        sizes = _sizes_from_masks(data, sizes)
+        if (row := geometries.find_misfit(masks, images, sizes)) is not None:
+            raise _size_error(data, records, row, sizes[images[row]])
 
-    def misfits(sizes: Array) -> Array:
-        differs = (entries[:, _HEIGHT] != sizes[:, 0]) | (entries[:, _WIDTH] != sizes[:, 1])
-        return np.where(is_polygon, sizes[:, 0] < 0, differs)
-
-    listed_sizes = _listed_sizes(data)
-    sizes = listed_sizes.take(images, axis=0)
-    if misfits(sizes).any():
-        sizes = _sizes_from_masks(data, listed_sizes).take(images, axis=0)
-        if (is_misfit := misfits(sizes)).any():
-            first = is_misfit.argmax()
-            raise _size_error(data, records, rows[first], sizes[first])
-    if not is_polygon.any():
+    polygons = np.flatnonzero(needed & (masks.entries[:, _FORM] == POLYGONS))
+    if not polygons.size:
         return masks
-
     sized_entries = masks.entries.copy()
-    sized_entries[rows, _SIZE] = sizes
+    sized_entries[polygons, _SIZE] = sizes.take(images[polygons], axis=0)
     masks = masks._replace(entries=sized_entries)
     return masks if records.is_ground_truth else _drawable_polygons(masks, repairs)
 
