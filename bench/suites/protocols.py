@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -21,7 +22,8 @@ TITLE = "Ultralytics' mAP, AP-fixed, Open Images and CrowdPose"
 
 YOLO = Workload(detections=300)
 BATCH_SIZE = 16
-LVIS = Workload(2000, classes=1203, objects=12, detections=400, rounded=True, federated=True)
+LVIS = Workload(5000, classes=1203, objects=12, detections=300, rounded=True, federated=True)
+"""hotcoco keeps at most 300 detections of an image, so no image has more."""
 OPEN_IMAGES = Workload(classes=500, rounded=True)
 CROWDPOSE = Workload(2000, classes=1, objects=4, detections=20, iou_type="keypoints", rounded=True)
 SIGMAS = np.full(JOINTS, 0.079)
@@ -115,7 +117,8 @@ def _ultralytics_loop(seed: int) -> Call:
 
 def _files(workload: Workload, seed: int, adapt: Callable[..., Records]) -> tuple[Path, Path]:
     """Return the paths of a workload's files, as `adapt` changes them for a protocol."""
-    truth_path, results_path = (DATA / f"{adapt.__name__}-{seed}-{end}.json" for end in "tr")
+    stem = f"{adapt.__name__}-{workload.images}-{seed}"
+    truth_path, results_path = (DATA / f"{stem}-{end}.json" for end in ("truth", "results"))
     if not results_path.exists():
         DATA.mkdir(exist_ok=True)
         truth, results = workload.records(seed)
@@ -142,9 +145,18 @@ def _keep_best_of_each_class(truth: dict[str, Any], results: Records) -> Records
 
 
 def _mark_groups(truth: dict[str, Any], results: Records) -> Records:
-    for index, record in enumerate(truth["annotations"]):
-        del record["segmentation"]
-        record.update(iscrowd=0, is_group_of=index % 16 == 0)
+    """Also keep a class's objects apart: hotcoco lets a duplicate take its second-best object."""
+    boxes_so_far: dict[tuple[int, int], list[list[float]]] = {}
+    kept: Records = []
+    for record in truth["annotations"]:
+        others = boxes_so_far.setdefault((record["image_id"], record["category_id"]), [])
+        if not (others and boxscore.box_iou([record["bbox"]], others, box_format="xywh").any()):
+            others.append(record["bbox"])
+            del record["segmentation"]
+            kept.append({**record, "iscrowd": 0, "is_group_of": len(kept) % 16 == 0})
+    truth["annotations"] = kept
+    for category in truth["categories"]:
+        del category["supercategory"]  # hotcoco would score it as a class.
     return results
 
 
@@ -168,7 +180,9 @@ def _hotcoco(**style: bool) -> Callable[[Path, Path], float]:
         dataset = dataset_class(str(truth))
         evaluation = evaluation_class(dataset, dataset.loadRes(str(results)), "bbox", **style)
         evaluation.params.maxDets = [NO_LIMIT]
-        evaluation.run()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            evaluation.run()
         return evaluation.stats[0]
 
     return score

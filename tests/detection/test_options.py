@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from analysis.variants import make_variant
 from boxscore import evaluate, read_coco
+from boxscore.detection.protocols import PROTOCOLS
 from detection.reference import assert_same_curves, pycocotools
 from detection.synthetic import make_coco
 
@@ -39,3 +41,19 @@ def test_the_sigmas_of_the_ground_truth_hold_unless_others_are_given():
     assert_same_curves(own, expected)
     given = evaluate(with_sigmas, results, iou_type="keypoints", sigmas=[0.5] * 17)
     assert given.protocol["sigmas"] == [0.5] * 17
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("class_agnostic", [False, True])
+def test_each_protocol_scores_data_without_objects_or_detections(protocol, class_agnostic):
+    truth, results, _ = make_variant("bbox" if protocol == "coco" else protocol)
+    options = {"protocol": protocol, "class_agnostic": class_agnostic}
+
+    undetected = evaluate(truth, [], **options)
+    assert np.nanmax(list(undetected.metrics.values())) == 0
+    assert undetected.intervals()["AP"].low == 0
+
+    unlabeled = evaluate({**truth, "annotations": []}, results, **options)
+    assert np.isnan(list(unlabeled.metrics.values())).all()
+    assert np.isnan(unlabeled.intervals()["AP"].low)
+    assert len(str(unlabeled).splitlines()) == 3 + len(unlabeled.metrics)

@@ -87,6 +87,23 @@ def test_ap_is_the_trapezoid_rule_on_the_interpolated_envelope(hits, missed, has
     assert ap == pytest.approx((samples[1:] + samples[:-1]).sum() / 200, abs=1e-12)
 
 
+def test_the_tail_starts_at_the_last_detection_of_each_size_range_and_limit():
+    truth, results = make_scene(1, "bbox", images=30, clutter=30)
+    options = {"protocol": "ultralytics-legacy", "max_detections": [1, 4]}
+    ranges = {"small": (0, 1000), "large": (1000, 1e9)}
+    metrics = boxscore.evaluate(truth, results, area_ranges=ranges, **options).metrics
+    for name, bounds in ranges.items():
+        alone = boxscore.evaluate(truth, results, area_ranges={"all": bounds}, **options)
+        assert metrics[f"AP{name[0]}"] == float(alone)
+
+        table = alone.detection_table()
+        for row in (row for row in alone.per_class if row["objects"]):
+            counts = (table["category_id"] == row["id"]) & (table["status"] != "ignored")
+            curve = table["score"][counts], table["status"][counts] == "tp", row["objects"]
+            expected = boxscore.average_precision(*curve, method="ultralytics-legacy")
+            assert row["AP50"] == pytest.approx(expected, abs=1e-12)
+
+
 def test_of_equal_objects_the_first_is_taken():
     truth = [box(0), box(4)]
     detections = [box(2, score=0.9), box(5, score=0.8)]

@@ -245,7 +245,10 @@ _ULTRALYTICS = Protocol(
     at_best_f1=True,
     uniform_sigmas=True,
     poses=PoseRules(
-        box_area_factor=BOX_AREA_FACTOR, uses_num_keypoints=False, ignores_unlabeled=False
+        box_area_factor=BOX_AREA_FACTOR,
+        sized_by_box=True,
+        uses_num_keypoints=False,
+        ignores_unlabeled=False,
     ),
 )
 PROTOCOLS = {
