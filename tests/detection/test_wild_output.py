@@ -8,6 +8,7 @@ import pytest
 from boxscore import InputError, InputWarning, evaluate, read_coco
 from boxscore.detection.data.pairing import pair
 from boxscore.detection.engine.accumulation import accumulate
+from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.matching import match_detections
 from boxscore.detection.engine.preparation import prepare
 from boxscore.detection.engine.summary import summarize
@@ -45,9 +46,10 @@ def spoil(record, iou_type, value, index=0):
 def lenient_ap(truth, detections, iou_type, protocol="coco"):
     rules = choose_protocol(protocol, iou_type)
     data = pair(read_coco(truth), read_coco(detections))
-    matches = match_detections(prepare(data, rules, strict=False))
+    inputs = prepare(data, rules, strict=False)
+    matches = match_detections(inputs)
     curves = accumulate(matches, rules.interpolation, rules.detection_limits)
-    return summarize(curves, rules, data.categories)["AP"]
+    return summarize(Evaluation(data, rules, inputs, matches, curves))["AP"]
 
 
 @pytest.mark.parametrize("protocol", ["coco", "voc12", "lvis"])

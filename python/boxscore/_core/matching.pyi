@@ -27,7 +27,9 @@ def match(
 ) -> tuple[Array, Array, Array, Array]:
     """Return the ranked detections, the classes' starts, the outcomes and the matched pairs."""
 
-def count_objects(classes: Array, ranges: Array, class_count: int, range_count: int, /) -> Array: ...
+def count_objects(
+    classes: Array, ranges: Array, class_count: int, range_count: int, /
+) -> Array: ...
 def overlaps(
     inputs: MatchInputs, overlap_function: OverlapFunction, threshold: float, /
 ) -> Array: ...
