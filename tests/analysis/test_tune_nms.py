@@ -76,8 +76,10 @@ def test_it_equals_nms_and_evaluate_by_hand(variant):
     check_rows(tuning, truth, raw, **options)
 
 
-@settings(max_examples=8)
-@given(st.integers(0, 999), st.sampled_from(["coco", "lvis"]), st.sampled_from([2, 100]))
+@settings(max_examples=15)
+@given(
+    st.integers(0, 999), st.sampled_from(["coco", "lvis", "ultralytics"]), st.sampled_from([2, 9])
+)
 def test_merging_and_limits_equal_the_same_by_hand(seed, protocol, limit):
     truth, results, _ = make_variant("lvis", seed, 12)
     categories = [category["id"] for category in truth["categories"][:3]]
@@ -89,6 +91,16 @@ def test_merging_and_limits_equal_the_same_by_hand(seed, protocol, limit):
     )
     assert raw == given_raw
     check_rows(tuning, truth, raw, 0.75, **options)
+
+
+def test_a_limit_over_all_images_counts_only_what_nms_keeps():
+    clutter = [box(500, image=image, score=0.9) for image in range(1, 101) for _ in range(101)]
+    truth = {"annotations": [box(0)], "categories": [{"id": 1, "frequency": "f"}]}
+    labels = {"neg_category_ids": [], "not_exhaustive_category_ids": []}
+    truth["images"] = [{"id": image, **labels} for image in range(1, 101)]
+    raw = [*clutter, box(0, score=0.5)]
+    tuning = tune_nms(truth, raw, nms_thresholds=[0.5, 1], protocol="lvis-fixed")
+    assert [row["recall"] for row in tuning.rows] == [1, 0]
 
 
 def test_many_thresholds_in_a_dense_image(threads):
@@ -118,13 +130,14 @@ def test_it_says_which_settings_are_within_the_noise(metric):
     assert verdicts == ["worse", "within the noise", "best", "within the noise", "worse"]
 
 
-def test_the_interval_of_two_settings_is_that_of_compare():
-    truth, results, _ = make_variant("bbox")
+@every_variant
+def test_the_interval_of_two_settings_is_that_of_compare(variant):
+    truth, results, options = make_variant(variant)
     raw = before_nms(results)
-    tuning = tune_nms(truth, raw, nms_thresholds=[0.2, 0.7], metric="AP", seed=3)
+    tuning = tune_nms(truth, raw, nms_thresholds=[0.2, 0.7], metric="AP", seed=3, **options)
     (other,) = (row for row in tuning.rows if row is not tuning.best)
     a, b = (
-        evaluate(truth, by_hand(raw, "nms", "iou", row["nms_threshold"]))
+        evaluate(truth, by_hand(raw, "nms", "iou", row["nms_threshold"]), **options)
         for row in (tuning.best, other)
     )
     expected = boxscore.compare(a, b, seed=3).metrics["AP"]

@@ -99,12 +99,19 @@ class MatchStatus:
 
 
 def match_status(
-    evaluation: Evaluation, iou_threshold: float | None, score_threshold: float | None = None
+    evaluation: Evaluation,
+    iou_threshold: float | None,
+    score_threshold: float | None = None,
+    *,
+    subset: int = 0,
 ) -> MatchStatus:
-    """Read an evaluation's matches at one of its IoU thresholds, by default the first."""
+    """Read an evaluation's matches at one of its IoU thresholds, by default the first.
+
+    `subset` chooses among the subsets of the detections, where the inputs have a `presence`.
+    """
     inputs = evaluation.inputs
     index = evaluation.protocol.threshold_index(iou_threshold)
-    codes = evaluation.matches.status(index, len(inputs.detections.score))
+    codes = evaluation.matches.status(index, len(inputs.detections.score), subset)
     is_true_positive = codes == TRUE_POSITIVE
     status = MatchStatus(
         evaluation,

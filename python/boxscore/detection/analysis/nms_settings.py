@@ -1,24 +1,29 @@
 """The settings of NMS that `tune_nms` tries, and the detections that each leaves."""
 
-from collections.abc import Collection, Sequence
-from itertools import product
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby, product
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from boxscore._core import suppression
-from boxscore._utils.arrays import Array, ArrayLike, as_array, check_all
+from boxscore._core.matching import MAX_RANGES
+from boxscore._utils.arrays import Array, ArrayLike, Floats, as_array, check_all
 from boxscore._utils.errors import InputError, check_choice
 from boxscore.boxes.checks import SUPPRESSION_OVERLAPS
 from boxscore.boxes.formats import convert_boxes
 from boxscore.detection.analysis.record_boxes import boxes_for_nms
 from boxscore.detection.data.columns import Lists
-from boxscore.detection.data.pairing import PairedData, Records
+from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.evaluation import Evaluation
+from boxscore.detection.protocols import Protocol
 
 METHODS = ("nms", "merge")
 DEFAULT_THRESHOLDS = (0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8)
 _LEFT_OUT = np.int32(-1)
+_CRITERIA_AT_ONCE = 320
+"""The most pairs of an NMS and an IoU threshold to match in one pass, which bounds its memory."""
 
 
 class NmsSetting(NamedTuple):
@@ -53,58 +58,68 @@ def _one_or_several(value: str | Sequence[str], name: str, choices: Collection[s
     return list(map(str, values))
 
 
-class Postprocessor:
-    """Applies settings to an evaluation's detections, within each image and category."""
+class Survivors(NamedTuple):
+    """The detections that some settings leave."""
 
-    def __init__(self, raw: Evaluation, settings: Sequence[NmsSetting]) -> None:
-        iou_type = raw.protocol.iou_type
-        if iou_type != "bbox" and any(setting.method == "merge" for setting in settings):
-            raise InputError(f"the method 'merge' needs iou_type 'bbox', got {iou_type!r}")
-        if iou_type == "rotated" and any(setting.overlap == "ios" for setting in settings):
-            raise InputError("the overlap 'ios' needs upright boxes, got iou_type 'rotated'")
-        # Detections that are not scored take part, since they may count toward a protocol's limits.
-        columns = raw.data.detections.columns
-        images, categories = columns.ids("image_id"), columns.ids("category_id")
-        self._data = raw.data
-        self._boxes = boxes_for_nms(raw)
-        self._scores = raw.inputs.detections.score
-        self._groups = images.codes.astype(np.int64) * len(categories.values) + categories.codes
-        self._survivors = self._suppress([each for each in settings if each.method == "nms"])
+    data: PairedData
+    count: int
+    """The number of settings."""
+    presence: Array | None
+    """Bit i says that setting i keeps a detection. None if the data holds only those kept."""
 
-    def apply(self, setting: NmsSetting) -> PairedData:
-        """Return the data with only the detections that a setting leaves. All keep their rows."""
-        if setting.method == "merge":
-            detections, is_kept = self._merge(setting)
-        else:
-            kept_at, bit = self._survivors[setting]
-            detections, is_kept = self._data.detections, kept_at & np.uint64(bit) != 0
-        image = np.where(is_kept, detections.image, _LEFT_OUT)
-        category = np.where(is_kept, detections.category, _LEFT_OUT)
-        return self._data._replace(detections=detections._replace(image=image, category=category))
 
-    def _suppress(self, settings: Sequence[NmsSetting]) -> dict[NmsSetting, tuple[Array, int]]:
-        """Run NMS for many thresholds at a time. Each setting gets bit masks, and its bit."""
-        survivors = {}
-        for overlap in SUPPRESSION_OVERLAPS:
-            alike = [setting for setting in settings if setting.overlap == overlap]
-            for first in range(0, len(alike), suppression.MAX_THRESHOLDS):
-                batch = alike[first : first + suppression.MAX_THRESHOLDS]
-                thresholds = [setting.nms_threshold for setting in batch]
-                kept_at = suppression.nms_at_thresholds(
-                    self._boxes, self._scores, self._groups, overlap, thresholds
+def apply_settings(raw: Evaluation, settings: Sequence[NmsSetting]) -> Iterator[Survivors]:
+    """Apply the settings in order, within each image and category. Detections keep their rows."""
+    _check_geometry(settings, raw.protocol.iou_type)
+    # Detections that are not scored take part, since they may count toward a protocol's limits.
+    columns = raw.data.detections.columns
+    images, categories = columns.ids("image_id"), columns.ids("category_id")
+    groups = images.codes.astype(np.int64) * len(categories.values) + categories.codes
+    boxes, scores = boxes_for_nms(raw), raw.inputs.detections.score
+
+    for (method, overlap), alike in groupby(settings, attrgetter("method", "overlap")):
+        thresholds = [setting.nms_threshold for setting in alike]
+        if method == "merge":
+            for threshold in thresholds:
+                merged, leaders, _ = suppression.merge_boxes(
+                    boxes, scores, groups, overlap, threshold
                 )
-                survivors.update({setting: (kept_at, 1 << t) for t, setting in enumerate(batch)})
-        return survivors
+                yield Survivors(_with_merged_boxes(raw.data, merged, leaders), 1, None)
+            continue
+        size = _thresholds_at_once(raw.protocol)
+        for first in range(0, len(thresholds), size):
+            batch = thresholds[first : first + size]
+            presence = suppression.nms_at_thresholds(boxes, scores, groups, overlap, batch)
+            yield Survivors(_keep_only(raw.data, presence != 0), len(batch), presence)
 
-    def _merge(self, setting: NmsSetting) -> tuple[Records, Array]:
-        """Put each merged box in the row of its best member, and flag those rows."""
-        merged, leaders, _ = suppression.merge_boxes(
-            self._boxes, self._scores, self._groups, setting.overlap, setting.nms_threshold
-        )
-        boxes_xywh = np.zeros_like(self._boxes)
-        boxes_xywh[leaders] = convert_boxes(merged, "xyxy", "xywh")
-        is_leader = np.zeros(len(boxes_xywh), bool)
-        is_leader[leaders] = True
-        detections = self._data.detections
-        dataset = detections.dataset.with_columns(bbox=Lists.from_rows(boxes_xywh))
-        return detections._replace(dataset=dataset), is_leader
+
+def _check_geometry(settings: Sequence[NmsSetting], iou_type: str) -> None:
+    if iou_type != "bbox" and any(setting.method == "merge" for setting in settings):
+        raise InputError(f"the method 'merge' needs iou_type 'bbox', got {iou_type!r}")
+    if iou_type == "rotated" and any(setting.overlap == "ios" for setting in settings):
+        raise InputError("the overlap 'ios' needs upright boxes, got iou_type 'rotated'")
+
+
+def _thresholds_at_once(protocol: Protocol) -> int:
+    if protocol.max_per_category is not None:  # That limit is applied before the core sees subsets.
+        return 1
+    return min(max(_CRITERIA_AT_ONCE // len(protocol.iou_thresholds), 1), MAX_RANGES)
+
+
+def _with_merged_boxes(data: PairedData, merged_xyxy: Floats, leaders: Array) -> PairedData:
+    """Put each merged box in the row of its best member, and leave out the other rows."""
+    dataset = data.detections.dataset
+    boxes_xywh = np.zeros((len(dataset), 4))
+    boxes_xywh[leaders] = convert_boxes(merged_xyxy, "xyxy", "xywh")
+    is_leader = np.zeros(len(dataset), bool)
+    is_leader[leaders] = True
+    merged = data.detections._replace(
+        dataset=dataset.with_columns(bbox=Lists.from_rows(boxes_xywh))
+    )
+    return _keep_only(data._replace(detections=merged), is_leader)
+
+
+def _keep_only(data: PairedData, is_kept: Array) -> PairedData:
+    image = np.where(is_kept, data.detections.image, _LEFT_OUT)
+    category = np.where(is_kept, data.detections.category, _LEFT_OUT)
+    return data._replace(detections=data.detections._replace(image=image, category=category))

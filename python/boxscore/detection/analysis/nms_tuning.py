@@ -1,10 +1,13 @@
-"""Scoring detections after NMS with each of several settings, and choosing the best."""
+"""Scoring detections after NMS with each of several settings, and choosing the best.
+
+The engine scores every area range in one pass. So each setting takes the role of an area range, in
+which only the detections that it keeps are present.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,15 +17,19 @@ from boxscore._utils.files import map_in_threads
 from boxscore._utils.results import Result, plain
 from boxscore._utils.tables import Rows, Table
 from boxscore.detection.analysis.match_status import keep_best_scores, match_status
-from boxscore.detection.analysis.nms_settings import NmsSetting, Postprocessor
+from boxscore.detection.analysis.nms_settings import NmsSetting, Survivors, apply_settings
 from boxscore.detection.analysis.resampling import resample
 from boxscore.detection.analysis.thresholds import ratios_and_counts
-from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.matching import match_detections
 from boxscore.detection.engine.preparation import prepare
-from boxscore.detection.engine.summary import mean_average_precision, summarize
+from boxscore.detection.engine.summary import (
+    SummaryMetric,
+    mean_over_classes,
+    summarize,
+    summary_metrics,
+)
 from boxscore.detection.protocols import Protocol
 from boxscore.resampling.groups import ImageGroups
 from boxscore.resampling.intervals import Resampling
@@ -30,9 +37,6 @@ from boxscore.resampling.jackknife import ROUNDING, Replicates, describe_method,
 
 METRICS = ("F1", "AP")
 """The figures by which the best setting can be chosen."""
-
-_SETTINGS_AT_ONCE = 8
-"""Each holds an evaluation in memory."""
 
 
 class NmsTuning(Result):
@@ -133,9 +137,9 @@ def compare_settings(
 ) -> NmsTuning:
     """Score each setting, and compare it with the best on the same resamples."""
     raw_status = match_status(raw, criterion.iou_threshold)
-    postprocessor = Postprocessor(raw, settings)
-    try_setting = partial(_try_setting, postprocessor, _for_ap_alone(raw.protocol), criterion)
-    trials = list(map_in_threads(try_setting, settings, _SETTINGS_AT_ONCE))
+    trials = []
+    for survivors in apply_settings(raw, settings):
+        trials += _try_settings(_evaluate(survivors, raw.protocol), criterion)
 
     groups = criterion.groups
     support = groups.support(raw.inputs.objects.image[raw_status.is_counted])
@@ -168,37 +172,51 @@ def compare_settings(
     )
 
 
-def _for_ap_alone(protocol: Protocol) -> Protocol:
-    """Leave out the area ranges and the limits on detections that serve only other figures."""
-    first_range = dict(islice(protocol.area_ranges.items(), 1))
-    return replace(protocol, area_ranges=first_range, max_detections=protocol.max_detections[-1:])
+def _evaluate(survivors: Survivors, protocol: Protocol) -> Evaluation:
+    """Run the steps of `evaluate`, with a copy of the headline area range for each setting."""
+    all_sizes = next(iter(protocol.area_ranges.values()))
+    protocol = replace(protocol, area_ranges={str(i): all_sizes for i in range(survivors.count)})
+    # The raw detections have been checked and warned of already.
+    inputs = prepare(survivors.data, protocol, strict=False, warn=lambda topic, message: None)
+    inputs = inputs._replace(presence=survivors.presence)
+    matches = match_detections(inputs)
+
+    # Matching has applied the limit on detections to each setting, and only AP is wanted.
+    protocol = replace(protocol, max_detections=(), at_best_f1=False, by_crowding=False)
+    curves = accumulate(matches, protocol.interpolation, protocol.detection_limits)
+    return Evaluation(survivors.data, protocol, inputs, matches, curves)
 
 
-def _try_setting(
-    postprocessor: Postprocessor, protocol: Protocol, criterion: Criterion, setting: NmsSetting
-) -> _Trial:
-    evaluation = _evaluate(postprocessor.apply(setting), protocol)
-    status = keep_best_scores(match_status(evaluation, criterion.iou_threshold))
+def _try_settings(evaluation: Evaluation, criterion: Criterion) -> list[_Trial]:
+    """Read each setting's figures from an evaluation that has an area range for each."""
+    protocol, subsets = evaluation.protocol, range(len(evaluation.protocol.area_ranges))
+    trials = list(map_in_threads(partial(_try_setting, evaluation, criterion), subsets))
+    if criterion.metric == "F1":
+        return trials
+    resampled = resample(evaluation, summarize(evaluation), criterion.groups).metrics.values
+    is_ap = [
+        metric._replace(name="AP") == _ap(metric.area_range) for metric in summary_metrics(protocol)
+    ]
+    pairs = zip(trials, resampled[np.flatnonzero(is_ap)], strict=True)
+    return [trial._replace(resampled=values) for trial, values in pairs]
+
+
+def _try_setting(evaluation: Evaluation, criterion: Criterion, subset: int) -> _Trial:
+    """Compute one setting's AP and best F1, and resample the F1."""
+    status = keep_best_scores(match_status(evaluation, criterion.iou_threshold, subset=subset))
     counts = status.count_by_image()
     ratios = ratios_and_counts(counts["tp"].sum(), counts["fp"].sum(), status.num_truth.sum())
+    classes = np.flatnonzero(status.num_truth)
     figures = {
-        "AP": mean_average_precision(evaluation),
+        "AP": mean_over_classes(_ap(subset), evaluation.curves, evaluation.protocol, classes),
         "score_threshold": status.score_threshold,
         **{name: float(ratios[name]) for name in ("precision", "recall", "F1")},
     }
-    if criterion.metric == "AP":
-        resampled = resample(evaluation, summarize(evaluation), criterion.groups).metrics.values[0]
-    else:
-        resampled = _resample_f1(counts, criterion.groups)
-    return _Trial(figures, status.rounded_threshold, resampled)
+    return _Trial(figures, status.rounded_threshold, _resample_f1(counts, criterion.groups))
 
 
-def _evaluate(data: PairedData, protocol: Protocol) -> Evaluation:
-    """Run the steps of `evaluate`. The raw detections have been checked and warned of already."""
-    inputs = prepare(data, protocol, strict=False, warn=lambda topic, message: None)
-    matches = match_detections(inputs)
-    curves = accumulate(matches, protocol.interpolation, protocol.detection_limits)
-    return Evaluation(data, protocol, inputs, matches, curves)
+def _ap(subset: int) -> SummaryMetric:
+    return SummaryMetric("AP", area_range=subset)
 
 
 def _resample_f1(counts_by_image: dict[str, Array], groups: ImageGroups) -> Floats:
