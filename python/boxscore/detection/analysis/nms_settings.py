@@ -62,7 +62,7 @@ class Survivors(NamedTuple):
     """The detections that some settings leave."""
 
     data: PairedData
-    count: int
+    settings: int
     """The number of settings."""
     presence: Array | None
     """Bit i says that setting i keeps a detection. None if the data holds only those kept."""

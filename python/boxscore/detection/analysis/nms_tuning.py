@@ -175,7 +175,7 @@ def compare_settings(
 def _evaluate(survivors: Survivors, protocol: Protocol) -> Evaluation:
     """Run the steps of `evaluate`, with a copy of the headline area range for each setting."""
     all_sizes = next(iter(protocol.area_ranges.values()))
-    protocol = replace(protocol, area_ranges={str(i): all_sizes for i in range(survivors.count)})
+    protocol = replace(protocol, area_ranges={str(i): all_sizes for i in range(survivors.settings)})
     # The raw detections have been checked and warned of already.
     inputs = prepare(survivors.data, protocol, strict=False, warn=lambda topic, message: None)
     inputs = inputs._replace(presence=survivors.presence)
