@@ -44,12 +44,14 @@ ImageLabels to_labels(const py::handle& labels) {
 MatchInputs to_inputs(const py::handle& inputs, const Geometry& geometry) {
   const py::object objects = inputs.attr("objects"), detections = inputs.attr("detections");
   const size_t n = geometry.objects.size, m = geometry.detections.size;
+  std::span<const uint32_t> presence;
+  if (!inputs.attr("presence").is_none()) presence = column<uint32_t>(inputs, "presence", m);
   return {inputs.attr("images").cast<size_t>(),
           inputs.attr("categories").cast<size_t>(),
           {column<int32_t>(objects, "image", n), column<int32_t>(objects, "category", n),
            column<uint32_t>(objects, "ranges", n), column<bool>(objects, "is_reusable", n)},
           {column<int32_t>(detections, "image", m), column<int32_t>(detections, "category", m),
-           column<double>(detections, "score", m), column<double>(detections, "area", m)},
+           column<double>(detections, "score", m), column<double>(detections, "area", m), presence},
           to_labels(inputs.attr("absent")),
           to_labels(inputs.attr("not_exhaustive"))};
 }
@@ -188,12 +190,12 @@ py::array false_positive_totals(const py::object& matches, int64_t max_detection
       without_gil([&] { return count_false_positives(ranking, max_detections, resamples); }));
 }
 
-py::array status(const py::object& matches, size_t threshold, size_t rows) {
+py::array status(const py::object& matches, size_t criterion, size_t rows) {
   const Ranking ranking = to_ranking(matches);
-  if (threshold >= ranking.criteria.thresholds) {
-    throw_input_error("threshold must be below ", ranking.criteria.thresholds, ", got ", threshold);
+  if (criterion >= ranking.criteria.count()) {
+    throw_input_error("criterion must be below ", ranking.criteria.count(), ", got ", criterion);
   }
-  return to_array_of<uint8_t>(without_gil([&] { return match_status(ranking, threshold, rows); }),
+  return to_array_of<uint8_t>(without_gil([&] { return match_status(ranking, criterion, rows); }),
                               {static_cast<py::ssize_t>(rows)});
 }
 

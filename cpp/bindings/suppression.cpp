@@ -64,7 +64,7 @@ Array<int64_t> rotated_nms(const Array<T>& boxes, const py::array& scores,
 }
 
 // The boxes are upright or rotated, by the length of their rows.
-Array<uint64_t> nms_at_thresholds(const Array<double>& rows, const py::array& scores,
+Array<uint32_t> nms_at_thresholds(const Array<double>& rows, const py::array& scores,
                                   const OptionalClasses& classes, std::string_view overlap,
                                   const std::vector<double>& thresholds) {
   const bool is_rotated = rows.shape(1) == 5;
@@ -154,7 +154,6 @@ void bind_suppression(py::module_& module) {
   module.attr("MAX_BOXES") = boxes::kMaxBoxes;
   bind_suppression_of_type<float>(module);
   bind_suppression_of_type<double>(module);
-  module.attr("MAX_THRESHOLDS") = boxes::kMaxNmsThresholds;
   module.def("nms_at_thresholds", nms_at_thresholds);
   module.def("mask_nms", mask_nms);
   module.def("fuse_boxes", fuse_boxes);

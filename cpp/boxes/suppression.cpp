@@ -173,23 +173,23 @@ Buffer<Keyed> suppress(const Shapes& shapes, NmsInputs& inputs, NmsThreshold thr
 
 // A box stays among the remaining ones until it is suppressed at every threshold.
 template <class Shapes>
-Buffer<uint64_t> suppress_at_each(const Shapes& shapes, NmsInputs& inputs, OverlapKind kind,
+Buffer<uint32_t> suppress_at_each(const Shapes& shapes, NmsInputs& inputs, OverlapKind kind,
                                   std::span<const double> thresholds) {
   const double lowest = *std::min_element(thresholds.begin(), thresholds.end());
-  Buffer<uint64_t> kept_at(inputs.candidates.size(), UINT64_MAX >> (64 - thresholds.size()));
+  Buffer<uint32_t> kept_at(inputs.candidates.size(), UINT32_MAX >> (32 - thresholds.size()));
   RemainingBoxes<Shapes> remaining(shapes, kind);
   select_by_class(inputs, [&](std::span<const Keyed> ranked, Buffer<Keyed>& /*kept*/) {
     if (ranked.size() < 2) return;
     remaining.assign(ranked);
     for (size_t rank = 0; rank + 1 < ranked.size(); ++rank) {
-      const uint64_t suppresses_at = kept_at[ranked[rank].index];
+      const uint32_t suppresses_at = kept_at[ranked[rank].index];
       if (suppresses_at == 0) continue;
       remaining.keep(rank, lowest, [&](size_t other, double overlap) {
-        uint64_t exceeded = 0;
+        uint32_t exceeded = 0;
         for (size_t t = 0; t < thresholds.size(); ++t) {
-          exceeded |= uint64_t{overlap > thresholds[t]} << t;
+          exceeded |= uint32_t{overlap > thresholds[t]} << t;
         }
-        uint64_t& other_kept_at = kept_at[ranked[other].index];
+        uint32_t& other_kept_at = kept_at[ranked[other].index];
         other_kept_at &= ~(suppresses_at & exceeded);
         return other_kept_at == 0;
       });
@@ -222,12 +222,12 @@ Buffer<Keyed> rotated_nms(std::span<const Quad> quads, NmsInputs inputs, NmsThre
   return region_nms(regions_of_quads(quads), std::move(inputs), threshold);
 }
 
-Buffer<uint64_t> nms_at_thresholds(const double* boxes_xyxy, NmsInputs inputs, OverlapKind kind,
+Buffer<uint32_t> nms_at_thresholds(const double* boxes_xyxy, NmsInputs inputs, OverlapKind kind,
                                    std::span<const double> thresholds) {
   return suppress_at_each(UprightBoxes<double>{boxes_xyxy}, inputs, kind, thresholds);
 }
 
-Buffer<uint64_t> nms_at_thresholds(std::span<const Quad> quads, NmsInputs inputs, OverlapKind kind,
+Buffer<uint32_t> nms_at_thresholds(std::span<const Quad> quads, NmsInputs inputs, OverlapKind kind,
                                    std::span<const double> thresholds) {
   const Regions regions = regions_of_quads(quads);
   return suppress_at_each(OtherShapes{&regions}, inputs, kind, thresholds);

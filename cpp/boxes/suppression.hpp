@@ -39,14 +39,14 @@ Buffer<Keyed> rotated_nms(std::span<const Quad> quads, NmsInputs inputs, NmsThre
 template <class T>
 Buffer<Keyed> soft_nms(const T* boxes_xyxy, NmsInputs inputs, ScoreDecay decay);
 
-constexpr size_t kMaxNmsThresholds = 64;
+constexpr size_t kMaxNmsThresholds = 32;
 
 // Runs NMS at 1 to kMaxNmsThresholds thresholds in one pass. Returns a mask for each box, whose bit
 // t says that the box is kept at thresholds[t]. Every box must be a candidate, no threshold may be
 // negative, and `max_output` is not applied.
-Buffer<uint64_t> nms_at_thresholds(const double* boxes_xyxy, NmsInputs inputs, OverlapKind kind,
+Buffer<uint32_t> nms_at_thresholds(const double* boxes_xyxy, NmsInputs inputs, OverlapKind kind,
                                    std::span<const double> thresholds);
-Buffer<uint64_t> nms_at_thresholds(std::span<const Quad> quads, NmsInputs inputs, OverlapKind kind,
+Buffer<uint32_t> nms_at_thresholds(std::span<const Quad> quads, NmsInputs inputs, OverlapKind kind,
                                    std::span<const double> thresholds);
 
 }  // namespace boxscore::boxes

@@ -68,6 +68,17 @@ class SortedInputs::Selector {
     order_by_score(rows);
     if (selection_.federated) note_known_categories(image);
 
+    const size_t lowest_limit = std::min(selection_.max_per_class, selection_.max_per_image);
+    const bool ranges_may_differ = !sorted_.presence_.empty() && rows.size() > lowest_limit;
+    const size_t kept = ranges_may_differ ? keep_by_range(rows, image) : keep(rows, image);
+    for (const uint32_t row : rows.first(kept)) {
+      ++class_sizes[sorted_.class_of(inputs_.detections.category[row])];
+    }
+    sorted_.kept_[image] = kept;
+  }
+
+  // Moves the rows that are scored to the front, and returns their number.
+  size_t keep(std::span<uint32_t> rows, size_t image) {
     const std::span<const int32_t> categories = inputs_.detections.category;
     size_t kept = 0;
     for (const uint32_t row : rows.first(std::min(rows.size(), selection_.max_per_image))) {
@@ -77,10 +88,28 @@ class SortedInputs::Selector {
       if (seen_[class_index] == selection_.max_per_class) continue;
       rows[kept++] = row;
       ++seen_[class_index];
-      ++class_sizes[class_index];
     }
     for (const uint32_t row : rows.first(kept)) seen_[sorted_.class_of(categories[row])] = 0;
-    sorted_.kept_[image] = kept;
+    return kept;
+  }
+
+  // Applies `keep` to the detections of each area range, and keeps those that any range scores.
+  size_t keep_by_range(std::span<uint32_t> rows, size_t image) {
+    Buffer<uint32_t>& presence = sorted_.presence_;
+    uint32_t ranges = 0;
+    for (const uint32_t row : rows) ranges |= presence[row];
+    for (; ranges != 0; ranges &= ranges - 1) {
+      const uint32_t range = ranges & ~(ranges - 1);
+      present_.clear();
+      for (const uint32_t row : rows) {
+        if ((presence[row] & range) != 0) present_.push_back(row);
+        presence[row] &= ~range;
+      }
+      present_.resize(keep(present_, image));
+      for (const uint32_t row : present_) presence[row] |= range;
+    }
+    const auto is_absent = [&](uint32_t row) { return presence[row] == 0; };
+    return std::remove_if(rows.begin(), rows.end(), is_absent) - rows.begin();
   }
 
   void prefetch(size_t image) const {
@@ -111,7 +140,7 @@ class SortedInputs::Selector {
   SortedInputs& sorted_;
   const MatchInputs& inputs_;
   const Selection selection_;
-  std::vector<uint32_t> seen_;
+  std::vector<uint32_t> seen_, present_;
   std::vector<size_t> known_in_;  // For each category, the last image in which it was known.
   Buffer<Keyed> scored_;
   Sorter<Keyed> sorter_;
@@ -122,6 +151,7 @@ SortedInputs::SortedInputs(const MatchInputs& inputs, const Selection& selection
   constexpr size_t kNanosecondsPerThread = 150'000, kBlocksPerWorker = 16;
   const size_t rows = inputs.objects.image.size() + inputs.detections.image.size();
   workers_ = workers_for(rows * cost, kNanosecondsPerThread);
+  extend(presence_, inputs.detections.presence);
 
   parallel_for(2, workers_, [&](size_t task, size_t /*worker*/) {
     if (task == 0) {

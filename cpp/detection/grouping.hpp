@@ -41,6 +41,8 @@ class SortedInputs {
   std::span<const uint32_t> detections(size_t image) const {
     return detections_[image].first(kept_[image]);
   }
+  // The area ranges in which a detection exists, and is within the limits.
+  uint32_t presence(uint32_t row) const { return presence_.empty() ? UINT32_MAX : presence_[row]; }
   // Rows of `inputs().not_exhaustive`.
   std::span<const uint32_t> not_exhaustive(size_t image) const { return not_exhaustive_[image]; }
 
@@ -51,7 +53,7 @@ class SortedInputs {
   int32_t class_mask_;  // 0 maps every category to one class; all ones maps each to itself.
   size_t workers_;
   Buckets objects_, detections_, absent_, not_exhaustive_;
-  Buffer<uint32_t> kept_;
+  Buffer<uint32_t> kept_, presence_;
   std::vector<Block> blocks_;
 };
 

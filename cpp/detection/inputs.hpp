@@ -36,6 +36,9 @@ struct Objects {
 struct Detections {
   std::span<const int32_t> image, category;
   std::span<const double> score, area;
+  // If not empty, the area ranges in which each detection exists at all. Each range then scores its
+  // own subset of the detections, such as those that NMS keeps at one threshold.
+  std::span<const uint32_t> presence;
 };
 
 // Image-level labels: each row says something about one category in one image.

@@ -77,7 +77,10 @@ void Matcher::load_objects(std::span<const uint32_t> objects) {
 void Matcher::add_candidates(Member& member, std::span<const Candidate> candidates,
                              MatchOutput& output) {
   member.outcome = output.outcomes.size() / (2 * words_);
-  for (size_t word = 0; word < 2 * words_; ++word) output.outcomes.push_back(0);
+  for (size_t word = 0; word < words_; ++word) output.outcomes.push_back(0);
+  for (size_t word = 0; word < words_; ++word) {
+    output.outcomes.push_back(masks_.of_ranges(member.absent_from, word));
+  }
   const auto by_overlap = [](const Candidate& a, const Candidate& b) {
     return a.overlap < b.overlap;
   };

@@ -83,8 +83,9 @@ class Matcher {
 
   // A detection of the group.
   struct Member {
-    uint32_t detection;  // Its row.
-    uint32_t outcome;    // `match` sets this to the index of its outcome, or to kNoOutcome.
+    uint32_t detection;        // Its row.
+    uint32_t outcome;          // `match` sets this to the index of its outcome, or to kNoOutcome.
+    uint32_t absent_from = 0;  // The area ranges in which it is ignored and takes no object.
   };
 
   Matcher(const Objects& objects, const Geometry& geometry, const Rules& rules,

@@ -81,8 +81,8 @@ class BlockMatcher {
       const int32_t category = all.category[row];
       const size_t class_index = sorted_.class_of(category);
       const uint32_t index = next_indices_[class_index]++;
-      const uint32_t ranges =
-          ranges_holding(all.area[row], rules_.area_ranges) & penalized_ranges_[category];
+      const uint32_t ranges = ranges_holding(all.area[row], rules_.area_ranges) &
+                              penalized_ranges_[category] & sorted_.presence(row);
       const uint32_t rank = seen_[class_index]++;
       ranked_[index] = {all.score[row], row, rank, ranges, Matcher::kNoOutcome};
       prefetch_after(&ranked_[index], 128);
@@ -95,8 +95,11 @@ class BlockMatcher {
 
   void match(const Group& group, BlockOutput& output) {
     members_.resize(group.members.size());
-    for (size_t i = 0; i < members_.size(); ++i)
+    const uint32_t all_ranges = UINT32_MAX >> (kMaxRanges - rules_.area_ranges.size());
+    for (size_t i = 0; i < members_.size(); ++i) {
       members_[i].detection = ranked_[group.members[i]].detection;
+      members_[i].absent_from = all_ranges & ~sorted_.presence(members_[i].detection);
+    }
     matcher_.match(group.objects, members_, output);
     keep_matched(group, output);
   }

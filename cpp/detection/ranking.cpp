@@ -116,11 +116,12 @@ Buffer<int64_t> order_by_score(std::span<const double> scores) {
   return rows;
 }
 
-Buffer<MatchStatus> match_status(const Ranking& ranking, size_t threshold, size_t rows) {
+Buffer<MatchStatus> match_status(const Ranking& ranking, size_t criterion, size_t rows) {
   const size_t words = ranking.criteria.words(), outcomes = ranking.outcome_count();
   const auto is_set = [&](size_t word) {
-    return (ranking.outcomes[word + threshold / 64] >> threshold % 64 & 1U) != 0;
+    return (ranking.outcomes[word + criterion / 64] >> criterion % 64 & 1U) != 0;
   };
+  const size_t range = criterion / ranking.criteria.thresholds;
   // For each outcome, the status of a detection outside the area range and of one inside it. The
   // last entry is for detections without an outcome.
   std::vector by_outcome(outcomes + 1,
@@ -132,7 +133,7 @@ Buffer<MatchStatus> match_status(const Ranking& ranking, size_t threshold, size_
   Buffer<MatchStatus> status(rows, MatchStatus::ignored);
   for (const RankedDetection& detection : ranking.detections) {
     status.at(detection.detection) =
-        by_outcome[std::min<size_t>(detection.outcome, outcomes)][detection.ranges & 1U];
+        by_outcome[std::min<size_t>(detection.outcome, outcomes)][detection.ranges >> range & 1U];
   }
   return status;
 }

@@ -53,8 +53,8 @@ struct Ranking {
 
 enum class MatchStatus : uint8_t { ignored, false_positive, true_positive };
 
-// Returns the status of each of `rows` detections at one threshold, in the first area range. A
-// detection that was not scored is ignored.
-Buffer<MatchStatus> match_status(const Ranking& ranking, size_t threshold, size_t rows);
+// Returns the status of each of `rows` detections under one criterion. A detection that was not
+// scored is ignored.
+Buffer<MatchStatus> match_status(const Ranking& ranking, size_t criterion, size_t rows);
 
 }  // namespace boxscore::detection

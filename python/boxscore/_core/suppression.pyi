@@ -3,7 +3,6 @@ from boxscore._core.masks import Masks
 from boxscore._utils.arrays import Array, Floats
 
 MAX_BOXES: int
-MAX_THRESHOLDS: int
 
 def nms(
     boxes: Array,
@@ -30,7 +29,7 @@ def rotated_nms(
 def nms_at_thresholds(
     boxes: Floats, scores: Array, classes: Array | None, overlap: str, thresholds: list[float], /
 ) -> Array:
-    """Return a uint64 for each upright or rotated box, with bit t set if threshold t keeps it."""
+    """Return a uint32 for each upright or rotated box, with bit t set if threshold t keeps it."""
 
 def mask_nms(
     masks: Masks,

@@ -81,6 +81,9 @@ class MatchInputs(NamedTuple):
     """Categories that are only partly labeled in an image."""
     object_origin: Origin = Origin("ground truth", "annotations")
     """Names an object whose mask turns out, during matching, to be invalid."""
+    presence: Array | None = None
+    """A uint32 for each detection, with a bit for each area range in which it exists at all. So
+    equal ranges can score different subsets of the detections in one pass."""
 
     @property
     def classes(self) -> int:

@@ -46,9 +46,9 @@ class Matches(NamedTuple):
             ranked=self.ranked.take(rows), starts=starts, object_counts=object_counts
         )
 
-    def status(self, threshold_index: int, rows: int) -> Array:
-        """Return the match status of each of the `rows` detections, in the first area range."""
-        return core.status(self, threshold_index, rows)
+    def status(self, threshold_index: int, rows: int, area_range: int = 0) -> Array:
+        """Return the match status of each of the `rows` detections."""
+        return core.status(self, area_range * self.threshold_count + threshold_index, rows)
 
 
 class OverlapMatrix(NamedTuple):
