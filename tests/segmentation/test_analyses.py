@@ -241,3 +241,15 @@ def test_the_command_writes_every_output_and_applies_the_gate(task, tmp_path, co
     expected = loaded.image_table()[task.headline].tolist()
     assert [float(row[task.headline]) for row in rows] == expected
     assert command(task.command, truth, pred, "--fail-under", f"{task.headline}=0.01")[0] == 0
+
+
+def test_the_command_compares_files_and_saved_results(task, tmp_path, command):
+    truth, pred, perfect = task.write(tmp_path)
+    status, out, _ = command("compare", truth, perfect, pred, "--fail-if-worse", "--json", "-")
+    assert status == 1
+    for path, name in (perfect, "a"), (pred, "b"):
+        command(task.command, truth, path, "--save", tmp_path / name)
+    status, saved_out, _ = command("compare", tmp_path / "a", tmp_path / "b", "--json", "-")
+    assert status == 0
+    assert json.loads(saved_out)["metrics"] == json.loads(out)["metrics"]
+    assert json.loads(out)["metrics"][task.headline]["verdict"] == "A is better"

@@ -39,6 +39,16 @@ def test_intervals_leave_out_the_padding_too():
     assert gathered(metrics).compute().intervals(9).to_dict() == expected.to_dict()
 
 
+def test_boundaries_and_the_image_table_leave_out_the_padding_too():
+    pred, target = images(7)
+    metrics = [fed(pred[i], target[i], boundary=True) for i in sampler_shares(7, 2)]
+    order = [0, 2, 4, 6, 1, 3, 5]
+    expected = mean_iou(pred[order], target[order], num_classes=3, boundary=True)
+    result = gathered(metrics).compute()
+    assert result.metrics == expected.metrics
+    assert result.image_table().rows() == expected.image_table().rows()
+
+
 def test_large_images_are_recognized_whatever_their_batch_and_threads(threads):
     pred, target = (maps.repeat(60, 1).repeat(60, 2) for maps in images(3, size=9))
     metrics = [fed(pred[[0, 2]], target[[0, 2]], 1), fed(pred[[1, 0]], target[[1, 0]], 2)]
