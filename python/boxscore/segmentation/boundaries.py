@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from boxscore._utils.arrays import Array, as_array
+from boxscore._utils.arrays import Array, as_fraction
 from boxscore._utils.errors import InputError, option
 from boxscore._utils.files import map_in_threads
 
@@ -22,10 +22,7 @@ def choose_dilation_ratio(boundary: bool, dilation_ratio: float | None) -> float
         return DILATION_RATIO if boundary else None
     if not boundary:
         raise InputError(f"{option('dilation_ratio')} needs {option('boundary')}")
-    value = as_array(dilation_ratio, "dilation_ratio")
-    if value.ndim != 0 or not 0 < value <= 1:
-        raise InputError(f"dilation_ratio must be above 0 and at most 1, got {dilation_ratio!r}")
-    return float(value)
+    return as_fraction(dilation_ratio, "dilation_ratio")
 
 
 def as_plane(labels: Array, name: str) -> Array:
