@@ -65,6 +65,14 @@ def as_flags(value: object, name: str) -> Array:
     return array.view(np.uint8) if array.dtype.kind == "b" else as_integers(array, name)
 
 
+def as_fraction(value: object, name: str) -> float:
+    """Return an option that must be one number above 0 and at most 1."""
+    number = as_array(value, name)
+    if number.ndim != 0 or not 0 < number <= 1:
+        raise InputError(f"{name} must be above 0 and at most 1, got {value!r}")
+    return float(number)
+
+
 def check_finite(array: Array, name: str) -> None:
     """Raise an error that quotes the first NaN or infinity in `array`."""
     check_all(np.isfinite(array), array, name, "finite numbers")

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from boxscore._core.matching import MAX_RANGES
-from boxscore._utils.arrays import Array, ArrayLike, as_array, as_integers, check_all
+from boxscore._utils.arrays import Array, ArrayLike, as_array, as_fraction, as_integers, check_all
 from boxscore._utils.errors import InputError
 
 MAX_THRESHOLDS = 1024
@@ -73,10 +73,7 @@ def checked_sigmas(option: ArrayLike) -> tuple[float, ...]:
 
 def checked_dilation_ratio(option: float) -> float:
     """Return the option `dilation_ratio`."""
-    value = as_array(option, "dilation_ratio")
-    if value.ndim != 0 or not 0 < value <= 1:
-        raise InputError(f"dilation_ratio must be above 0 and at most 1, got {option!r}")
-    return float(value)
+    return as_fraction(option, "dilation_ratio")
 
 
 def _as_list(values: Array, name: str, max_count: int) -> Array:
