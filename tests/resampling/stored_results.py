@@ -4,7 +4,6 @@ At a release, run `python tests/resampling/stored_results.py` to write the files
 version of the format. Those of a version that has been released are never written again.
 """
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +38,7 @@ def masks():
 def boxes():
     truth = [{"image_id": i, "category_id": i % 2, "bbox": [0, 0, 9, 9]} for i in range(6)]
     found = [{**each, "bbox": [i + 0.1, 0, 9, 9], "score": i / 8} for i, each in enumerate(truth)]
-    return boxscore.evaluate(truth, json.dumps(found).encode(), protocol="voc12")
+    return boxscore.evaluate(truth, found, protocol="voc12")
 
 
 def label_maps():

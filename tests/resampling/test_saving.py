@@ -82,6 +82,17 @@ def test_other_formats_survive(truth, detections, options, path):
     assert_survives(evaluate(EXAMPLES / truth, EXAMPLES / detections, **options), path)
 
 
+def test_packed_coordinates_survive(path):
+    rng = np.random.default_rng(0)
+    truth = [box(5, image=image) for image in range(50)]
+    xs = rng.uniform(0, 9, 8000).round(2).tolist()
+    detections = [box(x, image=i % 50, score=i / 8000) for i, x in enumerate(xs)]
+    assert_survives(evaluate(truth, json.dumps(detections).encode()), path)
+    with zipfile.ZipFile(path) as archive:
+        fields = json.loads(archive.read("result.json"))["detections"]["annotations"]["fields"]
+    assert fields["bbox"] == {"divisor": 1000}
+
+
 def test_odd_ids_records_and_empty_inputs_survive(path):
     ids = [2**62, -5, 0]
     taken = datetime.date(2020, 1, 2)

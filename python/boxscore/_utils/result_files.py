@@ -67,7 +67,7 @@ class SavedResult:
     def list_of(self, name: str, kind: type | UnionType, default: Any = _REQUIRED) -> Any:
         """Return a `field` that is a list, in which each item is of one `kind`."""
         items = self.field(name, list, default)
-        if items is not default and not all(isinstance(item, kind) for item in items):
+        if items is not default and not all(issubclass(t, kind) for t in set(map(type, items))):
             raise InputError(f"the field {self.prefix + name!r} has an item of the wrong type")
         return items
 

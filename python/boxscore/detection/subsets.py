@@ -29,10 +29,9 @@ def image_records(data: PairedData) -> list[Mapping[str, Any]] | None:
 
 
 def objects_by_image(evaluation: Evaluation) -> Array:
-    """Count the objects of each image, without those that are ignored."""
-    objects = evaluation.inputs.objects
-    is_counted = objects.scored_ranges & 1 == 1
-    return np.bincount(objects.image[is_counted], minlength=evaluation.inputs.images)
+    """Count the scored objects of each image, as a result's `protocol` does for all."""
+    objects = evaluation.data.objects
+    return np.bincount(objects.image[objects.is_scored], minlength=evaluation.inputs.images)
 
 
 class Subsets:

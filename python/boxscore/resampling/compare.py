@@ -7,6 +7,7 @@ import numpy as np
 
 from boxscore._core import __version__
 from boxscore._utils.errors import InputError, check_choice
+from boxscore._utils.progress import with_progress
 from boxscore._utils.tables import Rows
 from boxscore.resampling.comparison import Comparison, Difference
 from boxscore.resampling.groups import (
@@ -170,7 +171,7 @@ def _pair_slices(
     """Resample one figure of both models within each slice."""
     clusters = None if labels is None else number_clusters(labels, a._image_ids())
     slices = {}
-    for name, images in members.items():
+    for name, images in with_progress(members.items(), len(members), "slice", show=True):
         slice_labels = None if clusters is None else clusters[images]
         parts = a._of_images(images), b._of_images(images)
         first, second = _resample_both(*parts, slice_labels, options)

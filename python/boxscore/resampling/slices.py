@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from boxscore._core import __version__
+from boxscore._utils.progress import with_progress
 from boxscore._utils.results import Result, document
 from boxscore._utils.tables import Rows, Table
 from boxscore.resampling.groups import GroupLabels, number_clusters
@@ -154,7 +155,7 @@ class Slices(Result, Mapping[Hashable, ResultT]):
             name: self[name].intervals(
                 *self._options, groups=None if self._clusters is None else self._clusters[images]
             )
-            for name, images in self._members.items()
+            for name, images in with_progress(self._members.items(), len(self), "slice", show=True)
         }
 
     def _tables(self) -> Sequence[Table]:
