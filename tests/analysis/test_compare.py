@@ -97,7 +97,7 @@ def test_other_ground_truth_is_an_error(variant, section, change, cause):
 
 
 def test_only_results_are_taken():
-    with pytest.raises(InputError, match="b must be a result of detection, .* got list"):
+    with pytest.raises(InputError, match=r"b must be a result of detection, .* got list"):
         compare(evaluate(TRUTH, RESULTS), RESULTS)
 
 

@@ -203,7 +203,7 @@ def test_a_cut_or_changed_file_never_gives_other_figures(tmp_path_factory, where
         loaded = load_result(path)
     except InputError:
         return
-    assert loaded.slices("night").metrics.keys() == {"False", "True"}
+    assert loaded.slices("night").metrics.keys() == {False, True}
     assert loaded.to_dict() == load_result(FOLDER / "masks-1.boxscore").to_dict()
 
 

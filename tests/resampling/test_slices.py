@@ -52,6 +52,26 @@ def test_tied_scores_keep_their_order_in_slices_of_slices(seed, labels):
             assert inner[name].to_dict() == expected.to_dict()
 
 
+def test_a_limit_over_all_images_holds_in_a_slice_as_in_a_choice_of_images():
+    labels = {"neg_category_ids": [], "not_exhaustive_category_ids": []}
+    truth = {
+        "images": [{"id": image, **labels} for image in (1, 2)],
+        "annotations": [box(0, image=image) for image in (1, 2)],
+        "categories": [{"id": 1, "frequency": "f"}],
+    }
+    detections = [box(0, image=1, score=0.9)] * 10_000 + [box(0, image=2, score=0.1)]
+    result = evaluate(truth, detections, protocol="lvis-fixed")
+    part = result.slices({"late": [2]})["late"]
+    assert (float(result), float(part)) == pytest.approx((51 / 101, 0))
+    assert part.to_dict() == evaluate(truth, detections, protocol="lvis-fixed", images=2).to_dict()
+
+
+def test_a_series_of_labels_may_have_gaps():
+    pandas = pytest.importorskip("pandas")
+    labels = pandas.Series(["p", None, "p"], ["y.png", "b/x.jpg", "a/x.jpg"], dtype="string")
+    assert members(FILES.slices(labels)) == {"p": [0, 2], "(none)": [1]}
+
+
 def test_fields_may_be_missing_nested_lists_or_measurements():
     images = [
         {"id": i, "camera": 10 - i // 8, "tags": ["a", "b"][: i % 3], "at": {"night": i < 2}}

@@ -159,7 +159,8 @@ def _labels_in(value: object) -> Iterator[Hashable]:
     if _is_collection(value):
         for item in _items(value):
             yield from _labels_in(item)
-    elif (label := _scalar(value)) is not None and label == label and label != "":
+    # Neither NaN nor the missing value of pandas compares as True with itself.
+    elif (label := _scalar(value)) is not None and (label == label) is True and label != "":
         yield label
 
 

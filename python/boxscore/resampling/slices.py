@@ -29,7 +29,7 @@ class Slices(Result, Mapping[Hashable, ResultT]):
     slices do not fill the memory.
 
     Attributes:
-        metrics: The figures of each slice, by its name as text.
+        metrics: The figures of each slice, by its name.
         rows: A row for each slice: its name, its counts, the headline figure with its `low` and
             `high`, and the other figures.
         protocol: What the slices were chosen `by`, the options of their intervals, and the
@@ -106,8 +106,8 @@ class Slices(Result, Mapping[Hashable, ResultT]):
         return dict(self._intervals)
 
     @cached_property
-    def metrics(self) -> dict[str, dict[str, float]]:  # type: ignore[override]
-        return {str(name): summary.metrics for name, summary in self._summaries.items()}
+    def metrics(self) -> dict[Hashable, dict[str, float]]:  # type: ignore[override]
+        return {name: summary.metrics for name, summary in self._summaries.items()}
 
     @cached_property
     def rows(self) -> Rows:
@@ -133,7 +133,7 @@ class Slices(Result, Mapping[Hashable, ResultT]):
         ['format', 'metrics', 'rows', 'intervals', 'per_class', 'protocol']
         """
         return document(
-            metrics=self.metrics,
+            metrics={str(name): metrics for name, metrics in self.metrics.items()},
             rows=[{**row, "slice": str(row["slice"])} for row in self.rows],
             intervals={
                 str(name): each.to_dict()["metrics"] for name, each in self._intervals.items()
