@@ -138,7 +138,7 @@ def test_a_stored_file_still_opens(stored):
 def test_absent_fields_have_defaults_and_unknown_ones_are_ignored(path):
     def strip(document, arrays):
         document["protocol"] = {"name": "voc12"}
-        for key in "metrics", "written_by", "scored_images", "scored_categories":
+        for key in "metrics", "written_by":
             del document[key]
         for role in "truth", "detections":
             document[role] = {"annotations": document[role]["annotations"]}

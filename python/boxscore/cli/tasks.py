@@ -34,6 +34,7 @@ def add_task_options(parser: argparse.ArgumentParser) -> None:
     parser.conflict_handler = "resolve"
     for task in _TASKS.values():
         task.add_options(parser)
+    parser.epilog = "--boundary also applies to label maps, and --dilation-ratio to every task."
 
 
 def files_in_options(arguments: argparse.Namespace) -> list[str | None]:

@@ -6,7 +6,7 @@ again takes less time than reading the original files. docs/saved-results.md des
 """
 
 from boxscore._utils.result_files import Contents, SavedResult
-from boxscore.detection.data.pairing import pair
+from boxscore.detection.data.pairing import number_records
 from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.matching import match_detections
@@ -31,10 +31,9 @@ def restore_evaluation(saved: SavedResult) -> tuple[dict[str, float], Evaluation
     """Run the steps of `evaluate` on saved data. Its warnings were given the first time."""
     protocol = restore_protocol(saved.section("protocol"))
     truth, detections = restore_dataset(saved, "truth"), restore_dataset(saved, "detections")
-    images = saved.list_of("scored_images", int | str, [])
-    categories = saved.list_of("scored_categories", int | str, [])
-    # The categories stand in the order in which they were scored, which `pooled` keeps.
-    data = pair(truth, detections, images or None, categories or None, pooled=True)
+    images = saved.list_of("scored_images", int | str)
+    categories = saved.list_of("scored_categories", int | str)
+    data = number_records(truth, detections, images, categories)
     if protocol.by_frequency:
         check_frequencies(data.categories, truth.source)
 
