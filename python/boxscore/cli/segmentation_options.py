@@ -24,7 +24,7 @@ _SAMPLE_BYTES = 1 << 20
 
 def add_semantic_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that `score_semantic` reads."""
-    add = parser.add_argument_group("scoring").add_argument
+    add = parser.add_argument_group("scoring label maps").add_argument
     add("--num-classes", type=int, metavar="N", help="default: up to the largest label below 255")
     add("--class-names", metavar="FILE", help="a name on each line, or a table of labels and names")
     add("--colors", metavar="FILE", help="for color masks, a table of each class's color")
@@ -61,7 +61,7 @@ def add_semantic_options(parser: argparse.ArgumentParser) -> None:
 
 def add_panoptic_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that `score_panoptic` reads."""
-    add = parser.add_argument_group("scoring").add_argument
+    add = parser.add_argument_group("scoring panoptic files").add_argument
     default = "default: the path of the JSON file without its extension"
     add("--truth-folder", metavar="DIR", help=f"the true PNG files; {default}")
     add(

@@ -91,6 +91,13 @@ def pair(
     category_ids = _choose_categories(ground_truth, detections, categories)
     if categories is None or not pooled:
         category_ids = sorted_ids(category_ids)
+    return number_records(ground_truth, detections, image_ids, category_ids)
+
+
+def number_records(
+    ground_truth: Dataset, detections: Dataset, image_ids: Sequence[Id], category_ids: Sequence[Id]
+) -> PairedData:
+    """Give each record the index of its image and its category among those to score."""
     image_index, category_index = index_by_id(image_ids), index_by_id(category_ids)
 
     def records(dataset: Dataset, *, is_ground_truth: bool) -> Records:
