@@ -1,5 +1,6 @@
-"""Folders of Pascal VOC and YOLO files, from their paths to the figures."""
+"""Folders of Pascal VOC and YOLO files, and tables, from their paths to the figures."""
 
+import csv
 import io
 import json
 from collections import defaultdict
@@ -12,7 +13,7 @@ import boxscore
 from bench.coco_data import HEIGHT, WIDTH, Workload
 from bench.harness import DATA, OURS, Case
 
-TITLE = "Pascal VOC and YOLO folders"
+TITLE = "Pascal VOC and YOLO folders, and tables"
 
 _DOCUMENT = """<annotation>
 \t<folder>VOC2012</folder>
@@ -55,6 +56,13 @@ def cases(seed: int) -> Iterator[Case]:
                 {library: partial(score, folder, format) for library, score in scorers.items()},
                 floor=1 if format == "yolo" else None,  # ElementTree sets the pace for VOC
             )
+    for layout in "ids", "names":
+        tables = partial(_tables, layout, seed)
+        yield Case(
+            f"CSV with {layout} to AP, 500,000 detections, against only reading it",
+            {OURS: partial(_our_table_scoring, tables), "pandas": partial(_read_csv, tables)},
+            floor=1 / 3,
+        )
 
 
 Folder = Callable[[], Path]
@@ -93,6 +101,56 @@ def _hotcoco_scoring(folder: Folder, format: str) -> Callable[[], list[float]]:
         return [*evaluation.stats]
 
     return score
+
+
+def _our_table_scoring(tables: Folder) -> Callable[[], list[float]]:
+    """Score a table. Its size and the sum of its scores show that it is read as pandas reads it."""
+    root = tables()
+
+    def score() -> list[float]:
+        detections = boxscore.read_table(root / "detections.csv")
+        boxscore.evaluate(root / "truth.json", detections)
+        return [len(detections), detections.annotations.numbers("score").sum()]
+
+    return score
+
+
+def _read_csv(tables: Folder) -> Callable[[], list[float]]:
+    import pandas as pd
+
+    path = tables() / "detections.csv"
+
+    def read() -> list[float]:
+        frame = pd.read_csv(path)
+        return [len(frame), frame["score"].sum()]
+
+    return read
+
+
+def _tables(layout: str, seed: int) -> Path:
+    """Return a folder with COCO ground truth and a table of detections, written on first use."""
+    root = DATA / f"table-{layout}-{seed}"
+    if (root / "truth.json").exists():
+        return root
+    root.mkdir(parents=True, exist_ok=True)
+    truth, results = Workload(images=5000, rounded=True).records(seed)
+    files = {image["id"]: image["file_name"] for image in truth["images"]}
+    names = {category["id"]: category["name"] for category in truth["categories"]}
+    with open(root / "detections.csv", "w", newline="") as stream:
+        write = csv.writer(stream).writerow
+        if layout == "ids":
+            write(["image_id", "category_id", "score", "x", "y", "w", "h"])
+        else:
+            write(["filename", "class", "score", "xmin", "ymin", "xmax", "ymax"])
+        for each in results:
+            image, label, (x, y, w, h) = each["image_id"], each["category_id"], each["bbox"]
+            if layout == "ids":
+                write([image, label, each["score"], x, y, w, h])
+            else:
+                corners = x, y, round(x + w, 2), round(y + h, 2)
+                write([files[image], names[label], each["score"], *corners])
+    (root / "truth.json").write_text(json.dumps(truth))
+    return root
 
 
 def _folder(images: int, seed: int) -> Path:

@@ -151,3 +151,45 @@ def test_predicted_classes_are_not_taken_for_scores(command, saved):
     status, _, err = command("calibration", path)
     assert (status, "'predictions' holds whole numbers" in err) == (2, True)
     assert command("calibration", path, "--scores", "predictions")[0] == 0
+
+
+@pytest.mark.parametrize("layout", ["logits", "named", "predicted", "correct"])
+def test_a_table_is_scored_as_its_arrays_are(command, tmp_path, layout):
+    rng = np.random.default_rng(0)
+    logits, labels = rng.normal(size=(200, 12)), rng.integers(0, 12, 200)
+    probabilities = softmax(logits)
+    confidence, predicted = probabilities.max(axis=1), logits.argmax(axis=1)
+    names = np.array(list("abcdefghijkl"))
+    columns = {
+        "logits": {"label": labels, **{f"logit_{k}": logits[:, k] for k in range(11, -1, -1)}},
+        "named": {
+            **{f"p_{n}": probabilities[:, k] for k, n in enumerate(names)},
+            "y_true": names[labels],
+        },
+        "predicted": {"Confidence": confidence, "pred": names[predicted], "label": names[labels]},
+        "correct": {"label": labels, "confidence": confidence, "correct": predicted == labels},
+    }[layout]
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    text = "\n".join(";".join(str(cell).replace(".", ",") for cell in row) for row in rows)
+    (tmp_path / "val.csv").write_text(f"My model\n{text}")
+    status, out, _ = command("calibration", tmp_path / "val.csv", "--json", "-")
+    assert status == 0
+    assert json.loads(out)["metrics"]["ECE"] == pytest.approx(
+        float(ece(logits, labels, logits=True))
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0.9,1\n0.8,0", "needs a header row such as confidence,correct"),
+        ("probability,prediction,label\n0.2,0,0\n0.9,1,0", "name it confidence"),
+        ("label,p0,p1\n2,0.5,0.5", "line 2: the label '2' is not among the classes"),
+        ("confidence,correct\n0.9,1\n,0", "line 3: confidence must be a finite number"),
+    ],
+)
+def test_faulty_tables(command, tmp_path, text, message):
+    (tmp_path / "val.csv").write_text(text)
+    status, _, error = command("calibration", tmp_path / "val.csv")
+    assert status == 2
+    assert message in error

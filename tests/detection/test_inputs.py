@@ -175,7 +175,6 @@ def test_unused_fields_may_hold_anything():
         ("image_id", None, "the field image_id is missing"),
         ("image_id", 1.5, "image_id must be an integer or text, got a number that is not"),
         ("image_id", 70707, "image_id 70707 is not among the images of ground_truth"),
-        ("image_id", str(RESULTS[0]["image_id"]), "text and numbers are different ids"),
         ("category_id", 555, "category_id 555 is not among .* option categories"),
     ],
 )

@@ -81,9 +81,12 @@ def test_a_header_alone(read):
     ],
 )
 def test_faults(read, text, message):
-    with pytest.raises(InputError, match=f"table.csv: .*{message}"):
+    def read_numbers():
         table = read(text)
-        table.numbers(table.require("xmin"))
+        return table.numbers(table.require("xmin"))
+
+    with pytest.raises(InputError, match=f"table.csv: .*{message}"):
+        read_numbers()
 
 
 def test_compressed_files_have_a_limit(read):

@@ -40,6 +40,7 @@ AT_SEVEN = "groundtruths detections --box-format xywh --iou-thresholds 0.3"
                 ".",
                 "other_formats/instances_default.json",
                 "other_formats/instances_v2.json",
+                "other_formats/cvat_annotations.xml",
             )
             for detections in (WHOLE, "dets_abs_xyx2y2 --box-format xyxy --names voc.names")
         ),

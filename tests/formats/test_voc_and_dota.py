@@ -35,7 +35,10 @@ def test_a_voc_split_must_be_chosen(tmp_path):
         images = read_voc(tmp_path, split=split).images
         assert images.ids("file_name").values == ["a b.png", "000139.png"]
     assert read_voc(tmp_path, split="all").images.size == 5
-    for split, message in ("test", "'gone', which has no XML"), ("vla", "must be a file or name"):
+    for split, message in (
+        ("test", "such as 'gone', has a label file"),
+        ("vla", "must be a file or name"),
+    ):
         with pytest.raises(InputError, match=message):
             read_voc(tmp_path, split=split)
 

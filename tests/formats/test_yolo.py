@@ -51,7 +51,7 @@ def test_ways_to_describe_a_split(tmp_path, description):
         ({"data.yaml": "val: images\nnc: 3\nnames: [a]"}, {}, "nc is 3, but there are 1 names"),
         ({"data.yaml": "val: [images\nnc: 1"}, {}, "is not valid YAML: .* at line 1"),
         ({"data.yaml": "val: l.txt\nnc: 1", "l.txt": "gone.jpg"}, {}, "line 1: there is no image"),
-        ({"data.yaml": "val: x\nnc: 1", "x/a.png": (1, 1)}, {}, "no image .* has a label file"),
+        ({"data.yaml": "val: x\nnc: 1", "x/a.png": (1, 1)}, {}, "no image with a label file"),
         ({"images/val/z.png": (1, 1)}, {}, "have one stem"),
         ({"images/val/z.jpg": b"not a photo"}, {}, "z.jpg: cannot read the image"),
         ({"other.yml": "val: images\nnc: 1"}, {}, "holds both data.yaml and other.yml"),

@@ -14,6 +14,7 @@ from typing import BinaryIO, TypeAlias, TypeVar
 
 from boxscore import _core
 from boxscore._utils.errors import InputError
+from boxscore._utils.file_kinds import describe_kind
 
 PathLike: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T")
@@ -23,6 +24,7 @@ TASK_SECONDS = 0.004
 """Handing work to a thread is slow, so quick items go in groups that take about this long."""
 MAX_GROUP_SIZE = 8
 
+HEAD_BYTES = 1 << 13
 MAX_COMPRESSION = 100
 """A file may unpack to this many times its size, or to ALWAYS_UNPACKED_BYTES if that is more."""
 ALWAYS_UNPACKED_BYTES = 64 << 20
@@ -64,8 +66,17 @@ def read_bytes(path: PathLike, *, max_bytes: int | None = None) -> bytes:
     return content.getvalue()
 
 
-def _blocks(stream: io.RawIOBase | io.BufferedIOBase) -> Iterator[bytes]:
-    while block := stream.read(1 << 16):
+def read_head(path: PathLike) -> bytes:
+    """Read enough of a file's content to tell its kind. A pipe is left unread."""
+    if is_stream(path) and not os.path.isfile(path):
+        return b""
+    with open(path, "rb", buffering=0) as stream:
+        blocks = _unpack(stream, path) if is_gzip(path) else _blocks(stream, HEAD_BYTES)
+        return next(blocks, b"")[:HEAD_BYTES]
+
+
+def _blocks(stream: io.RawIOBase | io.BufferedIOBase, size: int = 1 << 16) -> Iterator[bytes]:
+    while block := stream.read(size):
         yield block
 
 
@@ -90,22 +101,28 @@ def _unpack(stream: io.FileIO, path: PathLike) -> Iterator[bytes]:
 
 def read_utf8(path: PathLike, *, max_bytes: int | None = None) -> str:
     """Read a UTF-8 text file, with or without a byte order mark."""
+    content = read_bytes(path, max_bytes=max_bytes)
     try:
-        text = read_bytes(path, max_bytes=max_bytes).decode("utf-8-sig")
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}: line {line}: {NOT_UTF8}") from None
+        cause = describe_kind(content[:HEAD_BYTES]) or f"line {line}: {NOT_UTF8}"
+        raise InputError(f"{path}: {cause}") from None
     if "\0" in text:
-        raise InputError(f"{path}: {NOT_UTF8}")
+        raise InputError(f"{path}: {describe_kind(content[:HEAD_BYTES]) or NOT_UTF8}")
     return text
 
 
 def read_path_list(path: PathLike) -> list[str]:
-    """Read the lines of a list of files, with slashes. Like file names, they need not be UTF-8."""
+    """Read the lines of a list of files, with slashes. Like file names, they need not be UTF-8.
+
+    A comment, which begins with `# `, is given as an empty line.
+    """
     text = read_bytes(path).decode("utf-8-sig", "surrogateescape")
     if "\0" in text:
         raise InputError(f"{path}: {NOT_UTF8}")
-    return [line.strip().replace("\\", "/") for line in text.splitlines()]
+    lines = [line.strip().replace("\\", "/") for line in text.splitlines()]
+    return ["" if line.partition(" ")[0] == "#" else line for line in lines]
 
 
 def list_files(folder: PathLike, suffixes: Collection[str], *, nested: bool = False) -> list[Path]:

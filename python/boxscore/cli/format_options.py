@@ -25,23 +25,37 @@ def _pair_of_numbers(text: str) -> tuple[int, int]:
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "format": {"choices": FORMATS, "help": "needed only if the path is ambiguous"},
-    "box_format": {"choices": BOX_FORMATS, "help": "text: what the four numbers of a box are"},
+    "box_format": {
+        "choices": BOX_FORMATS,
+        "help": "text, or a table with a prefix: what the four numbers of a box are",
+    },
     "normalized": {
         "action": argparse.BooleanOptionalAction,
-        "help": "text, or COCO with a prefix: whether coordinates are fractions of the image size",
+        "help": "text, or others with a prefix: whether coordinates are fractions of the image",
     },
     "names": {"metavar": "FILE", "help": "the class names: one on each line, a table, or YAML"},
-    "split": {"metavar": "NAME", "help": "YOLO: the split of data.yaml; VOC: the image set"},
+    "split": {
+        "metavar": "NAME",
+        "help": "YOLO: the split of data.yaml; VOC, KITTI: the image set; CVAT: the subset",
+    },
+    "root": {
+        "metavar": "FOLDER",
+        "help": "YOLO: the dataset's folder, in place of path in data.yaml",
+    },
     "image_folder": {
         "metavar": "FOLDER",
-        "help": "the images: for the sizes of YOLO and text, and a report's photos",
+        "help": "the images: for their sizes, for those without labels, and a report's photos",
     },
     "image_size": {
         "type": _pair_of_numbers,
         "metavar": "WxH",
-        "help": "YOLO and text: the size of every image",
+        "help": "the size of every image, for normalized coordinates",
     },
     "kpt_shape": {"type": _pair_of_numbers, "metavar": "KxD", "help": "YOLO poses: such as 17x3"},
+    "track_ids": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "YOLO: whether a tracker's id follows the score",
+    },
 }
 
 
@@ -78,15 +92,18 @@ def read_input(
     usable = set(inspect.signature(reader(format)).parameters)
     if unusable := sorted(own.keys() - usable - {"format"}):
         raise InputError(f"{_flag(f'{role}_{unusable[0]}')} does not apply to {path} ({format})")
-    if format == "coco":  # without a prefix, --normalized is meant for the input in plain text
-        usable.remove("normalized")
-    if role == "detections":  # without a prefix, --split chooses the ground truth
-        usable.discard("split")
+    if format != "text":  # without a prefix, these are meant for the input in plain text
+        usable -= {"normalized", "box_format"}
+    # Without a prefix, these too are meant for one of the inputs.
+    usable -= {"split", "root"} if role == "detections" else {"track_ids"}
     options = {name: value for name, value in shared.items() if name in usable} | own
     options.pop("format", None)
     if format == "coco" and not options:  # unlike read_coco, this reads only the shapes needed
         return load_coco(path, path, shapes), usable
-    return reader(format)(path, **options), usable
+    dataset = reader(format)(path, **options)
+    if format == "table" and dataset.normalized == shared.get("normalized"):
+        usable.add("normalized")  # It only says what the table shows by itself.
+    return dataset, usable
 
 
 def files_in_options(arguments: argparse.Namespace) -> list[str | None]:

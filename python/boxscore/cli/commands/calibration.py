@@ -5,6 +5,12 @@ FILE is an .npz file with one array of scores and one of labels:
   numpy.savez("val.npz", logits=logits, labels=labels)
   numpy.savez("val.npz", probabilities=probabilities, labels=labels)
   numpy.savez("val.npz", confidence=confidence, correct=correct)
+
+Or it is a CSV or TSV file with a row for each sample, and columns such as:
+
+  confidence,correct
+  confidence,prediction,label
+  label,logit_0,logit_1,logit_2
 """
 
 import argparse
@@ -13,14 +19,16 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from boxscore._utils.arrays import Array
+from boxscore._utils.csv_files import CSV_SUFFIXES
 from boxscore._utils.errors import InputError
-from boxscore._utils.files import suffix_of, write_whole
+from boxscore._utils.files import content_suffix, suffix_of, write_whole
 from boxscore._utils.npz import open_npz
 from boxscore._utils.tables import Table
 from boxscore.calibration import CalibrationResult, ece
 from boxscore.calibration.settings import CalibrationSettings
 from boxscore.calibration.temperature import fit_temperature, fit_to_probabilities
 from boxscore.cli.output import add_json_option, check_outputs, emit
+from boxscore.cli.prediction_tables import read_predictions
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 
 SCORE_NAMES = ("logits", "probabilities", "probs", "confidence", "predictions", "scores")
@@ -38,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.add_argument("file", metavar="FILE")
     for kind, names in (("scores", SCORE_NAMES), ("labels", LABEL_NAMES)):
-        text = f"the array of {kind}; by default the one named {', '.join(names)}"
+        text = f"the array or column of {kind}; by default the array named {', '.join(names)}"
         parser.add_argument(f"--{kind}", metavar="NAME", help=text)
     parser.add_argument(
         "--logits", action="store_true", help="the scores are logits, though not named so"
@@ -62,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const=True,
         metavar="HELD_OUT",
-        help="fit a temperature on this .npz file, or else on FILE; show before and after",
+        help="fit a temperature on this file, or else on FILE; show before and after",
     )
     scaling.add_argument(
         "--temperature", type=float, metavar="T", help="apply T; show before and after"
@@ -132,6 +140,13 @@ def _score(
 @contextmanager
 def _open_predictions(path: str, arguments: argparse.Namespace) -> Iterator[_Predictions]:
     """Read a file's scores and labels. An error in the block names the file."""
+    if content_suffix(path) in CSV_SUFFIXES:
+        scores, labels, is_logits = read_predictions(path, arguments.scores, arguments.labels)
+        try:
+            yield _Predictions(scores, labels, arguments.logits or is_logits)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return
     with open_npz(path) as arrays:
         scores_name = _choose_array(arrays, arguments.scores, SCORE_NAMES, "--scores")
         labels_name = _choose_array(arrays, arguments.labels, LABEL_NAMES, "--labels")

@@ -15,6 +15,7 @@ from boxscore.detection.data.ids import format_ids
 
 _MAX_FOLDERS = 16
 """Paths are compared by at most so many of their last folders."""
+_FORMATS_WITH_FILE_NAMES = ("coco", "ultralytics", "table", "cvat")
 
 
 def file_names(dataset: Dataset) -> dict[Id, Id]:
@@ -26,7 +27,7 @@ def file_names(dataset: Dataset) -> dict[Id, Id]:
         columns, id_field = dataset.images, "id"
     else:
         columns, id_field = dataset.annotations, "image_id"
-    if "file_name" not in columns.columns or dataset.format not in ("coco", "ultralytics"):
+    if "file_name" not in columns.columns or dataset.format not in _FORMATS_WITH_FILE_NAMES:
         return {}
     if "file_name" in columns.faults and not dataset.images:  # In a record it is only a hint.
         return {}
@@ -98,9 +99,11 @@ class StemIndex:
             if same_stem := self._by_stem.get(stem):
                 same_name = [image for image in same_stem if self.names[image] == name]
                 return same_name or same_stem
-            for ending in _endings(stem):
+            for ending in path_endings(stem):
                 if ending in self._by_ending:
                     return self._by_ending[ending]
+            if stem in self._by_flat_path:
+                return self._by_flat_path[stem]
         return self._by_number.get(stem.lstrip("0"), []) if stem.isdecimal() else []
 
     @cached_property
@@ -110,7 +113,14 @@ class StemIndex:
     @cached_property
     def _by_ending(self) -> dict[str, list[Id]]:
         stems = self._stems.items()
-        return _grouped((ending, image) for image, stem in stems for ending in _endings(stem))
+        return _grouped((ending, image) for image, stem in stems for ending in path_endings(stem))
+
+    @cached_property
+    def _by_flat_path(self) -> dict[str, list[Id]]:
+        """Ultralytics' validation saves the predictions for a/1.jpg as a_1.txt."""
+        stems = self._stems.items()
+        endings = ((ending, image) for image, stem in stems for ending in path_endings(stem)[:-1])
+        return _grouped((ending.replace("/", "_"), image) for ending, image in endings)
 
     @cached_property
     def _by_number(self) -> dict[str, list[Id]]:
@@ -125,7 +135,7 @@ def _grouped(pairs: Iterable[tuple[str, Id]]) -> dict[str, list[Id]]:
     return groups
 
 
-def _endings(stem: str) -> list[str]:
+def path_endings(stem: str) -> list[str]:
     """Return a/b/c, b/c and c for the stem a/b/c."""
     parts = stem.rsplit("/", _MAX_FOLDERS)
     return ["/".join(parts[start:]) for start in range(len(parts))]

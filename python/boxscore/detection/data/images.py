@@ -47,9 +47,12 @@ def align_images(truth: Dataset, detections: Dataset, pair_by: str | None) -> Al
     if pair_by is not None:
         check_choice(pair_by, "pair_images_by", IMAGE_PAIRINGS)
     by_id = AlignedImages(truth, detections, by_stem=False)
-    if pair_by == "id":
-        return by_id
     ids = detections.annotations.ids("image_id").values
+    if pair_by == "id" or (pair_by is None and _table_shares_ids(truth, detections)):
+        if truth.format != "table":
+            return by_id
+        listed = set(_image_ids(truth))
+        return by_id._replace(truth=_with_backgrounds(truth, [i for i in ids if i not in listed]))
     own_names = file_names(detections)
     may_share_ids = pair_by is None and truth.format == detections.format == "coco"
     if may_share_ids and not own_names and set(_image_ids(truth)).issuperset(ids):
@@ -85,8 +88,18 @@ def align_images(truth: Dataset, detections: Dataset, pair_by: str | None) -> Al
         _with_true_ids(detections, true_ids),
         by_stem=True,
         pairs=pairs,
-        backgrounds=backgrounds,
+        backgrounds=backgrounds if truth.format == "yolo" else [],  # Elsewhere they are usual.
     )
+
+
+def _table_shares_ids(truth: Dataset, detections: Dataset) -> bool:
+    """Tell whether a table's ids are those of another table or of COCO data, and not stems."""
+    if {truth.format, detections.format} not in ({"table"}, {"table", "coco"}):
+        return False
+    ids, true_ids = detections.annotations.ids("image_id").values, set(_image_ids(truth))
+    if all(isinstance(image, int) for image in (*ids, *true_ids)):
+        return not (file_names(detections) and file_names(truth)) and not true_ids.isdisjoint(ids)
+    return true_ids.issuperset(ids)
 
 
 def _image_ids(dataset: Dataset) -> Sequence[Id]:
@@ -123,7 +136,7 @@ def _one_to_one(
             cause = f"may be any of {_describe(truth, options)}. Give them different stems"
         elif not options and not allows_new_images:
             cause = f"has the stem of none of {_describe(truth, _image_ids(truth))}"
-            if truth.format == "text" or truth.omits_backgrounds:
+            if truth.format in ("text", "yolo", "voc", "labelme"):
                 cause += f". Images without objects can be listed by {option('image_folder')}"
         elif true_id in paired_with:
             other = names[paired_with[true_id]]
@@ -144,10 +157,15 @@ def _describe(truth: Dataset, ids: Sequence[Id]) -> str:
 def _with_backgrounds(truth: Dataset, backgrounds: Sequence[Id]) -> Dataset:
     if not backgrounds or truth.images is None:
         return truth
-    stems = [*_image_ids(truth), *backgrounds]
-    # No image files were read, so one size holds for all, or none has a size.
-    sizes = np.resize(size_rows(truth.images), (len(stems), 2))
-    return replace(truth, images=image_columns(truth.source, stems, sizes))
+    ids = [*_image_ids(truth), *backgrounds]
+    sizes = size_rows(truth.images)
+    # One size for all is that of the option `image_size` or of a video, but chance in a table.
+    has_one_size = truth.format != "table" and (sizes == sizes[0]).all()
+    common_size = sizes[0] if has_one_size else (0, 0)
+    sizes = np.vstack([sizes, np.tile(common_size, (len(backgrounds), 1))])
+    names = file_names(truth)
+    known_names = [str(names.get(image, "")) for image in ids]
+    return replace(truth, images=image_columns(truth.source, ids, sizes, known_names))
 
 
 def _with_true_ids(detections: Dataset, true_ids: Mapping[Id, Id]) -> Dataset:

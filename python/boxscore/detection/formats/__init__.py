@@ -1,17 +1,20 @@
 """The readers of ground truth and detections. Each one only fills columns."""
 
 import os
+import re
 from collections.abc import Callable, Collection
 from importlib import import_module
 
-from boxscore._utils.files import PathLike, suffix_of
+from boxscore._utils.files import PathLike, content_suffix, read_head
 from boxscore._utils.yaml_files import YAML_SUFFIXES
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.coco import load_coco
 from boxscore.detection.formats.rotation import warn_of_unused_rotation
 
-FORMATS = ("coco", "voc", "yolo", "text", "dota")
+FORMATS = ("coco", "voc", "yolo", "text", "dota", "table", "cvat", "labelme", "kitti", "darknet")
 """The format NAME is read by the function `read_NAME` of the module NAME."""
+
+_COCO_KEY = re.compile(rb'"(image_id|images|info|licenses|categories)"\s*:')
 
 
 def load(source: object, name: str, shapes: Collection[str]) -> Dataset:
@@ -43,11 +46,20 @@ def recognize(path: PathLike, *, has_box_format: bool = False) -> str:
 
     If the user gave a box format, lines of a class and numbers are plain text and not YOLO.
     """
-    suffix = suffix_of(path)
-    if os.path.isdir(path) or suffix == ".txt":
-        from boxscore.detection.formats.recognition import recognize_by_content
+    suffix = content_suffix(path)
+    is_folder = os.path.isdir(path)
+    if not is_folder:
+        if suffix in (*YAML_SUFFIXES, ".data"):
+            return "yolo"
+        if suffix in (".csv", ".tsv"):
+            return "table"
+        if not os.path.isfile(path) and suffix not in (".txt", ".xml"):
+            return "coco"  # A pipe can be read only once.
+        if suffix != ".xml" and _COCO_KEY.search(read_head(path)):
+            return "coco"
 
-        return recognize_by_content(path, has_box_format)
-    if suffix == ".xml":
-        return "voc"
-    return "yolo" if suffix in YAML_SUFFIXES else "coco"
+    from boxscore.detection.formats import recognition
+
+    if is_folder:
+        return recognition.recognize_folder(path, has_box_format)
+    return recognition.recognize_file(path, suffix, has_box_format)

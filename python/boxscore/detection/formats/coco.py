@@ -1,14 +1,16 @@
-"""COCO JSON: ground truth, or a list of results."""
+"""COCO JSON: ground truth, or results as a list or as JSON Lines."""
 
 import json
 import os
-import stat
+import re
+from codecs import BOM_UTF8
 from collections.abc import Collection
 from dataclasses import replace
 
 from boxscore._core import reading
 from boxscore._utils.class_names import Names
 from boxscore._utils.errors import InputError
+from boxscore._utils.files import HEAD_BYTES, content_suffix, is_gzip, read_bytes, read_head
 from boxscore.detection.data.columns import Columns, Origin
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.fields import (
@@ -23,6 +25,9 @@ from boxscore.detection.formats.names import as_categories, read_names
 
 _PIXEL_FIELDS = ("area", "obb", "segmentation", "keypoints")
 """The fields that cannot be used with normalized boxes."""
+_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_NEXT_RECORD = re.compile(rb"\}(?=[ \t\r]*\n\s*\{)")
+"""The end of a record of JSON Lines that another follows. In plain JSON, a comma would be next."""
 
 
 def read_coco(
@@ -62,11 +67,33 @@ def load_coco(source: object, name: str, shapes: Collection[str]) -> Dataset:
         return _parse(memoryview(source).cast("B"), name, shapes)
     if not isinstance(source, str | os.PathLike):
         return load_from_memory(source, name, shapes)
-    with open(source, "rb") as stream:
-        status = os.fstat(stream.fileno())
-        if stat.S_ISREG(status.st_mode):  # threads read it at their own offsets
-            return _parse((stream.fileno(), status.st_size), os.fsdecode(source), shapes)
-        return _parse(stream.read(), os.fsdecode(source), shapes)
+    path = os.fsdecode(source)
+    head = read_head(path)
+    try:
+        dataset = _read_file(path, head, shapes)
+        if len(dataset) and not dataset.annotations.columns.keys() & {"image_id", "category_id"}:
+            dataset.annotations.ids("image_id")  # raises, since these are not COCO's records
+    except InputError:
+        from boxscore.detection.formats.other_tools import describe_other_format
+
+        if description := describe_other_format(head):
+            raise InputError(f"{path}: {description}") from None
+        raise
+    return dataset
+
+
+def _read_file(path: str, head: bytes, shapes: Collection[str]) -> Dataset:
+    """Read a file or a pipe of JSON or JSON Lines. `head` is its start, unless it is a pipe."""
+    is_named_lines = content_suffix(path) in _LINES_SUFFIXES
+    if os.path.isfile(path) and not (is_gzip(path) or is_named_lines or _NEXT_RECORD.search(head)):
+        with open(path, "rb") as stream:  # threads read it at their own offsets
+            return _parse((stream.fileno(), os.fstat(stream.fileno()).st_size), path, shapes)
+    content = read_bytes(path).removeprefix(BOM_UTF8)
+    is_lines = is_named_lines or _NEXT_RECORD.search(content, 0, HEAD_BYTES)
+    if is_lines and not content[:HEAD_BYTES].lstrip().startswith(b"["):
+        # The lines keep their numbers, for messages.
+        content = b"[%b]" % _NEXT_RECORD.sub(b"},", content)
+    return _parse(content, path, shapes)
 
 
 def _parse(

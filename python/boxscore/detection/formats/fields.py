@@ -1,9 +1,12 @@
 """The fields of COCO's layout, which are the same in a file and in memory."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+import numpy as np
+
 from boxscore._core import reading
+from boxscore._utils.arrays import Array
 from boxscore._utils.errors import InputError
 from boxscore.detection.data.columns import KINDS, Columns, Origin
 from boxscore.detection.data.dataset import Dataset
@@ -96,3 +99,23 @@ def _rename_poly_to_obb(annotations: Columns) -> Columns:
         rename(annotations.missing),
         rename(annotations.faults),
     )
+
+
+def columns_of_frame(frame: Any) -> dict[str, Any]:
+    """Return the columns of a data frame of any library, by name."""
+    names = getattr(frame, "column_names", frame.columns)
+    return {name: frame[name] for name in names}
+
+
+def check_float_ids(
+    ids: Array, given_type: object, name: str, record_of: Callable[[int], str]
+) -> None:
+    """Raise InputError if ids are too large for their float type, which then merges neighbors."""
+    if ids.dtype.kind != "f":
+        return
+    bits = 8 if "bfloat16" in str(given_type) else np.finfo(ids.dtype).nmant + 1
+    if (is_rounded := abs(ids) >= 2**bits).any():
+        raise InputError(
+            f"{record_of(int(is_rounded.argmax()))}: {name} is {given_type}, which cannot tell ids "
+            f"from {2**bits} on apart; give them as integers or in a wider type"
+        )

@@ -1,14 +1,23 @@
 """Find the label files of a folder, and tell them from notes and lists."""
 
+import math
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from numbers import Number
 from pathlib import Path
 
 from boxscore._utils.errors import InputError, warn
-from boxscore._utils.files import PathLike, list_names, read_bytes, suffix_of
+from boxscore._utils.files import (
+    PathLike,
+    list_names,
+    read_bytes,
+    read_head,
+    read_path_list,
+    suffix_of,
+)
 from boxscore._utils.images import PHOTO_SUFFIXES
-from boxscore.detection.data.file_names import composed
+from boxscore.detection.data.file_names import composed, path_endings, stem_path
 
 NAMES_FILES = (
     "classes.txt",
@@ -28,6 +37,8 @@ NAMES_FILES = (
 SPLIT_NAME = re.compile(r"(?i)(obj_)?(train|val|valid|validation|test)\d*(_data)?")
 """The name of a split's folder or list, such as val2017 or CVAT's obj_train_data."""
 
+_PRESENCE = re.compile(r"\s+(-1|0|1)$")
+"""What follows a stem in VOC's lists for one class, such as cat_val.txt."""
 _NOTES = ("readme.txt", "readme.dataset.txt", "readme.roboflow.txt", "license.txt", "licence.txt")
 
 
@@ -38,6 +49,15 @@ def is_number(word: str) -> bool:
     except ValueError:
         return False
     return "_" not in word
+
+
+def to_float(value: object) -> float:
+    """Convert a number, or the text of one, to a float. Anything else gives NaN."""
+    text = str(value) if isinstance(value, str | Number) else ""
+    try:
+        return math.nan if "_" in text else float(text)
+    except ValueError:
+        return math.nan
 
 
 def label_files(path: PathLike, suffix: str, *, nested: bool = True) -> dict[str, str]:
@@ -63,10 +83,38 @@ def _is_auxiliary(folder: PathLike, name: str) -> bool:
     base_name = name.rpartition("/")[2].lower()
     if base_name in NAMES_FILES or base_name in _NOTES:
         return not holds_labels(os.path.join(folder, name))
-    if SPLIT_NAME.fullmatch(base_name.removesuffix(".txt")):
-        first_line = read_bytes(os.path.join(folder, name)).strip().partition(b"\n")[0]
-        return suffix_of(os.fsdecode(first_line.strip())) in PHOTO_SUFFIXES
-    return False
+    is_split = SPLIT_NAME.fullmatch(base_name.removesuffix(".txt")) is not None
+    return is_split and lists_images(os.path.join(folder, name))
+
+
+def lists_images(path: PathLike) -> bool:
+    """Return whether a text file begins with the path of an image, after any comments."""
+    lines = (line.strip() for line in os.fsdecode(read_head(path)).splitlines())
+    first = next((line for line in lines if line and not line.startswith("# ")), "")
+    return suffix_of(first) in PHOTO_SUFFIXES
+
+
+def read_stems(split_file: PathLike, files: Container[str]) -> list[str]:
+    """Read a list of stems or of images' paths. A path stands for its end that is among `files`."""
+    stems = []
+    for line in filter(None, read_path_list(split_file)):
+        if (stem := composed(line)) not in files:
+            endings = path_endings(stem_path(_PRESENCE.sub("", line)))
+            stem = next((ending for ending in endings if ending in files), endings[-1])
+        stems.append(stem)
+    return list(dict.fromkeys(stems))
+
+
+def read_split(split_file: PathLike, files: Container[str]) -> list[str]:
+    """Read the stems of a split, of which at least one must have a label file among `files`."""
+    stems = read_stems(split_file, files)
+    if not stems:
+        raise InputError(f"{split_file}: lists no images")
+    if not any(stem in files for stem in stems):
+        raise InputError(
+            f"{split_file}: none of its images, such as {stems[0]!r}, has a label file"
+        )
+    return stems
 
 
 def holds_labels(path: PathLike) -> bool:

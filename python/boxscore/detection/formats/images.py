@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from boxscore._utils.arrays import as_integers
-from boxscore._utils.errors import InputError
-from boxscore._utils.files import PathLike, list_names
-from boxscore._utils.images import PHOTO_SUFFIXES, open_images
-from boxscore.detection.data.columns import Columns
+from boxscore._utils.arrays import Floats, as_integers
+from boxscore._utils.errors import InputError, MissingExtraError
+from boxscore._utils.files import PathLike, list_names, suffix_of
+from boxscore._utils.images import PHOTO_SUFFIXES, open_image, open_images
+from boxscore.detection.data.columns import Columns, Id
 from boxscore.detection.data.dataset import image_columns
-from boxscore.detection.formats.files import by_stem, require_files
+from boxscore.detection.data.file_names import StemIndex, stem_path
+from boxscore.detection.data.units import size_rows
+from boxscore.detection.formats.files import by_stem, require_files, to_float
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -28,13 +30,86 @@ _SIDEWAYS = (5, 6, 7, 8)
 """The orientations that swap width and height."""
 
 
-def find_images(folder: PathLike | None) -> dict[str, str]:
-    """Return the paths of the images in the option `image_folder`, by stem."""
+def find_images(folder: PathLike | None, *, default: PathLike | None = None) -> dict[str, str]:
+    """Return the paths of the images in the option `image_folder`, or else `default`, by stem."""
     if folder is None:
-        return {}
+        if default is None or not os.path.isdir(default):
+            return {}
+        names = list_names(default, PHOTO_SUFFIXES, nested=True)
+        return {stem_path(name): os.path.join(default, name) for name in names}
     images = by_stem(folder, list_names(folder, PHOTO_SUFFIXES, nested=True))
     require_files(images, folder, "images")
     return images
+
+
+def name_with_extension(stem: str, written_name: str) -> str:
+    """Add the extension of the name in a label file to `stem`, or return "" if it has none.
+
+    The rest of that name goes stale when files are renamed.
+    """
+    suffix = suffix_of(written_name)
+    return stem + written_name[-len(suffix) :] if suffix in PHOTO_SUFFIXES else ""
+
+
+def known_length(written: object) -> float:
+    """Read a width or a height. A bad one is 0, for unknown, since it may never be needed."""
+    length = to_float(written)
+    return length if 0 < length < 2**31 else 0.0
+
+
+def with_backgrounds(
+    labeled: Columns, images: Mapping[str, str], stems: Iterable[str] | None = None
+) -> Columns:
+    """Add images without a label file to a list of images, with their sizes where those are known.
+
+    Args:
+        labeled: The images that have a label file.
+        images: The paths of images by stem.
+        stems: The images that are to be listed; by default all of `images`.
+    """
+    ids = dict.fromkeys(map(str, labeled.ids("id").values))
+    images = _match_across_folders(ids, images)
+    added = [stem for stem in (images if stems is None else stems) if stem not in ids]
+    if not added:
+        return labeled
+    sizes = np.zeros((len(added), 2))
+    for row, stem in enumerate(added):
+        # Only normalized detections in that image need its size, and they say if it is unknown.
+        with suppress(KeyError, InputError, MissingExtraError), open_image(images[stem]) as image:
+            sizes[row] = _oriented_size(image)
+    codes, names = labeled.optional_ids("file_name")
+    file_names = [str(names[code]) if code >= 0 else "" for code in codes.tolist()]
+    file_names += [name_with_extension(stem, images.get(stem, "")) for stem in added]
+    all_sizes = np.vstack([size_rows(labeled), sizes])
+    return image_columns(labeled.origin.source, [*ids, *added], all_sizes, file_names)
+
+
+def complete_sizes(
+    sizes: Floats, names: Sequence[Id], folder: PathLike | None, size: Size | None
+) -> Floats:
+    """Apply the options `image_folder` and `image_size` to the (N, 2) sizes of named images.
+
+    A size of 0 is unknown, and is then read from the header of the one image that has the name.
+    """
+    if size is not None:
+        return np.tile(np.array(_checked_size(size), float), (len(names), 1))
+    unknown = np.flatnonzero(sizes.min(axis=1, initial=1) <= 0).tolist()
+    if folder is None or not unknown:
+        return sizes
+    images = find_images(folder)
+    index = StemIndex({stem: stem + suffix_of(path) for stem, path in images.items()})
+    sizes = sizes.copy()
+    for row in unknown:
+        if len(stems := index.find(names[row])) == 1:
+            with open_image(images[str(stems[0])]) as image:
+                sizes[row] = _oriented_size(image)
+    return sizes
+
+
+def ids_of_files(file_names: Sequence[Id]) -> list[str]:
+    """Return the stems of distinct files as their ids, or the whole names if two are equal."""
+    stems = [stem_path(name) for name in file_names]
+    return stems if len(set(stems)) == len(stems) else list(map(str, file_names))
 
 
 def describe_images(

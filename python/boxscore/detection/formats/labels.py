@@ -74,7 +74,7 @@ def read_class_files(
     """
     paths = _paths_by_class(files, pattern)
     width = 1 + coordinates
-    lines = read_lines(source, paths.values())
+    lines = read_lines(source, paths.values(), has_names=True)
     records = lines.records(0, np.maximum(lines.widths - width, 0))
     layout = "xmin ymin xmax ymax" if coordinates == 4 else "x1 y1 x2 y2 x3 y3 x4 y4"
     records.raise_if_any(lines.widths <= width, f"expected: image score {layout}")

@@ -106,6 +106,35 @@ class Lines:
         numbers = self.numbers[np.repeat(is_kept, self.widths)]
         return Lines(origin, self.rows[is_kept], self.text, numbers)
 
+    def without_comments(self, *, keep_records: bool) -> "Lines":
+        """Drop the lines that begin with `#`.
+
+        With `keep_records`, one with a box's numbers and nothing else after its first word stays,
+        since a class or an image may have such a name.
+        """
+        is_comment = self.text[self.rows[:, 3]] == ord("#")
+        if not is_comment.any():
+            return self
+        if keep_records:
+            words = np.add.reduceat(
+                np.isnan(self.numbers), np.cumsum(self.widths) - self.widths, dtype=int
+            )
+            is_comment &= (words > 1) | (self.widths < 5)
+        return self.select(~is_comment)
+
+    def split_off_word(self, word: str) -> tuple["Lines", Array]:
+        """Return the lines without `word` where it ends them, and which lines it ended."""
+        ends_in_word = ~self.is_number(self.widths - 1)
+        if not ends_in_word.any():
+            return self, ends_in_word
+        last = self.labels(self.widths - ends_in_word, self.widths)
+        has_word = last.look_up([text == word for text in last.values]) == 1
+        has_word &= self.widths > 1
+        rows = self.rows.copy()
+        rows[:, 2] -= has_word
+        numbers = np.delete(self.numbers, np.cumsum(self.widths)[has_word] - 1)
+        return Lines(self.origin, rows, self.text, numbers), has_word
+
     def records(self, begin: Array | int, end: Array | int) -> LabeledNumbers:
         """Take the cells from `begin` up to `end` as a row's label, and the rest as numbers."""
         labels = self.labels(begin, end)
@@ -129,12 +158,18 @@ class Lines:
         return InputError(f"{self.origin.of(row)}: {describe_bad_number(word)}")
 
 
-def read_lines(source: PathLike, paths: Iterable[str]) -> Lines:
-    """Read text files, whose words are separated by any white space. `source` names them all."""
+def read_lines(source: PathLike, paths: Iterable[str], *, has_names: bool = False) -> Lines:
+    """Read text files, whose words are separated by any white space, without their comments.
+
+    Args:
+        source: What messages call all the files.
+        paths: The files.
+        has_names: Whether a line may begin with any name, even one such as `#1`.
+    """
     paths = list(paths)
     rows, text, numbers = label_lines.read_lines([os.fsencode(path) for path in paths])
     origin = FileOrigin(os.fspath(source), "line", paths, rows[:, 0].copy(), rows[:, 1].copy())
-    return Lines(origin, rows, text, numbers)
+    return Lines(origin, rows, text, numbers).without_comments(keep_records=has_names)
 
 
 def describe_bad_number(word: str) -> str:

@@ -14,7 +14,10 @@ from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.fields import (
     IF_NO_BOX,
     IMAGE_FIELDS,
+    SHAPES,
     annotation_fields,
+    check_float_ids,
+    columns_of_frame,
     make_dataset,
     read_records,
     result_fields,
@@ -28,6 +31,8 @@ def load_from_memory(source: object, name: str, shapes: Collection[str]) -> Data
     """Read a whole COCO object or only its records. The arguments are those of `load`."""
     if isinstance(source, Iterator):
         source = list(source)
+    if (table := _read_with_other_headings(source, name)) is not None:
+        return table
     if not isinstance(source, Mapping) or "image_id" in source:
         annotations = _read_section(source, result_fields(shapes), Origin(name, "records"))
         return make_dataset(name, annotations, None, None, shapes)
@@ -39,12 +44,35 @@ def load_from_memory(source: object, name: str, shapes: Collection[str]) -> Data
     return replace(dataset, image_source=_copy_records(source.get("images")))
 
 
+def _read_with_other_headings(source: Any, name: str) -> Dataset | None:
+    """Read columns of boxes whose names are not COCO's. Return None for anything else."""
+    if not (isinstance(source, Mapping) or hasattr(source, "columns")):
+        return None
+    given = (
+        source if isinstance(source, Mapping) else getattr(source, "column_names", source.columns)
+    )
+    names = set(map(str, given))
+    has_shape = not names.isdisjoint(SHAPES) or any(map(names.issuperset, _BOX_COLUMNS))
+    has_coco_names = has_shape and names >= {"image_id", "category_id"}
+    if "annotations" in names or (has_coco_names and "score" in names):
+        return None
+
+    from boxscore._utils.csv_files import find_heading
+    from boxscore.detection.formats import frames, headings, table_columns
+
+    is_coco = has_coco_names and not find_heading(names, headings.SCORES)
+    if is_coco or not headings.find_box_columns(names):
+        return None
+    table = frames.FrameTable.of(source, name)
+    return table_columns.table_to_dataset(table, table_columns.TableOptions())
+
+
 def _copy_records(records: Any) -> list[dict[str, Any]] | None:
     """Copy a list of dicts, a dict of columns or a data frame, so that later edits are not seen."""
     if isinstance(records, list | tuple):
         return [dict(record) for record in records if isinstance(record, Mapping)]
     if hasattr(records, "columns"):
-        records = _columns_of_frame(records)
+        records = columns_of_frame(records)
     if not isinstance(records, Mapping):
         return None
     columns = {
@@ -60,7 +88,7 @@ def _read_section(records: Any, fields: Mapping[str, str], origin: Origin) -> Co
     if isinstance(records, Mapping):
         return _read_columns(records, fields, origin)
     if hasattr(records, "columns"):
-        return _read_columns(_columns_of_frame(records), fields, origin)
+        return _read_columns(columns_of_frame(records), fields, origin)
     is_sequence = isinstance(records, list | tuple)
     if is_sequence and (len(records) == 0 or not _is_row(records[0])):
         return read_records(records if isinstance(records, list) else [*records], fields, origin)
@@ -70,12 +98,6 @@ def _read_section(records: Any, fields: Mapping[str, str], origin: Origin) -> Co
         f"{origin.source}: {origin.section} must be a list of dicts, columns or an array, "
         f"got {type(records).__name__}"
     )
-
-
-def _columns_of_frame(frame: Any) -> dict[str, Any]:
-    """Return the columns of a data frame of any library, by name."""
-    names = getattr(frame, "column_names", frame.columns)
-    return {name: frame[name] for name in names}
 
 
 def _is_row(record: object) -> bool:
@@ -97,7 +119,7 @@ def _split_rows(records: Any, origin: Origin) -> dict[str, Array]:
         )
     image, score, category = rows[:, 0], rows[:, 5], rows[:, 6]
     for name, ids in ("image_id", image), ("category_id", category):
-        _check_float_ids(ids, getattr(records, "dtype", rows.dtype), name, origin)
+        check_float_ids(ids, getattr(records, "dtype", rows.dtype), name, origin.of)
     return {"image_id": image, "bbox": rows[:, 1:5], "score": score, "category_id": category}
 
 
@@ -158,22 +180,10 @@ def _read_column(values: Any, name: str, kind: str, origin: Origin) -> Columns:
                 f"{origin.source}: {name} must be a column, with a value for each record"
             )
         if kind == "id" and values.ndim == 1:
-            _check_float_ids(values, given_type, name, origin)
+            check_float_ids(values, given_type, name, origin.of)
         if values.size and (column := _numeric_column(values, kind)) is not None:
             return Columns(origin, len(values), {name: column})
     return Columns.from_core(reading.read_values([*values], {name: kind}), origin)
-
-
-def _check_float_ids(ids: Array, given_type: object, name: str, origin: Origin) -> None:
-    """Raise InputError if ids are too large for their float type, which then merges neighbors."""
-    if ids.dtype.kind != "f":
-        return
-    bits = 8 if "bfloat16" in str(given_type) else np.finfo(ids.dtype).nmant + 1
-    if (is_rounded := abs(ids) >= 2**bits).any():
-        raise InputError(
-            f"{origin.of(int(is_rounded.argmax()))}: {name} is {given_type}, which cannot tell ids "
-            f"from {2**bits} on apart; give them as integers or in a wider type"
-        )
 
 
 def _numeric_column(values: Array, kind: str) -> Column | None:

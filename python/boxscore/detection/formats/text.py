@@ -36,6 +36,8 @@ def read_text(
 ) -> Dataset:
     """Read a folder with a text file for each image, whose lines are `class [score] a b c d`.
 
+    The word `difficult` at the end of a line marks an object as in Pascal VOC.
+
     Args:
         path: The folder, or one file. Files in subfolders count.
         box_format: What the four numbers are: "xyxy", "xywh" or "cxcywh". It must be given.
@@ -71,13 +73,15 @@ def read_text(
     check_one_split(files, path)
     class_names = read_names(names)
     multiword_names = {name for name in class_names.values() if " " in name}
-    records = _split_lines(read_lines(path, files.values()), multiword_names)
+    lines = read_lines(path, files.values(), has_names=True)
+    lines, is_difficult = lines.split_off_word("difficult")
+    records = _split_lines(lines, multiword_names)
     rows = _to_rows(records, multiword_names)
     _check_units(records, rows, normalized)
     boxes = convert_boxes(rows[:, -4:], box_format, "xywh")
     _check_box_format(records, boxes, box_format)
 
-    classes = numbered_classes(records)
+    classes = numbered_classes(records.labels, records.origin)
     if classes is None:
         classes = named_classes(records.labels, class_names)
     else:
@@ -86,6 +90,8 @@ def read_text(
     columns: dict[str, Column] = {"bbox": Lists.from_rows(boxes)}
     if rows.shape[1] == 5:
         columns["score"] = rows[:, 0].copy()
+    if is_difficult.any():
+        columns["difficult"] = is_difficult.astype(float)
     return Dataset(
         annotation_columns(records.origin, files, classes, columns),
         describe_images(path, files, find_images(image_folder), image_size),

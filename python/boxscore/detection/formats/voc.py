@@ -2,20 +2,23 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from boxscore._utils.class_names import Names
 from boxscore._utils.errors import InputError, option
-from boxscore._utils.files import PathLike, list_names, read_path_list, suffix_of
+from boxscore._utils.files import PathLike, list_names, suffix_of
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.data.file_names import composed
 from boxscore.detection.formats.files import (
     check_one_split,
     enter_subfolder,
     label_files,
+    read_split,
+    read_stems,
     require_files,
     subfolder,
 )
+from boxscore.detection.formats.images import find_images, with_backgrounds
 from boxscore.detection.formats.labels import read_class_files
 from boxscore.detection.formats.names import read_names
 from boxscore.detection.formats.voc_xml import read_annotations
@@ -27,7 +30,11 @@ _USUAL_SPLITS = ("train", "val", "trainval", "test")
 
 
 def read_voc(
-    path: PathLike, *, split: PathLike | None = None, names: Names | None = None
+    path: PathLike,
+    *,
+    split: PathLike | None = None,
+    names: Names | None = None,
+    image_folder: PathLike | None = None,
 ) -> Dataset:
     """Read Pascal VOC annotations or results.
 
@@ -36,8 +43,10 @@ def read_voc(
             of result files such as `comp4_det_test_cat.txt` or `cat.txt`; or one such file. Files
             in subfolders count.
         split: The XML files to read: a name in `ImageSets/Main`, such as "val", a file with a stem
-            on each line, or "all".
+            on each line, or "all". An image that it lists without an XML file has no objects.
         names: The list of classes, which also gives them numbers.
+        image_folder: The images; by default those in `JPEGImages` or among the XML files. Without
+            a split, one that has no XML file has no objects.
 
     Returns:
         The objects or detections. The id of an image is the stem of its file.
@@ -54,8 +63,15 @@ def read_voc(
     """
     if holds_annotations(path):
         folder = enter_subfolder(path, "Annotations", ".xml")
-        files = _choose_split(label_files(folder, ".xml"), folder, split)
-        return read_annotations(path, files, read_names(names))
+        files = label_files(folder, ".xml")
+        stems = _choose_split(files, folder, split)
+        if stems is not None:
+            files = {stem: files[stem] for stem in stems if stem in files}
+        dataset = read_annotations(path, files, read_names(names))
+        if dataset.images is None or stems == list(files):
+            return dataset
+        images = find_images(image_folder, default=_usual_image_folder(folder))
+        return replace(dataset, images=with_backgrounds(dataset.images, images, stems))
 
     folder = enter_subfolder(path, "Annotations", ".txt")
     files = label_files(folder, ".txt")
@@ -76,25 +92,20 @@ def holds_annotations(path: PathLike) -> bool:
     return not label_files(path, ".txt", nested=False) and bool(label_files(path, ".xml"))
 
 
-def _choose_split(files: dict[str, str], folder: Path, split: PathLike | None) -> dict[str, str]:
-    """Keep the XML files of `folder` that belong to a split."""
+def _choose_split(files: dict[str, str], folder: Path, split: PathLike | None) -> list[str] | None:
+    """Return the stems of a split of the XML files in `folder`, or None for all."""
     if split == "all":
-        return files
+        return None
     if split is None:
         _check_needs_no_split(files, folder)
-        return files
+        return None
     lists = _lists_folder(folder)
     split_file = lists / f"{split}.txt"
     if not split_file.is_file():
         if not os.path.exists(split):
             raise InputError(f"split must be a file or name one in {lists}, got {str(split)!r}")
         split_file = Path(split)
-    stems = _read_stems(split_file)
-    if not stems:
-        raise InputError(f"{split_file}: lists no images")
-    if absent := [stem for stem in stems if stem not in files]:
-        raise InputError(f"{split_file}: lists {absent[0]!r}, which has no XML file in {folder}")
-    return {stem: files[stem] for stem in stems}
+    return read_split(split_file, files)
 
 
 def _check_needs_no_split(files: dict[str, str], folder: Path) -> None:
@@ -109,7 +120,7 @@ def _check_needs_no_split(files: dict[str, str], folder: Path) -> None:
         lists = [_lists_folder(annotations) / f"{name}.txt" for name in _USUAL_SPLITS]
         lists = [file for file in lists if file.is_file()]
         stems = label_files(annotations, ".xml").keys() if relative else files.keys()
-        if any(stems - _read_stems(file) for file in lists):
+        if any(stems - read_stems(file, stems) for file in lists):
             advice = f"Give {annotations.parent}, and choose" if relative else "Choose"
             raise InputError(
                 f"{folder}: holds the images of several splits. {advice} one with "
@@ -121,5 +132,7 @@ def _lists_folder(annotations: Path) -> Path:
     return Path(os.path.abspath(annotations)).parent / "ImageSets" / "Main"
 
 
-def _read_stems(split_file: Path) -> list[str]:
-    return [composed(stem) for stem in read_path_list(split_file) if stem]
+def _usual_image_folder(annotations: Path) -> Path | None:
+    if annotations.name.lower() != "annotations":
+        return annotations
+    return subfolder(Path(os.path.abspath(annotations)).parent, "JPEGImages")

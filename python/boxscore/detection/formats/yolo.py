@@ -4,8 +4,6 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from boxscore._utils.class_names import Names
 from boxscore._utils.errors import InputError, option
 from boxscore._utils.files import PathLike, suffix_of
@@ -13,8 +11,8 @@ from boxscore._utils.yaml_files import YAML_SUFFIXES
 from boxscore.detection.data.columns import Ids
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats.coco import read_coco
-from boxscore.detection.formats.files import enter_subfolder, is_number
-from boxscore.detection.formats.images import Size, describe_images
+from boxscore.detection.formats.files import enter_subfolder, is_number, lists_images
+from boxscore.detection.formats.images import Size, describe_images, find_images
 from boxscore.detection.formats.labels import annotation_columns
 from boxscore.detection.formats.lines import LabeledNumbers, read_lines
 from boxscore.detection.formats.names import as_categories, numbered_classes, read_names
@@ -23,36 +21,42 @@ from boxscore.detection.formats.yolo_folders import (
     Description,
     find_description,
     folder_layout,
-    split_layout,
 )
 from boxscore.detection.formats.yolo_shapes import (
+    fits_pose,
     parse_kpt_shape,
     read_boxes_and_polygons,
     read_poses,
 )
+from boxscore.detection.formats.yolo_splits import list_layout, split_layout
 
 
 def read_yolo(
     path: PathLike,
     *,
     split: str | None = None,
+    root: PathLike | None = None,
     names: Names | None = None,
     image_folder: PathLike | None = None,
     image_size: Size | None = None,
     kpt_shape: tuple[int, int] | None = None,
+    track_ids: bool | None = None,
 ) -> Dataset:
     """Read YOLO labels or predictions, whose lines are `class cx cy w h [score]` or polygons.
 
     Args:
-        path: A `data.yaml` or the folder that holds it, a folder of labels or predictions, or
-            Ultralytics' `predictions.json`. Files in subfolders count.
+        path: A `data.yaml` or Darknet's `obj.data`, the folder that holds it, a list of images, a
+            folder of labels or predictions, or Ultralytics' `predictions.json`. Files in subfolders
+            count.
         split: The split of a `data.yaml`; by default "val".
+        root: The folder in which the paths of its splits begin, in place of its `path`.
         names: The names of the classes, unless `path` is a `data.yaml` that gives them. By default
             they come from a file such as `classes.txt`, in the folder of labels or above it.
         image_folder: The images of a folder of labels; by default those in the matching folder
             `images`. An image without a label file has no objects.
         image_size: The width and height of every image, in place of those in their headers.
         kpt_shape: For poses without a `data.yaml`: the number of points, and 2 or 3 values each.
+        track_ids: Whether a tracker's id follows the score. By default it does if one is above 1.
 
     Returns:
         The objects or detections. `evaluate` turns their coordinates into pixels.
@@ -67,15 +71,22 @@ def read_yolo(
     ...     read_yolo(folder, image_size=(640, 480)).class_names()
     {0: 'cat', 1: 'dog'}
     """
-    if description := find_description(path):
-        layout = split_layout(description, split)
+    description = find_description(path)
+    is_list = suffix_of(path) == ".txt" and os.path.isfile(path) and lists_images(path)
+    if description or is_list:
+        layout = split_layout(description, split, root) if description else list_layout(path, root)
         records = read_lines(path, layout.labels.values()).records(0, 1)
         classes = _read_classes(records)
-        class_names = description.class_names() or read_names(names)
-        class_names = class_names or find_names(description.file, classes)
-        kpt_shape = description.kpt_shape() or kpt_shape
-    elif split is not None:
-        raise InputError(f"{path}: {option('split')} needs a data.yaml")
+        class_names = (description and description.class_names()) or read_names(names)
+        class_names = class_names or find_names(description.file if description else path, classes)
+        kpt_shape = (description and description.kpt_shape()) or kpt_shape
+        if layout.listed:
+            images = find_images(image_folder)
+            layout = layout._replace(images={s: images[s] for s in layout.listed if s in images})
+    elif split is not None or root is not None:
+        raise InputError(
+            f"{path}: {option('root' if split is None else 'split')} needs a data.yaml"
+        )
     elif os.path.isdir(path) or suffix_of(path) == ".txt":
         folder = enter_subfolder(path, "labels", ".txt")
         layout = folder_layout(folder, image_folder)
@@ -89,16 +100,18 @@ def read_yolo(
         return replace(read_coco(path, names=names), format="ultralytics")
 
     if kpt_shape is None:
-        shapes = read_boxes_and_polygons(records)
+        shapes = read_boxes_and_polygons(records, track_ids)
     else:
-        shapes = read_poses(records, parse_kpt_shape(kpt_shape, os.fspath(path)))
+        shapes = read_poses(records, parse_kpt_shape(kpt_shape, os.fspath(path)), track_ids)
     return Dataset(
         annotation_columns(records.origin, layout.labels, classes, shapes),
-        describe_images(path, layout.labels, layout.images, image_size),
+        describe_images(
+            path, dict.fromkeys([*layout.labels, *layout.listed]), layout.images, image_size
+        ),
         as_categories(class_names),
         "yolo",
         normalized=True,
-        omits_backgrounds=not layout.images,
+        omits_backgrounds=not (layout.images or layout.listed),
         sigmas=description.sigmas() if description else None,
     )
 
@@ -111,7 +124,7 @@ def _read_classes(records: LabeledNumbers) -> Ids:
         "a YOLO line begins with the number of a class, from 0. For plain text, use read_text "
         "(--box-format)",
     )
-    classes = numbered_classes(records)
+    classes = numbered_classes(records.labels, records.origin)
     assert classes is not None
     return classes
 
@@ -135,5 +148,4 @@ def _find_pose_description(
     description = Description.read(file)
     if (shape := description.kpt_shape()) is None:
         return None
-    width = 4 + shape[0] * shape[1]
-    return description if np.isin(records.lengths, (width, width + 1)).all() else None
+    return description if fits_pose(records, *shape).all() else None

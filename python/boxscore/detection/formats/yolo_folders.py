@@ -1,19 +1,20 @@
 """Where a YOLO dataset keeps its images and labels, by Ultralytics' rules."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from boxscore._utils.class_names import number_names
-from boxscore._utils.errors import InputError, option, warn
-from boxscore._utils.files import PathLike, list_files, list_names, read_path_list, suffix_of
+from boxscore._utils.errors import InputError, warn
+from boxscore._utils.files import PathLike, list_files, list_names, read_head, suffix_of
 from boxscore._utils.images import PHOTO_SUFFIXES
 from boxscore._utils.yaml_files import YAML_SUFFIXES, read_yaml
-from boxscore.detection.data.file_names import composed
+from boxscore.detection.formats.darknet_folders import read_data_file
 from boxscore.detection.formats.files import (
     by_stem,
     check_one_split,
+    holds_labels,
     is_number,
     label_files,
     require_files,
@@ -22,7 +23,8 @@ from boxscore.detection.formats.images import find_images
 from boxscore.detection.formats.nearby import may_describe_dataset
 from boxscore.detection.formats.yolo_shapes import parse_kpt_shape
 
-_SPLITS = ("train", "val", "validation", "test", "minival")
+SPLITS = ("train", "val", "valid", "validation", "test", "minival")
+DARKNET_SUFFIX = ".data"
 _YAML_NULLS = ("", "~", "null", "Null", "NULL", "None")
 
 
@@ -31,18 +33,31 @@ class Layout(NamedTuple):
 
     labels: dict[str, str]
     images: dict[str, str]
+    listed: Sequence[str] = ()
+    """The stems of a split whose images are not there."""
 
 
 class Description(NamedTuple):
-    """A `data.yaml`. Every scalar in `content` is text, and keys without a value are left out."""
+    """A `data.yaml` or Darknet's `obj.data`. Scalars are text, and those that are null left out."""
 
     file: Path
     content: dict[str, Any]
 
     @classmethod
     def read(cls, file: Path) -> "Description":
-        items = read_yaml(file).items()
+        if suffix_of(file) == DARKNET_SUFFIX:
+            return cls(file, read_data_file(file))
+        content = read_yaml(file)
+        for key in content.keys() & SPLITS:
+            if isinstance(content[key], list):
+                content[key] = [entry for entry in content[key] if entry not in _YAML_NULLS]
+        items = content.items()
         return cls(file, {key: value for key, value in items if value and value not in _YAML_NULLS})
+
+    def default_split(self) -> str:
+        """Return the split for validation. In Darknet's layout, CVAT calls its only split train."""
+        splits = [name for name in SPLITS if name in self.content]
+        return splits[0] if suffix_of(self.file) == DARKNET_SUFFIX and len(splits) == 1 else "val"
 
     def class_names(self) -> dict[int, str]:
         """Return `names` by class number, after checking it against the count `nc`."""
@@ -73,17 +88,27 @@ class Description(NamedTuple):
 def find_description(path: PathLike) -> Description | None:
     """Return the `data.yaml` that `path` is, or the one in it that gives splits and classes."""
     if not os.path.isdir(path):
-        return Description.read(Path(path)) if suffix_of(path) in YAML_SUFFIXES else None
+        is_description = suffix_of(path) in (*YAML_SUFFIXES, DARKNET_SUFFIX)
+        return Description.read(Path(path)) if is_description else None
     descriptions = []
     for file in filter(may_describe_dataset, list_files(path, YAML_SUFFIXES)):
         description = Description.read(file)
         keys = description.content.keys()
-        if keys & _SPLITS and keys & {"names", "nc"}:
+        if keys & SPLITS and keys & {"names", "nc"}:
             descriptions.append(description)
+    descriptions = descriptions or _darknet_descriptions(path)
     if len(descriptions) > 1:
         first, second = (description.file.name for description in descriptions[:2])
         raise InputError(f"{path}: holds both {first} and {second}. Give one")
     return descriptions[0] if descriptions else None
+
+
+def _darknet_descriptions(folder: PathLike) -> list[Description]:
+    """Read the `.data` files that give splits, unless the folder itself holds the labels."""
+    files = [file for file in list_files(folder, [DARKNET_SUFFIX]) if b"\0" not in read_head(file)]
+    if not files or any(map(holds_labels, label_files(folder, ".txt", nested=False).values())):
+        return []
+    return [each for each in map(Description.read, files) if each.content.keys() & SPLITS]
 
 
 def is_empty_labels_folder(folder: PathLike) -> bool:
@@ -104,7 +129,10 @@ def folder_layout(folder: Path, image_folder: PathLike | None) -> Layout:
     check_one_split(labels, folder)
     if image_folder is not None or not folder.is_dir():
         return Layout(labels, find_images(image_folder))
-    for candidate in _swap_folder(folder.absolute(), "labels", "images"), folder:
+    twins = [
+        swap_folder(each, "labels", "images") for each in (folder.absolute(), folder.resolve())
+    ]
+    for candidate in *dict.fromkeys(twins), folder:
         if candidate.is_dir():
             images = by_stem(candidate, list_names(candidate, PHOTO_SUFFIXES, nested=True))
             if images.keys() & labels.keys():
@@ -112,87 +140,7 @@ def folder_layout(folder: Path, image_folder: PathLike | None) -> Layout:
     return Layout(labels, {})
 
 
-def split_layout(description: Description, split: str | None) -> Layout:
-    """List the images of a split, and the label files of those that have one."""
-    file, content = description
-    if split is None:
-        split = "validation" if "validation" in content and "val" not in content else "val"
-    locations = {_locate(entry, description) for entry in _split_entries(description, split)}
-    paths = [image for location in sorted(locations) for image in _images_at(location)]
-    if not paths:
-        raise InputError(f"{file}: the split {split!r} has no images")
-
-    # Stems start at the deepest folder that holds all the images.
-    folders = sorted({path.rpartition("/")[0] for path in paths})
-    root = Path(os.path.commonpath(folders))
-    root_length = len(os.path.join(root, ""))
-    images = by_stem(root, [path[root_length:] for path in paths])
-
-    labels = {}
-    for folder in folders:
-        label_folder = _swap_folder(Path(folder), "images", "labels")
-        if not label_folder.is_dir():
-            continue
-        prefix = composed(f"{folder}/"[root_length:])
-        for stem, path in by_stem(label_folder, list_names(label_folder, [".txt"])).items():
-            if prefix + stem in images:
-                labels[prefix + stem] = path
-    if not labels:
-        expected = _swap_folder(root, "images", "labels")
-        raise InputError(f"{file}: no image of the split {split!r} has a label file in {expected}")
-    return Layout(labels, images)
-
-
-def _split_entries(description: Description, split: str) -> list[str]:
-    """Return the folders or lists of images that make up a split."""
-    entries = description.content.get(split)
-    if not isinstance(entries, list):
-        entries = [entries]
-    if not all(entry and isinstance(entry, str) for entry in entries):
-        present = ", ".join(name for name in _SPLITS if name in description.content) or "none"
-        raise InputError(
-            f"{description.file}: gives no path for the split {split!r}. Those that "
-            f"{option('split')} can choose are: {present}"
-        )
-    return list(dict.fromkeys(entries))
-
-
-def _locate(entry: str, description: Description) -> Path:
-    """Find an entry of a split, under the key `path` or else beside the file.
-
-    `path` often names a folder on the machine where the dataset was made.
-    """
-    entry = entry.replace("\\", "/")
-    here = description.file.absolute().parent
-    roots = [here]
-    if isinstance(root := description.content.get("path"), str):
-        root = root.replace("\\", "/")
-        roots = [here / root, Path(root), here.parent / root, here]
-    # Roboflow writes ../valid/images for a folder that lies beside the file.
-    candidates = [base / form for base in roots for form in (entry, entry.removeprefix("../"))]
-    for candidate in candidates:
-        if os.path.exists(candidate):
-            return Path(os.path.abspath(candidate))
-    expected = os.path.abspath(candidates[0])
-    raise InputError(f"{description.file}: cannot find {entry!r}, which would be {expected}")
-
-
-def _images_at(location: Path) -> Iterator[str]:
-    """Yield the images in a folder, or in a text file's list, as absolute paths with slashes."""
-    if location.is_dir():
-        for name in list_names(location, PHOTO_SUFFIXES, nested=True):
-            yield f"{location.as_posix()}/{name}"
-        return
-    for number, name in enumerate(read_path_list(location), 1):
-        if not name:
-            continue
-        image = next(filter(os.path.isfile, [os.path.join(location.parent, name), name]), None)
-        if image is None or suffix_of(image) not in PHOTO_SUFFIXES:
-            raise InputError(f"{location}: line {number}: there is no image {name[:200]!r}")
-        yield os.path.abspath(image).replace(os.sep, "/")
-
-
-def _swap_folder(path: Path, old: str, new: str) -> Path:
+def swap_folder(path: Path, old: str, new: str) -> Path:
     """Replace the last part of `path` that is `old`, as Ultralytics does to find labels."""
     parts = list(path.parts)
     for index in reversed(range(len(parts))):

@@ -7,7 +7,7 @@ from boxscore._utils.errors import InputError, option, warn
 from boxscore.boxes.formats import convert_boxes
 from boxscore.detection.data.columns import POLYGONS, Column, Lists, Masks
 from boxscore.detection.data.units import are_fractions
-from boxscore.detection.formats.files import is_number
+from boxscore.detection.formats.files import to_float
 from boxscore.detection.formats.labels import boxes_around
 from boxscore.detection.formats.lines import LabeledNumbers
 
@@ -15,22 +15,27 @@ MAX_KEYPOINTS = 65536
 
 _SAMPLE_LINES = 1000
 """The checks of what the lines look like read only this many."""
+_TRIANGLE = 6
+"""The numbers of the smallest polygon."""
 _RECTANGLE = [0, 1, 2, 1, 2, 3, 0, 3]
 """Indices that turn x1, y1, x2, y2 into the four corners of the box."""
 
 
-def read_boxes_and_polygons(records: LabeledNumbers) -> dict[str, Column]:
+def read_boxes_and_polygons(records: LabeledNumbers, track_ids: bool | None) -> dict[str, Column]:
     """Return the columns `bbox`, `score` if there are scores, and `segmentation` if any polygon."""
-    records.raise_if_any(
-        records.lengths < 4,
-        "expected a class, then cx cy width height or the points of a polygon, then a score or "
-        "none, with spaces between them",
-    )
     if _look_like_poses(records):
         raise InputError(
             f"{records.origin.source}: the lines look like poses, a box and then points in it, "
             f"rather than polygons. Give {option('kpt_shape')}"
         )
+    may_have_id = (records.lengths % 2 == 0) & (records.lengths != 4) & (records.lengths > 0)
+    records = _without_track_ids(records, may_have_id, track_ids)
+    records = _with_empty_polygons(records)
+    records.raise_if_any(
+        records.lengths < 4,
+        "expected a class, then cx cy width height or the points of a polygon, then a score or "
+        "none, with spaces between them",
+    )
     records, columns = _split_off_scores(records, has_score=records.lengths % 2 == 1)
     _check_fractions(records)
     is_box = records.lengths == 4
@@ -47,10 +52,17 @@ def read_boxes_and_polygons(records: LabeledNumbers) -> dict[str, Column]:
     return {**columns, "bbox": Lists.from_rows(boxes), "segmentation": masks}
 
 
-def read_poses(records: LabeledNumbers, kpt_shape: tuple[int, int]) -> dict[str, Column]:
+def read_poses(
+    records: LabeledNumbers, kpt_shape: tuple[int, int], track_ids: bool | None
+) -> dict[str, Column]:
     """Return the columns `bbox`, `keypoints`, and `score` if there are scores."""
     count, depth = kpt_shape
+    # A model may give visibilities that its labels lack, or the other way round.
+    other_depth = 2 if depth == 3 else 3
+    if not fits_pose(records, count, depth).any() and fits_pose(records, count, other_depth).all():
+        depth = other_depth
     width = 4 + count * depth
+    records = _without_track_ids(records, records.lengths == width + 2, track_ids)
     records, columns = _split_off_scores(records, has_score=records.lengths == width + 1)
     rows = records.rows(width, f"a class, a box and {count} points of {depth} numbers")
     is_coordinate = np.ones(width, bool)
@@ -64,18 +76,54 @@ def read_poses(records: LabeledNumbers, kpt_shape: tuple[int, int]) -> dict[str,
     return {**columns, "bbox": _centered_boxes(rows[:, :4]), "keypoints": keypoints}
 
 
+def fits_pose(records: LabeledNumbers, count: int, depth: int) -> Array:
+    """Flag the lines that have the length of a pose, with any score and track id."""
+    return np.isin(records.lengths - 4 - count * depth, (0, 1, 2))
+
+
 def parse_kpt_shape(kpt_shape: object, source: str) -> tuple[int, int]:
     """Return the number of keypoints and of values for each, which YAML gives as text."""
     if isinstance(kpt_shape, list | tuple | np.ndarray) and len(kpt_shape) == 2:
-        count, depth = (_to_float(entry) for entry in kpt_shape)
+        count, depth = map(to_float, kpt_shape)
         if count.is_integer() and 1 <= count <= MAX_KEYPOINTS and depth in (2, 3):
             return int(count), int(depth)
     raise InputError(f"{source}: kpt_shape must be 1 to {MAX_KEYPOINTS} points, and then 2 or 3")
 
 
-def _to_float(entry: object) -> float:
-    is_scalar = isinstance(entry, int | float | str | np.number)
-    return float(str(entry)) if is_scalar and is_number(str(entry)) else np.nan
+def _without_track_ids(
+    records: LabeledNumbers, may_have_id: Array, track_ids: bool | None
+) -> LabeledNumbers:
+    """Drop the whole number that a tracker writes after the score.
+
+    It is known for one where it is 2 or more, which neither a coordinate nor a score can be.
+    """
+    last = np.cumsum(records.lengths)[may_have_id] - 1
+    ids, scores = records.values[last], records.values[last - 1]
+    is_id = (ids % 1 == 0) & (ids >= 0) & (scores >= 0) & (scores <= 1)
+    if track_ids is None and np.any(ids >= 2):
+        # A pose may end in the visibility 2, but then has other numbers that are no fractions.
+        track_ids = bool(is_id.all() and np.delete(are_fractions(records.values), last).all())
+    if not track_ids:
+        return records
+    lengths = records.lengths.copy()
+    lengths[np.flatnonzero(may_have_id)[is_id]] -= 1
+    return records._replace(values=np.delete(records.values, last[is_id]), lengths=lengths)
+
+
+def _with_empty_polygons(records: LabeledNumbers) -> LabeledNumbers:
+    """Give a polygon that covers nothing to a predicted mask that has a score, and at most a point.
+
+    Ultralytics has written such lines for masks without pixels. They count only among polygons.
+    """
+    is_empty = np.isin(records.lengths, (1, 3))
+    if not is_empty.any() or records.lengths.max() < _TRIANGLE + 1:
+        return records
+    scores = records.values[np.cumsum(records.lengths)[is_empty] - 1]
+    lengths = np.where(is_empty, _TRIANGLE + 1, records.lengths)
+    values = np.zeros(lengths.sum())
+    values[np.repeat(~is_empty, lengths)] = records.values[np.repeat(~is_empty, records.lengths)]
+    values[np.cumsum(lengths)[is_empty] - 1] = scores
+    return records._replace(values=values, lengths=lengths)
 
 
 def _split_off_scores(
@@ -95,7 +143,8 @@ def _split_off_scores(
     records.raise_if_any(
         (scores < 0) | (scores > 1),
         "the last number of a YOLO prediction is its score, from 0 to 1. For plain text, use "
-        f"read_text (--box-format); for poses, give {option('kpt_shape')}",
+        f"read_text (--box-format); for poses, give {option('kpt_shape')}; and a tracker writes "
+        "scores with save_conf=True",
     )
     rest = records._replace(values=np.delete(records.values, last), lengths=records.lengths - 1)
     return rest, {"score": scores}

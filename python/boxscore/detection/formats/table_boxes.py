@@ -1,0 +1,74 @@
+"""The boxes in a table's columns, and their units."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from boxscore._utils.arrays import Floats
+from boxscore._utils.csv_files import CsvTable
+from boxscore._utils.errors import InputError, option, warn
+from boxscore.boxes.formats import convert_boxes
+from boxscore.detection.data.columns import Column, Lists
+from boxscore.detection.data.units import are_fractions
+from boxscore.detection.formats.frames import FrameTable
+from boxscore.detection.formats.headings import ANGLES, BoxColumns, find_box_columns
+from boxscore.detection.formats.labels import quadrilaterals
+
+Table: TypeAlias = CsvTable | FrameTable
+
+_SPACES_FOR_PUNCTUATION = str.maketrans("[](),", "     ")
+
+
+def require_box_columns(table: Table) -> BoxColumns:
+    """Return the columns of the boxes, or raise InputError that says which are expected."""
+    if box := find_box_columns(table.headings):
+        if angle := table.find(*ANGLES):
+            warn(f"{table.path}: the column {angle} is not read, so the boxes are not turned")
+        return box
+    cause = (
+        "needs a header row that names the columns of the boxes, such as xmin,ymin,xmax,ymax or "
+        f"x,y,width,height, but has {','.join(table.headings)[:300]!r}"
+    )
+    if table.find("PredictionString"):
+        cause += ". This seems to be a Kaggle submission: write a row for each of its boxes"
+    raise InputError(f"{table.path}: {cause}")
+
+
+def read_coordinates(table: Table, box: BoxColumns) -> Floats:
+    """Return the numbers of each row's box, with NaN for empty cells."""
+    if box.layout != "list":
+        return np.column_stack([table.numbers(name, empty=np.nan) for name in box.headings])
+    codes, texts = table.encoded(box.headings[0])
+    lists = np.full((len(texts), 4), np.nan)
+    for code, text in enumerate(texts):
+        if words := text.translate(_SPACES_FOR_PUNCTUATION).split():
+            try:
+                x, y, width, height = map(float, words)
+            except ValueError:
+                cause = f"{box.headings[0]} must hold 4 numbers, got {text[:80]!r}"
+                raise table.error(int(np.argmax(codes == code)), cause) from None
+            lists[code] = x, y, width, height
+    return lists[codes]
+
+
+def shape_columns(
+    coordinates: Floats, box: BoxColumns, box_format: str | None
+) -> dict[str, Column]:
+    """Make the column `bbox`, and `obb` if the table has four corners."""
+    if box.layout == "quadrilateral":
+        return quadrilaterals(coordinates)
+    layout = box.layout if box.is_explicit else box_format or "xywh"
+    return {"bbox": Lists.from_rows(convert_boxes(coordinates, layout, "xywh"))}
+
+
+def are_normalized(table: Table, coordinates: Floats, box: BoxColumns, has_format: bool) -> bool:
+    """Return whether the coordinates are all fractions, and so cannot be meant as pixels."""
+    if not (are_fractions(coordinates).all() and np.any(coordinates % 1)):
+        return False
+    if not box.is_explicit and not has_format:
+        raise InputError(
+            f"{table.path}: {','.join(box.headings)} are fractions of the image's size, which "
+            "begin with the box's center in YOLO and with its corner elsewhere. Give cxcywh or "
+            f"xywh for {option('box_format')}, with --truth- or --detections- before its name"
+        )
+    return True
