@@ -111,6 +111,16 @@ def test_a_group_is_a_crowd(tmp_path):
     assert score(tmp_path, truth, detections) == pytest.approx(1)
 
 
+def test_open_images_needs_no_image_sizes(tmp_path):
+    for name, records in ("truth.csv", OBJECTS), ("found.csv", DETECTIONS):
+        frame("ImageID,LabelName,XMin,XMax,YMin,YMax", records).to_csv(tmp_path / name)
+    paths = tmp_path / "truth.csv", tmp_path / "found.csv"
+    expected = evaluate(coco_truth(), coco_results(), protocol="open-images").metrics
+    assert evaluate(*paths, protocol="open-images").metrics == pytest.approx(expected)
+    with pytest.raises(InputError, match="need the size of the image"):
+        evaluate(*paths)
+
+
 def test_a_table_does_not_declare_its_classes(tmp_path):
     truth = f"{HEADER},class_id\na,cat,0,0,9,9,3"
     detections = f"{HEADER},score\na,cat,0,0,9,9,.9\na,dog,20,20,40,40,.9"

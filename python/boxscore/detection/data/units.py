@@ -33,8 +33,12 @@ def sizes_by_id(images: Columns | None) -> ImageSizes:
     return {image: (width, height) for image, (width, height) in rows if width > 0 and height > 0}
 
 
-def to_pixels(truth: Dataset, detections: Dataset) -> tuple[Dataset, Dataset]:
+def to_pixels(
+    truth: Dataset, detections: Dataset, *, needs_pixels: bool = True
+) -> tuple[Dataset, Dataset]:
     """Scale two datasets with the same image ids, by the true sizes or else the detections'.
+
+    Without `needs_pixels`, two normalized datasets stay as they are if a size is missing.
 
     Raises:
         InputError: A size is missing, or the datasets measure one image in different pixels.
@@ -51,6 +55,10 @@ def to_pixels(truth: Dataset, detections: Dataset) -> tuple[Dataset, Dataset]:
                     "same pixels"
                 )
     sizes = {**detection_sizes, **true_sizes}
+    if not needs_pixels and truth.normalized and detections.normalized:
+        images = (each.annotations.ids("image_id").values for each in (truth, detections))
+        if not all(set(ids) <= sizes.keys() for ids in images):
+            return truth, detections
     return _scaled(_with_sizes(truth, sizes), sizes), _scaled(detections, sizes)
 
 
@@ -82,7 +90,7 @@ def _scaled(dataset: Dataset, sizes: ImageSizes) -> Dataset:
     if keypoints := annotations.columns.get("keypoints"):
         points = keypoints.values.reshape(annotations.size, -1, 3).copy()
         points[..., :2] *= scale[:, None]
-        columns["keypoints"] = keypoints._replace(values=points.reshape(-1))
+        columns["keypoints"] = Lists(points.reshape(-1), keypoints.lengths)
     return replace(dataset.with_columns(**columns), normalized=False)
 
 
