@@ -38,8 +38,13 @@ from boxscore.detection.analysis.resampling import DetectionIntervals as Detecti
 from boxscore.detection.data.dataset import Dataset as Dataset
 from boxscore.detection.evaluate import evaluate as evaluate
 from boxscore.detection.formats.coco import read_coco as read_coco
+from boxscore.detection.formats.cvat import read_cvat as read_cvat
+from boxscore.detection.formats.darknet import read_darknet as read_darknet
 from boxscore.detection.formats.dota import read_dota as read_dota
+from boxscore.detection.formats.kitti import read_kitti as read_kitti
+from boxscore.detection.formats.labelme import read_labelme as read_labelme
 from boxscore.detection.formats.open_images import read_open_images as read_open_images
+from boxscore.detection.formats.table import read_table as read_table
 from boxscore.detection.formats.text import read_text as read_text
 from boxscore.detection.formats.voc import read_voc as read_voc
 from boxscore.detection.formats.yolo import read_yolo as read_yolo

@@ -52,8 +52,8 @@ def evaluate(
 
     Args:
         ground_truth: A path, the bytes of a COCO file, parsed JSON, columns (a dict of arrays or a
-            data frame), or what a `read_*` function returned. A path may hold COCO JSON, Pascal
-            VOC, YOLO or DOTA.
+            data frame), or what a `read_*` function returned. A path may hold COCO JSON, a CSV
+            table, Pascal VOC, YOLO, CVAT XML, LabelMe, KITTI, DOTA or Darknet's results.
         detections: Any of the same forms, in the same format or another, or an (N, 7) array of
             image id, x, y, width, height, score and category id.
         iou_type: The shapes to compare: "bbox", "segm", "boundary", "keypoints" or "rotated".
@@ -109,7 +109,10 @@ def evaluate(
         dilation_ratio=dilation_ratio,
     )
 
-    aligned = align(truth, results, IdOptions(images, categories, class_map, pair_images_by))
+    id_options = IdOptions(images, categories, class_map, pair_images_by)
+    # Open Images publishes fractions without sizes, and its rules need none.
+    needs_pixels = rules.rule != "open_images" or iou_type != "bbox" or area_ranges is not None
+    aligned = align(truth, results, id_options, needs_pixels=needs_pixels)
     data = pair(aligned.truth, aligned.detections, images, categories, pooled=rules.class_agnostic)
     inputs = prepare(data, rules)
     matches = match_detections(inputs)

@@ -20,6 +20,7 @@ def check_roles(truth: Dataset, detections: Dataset, iou_type: str) -> None:
         )
         if detections.format == "yolo":
             cause += ". Ultralytics writes scores with save_conf=True"
+            cause += f", and a track id after them needs {option('track_ids')}"
         raise detections.annotations.error(0, cause)
     if "score" in truth.annotations and truth.format == "text":
         cause = "ground truth in plain text is a class and 4 numbers, but here are 5"

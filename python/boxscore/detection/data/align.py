@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from boxscore.detection.data.classes import ClassMap, align_classes
 from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.data.id_types import unify_id_types
 from boxscore.detection.data.images import AlignedImages, align_images
 from boxscore.detection.data.pairing import ChosenIds
 from boxscore.detection.data.units import to_pixels
@@ -28,9 +29,12 @@ class Alignment(NamedTuple):
     """The outcome of the first step, in which the detections still have their own classes."""
 
 
-def align(truth: Dataset, detections: Dataset, options: IdOptions) -> Alignment:
+def align(
+    truth: Dataset, detections: Dataset, options: IdOptions, *, needs_pixels: bool = True
+) -> Alignment:
     """Align images, units and classes. The arguments are not changed, and rows keep their order."""
+    truth, detections = unify_id_types(truth, detections)
     images = align_images(truth, detections, options.pair_images_by)
-    truth, detections = to_pixels(images.truth, images.detections)
+    truth, detections = to_pixels(images.truth, images.detections, needs_pixels=needs_pixels)
     detections = align_classes(truth, detections, options.class_map)
     return Alignment(truth, detections, options, images)

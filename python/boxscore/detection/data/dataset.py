@@ -27,6 +27,7 @@ class Dataset:
         normalized: Whether coordinates are fractions of the image's size. None is presumably not.
         omits_backgrounds: Whether images without objects may be absent from `images`, having no
             label file.
+        omits_categories: Whether `categories` has only those in use, so that there may be others.
         sigmas: The OKS constant of each keypoint, if the source gives them.
         image_source: The image records with all their fields. A file's stay JSON text until they
             are needed.
@@ -46,6 +47,7 @@ class Dataset:
     sigmas: Sequence[float] | None = None
     image_source: bytes | Sequence[Mapping[str, Any]] | None = None
     image_labels: Columns | None = None
+    omits_categories: bool = False
 
     @property
     def source(self) -> str:

@@ -151,7 +151,7 @@ def _choose_categories(truth: Dataset, detections: Dataset, option: ChosenIds | 
     with_objects = set(truth.annotations.ids("category_id").values)
     detected = set(detections.annotations.ids("category_id").values)
 
-    if not truth.categories:
+    if not truth.categories or truth.omits_categories:
         # Without a list, a category that only the detections have is one without objects.
         if with_objects and differ_in_type(with_objects.union(chosen or ()), detected):
             advice = mapping_advice(detected, with_objects)
