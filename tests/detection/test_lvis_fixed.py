@@ -1,6 +1,7 @@
 """The protocol "lvis-fixed" and pooled AP (Dave et al., 2021), against the `lvis` package."""
 
 import copy
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -57,14 +58,35 @@ def pooled_ap(evaluator, category_ids):
 @pytest.mark.parametrize("limit", [15, 10_000], indirect=True)
 @pytest.mark.parametrize(("seed", "iou_type"), [(0, "bbox"), (1, "bbox"), (2, "segm")])
 def test_the_figures_are_those_of_lvis_on_each_class_s_best(tmp_path, limit, seed, iou_type):
-    truth, results = make_lvis(seed, iou_type, images=30)
-    reference = run_reference(tmp_path, truth, results, iou_type, limit)
+    assert_same_figures(tmp_path, *make_lvis(seed, iou_type, images=30), iou_type, limit)
+
+
+@pytest.mark.parametrize("limit", [20], indirect=True)
+def test_real_annotations(shared, tmp_path, limit):
+    truth = json.loads((shared / "data/lvis-val-100/lvis_val_100.json").read_bytes())
+    used = {each["category_id"] for each in truth["annotations"]}
+    truth["categories"] = [each for each in truth["categories"] if each["id"] in used]
+    rng = np.random.default_rng(0)
+    results = [
+        {
+            "image_id": each["image_id"],
+            "category_id": each["category_id"],
+            "bbox": np.abs(each["bbox"] + rng.normal(0, 0.08, 4) * (each["bbox"][2:] * 2)).tolist(),
+            "score": round(rng.random(), 2),
+        }
+        for each in truth["annotations"] * 2
+    ]
+    assert_same_figures(tmp_path, truth, results, "bbox", limit)
+
+
+def assert_same_figures(folder, truth, results, iou_type, limit):
+    reference = run_reference(folder, truth, results, iou_type, limit)
     metrics = boxscore.evaluate(truth, results, iou_type=iou_type, protocol="lvis-fixed").metrics
 
     expected = list(reference.results.values())
     for frequencies in "rcf", "r", "c", "f":
         ids = [each["id"] for each in truth["categories"] if each["frequency"] in frequencies]
-        expected.append(pooled_ap(reference, ids))
+        expected.append(pooled_ap(reference, ids) if ids else -1)
     assert list(metrics)[-4:] == ["AP_pooled", "APr_pooled", "APc_pooled", "APf_pooled"]
     assert np.nan_to_num(list(metrics.values()), nan=-1) == pytest.approx(expected, abs=1e-12)
 

@@ -1,5 +1,7 @@
 """The protocol "open-images", with group-of boxes, verified labels and the class hierarchy."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -128,6 +130,37 @@ def test_a_group_is_one_object_which_takes_what_single_objects_leave(flag):
     assert result.metrics == pytest.approx({"AP": 2 / 3, "AR": 2 / 3})
     assert list(result.detection_table()["status"]) == ["tp", "tp", "ignored", "fp"]
     assert result.errors().counts["missed"] == 1
+
+
+def write_boxes(path, records, last_heading, field):
+    """Write Open Images' columns, whose coordinates are fractions of sizes that it does not give."""
+    lines = [f"ImageID,LabelName,XMin,XMax,YMin,YMax,{last_heading}"]
+    for each in records:
+        x, y, width, height = (value / 256 for value in each["bbox"])
+        cells = each["image_id"], each["category_id"], x, x + width, y, y + height, each[field]
+        lines.append(",".join(map(str, cells)))
+    path.write_text("\n".join(lines))
+    return path
+
+
+def test_the_command_scores_the_challenge_s_files(tmp_path, command):
+    objects, results, labels = make_scene(1)
+    boxes = write_boxes(tmp_path / "boxes.csv", objects, "IsGroupOf", "iscrowd")
+    predictions = write_boxes(tmp_path / "predictions.csv", results, "Score", "score")
+    (tmp_path / "tree.json").write_text(json.dumps(TREE))
+    files = "--image-labels", write_labels(tmp_path, labels), "--hierarchy", tmp_path / "tree.json"
+
+    status, output, errors = command(
+        "eval", boxes, predictions, *files, "--protocol", "open-images", "--json", "-"
+    )
+    assert (status, errors) == (0, "")
+    aps = {row["name"]: row["AP"] for row in json.loads(output)["per_class"]}
+    all_objects, all_labels = expanded(objects, labels)
+    assert aps == pytest.approx(mmdet_aps(all_objects, results, all_labels), abs=1e-6)
+
+    status, _, errors = command("eval", boxes, predictions, *files)
+    assert status == 2
+    assert "apply only to --protocol open-images" in errors
 
 
 def test_a_saved_result_keeps_its_labels(tmp_path):

@@ -73,6 +73,13 @@ def test_the_published_figures_of_a_real_model(shared):
     assert {name: newest[name] for name in expected} == pytest.approx(expected, abs=1e-6)
 
 
+def test_the_figures_of_a_real_model_on_small_objects(shared):
+    paths = shared / "data/coco-sahi/dataset.json", shared / "data/coco-sahi/result.json"
+    metrics = boxscore.evaluate(*paths, protocol="ultralytics").metrics
+    expected = {"AP": 0.070994, "AP50": 0.182661, "precision": 0.451235, "recall": 0.186078}
+    assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+
+
 @given(st.lists(st.booleans(), min_size=1, max_size=60), st.integers(0, 30), st.booleans())
 def test_ap_is_the_trapezoid_rule_on_the_interpolated_envelope(hits, missed, has_tail):
     num_truth = max(sum(hits) + missed, 1)
