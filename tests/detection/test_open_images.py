@@ -133,7 +133,7 @@ def test_a_group_is_one_object_which_takes_what_single_objects_leave(flag):
 
 
 def write_boxes(path, records, last_heading, field):
-    """Write Open Images' columns, whose coordinates are fractions of sizes that it does not give."""
+    """Write Open Images' columns, which hold fractions of sizes that are not given."""
     lines = [f"ImageID,LabelName,XMin,XMax,YMin,YMax,{last_heading}"]
     for each in records:
         x, y, width, height = (value / 256 for value in each["bbox"])

@@ -76,7 +76,8 @@ def test_the_published_figures_of_a_real_model(shared):
 def test_the_figures_of_a_real_model_on_small_objects(shared):
     paths = shared / "data/coco-sahi/dataset.json", shared / "data/coco-sahi/result.json"
     metrics = boxscore.evaluate(*paths, protocol="ultralytics").metrics
-    expected = {"AP": 0.070994, "AP50": 0.182661, "precision": 0.451235, "recall": 0.186078}
+    # Two scores are tied. These are its figures when those two keep their order.
+    expected = {"AP": 0.070975, "AP50": 0.182661, "precision": 0.451235, "recall": 0.186078}
     assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=1e-6)
 
 
