@@ -9,6 +9,7 @@
 #ifdef __linux__
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <sched.h>
 #endif
 
@@ -104,6 +105,16 @@ void run_on_all_usable_cpus(const std::function<void()>& run) {
   if (is_bound) set_affinity(cpus.affinity);
 }
 
+void move_off_this_cpu(std::thread& thread) {
+  cpu_set_t usable;
+  if (sched_getaffinity(0, sizeof usable, &usable) != 0) return;
+  cpu_set_t others = usable;
+  CPU_CLR(sched_getcpu(), &others);
+  // The first call moves the thread, and the second leaves it free to move again.
+  if (pthread_setaffinity_np(thread.native_handle(), sizeof others, &others) != 0) return;
+  pthread_setaffinity_np(thread.native_handle(), sizeof usable, &usable);
+}
+
 #else
 
 size_t count_usable_cpus() { return count_all_cpus(); }
@@ -111,6 +122,8 @@ size_t count_usable_cpus() { return count_all_cpus(); }
 void allow_all_usable_cpus() {}
 
 void run_on_all_usable_cpus(const std::function<void()>& run) { run(); }
+
+void move_off_this_cpu(std::thread& /*thread*/) {}
 
 #endif
 

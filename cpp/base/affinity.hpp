@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <thread>
 
 namespace boxscore {
 
@@ -18,5 +19,9 @@ void allow_all_usable_cpus();
 
 // Lets the calling thread run on every usable CPU during `run`, which must not throw.
 void run_on_all_usable_cpus(const std::function<void()>& run);
+
+// Moves a new thread to another usable CPU. Linux often queues it behind the thread that started
+// it, where it waits for milliseconds while other CPUs are idle.
+void move_off_this_cpu(std::thread& thread);
 
 }  // namespace boxscore

@@ -98,6 +98,7 @@ class Job {
       while (helpers.size() < count) {
         try {
           helpers.emplace_back(&Job::help, this, helpers.size() + 1, interrupt_flag);
+          move_off_this_cpu(helpers.back());
         } catch (const std::exception&) {
           break;  // The system is out of threads, so those that started do all the tasks.
         }
