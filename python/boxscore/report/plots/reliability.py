@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from boxscore._utils.errors import InputError, import_extra
 from boxscore.calibration import CalibrationResult
-from boxscore.report.style import BLUE, GRAY, ORANGE, new_figure
+from boxscore.report.plots.style import BLUE, GRAY, ORANGE, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

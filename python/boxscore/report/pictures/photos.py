@@ -2,23 +2,22 @@
 
 import base64
 import io
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from boxscore._utils.arrays import Floats
-from boxscore._utils.errors import InputError, import_extra
+from boxscore._utils.errors import InputError, import_extra, warn
 from boxscore._utils.files import PathLike
 from boxscore._utils.images import IMAGE_SUFFIXES, open_image
-from boxscore.detection.engine.evaluation import Evaluation
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-MAX_SIDE = 560
-JPEG_QUALITY = 78
-_SUFFIXES = (*IMAGE_SUFFIXES, *map(str.upper, IMAGE_SUFFIXES))
+JPEG_QUALITY = 75
+_SUFFIXES = tuple(dict.fromkeys([".jpg", *IMAGE_SUFFIXES, *map(str.upper, IMAGE_SUFFIXES)]))
 
 
 class Photo(NamedTuple):
@@ -29,31 +28,45 @@ class Photo(NamedTuple):
     size: Floats
     """The width and height in the annotations' pixels. A resized copy has others."""
 
-    def crop(self, corner: Floats, extent: Floats) -> str:
+    def crop(self, corner: Floats, extent: Floats, max_side: int) -> str:
         """Return a part, given in the annotations' pixels, as a small JPEG in a data URL."""
         scale = self.pixels.size / self.size
         box = np.clip([corner * scale, (corner + extent) * scale], 0, self.pixels.size)
         size = extent * scale
-        size = np.ceil(size * min(1, MAX_SIDE / size.max())).astype(int)
+        size = np.ceil(size * min(1, max_side / size.max())).astype(int)
         part = self.pixels.resize(tuple(size), box=box.ravel().tolist(), reducing_gap=3)
-        part.info.clear()  # Metadata may be private.
-        encoded = io.BytesIO()
-        part.save(encoded, "JPEG", quality=JPEG_QUALITY)
-        return data_url("image/jpeg", encoded.getvalue())
+        return image_url(part, "JPEG")
 
 
 class PhotoFolder:
-    """The folder that holds the photos of an evaluation's images."""
+    """The folder that holds the photos of a result's images."""
 
-    def __init__(self, folder: PathLike, evaluation: Evaluation) -> None:
+    def __init__(self, folder: PathLike) -> None:
         if not Path(folder).is_dir():
             raise InputError(f"{folder}: the image folder is not a folder")
         self._folder = Path(folder).resolve()
-        self._data = evaluation.data
+        self._errors: dict[str, str] = {}
 
-    def open(self, image: int) -> Photo:
-        """Read the photo of the scored image with this index, or raise an InputError."""
-        name, size = self._find(image), self._listed_size(image)
+    def open(self, names: Sequence[str], size: Floats) -> Photo | None:
+        """Read a photo, or note why that fails and return None.
+
+        Args:
+            names: The names that it may have within the folder, the likeliest first.
+            size: The width and height that the ground truth lists, or zeros.
+        """
+        try:
+            return self._read(self._find(names), size)
+        except InputError as error:
+            self._errors[names[0]] = str(error)
+            return None
+
+    def warn_of_errors(self) -> None:
+        """Give one warning for all the photos that could not be read."""
+        if self._errors:
+            first = next(iter(self._errors.values()))
+            warn(f"the report lacks {len(self._errors)} of its photos. The first: {first}")
+
+    def _read(self, name: str, size: Floats) -> Photo:
         with open_image(self._folder / name) as stored:
             # Annotations are on the photo as it is shown, unless their size says otherwise.
             upright = import_extra("PIL.ImageOps", "report").exif_transpose(stored)
@@ -61,37 +74,11 @@ class PhotoFolder:
             pixels = _to_eight_bits(stored if is_as_stored else upright).convert("RGB")
         return Photo(name, pixels, size if size.min() >= 1 else np.array(pixels.size, np.float64))
 
-    def _find(self, image: int) -> str:
-        """Return the photo's name within the folder, from its `file_name` or else its id."""
-        image_id, file_name = self._data.image_ids[image], self._listed_name(image)
-        names_from_id = [f"{image_id}{suffix}" for suffix in _SUFFIXES]
-        if file_name is None:
-            names = names_from_id
-        else:
-            names = [file_name, file_name.replace("\\", "/")]
-            if self._data.objects.dataset.format != "coco":
-                names += names_from_id  # An XML file may give a stale extension.
+    def _find(self, names: Sequence[str]) -> str:
         for name in names:
             if self._contains(name):
                 return name
-        wanted = f"{image_id}.*" if file_name is None else file_name
-        raise InputError(f"{wanted!r} is not a file inside {self._folder}")
-
-    def _listed_name(self, image: int) -> str | None:
-        images = self._data.objects.dataset.images
-        if images is None:
-            return None
-        codes, file_names = images.optional_ids("file_name")
-        code = codes[self._data.image_rows[image]]
-        return None if code < 0 else str(file_names[code])
-
-    def _listed_size(self, image: int) -> Floats:
-        """Return the width and height that the ground truth lists, or zeros."""
-        images = self._data.objects.dataset.images
-        if images is None:
-            return np.zeros(2)
-        row = self._data.image_rows[image]
-        return np.array([images.optional_numbers(field)[row] for field in ("width", "height")])
+        raise InputError(f"{names[0]!r} is not a file inside {self._folder}")
 
     def _contains(self, name: str) -> bool:
         """Return whether `name` is a file inside the folder, once links and `..` are followed."""
@@ -100,6 +87,19 @@ class PhotoFolder:
             return path.is_relative_to(self._folder) and path.is_file()
         except (OSError, RuntimeError, ValueError):  # too long, a loop of links, a null character
             return False
+
+
+def names_with_suffixes(stem: object) -> list[str]:
+    """List the names that a photo with this stem may have."""
+    return [f"{stem}{suffix}" for suffix in _SUFFIXES]
+
+
+def image_url(image: "Image", format: Literal["JPEG", "PNG"]) -> str:
+    """Encode an image as a data URL, without its metadata, which may be private."""
+    image.info.clear()
+    encoded = io.BytesIO()
+    image.save(encoded, format, quality=JPEG_QUALITY)
+    return data_url(f"image/{format.lower()}", encoded.getvalue())
 
 
 def data_url(media_type: str, content: bytes) -> str:

@@ -1,0 +1,149 @@
+"""What several kinds of page have in common: intervals, slices and the opening sentences."""
+
+import math
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from boxscore._utils.errors import InputError
+from boxscore.detection.analysis.resampling import MIN_IMAGES
+from boxscore.detection.result import DetectionResult
+from boxscore.report.pictures.photos import PhotoFolder
+from boxscore.report.plots.classes import ClassFigures
+from boxscore.resampling.groups import GroupLabels
+from boxscore.resampling.intervals import Intervals, Resampling
+from boxscore.resampling.results import ImageSetResult
+from boxscore.resampling.slice_choice import SliceBy
+from boxscore.resampling.slices import Slices
+from boxscore.segmentation import MeanIoUResult, PanopticResult
+
+CLASSES_NAMED = 3
+MAX_DEFAULT_SLICES = 12
+
+
+class Options(NamedTuple):
+    """The options of `write_report` that the page of any one result uses."""
+
+    photos: PhotoFolder | None
+    resampling: Resampling
+    groups: str | GroupLabels | None
+    by: SliceBy | None
+
+    def intervals(self, result: ImageSetResult) -> Intervals | None:
+        """Compute the intervals, if there are enough images."""
+        if result.protocol["images"] < MIN_IMAGES:
+            return None
+        return result.intervals(*self.resampling, groups=self.groups)
+
+    def slices(self, result: ImageSetResult) -> Slices[Any] | None:
+        """Slice as asked, or else in the first built-in way that gives a few slices."""
+        options = {"groups": self.groups, **self.resampling._asdict()}
+        if self.by is not None:
+            return result.slices(self.by, **options)
+        if result.protocol["images"] >= 2 * MIN_IMAGES:
+            for by in "folder", "objects":
+                with suppress(InputError):  # The result lacks what these slices need.
+                    slices = result.slices(by, **options)
+                    if 2 <= len(slices) <= MAX_DEFAULT_SLICES:
+                        return slices
+        return None
+
+
+class Inputs(NamedTuple):
+    """Where a result's ground truth and predictions came from."""
+
+    truth: Path
+    predictions: Path
+
+
+def inputs_of(result: ImageSetResult) -> Inputs:
+    """Look up a result's files. The page may be sent to others, so it shows only their names."""
+    if isinstance(result, DetectionResult):
+        data = result.evaluation.data
+        return Inputs(Path(data.objects.dataset.source), Path(data.detections.dataset.source))
+    if isinstance(result, MeanIoUResult) and result._files is not None:
+        return Inputs(Path(result._files.truth.folder), Path(result._files.pred.folder))
+    if isinstance(result, PanopticResult) and result._files is not None:
+        return Inputs(Path(result._files.truth_json), Path(result._files.pred_json))
+    return Inputs(Path("ground truth"), Path("predictions"))
+
+
+def shared_content(
+    result: ImageSetResult, intervals: Intervals | None, slices: Slices[Any] | None
+) -> dict[str, Any]:
+    """Return the variables that the page of any one result has."""
+    return {
+        "protocol": result.protocol,
+        "metrics": result.metrics,
+        "intervals": intervals,
+        "min_images": MIN_IMAGES,
+        "slices": slices,
+        "slice_counts": result._count_names,
+    }
+
+
+def describe_headline(result: ImageSetResult, intervals: Intervals | None) -> str:
+    """Say what the headline figure is, and how sure."""
+    name, value = next(iter(result.metrics.items()))
+    if math.isnan(value):
+        return f"{name} is undefined, since the ground truth holds nothing to find."
+    sentence = f"{name} is {value:.3f} on {counted(result.protocol['images'], 'image')}"
+    if intervals is None or math.isnan(intervals[name].low):
+        return f"{sentence}. That is too little data to say how far it may be off."
+    _, low, high = intervals[name]
+    level = 100 * intervals.protocol["level"]
+    return f"{sentence}, with a {level:g}% interval from {low:.3f} to {high:.3f}."
+
+
+def describe_weakest_classes(classes: ClassFigures, excluded: Collection[int] = ()) -> str | None:
+    """Name the classes with the lowest figures, if possible among those that have an interval."""
+    present = [row for row in classes.commonest() if row["id"] not in excluded]
+    measured = [row for row in present if not math.isnan(row["low"])]
+    rows = sorted(measured if len(measured) > 1 else present, key=itemgetter(classes.metric))
+    if len(rows) < 2 or rows[0][classes.metric] == rows[-1][classes.metric]:
+        return None
+    weakest = rows[: min(CLASSES_NAMED, len(rows) // 2)]
+    names = joined([f"{row['name']} ({row[classes.metric]:.3f})" for row in weakest])
+    among = " among those with enough images" if len(rows) < len(present) else ""
+    subject = f"class by {classes.metric}{among} is"
+    if len(weakest) > 1:
+        subject = f"classes by {classes.metric}{among} are"
+    return f"The weakest {subject} {names}."
+
+
+def describe_slices(result: ImageSetResult, slices: Slices[Any] | None) -> str | None:
+    """Name the worst and the best of the slices that have an interval."""
+    if slices is None:
+        return None
+    metric = next(iter(result.metrics))
+    rows = sorted(
+        (row for row in slices.rows if not math.isnan(row["low"])), key=itemgetter(metric)
+    )
+    if len(rows) < 2 or rows[0][metric] == rows[-1][metric]:
+        return None
+    worst, best = rows[0], rows[-1]
+    caveat = ", but their intervals overlap" if worst["high"] >= best["low"] else ""
+    return (
+        f"By {slices.protocol['by']}, {metric} runs from {worst[metric]:.3f} on the slice "
+        f"“{worst['slice']}” to {best[metric]:.3f} on “{best['slice']}”{caveat}."
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, such as "1 image" or "5,000 images"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Write a share in percent. Only none and all are 0% and 100%."""
+    if 0 < share < 0.01:
+        return "under 1%"
+    return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def joined(words: Sequence[str]) -> str:
+    """Write words as "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,1 @@
+"""Pictures of failures: shapes and label maps, drawn on the photos."""

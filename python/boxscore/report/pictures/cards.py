@@ -1,0 +1,96 @@
+"""Cards, each of which shows one failure or one image, and the choice of those to show."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from boxscore.report.pictures.outlines import Outline
+
+SHOWN_AT_FIRST = 12
+"""A gallery shows this many cards, until the reader filters them or asks for all."""
+MAX_CARDS = 48
+
+Row = Mapping[str, Any]
+
+
+class Label(NamedTuple):
+    """Text on a picture, at a point given in fractions of the picture's width and height."""
+
+    text: str
+    x: float
+    y: float
+    style: str
+    """The CSS class that colors it and places it beside the point."""
+
+
+class Picture(NamedTuple):
+    """A part of a photo or a label map, with what to draw on it."""
+
+    url: str
+    frame: list[float]
+    """The x, y, width and height of the part shown."""
+    layers: Mapping[str, Sequence[Outline]] = {}
+    """The outlines, by the CSS class that colors them."""
+    labels: Sequence[Label] = ()
+    caption: str = ""
+
+
+class Card(NamedTuple):
+    """One failure, or one image with many."""
+
+    heading: str
+    detail: str
+    source: str
+    """The image's file name, or else its id."""
+    pictures: Sequence[Picture]
+    classes: Sequence[str]
+    """The names by which the filter of classes finds it."""
+    kind: str = ""
+    legend: Sequence[tuple[str, str]] = ()
+    """Names, each with its color in the pictures."""
+
+
+class Gallery(NamedTuple):
+    """Cards under one heading."""
+
+    heading: str
+    cards: Sequence[Card]
+    size: str = "small"
+    """The CSS class that sets the width of the cards: small, large or full."""
+
+
+def choose_varied(rows: Sequence[Row], *facets: Callable[[Row], Hashable]) -> list[Row]:
+    """Choose the worst failures, and then the worst of each value of each facet, such as class.
+
+    A class is taken once from each image, so that one photo cannot fill a gallery.
+
+    Args:
+        rows: Failures with an `image_id` and their class's `name`, the worst first.
+        facets: Each gives a row's value for one of the page's filters.
+
+    Returns:
+        At most MAX_CARDS rows, in their order.
+    """
+    first: dict[Hashable, Row] = {}
+    for row in rows:
+        first.setdefault((row["image_id"], row["name"]), row)
+    rows = list(first.values())
+
+    # A row's turn is the number of worse rows that a filter would show with it.
+    turns = [0 if index < SHOWN_AT_FIRST else len(rows) for index in range(len(rows))]
+    for facet in facets:
+        seen: Counter[Hashable] = Counter()
+        for index, value in enumerate(map(facet, rows)):
+            turns[index] = min(turns[index], seen[value])
+            seen[value] += 1
+    chosen = sorted(range(len(rows)), key=turns.__getitem__)[:MAX_CARDS]
+    return [rows[index] for index in sorted(chosen)]
+
+
+def source_name(image_id: object, file_name: object) -> str:
+    """Name an image by its file, without the folders of a full path, or else by its id."""
+    if file_name is None:
+        return f"image {image_id}"
+    name = str(file_name).replace("\\", "/")
+    is_full_path = name.startswith("/") or name[1:3] == ":/"
+    return name.rpartition("/")[2] if is_full_path else name
