@@ -7,23 +7,33 @@ import pytest
 
 from analysis.variants import box, make_variant
 from boxscore import InputError, InputWarning, evaluate, masks
-from boxscore.report.gallery import gallery
-from boxscore.report.outlines import make_tracers
-from boxscore.report.photos import PhotoFolder
+from boxscore.report.pictures.cards import MAX_CARDS, SHOWN_AT_FIRST
+from boxscore.report.pictures.failures import failure_galleries
+from boxscore.report.pictures.outlines import make_tracers
+from boxscore.report.pictures.photos import PhotoFolder
+from boxscore.report.pictures.shapes import Painter
 from formats.samples import voc_object
 
 Image = pytest.importorskip("PIL.Image")
 
 
+def galleries_of(result, folder):
+    photos = PhotoFolder(folder)
+    galleries = failure_galleries(result.errors(), Painter(result.evaluation, photos), "IoU")
+    photos.warn_of_errors()
+    return galleries
+
+
 def missed_card(folder, **image):
     """The card of one missed object, which lies at the top left of its image."""
     result = evaluate({"images": [{"id": 1, **image}], "annotations": [box(0)]}, [])
-    cards = gallery(result.evaluation, result.errors(), PhotoFolder(folder, result.evaluation))
-    return cards["Largest missed objects"][0]
+    return galleries_of(result, folder)[1].cards[0]
 
 
 def pixels_of(card):
-    return np.asarray(Image.open(io.BytesIO(base64.b64decode(card.picture.url.partition(",")[2]))))
+    return np.asarray(
+        Image.open(io.BytesIO(base64.b64decode(card.pictures[0].url.partition(",")[2])))
+    )
 
 
 def marked_photo(width=200, height=100, mark=30):
@@ -41,30 +51,51 @@ def test_a_name_never_leads_outside_the_folder(name, tmp_path):
     marked_photo().save(outside := tmp_path / "private.png")
     (folder / "link.png").symlink_to(outside)
     with pytest.warns(InputWarning, match="lacks 1 of its photos.*is not a file inside"):
-        assert missed_card(folder, file_name=name.format(outside=outside)).picture is None
+        assert missed_card(folder, file_name=name.format(outside=outside)).pictures == []
 
 
 def test_a_broken_photo_is_named_and_a_wrong_folder_is_an_error(tmp_path):
     (tmp_path / "a.png").write_text("no photo")
     with pytest.warns(InputWarning, match=r"a\.png: cannot read the image"):
-        assert missed_card(tmp_path, file_name="a.png").picture is None
+        assert missed_card(tmp_path, file_name="a.png").pictures == []
     with pytest.raises(InputError, match="not a folder"):
         missed_card(tmp_path / "a.png")
 
 
 def test_without_a_file_name_the_id_names_the_photo(tmp_path):
     marked_photo().save(tmp_path / "1.png")
-    assert missed_card(tmp_path).picture.file_name == "1.png"
+    assert missed_card(tmp_path).pictures
 
 
 def test_a_photo_is_found_past_backslashes_and_a_stale_extension(tmp_path):
     (tmp_path / "sub").mkdir()
     marked_photo().save(tmp_path / "sub" / "a.PNG")
-    assert missed_card(tmp_path, file_name="sub\\a.PNG").picture.file_name == "sub/a.PNG"
+    assert missed_card(tmp_path, file_name="sub\\a.PNG").pictures
     cat = voc_object("cat", [0, 0, 9, 9])
     (tmp_path / "a.xml").write_text(f"<annotation><filename>a.jpg</filename>{cat}</annotation>")
-    photos = PhotoFolder(tmp_path / "sub", evaluate(tmp_path / "a.xml", []).evaluation)
-    assert photos.open(0).name.lower() == "a.png"
+    assert galleries_of(evaluate(tmp_path / "a.xml", []), tmp_path / "sub")[1].cards[0].pictures
+
+
+def test_shapes_carry_their_class_and_score(tmp_path):
+    marked_photo().save(tmp_path / "1.png")
+    categories = [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}]
+    truth = {"annotations": [box(20)], "categories": categories}
+    result = evaluate(truth, [box(20, category=2, score=0.875)], class_map={2: 2})
+    (picture,) = galleries_of(result, tmp_path)[0].cards[0].pictures
+    x, _, width, height = picture.frame
+    left = pytest.approx((20 - x) / width)
+    assert picture.labels == [("cat", left, 10 / height, "object"), ("dog 0.875", left, 0, "wrong")]
+
+
+def test_a_rare_class_and_a_rare_kind_get_cards_beside_the_worst():
+    truth = [box(0, image=i, category=k) for i in range(200) for k in (1, 2)]
+    common = [box(50, image=i, score=0.9 - i / 1000) for i in range(200)]
+    rare = [box(50, category=2, score=0.2), box(0, score=0.95), box(0, score=0.1)]
+    result = evaluate(truth, common + rare)
+    cards = failure_galleries(result.errors(), Painter(result.evaluation, None), "IoU")[0].cards
+    assert len(cards) == MAX_CARDS
+    assert [card.source for card in cards[:SHOWN_AT_FIRST]] == [f"image {i}" for i in range(12)]
+    assert [card.heading for card in cards[-2:]] == ["2 0.200", "1 0.100"]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +127,7 @@ def test_the_close_up_shows_the_object_however_the_photo_is_stored(form, tmp_pat
     (tmp_path / "sub").mkdir()
     photo.save(tmp_path / "sub" / "a.png", exif=exif)
     picture_card = missed_card(tmp_path, file_name="sub/a.png", width=200, height=100)
-    assert picture_card.picture.frame == pytest.approx([0, 0, 80 / 3, 20])
+    assert picture_card.pictures[0].frame == pytest.approx([0, 0, 80 / 3, 20])
     assert pixels_of(picture_card).min() > 200
 
 

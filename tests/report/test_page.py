@@ -1,48 +1,59 @@
-import base64
-import html
 import json
 import os
 import re
-import shutil
-import subprocess
 import sys
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from analysis.variants import box, make_variant
-from boxscore import InputError, evaluate
+from analysis.variants import box, every_variant, make_variant
+from boxscore import InputError, compare, evaluate, load_result
 from boxscore.report import write_report
+from report.reading import MARKUP, PHONE, SOUND, plots_of, summary_of, use_in_browser, words_of
 
 pytest.importorskip("matplotlib")
 pytest.importorskip("jinja2")
 Image = pytest.importorskip("PIL.Image")
 
-MARKUP = '"><b id=x>猫 & $y$'
+# Uses the page as a reader would.
+READER = """
+const table = document.getElementById("class-table");
+const names = () => all("tr:not([hidden]) .name", table).map((cell) => cell.textContent);
+const button = (text) => all("button", table).find((each) => each.textContent === text);
+const cards = () => all("#failures figure:not([hidden])");
+const choose = (field, value) => {
+  const select = document.querySelector(`#failures [name=${field}]`);
+  select.value = value;
+  select.dispatchEvent(new Event("change", { bubbles: true }));
+};
+for (const order of ["falling", "rising"]) { button("AP").click(); seen[order] = names(); }
+const filter = document.getElementById("filter");
+filter.value = "猫";
+filter.dispatchEvent(new Event("input"));
+seen.filtered = names();
+seen.curves = all(".curves > :not([hidden])").map((curve) => curve.textContent);
 
-# Uses the page as a reader would, and leaves what it saw in the title.
-READER = """<script>
-const names = () => [...table.querySelectorAll("tr:not([hidden]) .name")].map((c) => c.textContent);
-const button = (text) => [...table.querySelectorAll("button")].find((b) => b.textContent === text);
-addEventListener("load", () => {
-  const seen = { plots: [...document.images].map((image) => image.naturalWidth > 0) };
-  seen.photos = document.querySelectorAll("svg image").length;
-  seen.injected = document.getElementById("x") !== null;
-  seen.overflows = document.documentElement.scrollWidth > innerWidth;
-  for (const order of ["falling", "rising"]) { button("AP").click(); seen[order] = names(); }
-  const filter = document.getElementById("filter");
-  filter.value = "猫";
-  filter.dispatchEvent(new Event("input"));
-  seen.filtered = names();
-  document.title = JSON.stringify(seen);
-});
-</script>"""
+seen.cards = cards().length;
+choose("kind", "missed");
+choose("class", seen.filtered[0]);
+seen.chosen = [...new Set(cards().map((card) => card.querySelector("b").parentElement.innerText))];
+const [first, second] = cards();
+first.querySelector(".panels").click();
+const width = (card) => card.querySelector(".photo").clientWidth;
+seen.enlarged = viewer.open && width(viewer) > 1.5 * width(first);
+viewer.querySelector("[name=next]").click();
+seen.next = viewer.querySelector("figcaption").innerHTML === second.lastElementChild.innerHTML;
+viewer.querySelector("[name=close]").click();
+choose("kind", "");
+choose("class", "");
+all("#failures .more").forEach((more) => more.click());
+seen.hidden = all("#failures figure[hidden]").length;
+seen.closed = !viewer.open;
+"""
 
 
-def test_the_page_works_in_a_browser(command, tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
+@pytest.mark.parametrize("width", [PHONE, 1200])
+def test_the_page_works_in_a_browser(width, command, tmp_path):
     truth, results = json.loads(json.dumps(make_variant("segm")[:2]))
     truth["categories"][0]["name"] = MARKUP
     for image in truth["images"]:
@@ -58,29 +69,28 @@ def test_the_page_works_in_a_browser(command, tmp_path):
     text = page.read_text(encoding="utf-8")
     assert all(url.startswith(("data:", "#")) for url in re.findall('(?:src|href)="([^"]*)', text))
     assert str(tmp_path) not in text
-    page.write_text(text.replace("</body>", f"{READER}</body>"), encoding="utf-8")
-    browser = [chromium, "--headless", "--no-sandbox", f"--user-data-dir={tmp_path / 'profile'}"]
-    shown = subprocess.run(
-        [*browser, "--dump-dom", page.as_uri()], capture_output=True, check=True, timeout=120
-    )
-    seen = json.loads(html.unescape(re.search("<title>(.*)</title>", shown.stdout.decode())[1]))
+    seen = use_in_browser(page, width, READER)
 
     rows = evaluate(*paths, iou_type="segm").per_class
     rising = [
         row["name"] for row in sorted((r for r in rows if r["objects"]), key=lambda r: r["AP"])
     ]
     undefined = [row["name"] for row in rows if not row["objects"]]
+    (chosen,) = seen.pop("chosen")
+    assert chosen.split() == [*MARKUP.split(), "missed"]
     assert seen == {
-        "plots": [True] * 5,
-        "photos": 30,
-        "injected": False,
-        "overflows": False,
+        **SOUND,
+        "cards": 30,
+        "curves": [MARKUP],
+        "enlarged": True,
+        "next": True,
+        "hidden": 0,
+        "closed": True,
         "falling": rising[::-1] + undefined,
         "rising": rising + undefined,
         "filtered": [MARKUP],
     }
-    plots = [base64.b64decode(code) for code in re.findall(r'svg\+xml;base64,([^"]*)', text)]
-    assert MARKUP in "".join(ElementTree.fromstring(plots[2]).itertext())
+    assert MARKUP in plots_of(page)["AP by class"]
 
 
 def test_it_stays_small_with_the_classes_of_lvis(tmp_path):
@@ -125,15 +135,13 @@ def test_each_count_says_which_scores_it_covers(tmp_path):
     detections = [box(0, score=0.9), box(60, score=0.7), box(20, score=0.6126), *padding]
     result = evaluate(truth, detections)
     write_report(result, tmp_path / "a.html")
-    text = (tmp_path / "a.html").read_text(encoding="utf-8")
-    words = " ".join(re.sub("<[^>]*>", " ", text).split())
+    words = words_of(tmp_path / "a.html")
 
     assert "Count, all scores Count, scores from 0.612 " in words
     assert re.search(r"false positives [\d.]+ 48 1 ", words)
     assert " 0.612 0.667 1.000 0.800 " in words  # the class's threshold, precision, recall and F1
     assert "0.613" not in words
-    plots = [base64.b64decode(code) for code in re.findall(r'svg\+xml;base64,([^"]*)', text)]
-    _, errors, _, confusion, reliability = (plot.decode() for plot in plots)
+    *_, reliability, errors, _, confusion = plots_of(tmp_path / "a.html").values()
     assert "all scores" in errors
     assert "scores from 0.612" in confusion
     assert "scores from 0.612" in reliability
@@ -152,3 +160,71 @@ def test_names_that_are_not_utf8_are_escaped(tmp_path):
     assert r"<h1>donn\udce9es.json</h1>" in text
     assert r"AP_donn\udce9es" in text
     assert rb"AP_donn\udce9es" in result._repr_html_().encode()
+
+
+def test_the_summary_is_that_of_the_deployed_threshold(command, tmp_path):
+    truth = [box(0, image=i, category=1 + i % 2) for i in range(20)]
+    found = [{**record, "score": 0.9 if i < 8 else 0.3} for i, record in enumerate(truth[:15])]
+    detections = [*found, box(50, score=0.6), box(70, score=0.6)]
+    images = [{"id": i, "light": "day" if i < 10 else "night"} for i in range(20)]
+    paths = tmp_path / "truth.json", tmp_path / "model.json"
+    paths[0].write_text(json.dumps({"images": images, "annotations": truth}))
+    paths[1].write_text(json.dumps(detections))
+    options = "--report", (page := tmp_path / "a.html"), "--slice-by", "light"
+    assert command("eval", *paths, *options, "--score-threshold", 0.5)[::2] == (0, "")
+
+    result = evaluate(*paths)
+    ap, low, high = result.intervals()["AP"]
+    by_light = {name: float(part) for name, part in result.slices("light").items()}
+    headline, threshold, error, weakest, slices = summary_of(page)
+    assert headline.startswith(f"AP is {ap:.3f} on 20 images")
+    assert headline.endswith(f"95% interval from {low:.3f} to {high:.3f}.")
+    assert threshold == (
+        "At the deployed threshold (scores from 0.500), the model finds 40% of the 20 objects, "
+        "and 80% of its detections are right."
+    )
+    assert error.startswith("Missed objects cost the most")
+    assert f"{result.errors().costs['missed']:.3f}" in error
+    assert weakest == f"The weakest class by AP is 2 ({result.per_class[1]['AP']:.3f})."
+    assert "{night:.3f} on the slice “night” to {day:.3f} on “day”".format(**by_light) in slices
+    assert "Right 8 Wrong 2 Not found 12" in words_of(page)
+    assert "with scores from 0.300" in words_of(page)
+    assert "scores from 0.500" in plots_of(page)["The confusion matrix"]
+
+
+def test_a_threshold_above_all_scores_and_one_without_a_report(command, tmp_path):
+    result = evaluate([box(0)], [box(0, score=0.5)])
+    write_report(result, page := tmp_path / "a.html", score_threshold=0.9)
+    assert summary_of(page)[1].endswith("the model detects nothing.")
+    status, _, error = command("eval", "a.json", "b.json", "--score-threshold", 0.5)
+    assert (status, "applies only to --report" in error) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"score_threshold": "0.5"}, {"score_threshold": (0.1, 0.2)}, {"maps": {}}, {"names": "ab"}],
+)
+def test_an_option_that_does_not_fit_is_named(option, tmp_path):
+    with pytest.raises(InputError, match=next(iter(option))):
+        write_report(evaluate([box(0)], []), tmp_path / "a.html", **option)
+
+
+@every_variant
+def test_a_loaded_result_of_each_variant_is_drawn_and_compared(variant, tmp_path, monkeypatch):
+    # The plots do not depend on the geometry, and saving them takes most of the time.
+    for kind in "detection", "comparison":
+        monkeypatch.setattr(f"boxscore.report.pages.{kind}.as_svg", lambda figure: "data:,")
+    truth, results, options = make_variant(variant, images=6)
+    for image in truth["images"]:
+        Image.new("RGB", (52, 44)).save(tmp_path / image.get("file_name", f"{image['id']}.png"))
+    result = evaluate(truth, results, **options)
+    result.save(tmp_path / "a.boxscore")
+    pages = tmp_path / "fresh.html", tmp_path / "loaded.html"
+    for each, page in zip((result, load_result(tmp_path / "a.boxscore")), pages, strict=True):
+        write_report(each, page, image_folder=tmp_path, resamples=4)
+    assert pages[0].read_bytes() == pages[1].read_bytes()
+    assert b'class="label wrong"' in pages[0].read_bytes()
+
+    comparison = compare(result, evaluate(truth, results[::2], **options), resamples=4)
+    write_report(comparison, pages[0], image_folder=tmp_path, score_threshold=0)
+    assert b'class="label right"' in pages[0].read_bytes()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from boxscore._utils.errors import InputError
@@ -34,6 +35,7 @@ def write_report(
     image_folder: PathLike | None = None,
     photos: bool = True,
     title: str | None = None,
+    names: tuple[PathLike, PathLike] | None = None,
     score_threshold: float | tuple[float, float] | None = None,
     by: SliceBy | None = None,
     maps: Maps | tuple[Maps, Maps] | None = None,
@@ -51,6 +53,8 @@ def write_report(
             of the page. By default it is the folder of a YOLO dataset's images.
         photos: Whether the page may hold photos.
         title: The heading; by default the name of the predictions' file.
+        names: For a comparison, the names of A and B; by default those of their predictions'
+            files. Of a path, the page shows only as much as tells the two apart.
         score_threshold: The threshold at which a detector is deployed; by default that of best F1.
             For a comparison it may be a pair, of A's and B's.
         by: The slices to show, as in `result.slices`; by default by folder or number of objects.
@@ -73,6 +77,8 @@ def write_report(
     thresholds = _for_each(score_threshold, len(results), "score_threshold")
     maps_of_each = _for_each(maps, len(results), "maps")
     _check_options_apply(results[0], thresholds, maps)
+    if names is not None and not isinstance(result, Comparison):
+        raise InputError("names applies only to a comparison; give title")
     resampling = Resampling.checked(resamples, seed, level)
     templates = load_templates()
     if image_folder is None:
@@ -82,7 +88,7 @@ def write_report(
 
     with write_whole(path) as stream:
         if isinstance(result, Comparison):
-            template, content = _comparison_page(result, options, thresholds, maps_of_each)
+            template, content = _comparison_page(result, options, names, thresholds, maps_of_each)
         else:
             template, content = _result_page(result, options, thresholds[0], maps_of_each[0])
         content |= {
@@ -108,6 +114,7 @@ def _result_page(
 def _comparison_page(
     comparison: Comparison,
     options: Options,
+    paths: Sequence[PathLike] | None,
     thresholds: Sequence[float | None],
     maps: Sequence[Maps | None],
 ) -> tuple[str, dict[str, Any]]:
@@ -116,7 +123,8 @@ def _comparison_page(
         raise InputError("a comparison is shown as it was made, so give by and groups to compare")
     a: Any = comparison.a
     b: Any = comparison.b
-    names = distinct_names(inputs_of(a).predictions, inputs_of(b).predictions)
+    paths = paths or (inputs_of(a).predictions, inputs_of(b).predictions)
+    names = distinct_names(*map(Path, _for_each(paths, 2, "names")))
     content = comparison_content(comparison)
     if isinstance(a, DetectionResult):
         content |= detector_content(a, b, options.photos, thresholds)
@@ -152,7 +160,7 @@ def _check_options_apply(result: object, thresholds: Sequence[Any], maps: object
 
 
 def _own_image_folder(result: ImageSetResult) -> str | None:
-    """Return the folder in which the reader of the ground truth found its images, if it is there."""
+    """Return the folder in which the ground truth's reader found its images, if it still exists."""
     if not isinstance(result, DetectionResult):
         return None
     folder = getattr(result.evaluation.data.objects.dataset, "image_folder", None)

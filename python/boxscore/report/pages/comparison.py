@@ -42,7 +42,7 @@ def comparison_content(comparison: Comparison) -> dict[str, Any]:
         },
         "sentences": [
             _describe_verdict(comparison),
-            comparison.slice_statement,
+            _describe_slices(comparison),
             _describe_classes(comparison),
         ],
         "plots": {"classes": as_svg(plot_comparison(comparison))},
@@ -94,8 +94,8 @@ def segmenter_content(
             row_a,
             maps_a,
             maps_b,
-            f"{metric} from {row_a[metric]:.3f} to {row_b[metric]:.3f}",
             f"A: {describe_errors(row_a)}. B: {describe_errors(row_b)}.",
+            f"{metric} goes from {row_a[metric]:.3f} to {row_b[metric]:.3f}.",
         )
         for row_a, row_b, maps_a, maps_b in zip(
             rows_a, rows_b, read_a.maps, read_b.maps, strict=True
@@ -109,8 +109,8 @@ def segmenter_content(
             f"more in {np.sum(more_errors > 0):,}."
         ),
         "changes": [
-            Gallery("Where B lost the most", cards[: len(worse)], "full"),
-            Gallery("Where B gained the most", cards[len(worse) :], "full"),
+            Gallery("Where B adds the most errors", cards[: len(worse)], "full"),
+            Gallery("Where B removes the most errors", cards[len(worse) :], "full"),
         ],
         "maps_note": read_a.note or read_b.note,
     }
@@ -139,6 +139,12 @@ def _describe_verdict(comparison: Comparison) -> str:
     )
 
 
+def _describe_slices(comparison: Comparison) -> str:
+    if comparison.per_slice and all(math.isnan(row["low"]) for row in comparison.per_slice):
+        return "No slice has enough images to tell the models apart."
+    return comparison.slice_statement
+
+
 def _describe_classes(comparison: Comparison) -> str | None:
     tested = [row for row in comparison.per_class if not math.isnan(row["low"])]
     moved = [row for row in tested if row["beyond_noise"]]
@@ -146,7 +152,7 @@ def _describe_classes(comparison: Comparison) -> str | None:
         return None
     sentence = (
         f"{comparison.class_metric} moved beyond the noise in {len(moved) or 'none'} of "
-        f"{len(tested):,} classes with enough images"
+        f"{len(tested):,} {'class' if len(tested) == 1 else 'classes'} with enough images"
     )
     if not moved:
         return f"{sentence}."

@@ -30,9 +30,6 @@ from boxscore.report.plots.curves import plot_pr_curves, plot_score_curves
 from boxscore.report.plots.errors import plot_errors
 from boxscore.report.plots.reliability import plot_reliability
 
-CURVE_POINTS = 26
-"""The points of the small precision-recall curve of a class."""
-
 _ERRORS_IN_WORDS = {
     "class": "Objects taken for another class",
     "location": "Badly placed detections",
@@ -161,9 +158,10 @@ def _curve_path(precision: Floats, recall: Floats) -> str | None:
     """Return the area under a precision-recall curve as an SVG path, in a square of side 100."""
     if math.isnan(precision[0]):
         return None
-    chosen = np.unique(np.linspace(0, len(recall) - 1, CURVE_POINTS).round().astype(int))
-    points = np.column_stack([recall, 1 - precision])[chosen]
-    return "M0 100 " + " ".join(f"{100 * value:.0f}" for value in points.flat) + "V100Z"
+    x, y = np.round([100 * recall, 100 * (1 - precision)]).astype(int)
+    drops = np.flatnonzero(np.diff(y))
+    steps = "".join(f"H{x[index]}V{y[index + 1]}" for index in drops)
+    return f"M0 100V{y[0]}{steps}H100V100Z"
 
 
 def _reliability_plot(result: DetectionResult, threshold: Threshold, scores: str) -> str | None:

@@ -127,7 +127,10 @@ def read_maps(result: Segmentation, image_ids: Sequence[Hashable], given: Maps |
     """Read some images again, from the result's files or from the arrays that were given."""
     nothing = [None] * len(image_ids)
     if given is not None:
-        scored = result._read_maps(image_ids, **_checked_maps(result, given))
+        try:
+            scored = result._read_maps(image_ids, **_checked_maps(result, given))
+        except LookupError as error:
+            raise InputError(f"maps must hold every image that was scored: {error!r}") from None
     elif result._files is None:
         return MapsRead(nothing, "a result from arrays does not keep them. Give them as maps")
     else:

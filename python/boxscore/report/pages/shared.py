@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from boxscore._utils.errors import InputError
-from boxscore.detection.analysis.resampling import MIN_IMAGES
 from boxscore.detection.result import DetectionResult
 from boxscore.report.pictures.photos import PhotoFolder
-from boxscore.report.plots.classes import ClassFigures
+from boxscore.report.plots.classes import ClassFigures, min_images
 from boxscore.resampling.groups import GroupLabels
 from boxscore.resampling.intervals import Intervals, Resampling
 from boxscore.resampling.results import ImageSetResult
@@ -20,7 +19,8 @@ from boxscore.resampling.slices import Slices
 from boxscore.segmentation import MeanIoUResult, PanopticResult
 
 CLASSES_NAMED = 3
-MAX_DEFAULT_SLICES = 12
+MIN_IMAGES_TO_SLICE, MAX_DEFAULT_SLICES = 10, 12
+"""When a page has slices that nobody asked for."""
 
 
 class Options(NamedTuple):
@@ -33,7 +33,7 @@ class Options(NamedTuple):
 
     def intervals(self, result: ImageSetResult) -> Intervals | None:
         """Compute the intervals, if there are enough images."""
-        if result.protocol["images"] < MIN_IMAGES:
+        if result.protocol["images"] < min_images(result):
             return None
         return result.intervals(*self.resampling, groups=self.groups)
 
@@ -42,7 +42,7 @@ class Options(NamedTuple):
         options = {"groups": self.groups, **self.resampling._asdict()}
         if self.by is not None:
             return result.slices(self.by, **options)
-        if result.protocol["images"] >= 2 * MIN_IMAGES:
+        if result.protocol["images"] >= MIN_IMAGES_TO_SLICE:
             for by in "folder", "objects":
                 with suppress(InputError):  # The result lacks what these slices need.
                     slices = result.slices(by, **options)
@@ -78,7 +78,7 @@ def shared_content(
         "protocol": result.protocol,
         "metrics": result.metrics,
         "intervals": intervals,
-        "min_images": MIN_IMAGES,
+        "min_images": min_images(result),
         "slices": slices,
         "slice_counts": result._count_names,
     }
@@ -110,7 +110,8 @@ def describe_weakest_classes(classes: ClassFigures, excluded: Collection[int] = 
     subject = f"class by {classes.metric}{among} is"
     if len(weakest) > 1:
         subject = f"classes by {classes.metric}{among} are"
-    return f"The weakest {subject} {names}."
+    caveat = "" if len(measured) > 1 else ", though on too few images to be sure"
+    return f"The weakest {subject} {names}{caveat}."
 
 
 def describe_slices(result: ImageSetResult, slices: Slices[Any] | None) -> str | None:
@@ -126,9 +127,14 @@ def describe_slices(result: ImageSetResult, slices: Slices[Any] | None) -> str |
     worst, best = rows[0], rows[-1]
     caveat = ", but their intervals overlap" if worst["high"] >= best["low"] else ""
     return (
-        f"By {slices.protocol['by']}, {metric} runs from {worst[metric]:.3f} on the slice "
-        f"“{worst['slice']}” to {best[metric]:.3f} on “{best['slice']}”{caveat}."
+        f"By {slices_title(slices.protocol['by'])}, {metric} runs from {worst[metric]:.3f} "
+        f"on the slice “{worst['slice']}” to {best[metric]:.3f} on “{best['slice']}”{caveat}."
     )
+
+
+def slices_title(by: str) -> str:
+    """Say what slices were chosen by."""
+    return "objects in the image" if by == "objects" else by
 
 
 def counted(count: int, noun: str) -> str:

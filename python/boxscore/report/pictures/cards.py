@@ -62,10 +62,10 @@ class Gallery(NamedTuple):
 def choose_varied(rows: Sequence[Row], *facets: Callable[[Row], Hashable]) -> list[Row]:
     """Choose the worst failures, and then the worst of each value of each facet, such as class.
 
-    A class is taken once from each image, so that one photo cannot fill a gallery.
+    Of like failures in one image only the worst is taken, so that one photo cannot fill a gallery.
 
     Args:
-        rows: Failures with an `image_id` and their class's `name`, the worst first.
+        rows: Failures with an `image_id`, the worst first.
         facets: Each gives a row's value for one of the page's filters.
 
     Returns:
@@ -73,7 +73,7 @@ def choose_varied(rows: Sequence[Row], *facets: Callable[[Row], Hashable]) -> li
     """
     first: dict[Hashable, Row] = {}
     for row in rows:
-        first.setdefault((row["image_id"], row["name"]), row)
+        first.setdefault((row["image_id"], *(facet(row) for facet in facets)), row)
     rows = list(first.values())
 
     # A row's turn is the number of worse rows that a filter would show with it.

@@ -15,7 +15,7 @@ from boxscore.report.pictures.photos import PhotoFolder
 from boxscore.report.pictures.shapes import Painter, format_score
 
 _REASONS = {
-    "missed": "{model} has nothing there",
+    "missed": "{model} does not detect it",
     "low score": "{model} scores it {score}, under its threshold",
     "class": "{model} takes it for {detection_name}",
     "location": "{model} is off target, {measure} {overlap:.3f}",

@@ -23,7 +23,6 @@ _SUFFIXES = tuple(dict.fromkeys([".jpg", *IMAGE_SUFFIXES, *map(str.upper, IMAGE_
 class Photo(NamedTuple):
     """An image's pixels, turned the way that its annotations see them."""
 
-    name: str
     pixels: "Image"
     size: Floats
     """The width and height in the annotations' pixels. A resized copy has others."""
@@ -72,7 +71,7 @@ class PhotoFolder:
             upright = import_extra("PIL.ImageOps", "report").exif_transpose(stored)
             is_as_stored = upright.size != stored.size and np.array_equal(stored.size, size)
             pixels = _to_eight_bits(stored if is_as_stored else upright).convert("RGB")
-        return Photo(name, pixels, size if size.min() >= 1 else np.array(pixels.size, np.float64))
+        return Photo(pixels, size if size.min() >= 1 else np.array(pixels.size, np.float64))
 
     def _find(self, names: Sequence[str]) -> str:
         for name in names:

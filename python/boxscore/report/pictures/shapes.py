@@ -128,7 +128,9 @@ def format_score(score: float) -> str:
 
 
 def _label(mark: Mark, corner: Floats, extent: Floats) -> Label:
-    """Put an object's label below it and a detection's above, since the two often coincide."""
+    """Keep labels apart, since shapes often coincide: an object's below, a detection's above."""
+    if mark.style == "rival":
+        return Label(mark.text, 1, 1, mark.style)
     corners = mark.outline.corners
     left, top, bottom = corners[:, 0].min(), corners[:, 1].min(), corners[:, 1].max()
     point = np.array([left, bottom if mark.style == "object" else top])

@@ -13,6 +13,7 @@ from boxscore.resampling.comparison import Comparison
 from boxscore.resampling.intervals import Intervals
 from boxscore.resampling.results import ImageSetResult
 from boxscore.segmentation import MeanIoUResult, PanopticResult
+from boxscore.segmentation.scored_images import MIN_SUPPORT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,6 +33,11 @@ class ClassFigures(NamedTuple):
     def commonest(self) -> list[dict[str, Any]]:
         """Return the rows of the classes in the ground truth, by falling size."""
         return sorted((row for row in self.rows if row["size"]), key=lambda row: -row["size"])
+
+
+def min_images(result: ImageSetResult) -> int:
+    """Return the fewest images on which a figure of this kind of result has an interval."""
+    return MIN_IMAGES if isinstance(result, DetectionResult) else MIN_SUPPORT
 
 
 def class_figures(result: ImageSetResult, intervals: Intervals | None) -> ClassFigures:
@@ -75,11 +81,10 @@ def plot_class_ap(
     'IoU by class'
     """
     if not isinstance(result, ImageSetResult):
-        raise InputError(
-            f"result must be one of detection, mIoU or panoptic quality, got {type(result).__name__}"
-        )
+        kind = type(result).__name__
+        raise InputError(f"result must be one of detection, mIoU or panoptic quality, got {kind}")
     limit = as_count(limit, "limit")
-    if intervals is None and result.protocol["images"] >= MIN_IMAGES:
+    if intervals is None and result.protocol["images"] >= min_images(result):
         intervals = result.intervals()
     classes = class_figures(result, intervals)
     metric, present = classes.metric, classes.commonest()
