@@ -139,6 +139,14 @@ def test_a_mask_is_traced_along_the_edges_of_its_pixels():
     assert {*re.findall("M[^M]*", outline.path)} == edges
 
 
+def test_a_pose_has_all_its_points_under_one_sigma_and_none_if_it_lacks_the_field():
+    pose = box(0, keypoints=[1, 2, 2, 3, 4, 2, 5, 6, 0])
+    result = evaluate([box(20), pose], [{**pose, "score": 1}], iou_type="keypoints", sigmas=[0.1])
+    trace_object, trace_detection = make_tracers(result.evaluation)
+    assert [trace_object(row).dots for row in (0, 1)] == ["", "M1 2h0M3 4h0"]
+    assert trace_detection(0).dots == "M1 2h0M3 4h0M5 6h0"
+
+
 @pytest.mark.parametrize("variant", ["bbox", "segm", "keypoints", "rotated"])
 def test_every_outline_lies_on_its_object(variant):
     truth, results, options = make_variant(variant)

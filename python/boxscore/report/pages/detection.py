@@ -115,7 +115,7 @@ def _describe_threshold(threshold: Threshold) -> str | None:
         return None
     figures = threshold.point.metrics
     start = f"At {threshold.name} ({threshold.point.conditions.scores}), the model"
-    objects, detections = figures["tp"] + figures["fn"], figures["tp"] + figures["fp"]
+    objects, detections = int(figures["tp"] + figures["fn"]), int(figures["tp"] + figures["fp"])
     if not detections:
         return f"{start} detects nothing."
     if not objects:

@@ -49,5 +49,9 @@ def as_svg(figure: "Figure") -> str:
     drawing = io.BytesIO()
     with _SAVING, matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        # Left in place, the layout engine would make `savefig` lay out and draw everything twice.
+        if (engine := figure.get_layout_engine()) is not None:
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(drawing, format="svg", metadata=no_metadata)
     return data_url("image/svg+xml", drawing.getvalue())

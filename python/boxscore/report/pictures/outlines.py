@@ -1,6 +1,6 @@
 """The shapes of objects and detections, as SVG paths in the pixels of their image."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -56,10 +56,10 @@ def make_tracers(evaluation: Evaluation) -> Tracers:
     (object_boxes, _), (detection_boxes, _) = boxes_and_areas(evaluation.data)
     if protocol.iou_type == "bbox":
         return Tracers(partial(_box, object_boxes), partial(_box, detection_boxes))
-    num_keypoints = len(protocol.sigmas or ())
+    fields = protocol.poses.fields
     return Tracers(
-        partial(_pose, object_boxes, objects.columns, num_keypoints, labeled_only=True),
-        partial(_pose, detection_boxes, detections.columns, num_keypoints, labeled_only=False),
+        partial(_pose, object_boxes, objects.columns, fields, labeled_only=True),
+        partial(_pose, detection_boxes, detections.columns, fields, labeled_only=False),
     )
 
 
@@ -84,11 +84,13 @@ def _rotated_box(shapes: Floats, row: int) -> Outline:
 
 
 def _pose(
-    boxes_xywh: Floats, columns: Columns, num_keypoints: int, row: int, *, labeled_only: bool
+    boxes_xywh: Floats, columns: Columns, fields: Sequence[str], row: int, *, labeled_only: bool
 ) -> Outline:
-    values, lengths = columns.columns["keypoints"]
-    start = lengths[:row].sum()
-    points = values[start : start + 3 * num_keypoints].reshape(-1, 3)
+    points = np.empty((0, 3))
+    for field in filter(columns.__contains__, fields):
+        values, lengths = columns.columns[field]
+        start = lengths[:row].sum()
+        points = np.vstack([points, values[start : start + lengths[row] // 3 * 3].reshape(-1, 3)])
     points = points[np.isfinite(points[:, :2]).all(axis=1)]
     if labeled_only:
         points = points[points[:, 2] > 0]
