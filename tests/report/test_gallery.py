@@ -87,6 +87,14 @@ def test_shapes_carry_their_class_and_score(tmp_path):
     assert picture.labels == [("cat", left, 10 / height, "object"), ("dog 0.875", left, 0, "wrong")]
 
 
+def test_many_classes_do_not_crowd_out_a_rare_kind():
+    truth = [box(0, category=k) for k in range(100)]
+    detections = [box(50, category=k, score=0.9) for k in range(100)] + [box(6, score=0.1)]
+    result = evaluate(truth, detections)
+    cards = failure_galleries(result.errors(), Painter(result.evaluation, None), "IoU")[0].cards
+    assert cards[-1].kind == "location"
+
+
 def test_a_rare_class_and_a_rare_kind_get_cards_beside_the_worst():
     truth = [box(0, image=i, category=k) for i in range(200) for k in (1, 2)]
     common = [box(50, image=i, score=0.9 - i / 1000) for i in range(200)]

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from boxscore.report.pictures.outlines import Outline
 
 SHOWN_AT_FIRST = 12
 """A gallery shows this many cards, until the reader filters them or asks for all."""
-MAX_CARDS = 48
+MAX_CARDS = 72
 
 Row = Mapping[str, Any]
 
@@ -76,15 +77,21 @@ def choose_varied(rows: Sequence[Row], *facets: Callable[[Row], Hashable]) -> li
         first.setdefault((row["image_id"], *(facet(row) for facet in facets)), row)
     rows = list(first.values())
 
-    # A row's turn is the number of worse rows that a filter would show with it.
-    turns = [0 if index < SHOWN_AT_FIRST else len(rows) for index in range(len(rows))]
-    for facet in facets:
-        seen: Counter[Hashable] = Counter()
-        for index, value in enumerate(map(facet, rows)):
-            turns[index] = min(turns[index], seen[value])
-            seen[value] += 1
-    chosen = sorted(range(len(rows)), key=turns.__getitem__)[:MAX_CARDS]
+    # The facets take turns, so that many classes cannot crowd out a few kinds.
+    orders = [_in_rounds([*map(facet, rows)]) for facet in facets]
+    in_turns = chain.from_iterable(zip(*orders, strict=True))
+    chosen = [*dict.fromkeys([*range(len(rows))[:SHOWN_AT_FIRST], *in_turns])][:MAX_CARDS]
     return [rows[index] for index in sorted(chosen)]
+
+
+def _in_rounds(values: Sequence[Hashable]) -> list[int]:
+    """Order the indices of `values`: the first of each value, then the second, and so on."""
+    seen: Counter[Hashable] = Counter()
+    rounds = []
+    for value in values:
+        rounds.append(seen[value])
+        seen[value] += 1
+    return sorted(range(len(values)), key=rounds.__getitem__)
 
 
 def source_name(image_id: object, file_name: object) -> str:
