@@ -9,7 +9,16 @@ import pytest
 from analysis.variants import box, every_variant, make_variant
 from boxscore import InputError, compare, evaluate, load_result
 from boxscore.report import write_report
-from report.reading import MARKUP, PHONE, SOUND, plots_of, summary_of, use_in_browser, words_of
+from report.reading import (
+    MARKUP,
+    PHONE,
+    SOUND,
+    pictures_of,
+    plots_of,
+    summary_of,
+    use_in_browser,
+    words_of,
+)
 
 pytest.importorskip("matplotlib")
 pytest.importorskip("jinja2")
@@ -228,3 +237,46 @@ def test_a_loaded_result_of_each_variant_is_drawn_and_compared(variant, tmp_path
     comparison = compare(result, evaluate(truth, results[::2], **options), resamples=4)
     write_report(comparison, pages[0], image_folder=tmp_path, score_threshold=0)
     assert b'class="label right"' in pages[0].read_bytes()
+
+
+@pytest.mark.parametrize("truth", ["set/data.yaml", "set/labels/val"])
+def test_the_photos_of_a_yolo_dataset_are_found(truth, command, tmp_path, monkeypatch):
+    for camera in "front", "rear":
+        for kind in "images", "labels":
+            (tmp_path / "set" / kind / "val" / camera).mkdir(parents=True)
+        Image.new("RGB", (64, 48)).save(tmp_path / f"set/images/val/{camera}/a.png")
+        (tmp_path / f"set/labels/val/{camera}/a.txt").write_text("0 0.5 0.5 0.25 0.25")
+    (tmp_path / "set/data.yaml").write_text("val: images/val\nnames: [cat]")
+    (tmp_path / "none.json").write_text("[]")
+    monkeypatch.chdir(tmp_path)
+    page = tmp_path / "a.html"
+    run = "eval", truth, "none.json", "--report", page, "--save", "a.boxscore"
+    assert command(*run, "--no-photos")[0] == 0
+    assert pictures_of(page) == []
+    assert command(*run)[0] == 0
+    assert len(pictures_of(page)) == 4  # two missed objects, and their two images
+
+    monkeypatch.chdir(tmp_path / "set")
+    loaded = load_result(tmp_path / "a.boxscore")
+    write_report(loaded, page)
+    assert len(pictures_of(page)) == 4
+    (tmp_path / "set/images").rename(tmp_path / "moved")
+    write_report(loaded, page)
+    assert pictures_of(page) == []
+
+
+@pytest.mark.parametrize("root", ["", "/home/private/", "C:\\private\\"])
+def test_folders_are_the_default_slices_unless_they_are_full_paths(root, tmp_path):
+    images = [{"id": i, "file_name": f"{root}camera{i % 2}/{i}.jpg"} for i in range(10)]
+    result = evaluate({"images": images, "annotations": [box(0, image=i) for i in range(10)]}, [])
+    write_report(result, page := tmp_path / "a.html")
+    assert ("By folder" in words_of(page)) == (not root)
+    assert "private" not in page.read_text(encoding="utf-8")
+
+
+def test_a_slice_shows_its_own_photos(tmp_path):
+    images = [{"id": i, "file_name": f"{i}.png", "width": 40, "height": 30} for i in range(3)]
+    Image.new("RGB", (40, 30), "white").save(tmp_path / "2.png")
+    result = evaluate({"images": images, "annotations": [box(0, image=i) for i in range(3)]}, [])
+    write_report(result.slices([0, 0, 1])[1], page := tmp_path / "a.html", image_folder=tmp_path)
+    assert [picture.min() for picture in pictures_of(page)] == [255, 255]

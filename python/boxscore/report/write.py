@@ -163,5 +163,5 @@ def _own_image_folder(result: ImageSetResult) -> str | None:
     """Return the folder in which the ground truth's reader found its images, if it still exists."""
     if not isinstance(result, DetectionResult):
         return None
-    folder = getattr(result.evaluation.data.objects.dataset, "image_folder", None)
+    folder = result.evaluation.data.objects.dataset.image_folder
     return folder if folder is not None and os.path.isdir(folder) else None

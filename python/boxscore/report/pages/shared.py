@@ -1,6 +1,7 @@
 """What several kinds of page have in common: intervals, slices and the opening sentences."""
 
 import math
+import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from operator import itemgetter
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from boxscore._utils.errors import InputError
 from boxscore.detection.result import DetectionResult
+from boxscore.report.pictures.cards import is_full_path
 from boxscore.report.pictures.photos import PhotoFolder
 from boxscore.report.plots.classes import ClassFigures, min_images
 from boxscore.resampling.groups import GroupLabels
@@ -46,7 +48,8 @@ class Options(NamedTuple):
             for by in "folder", "objects":
                 with suppress(InputError):  # The result lacks what these slices need.
                     slices = result.slices(by, **options)
-                    if 2 <= len(slices) <= MAX_DEFAULT_SLICES:
+                    is_private = any(is_full_path(str(name)) for name in slices)
+                    if 2 <= len(slices) <= MAX_DEFAULT_SLICES and not is_private:
                         return slices
         return None
 
@@ -62,7 +65,7 @@ def inputs_of(result: ImageSetResult) -> Inputs:
     """Look up a result's files. The page may be sent to others, so it shows only their names."""
     if isinstance(result, DetectionResult):
         data = result.evaluation.data
-        return Inputs(Path(data.objects.dataset.source), Path(data.detections.dataset.source))
+        return Inputs(*(Path(os.path.abspath(records.dataset.source)) for records in data.both))
     if isinstance(result, MeanIoUResult) and result._files is not None:
         return Inputs(Path(result._files.truth.folder), Path(result._files.pred.folder))
     if isinstance(result, PanopticResult) and result._files is not None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import chain
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 from boxscore.report.pictures.outlines import Outline
@@ -96,8 +97,12 @@ def _in_rounds(values: Sequence[Hashable]) -> list[int]:
 
 def source_name(image_id: object, file_name: object) -> str:
     """Name an image by its file, without the folders of a full path, or else by its id."""
-    if file_name is None:
-        return f"image {image_id}"
-    name = str(file_name).replace("\\", "/")
-    is_full_path = name.startswith("/") or name[1:3] == ":/"
-    return name.rpartition("/")[2] if is_full_path else name
+    name = str(image_id if file_name is None else file_name)
+    if is_full_path(name):
+        name = PureWindowsPath(name).name
+    return f"image {name}" if file_name is None else name
+
+
+def is_full_path(name: str) -> bool:
+    """Return whether a name is an absolute path of any system, which a page must not show."""
+    return bool(PureWindowsPath(name).root)
