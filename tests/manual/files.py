@@ -24,6 +24,9 @@ def intervals(rng):
 def report(rng):
     shutil.copy("examples/truth.json", "instances_val2017.json")
     shutil.copy("examples/results.json", ".")
+    shutil.copy("examples/results.json", "baseline.json")
+    segmentation(rng)
+    save_images("photos", rng.integers(256, size=(8, 16, 16, 3)))
     Path("val2017").mkdir()
     for image in json.loads(Path("examples/truth.json").read_bytes())["images"]:
         Image.new("RGB", (64, 48)).save(f"val2017/{image['file_name']}")

@@ -4,6 +4,11 @@ import argparse
 from collections.abc import Iterable
 
 from boxscore.cli.output import add_json_option
+from boxscore.cli.report_options import (
+    add_report_options,
+    check_report_options,
+    write_result_report,
+)
 from boxscore.cli.resampling_options import resampling
 from boxscore.cli.result_options import add_result_options, check_result_outputs, finish
 from boxscore.segmentation import MeanIoUResult, PanopticResult
@@ -16,11 +21,13 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
     add("--csv", metavar="FILE", help="also write the figures of each image as CSV to FILE")
     add_result_options(parser)
+    add_report_options(parser, for_detection=False)
 
 
 def check_options(arguments: argparse.Namespace, inputs: Iterable[str | None]) -> None:
     """Check the outputs and the options for resampling, before any work is done."""
-    check_result_outputs(arguments, arguments.csv, inputs=inputs)
+    check_result_outputs(arguments, arguments.csv, arguments.report, inputs=inputs)
+    check_report_options(arguments)
     resampling(arguments)
 
 
@@ -34,4 +41,5 @@ def show_result(arguments: argparse.Namespace, result: MeanIoUResult | PanopticR
         tables.append(intervals)
     if arguments.csv is not None:
         result.image_table().write_csv(arguments.csv)
+    write_result_report(arguments, result)
     finish(arguments, result, document, *tables)

@@ -68,6 +68,8 @@ def load_or_score(
 
 def _check_options_apply(arguments: argparse.Namespace, usable: dict[str, Any], what: str) -> None:
     """Raise an InputError for an option that was given, but would have no effect."""
+    if arguments.report is not None:  # Any page can show photos.
+        usable = {**usable, "image_folder": None}
     for task in _TASKS.values():
         for name, default in _defaults(task).items():
             if name not in usable and getattr(arguments, name) != default:

@@ -23,6 +23,11 @@ from boxscore.cli.gates import (
     share,
 )
 from boxscore.cli.output import add_json_option, add_markdown_option, check_outputs, emit
+from boxscore.cli.report_options import (
+    add_report_options,
+    check_report_options,
+    write_comparison_report,
+)
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.cli.result_options import add_slice_option
 from boxscore.cli.tasks import add_task_options, files_in_options, load_or_score
@@ -40,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_slice_option(parser)
     add_json_option(parser)
     add_markdown_option(parser)
+    add_report_options(parser, for_detection=True)
     gates = parser.add_argument_group("gates")
     gates.add_argument(
         "--metric", metavar="NAME", help="the figure to judge (default: AP, mIoU or PQ)"
@@ -61,7 +67,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     given = arguments.first, arguments.second, arguments.third
     truth, *paths = (None, *given[:2]) if arguments.third is None else given
-    check_outputs(arguments, inputs=[*given, arguments.slice_by, *files_in_options(arguments)])
+    inputs = [*given, arguments.slice_by, *files_in_options(arguments)]
+    check_outputs(arguments, arguments.report, inputs=inputs)
+    check_report_options(arguments)
     options = resampling(arguments)
     a, b = load_or_score(arguments, truth, paths)
     comparison = compare(
@@ -71,6 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
     gates = floor_gates(b, arguments.fail_under, comparison.headline)
     if arguments.fail_if_worse is not None:
         gates.insert(0, regression_gate(comparison, arguments.fail_if_worse))
+    write_comparison_report(arguments, comparison, *paths)
     sections, gate_tables = gate_sections(gates)
     names = f"A: {printable(paths[0])}\nB: {printable(paths[1])}"
     emit(arguments, {**comparison.to_dict(), **sections}, names, comparison, *gate_tables)

@@ -17,6 +17,11 @@ import argparse
 from boxscore.cli.detection_options import add_scoring_options, score
 from boxscore.cli.format_options import files_in_options
 from boxscore.cli.output import add_json_option
+from boxscore.cli.report_options import (
+    add_report_options,
+    check_report_options,
+    write_result_report,
+)
 from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.cli.result_options import add_result_options, check_result_outputs, finish
 from boxscore.cli.table_options import add_csv_option, csv_outputs, write_csv_files
@@ -30,11 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("detections", metavar="DETECTIONS", help="the model's results")
     add("--per-class", action="store_true", help="also print a row for each class")
     add("--intervals", action="store_true", help="add error bars, from resampling the images")
-    add("--report", metavar="FILE", help="also write an HTML page with plots and failures")
     add_versus_option(parser)
     add_json_option(parser)
     add_result_options(parser)
     add_csv_option(parser)
+    add_report_options(parser, for_detection=True)
     add_resampling_options(parser, with_groups=True)
     add_scoring_options(parser)
 
@@ -43,6 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     """Score the detections, and print and write what the options ask for."""
     inputs = arguments.truth, arguments.detections, *files_in_options(arguments)
     check_result_outputs(arguments, arguments.report, *csv_outputs(arguments), inputs=inputs)
+    check_report_options(arguments)
     options = resampling(arguments)
     (result,) = score(arguments, arguments.truth, arguments.detections)
 
@@ -59,14 +65,5 @@ def run(arguments: argparse.Namespace) -> None:
     sections, explanations = versus_sections(arguments, result)
 
     write_csv_files(arguments, result)
-    if arguments.report is not None:
-        from boxscore.report import write_report
-
-        write_report(
-            result,
-            arguments.report,
-            image_folder=arguments.truth_image_folder or arguments.image_folder,
-            groups=arguments.groups,
-            **options._asdict(),
-        )
+    write_result_report(arguments, result)
     finish(arguments, result, document | sections, *tables, *explanations)

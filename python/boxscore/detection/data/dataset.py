@@ -32,6 +32,7 @@ class Dataset:
         image_source: The image records with all their fields. A file's stay JSON text until they
             are needed.
         image_labels: The `image_id` and `category_id` of each verified label of Open Images.
+        image_folder: The absolute path of the folder in which a YOLO dataset's images were found.
 
     >>> from boxscore import read_coco
     >>> len(read_coco([{"image_id": 1, "category_id": 0, "bbox": [0, 0, 4, 2]}]))
@@ -48,6 +49,7 @@ class Dataset:
     image_source: bytes | Sequence[Mapping[str, Any]] | None = None
     image_labels: Columns | None = None
     omits_categories: bool = False
+    image_folder: str | None = None
 
     @property
     def source(self) -> str:

@@ -113,6 +113,7 @@ def read_yolo(
         normalized=True,
         omits_backgrounds=not (layout.images or layout.listed),
         sigmas=description.sigmas() if description else None,
+        image_folder=layout.image_folder(),
     )
 
 

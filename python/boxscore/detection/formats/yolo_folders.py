@@ -36,6 +36,12 @@ class Layout(NamedTuple):
     listed: Sequence[str] = ()
     """The stems of a split whose images are not there."""
 
+    def image_folder(self) -> str | None:
+        """Return the absolute path of the folder in which the stems of the images begin."""
+        for stem, path in self.images.items():
+            return str(Path(path).absolute().parents[stem.count("/")])
+        return None
+
 
 class Description(NamedTuple):
     """A `data.yaml` or Darknet's `obj.data`. Scalars are text, and those that are null left out."""

@@ -33,6 +33,7 @@ def store_dataset(contents: Contents, role: str, dataset: Dataset) -> None:
     contents.fields[role] = {
         "source": dataset.source,
         "format": dataset.format,
+        "image_folder": dataset.image_folder,
         "categories": dataset.categories,
         "annotations": _store_table(contents, f"{role}/annotations", dataset.annotations),
         "images": None if images is None else _store_table(contents, f"{role}/images", images),
@@ -58,6 +59,7 @@ def restore_dataset(saved: SavedResult, role: str) -> Dataset:
         images,
         categories,
         format=stored.field("format", str, "coco"),
+        image_folder=stored.field("image_folder", str, None),
         image_source=_restore_records(stored, images),
         image_labels=_restore_table(stored, "image_labels", source) if has_labels else None,
     )
