@@ -130,6 +130,10 @@ def test_a_table_does_not_declare_its_classes(tmp_path):
 def test_one_class_needs_no_column(tmp_path):
     truth = 'image_id,width,height,bbox,source\nb6,99,99,"[8.0, 2.0, 5.0, 6.0]",usask_1'
     assert score(tmp_path, truth, "image_id,x,y,w,h,conf\nb6,8,2,5,6,.5") == pytest.approx(1)
+    named = "image_id,label,x,y,w,h,conf\nb6,wheat,8,2,5,6,.5"
+    assert score(tmp_path, truth, named) == pytest.approx(1)
+    with pytest.raises(InputError, match=r"truth\.csv: has no classes"):
+        score(tmp_path, truth, f"{named}\nb6,weed,8,2,5,6,.5")
 
 
 def test_bare_fractions_need_a_box_format(tmp_path, command):

@@ -16,7 +16,8 @@ constexpr double kNotFinite = std::numeric_limits<double>::infinity();
 
 // Removes the digits that `text` begins with, and returns them.
 std::string_view take_digits(std::string_view& text) {
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  const auto end = std::ranges::find_if(text, [](char c) { return !json::is_digit(c); });
+  const std::string_view digits(text.begin(), end);
   text.remove_prefix(digits.size());
   return digits;
 }

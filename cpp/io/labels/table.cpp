@@ -1,5 +1,6 @@
 #include "io/labels/table.hpp"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -38,8 +39,8 @@ class Splitter {
     const size_t begin = text.size();
     skip_spaces();
     if (skip('"')) take_quoted(text);
-    size_t size = 0;
-    while (size < rest_.size() && !ends_cell(rest_[size])) ++size;
+    const auto cell_end = std::ranges::find_if(rest_, [&](char c) { return ends_cell(c); });
+    const auto size = static_cast<size_t>(cell_end - rest_.begin());
     extend(text, rest_.substr(0, size));
     rest_.remove_prefix(size);
     while (text.size() > begin && is_space(text.back())) text.pop_back();
@@ -98,6 +99,7 @@ ParsedLines split_table(std::string_view content, char delimiter, int64_t first_
   std::vector<Lines> parts;
   while (!splitter.is_done()) {
     Lines& part = parts.emplace_back();
+    part.text.reserve(std::min(2 * kBytesPerPart, content.size() + 1));
     while (!splitter.is_done() && part.text.size() < kBytesPerPart) splitter.take_row(part);
     check_interrupt();
   }

@@ -21,6 +21,7 @@ _DELIMITERS = (",", "\t", ";", "|")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _HEADER_SAMPLE = 1 << 14
 """So many characters of a line are enough to tell whether it is the header."""
+_SAMPLE_ROWS = 100
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _TRUTH_VALUES = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -133,8 +134,12 @@ class CsvTable:
         """Raise InputError if a mark in a column, as in 1,234, may as well separate thousands."""
         if np.any(abs(values) >= 1000):  # Such a number would have had the separator too.
             return
-        codes, texts = self.encoded(heading)
+        # Without this, a column of many distinct numbers would be slow to check.
+        sample = self.select(np.arange(min(len(self), _SAMPLE_ROWS))).encoded(heading)[1]
         separator = "." if self.delimiter == ";" else ","
+        if any(separator in text and not _THOUSANDS.fullmatch(text) for text in sample):
+            return
+        codes, texts = self.encoded(heading)
         marked = [text for text in texts if separator in text]
         if not marked or not all(map(_THOUSANDS.fullmatch, marked)):
             return
@@ -165,6 +170,8 @@ class CsvTable:
         codes, texts = self.select(rows)._join_cells(0, self._rows[rows, 2])
         header = " ".join(self.headings).strip()
         is_note = np.array([text == header or text.startswith("# ") for text in texts], bool)
+        if not is_note.any():
+            return self
         return self.select(np.delete(np.arange(len(self)), rows[is_note[codes]]))
 
     def _check_widths(self) -> None:

@@ -57,6 +57,8 @@ def read_bytes(path: PathLike, *, max_bytes: int | None = None) -> bytes:
         InputError: If the content is longer than `max_bytes`, or cannot be unpacked.
     """
     with open(path, "rb", buffering=0) as stream:
+        if max_bytes is None and not is_gzip(path):
+            return stream.readall()
         blocks = _unpack(stream, path) if is_gzip(path) else _blocks(stream)
         content = io.BytesIO()
         for block in blocks:

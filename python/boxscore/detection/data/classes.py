@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from boxscore._utils.errors import check_choice, option
+from boxscore._utils.errors import InputError, check_choice, option
 from boxscore.detection.data.columns import Id, Origin, read_ids
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.file_names import composed
@@ -15,6 +15,9 @@ from boxscore.detection.data.numbering import RENUMBERINGS, mapping_advice
 
 ClassMap: TypeAlias = str | Mapping[int, Id] | Mapping[str, Id] | Mapping[Id, Id]
 """The name of a renumbering, or the ground truth's id or name for an id or name of the detector."""
+
+UNNAMED_CLASS = "object"
+"""The class of every box in a table that has no column of classes."""
 
 
 class _UnpairedClassError(Exception):
@@ -32,6 +35,8 @@ def align_classes(truth: Dataset, detections: Dataset, class_map: ClassMap | Non
     ids = detections.annotations.ids("category_id")
     translator = _Translator(truth, detections)
     mapping = _read_class_map(class_map)
+    if mapping is None and "table" in (truth.format, detections.format):
+        mapping = _map_unnamed_class(truth, detections)
     true_ids = []
     for code, value in enumerate(ids.values):
         try:
@@ -59,6 +64,25 @@ def renumbered_classes(truth: Dataset, detections: Dataset) -> dict[str, list[Id
         except _UnpairedClassError:
             continue
     return renumbered
+
+
+def _map_unnamed_class(truth: Dataset, detections: Dataset) -> dict[Id, Id] | None:
+    """Pair the class of a table without classes with the other dataset's only class."""
+    true_classes, classes = (d.annotations.ids("category_id").values for d in (truth, detections))
+    if UNNAMED_CLASS in true_classes and UNNAMED_CLASS in classes:
+        return None
+    if UNNAMED_CLASS in (*truth.class_names().values(), *detections.class_names().values()):
+        return None
+    for table, own, others in (truth, true_classes, classes), (detections, classes, true_classes):
+        if table.format == "table" and list(own) == [UNNAMED_CLASS] and len(table) and others:
+            if len(others) > 1:
+                raise InputError(
+                    f"{table.source}: has no classes, so it cannot be told which of "
+                    f"{format_ids(others, 4)} its boxes are. Add a column class, or pair the class "
+                    f"{UNNAMED_CLASS!r} with {option('class_map')}"
+                )
+            return {classes[0]: true_classes[0]}
+    return None
 
 
 def _read_class_map(class_map: ClassMap | None) -> str | dict[Id, Id] | None:

@@ -26,7 +26,7 @@ from boxscore.detection.formats.names import as_categories, read_names
 _PIXEL_FIELDS = ("area", "obb", "segmentation", "keypoints")
 """The fields that cannot be used with normalized boxes."""
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
-_NEXT_RECORD = re.compile(rb"\}(?=[ \t\r]*\n\s*\{)")
+_NEXT_RECORD = re.compile(rb"\}(?=[ \t]*[\r\n]\s*\{)")
 """The end of a record of JSON Lines that another follows. In plain JSON, a comma would be next."""
 
 

@@ -62,7 +62,7 @@ def read_darknet(
         except KeyError as error:
             raise InputError(f"{path}: frame {position}: {error.args[0]} is missing") from None
         except (AttributeError, TypeError, ValueError, OverflowError):
-            cause = f"expected objects with class_id, confidence and the numbers {_BOX_KEYS}"
+            cause = f"expected objects with a class_id, and numbers for {', '.join(_BOX_KEYS)}"
             raise InputError(f"{path}: frame {position}: {cause}") from None
 
     origin = FileOrigin(path, "frame", [path], np.zeros(len(records), int), np.array(positions))

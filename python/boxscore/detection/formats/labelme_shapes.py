@@ -13,6 +13,7 @@ from boxscore.detection.formats import drawings
 from boxscore.detection.formats.drawings import Outline, Shape
 
 _POLYGONS = ("polygon", "oriented_rectangle", "rotation", "quadrilateral")
+_WITHOUT_AREA = ("point", "points", "line", "linestrip", "cuboid")
 
 
 def read_shape(shape: Any, image: str, size: Sequence[float], file: int, position: int) -> Shape:
@@ -20,7 +21,8 @@ def read_shape(shape: Any, image: str, size: Sequence[float], file: int, positio
     label = shape.get("label") if isinstance(shape, dict) else None
     if not isinstance(label, str | int) or not str(label).strip():
         raise InputError("has no label")
-    kind = str(shape.get("shape_type") or "polygon")  # The first versions drew only polygons.
+    # The first versions of LabelMe drew only polygons.
+    kind = str(shape.get("shape_type") or "polygon").strip().lower()
     group = None if shape.get("group_id") is None else str(shape["group_id"])
     fields = {name: shape[name] for name in ("score", "difficult") if shape.get(name) is not None}
     outline = _read_outline(shape, kind, size)
@@ -38,6 +40,8 @@ def _read_outline(shape: dict[str, Any], kind: str, size: Sequence[float]) -> Ou
     if kind == "mask":
         left, top = map(int, _read_points(shape, least=2)[0])
         return drawings.mask_outline(drawings.blank_canvas(size), _read_patch(shape), left, top)
+    if kind not in _WITHOUT_AREA:
+        raise InputError(f"the shape_type {kind[:60]!r} is not one of LabelMe's")
     return None
 
 

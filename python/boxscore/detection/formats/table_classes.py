@@ -6,6 +6,7 @@ import numpy as np
 
 from boxscore._utils.csv_files import plain_heading
 from boxscore._utils.errors import InputError
+from boxscore.detection.data.classes import UNNAMED_CLASS
 from boxscore.detection.data.columns import Ids, Origin
 from boxscore.detection.formats import headings
 from boxscore.detection.formats.headings import take_heading
@@ -41,7 +42,7 @@ def read_classes(
             f"{table.path}: has no column of classes. If one of {', '.join(unknown)[:300]} holds "
             "them, name it class; if all boxes are of one class, add a column that gives it"
         )
-    return Ids(np.zeros(len(table), np.int32), [next(iter(given_names), 0)]), given_names
+    return Ids(np.zeros(len(table), np.int32), [UNNAMED_CLASS]), {}
 
 
 def _pair_names(table: Table, numbers: Ids, names: Ids) -> dict[int, str]:
