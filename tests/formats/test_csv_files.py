@@ -94,3 +94,15 @@ def test_compressed_files_have_a_limit(read):
         read(gzip.compress(bytes(1 << 20)) * 65, "table.csv.gz")
     with pytest.raises(InputError, match="cannot be unpacked as gzip"):
         read(gzip.compress(b"name,xmin\na,1")[:-6], "table.csv.gz")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_long_table_keeps_its_line_numbers(read, line_end):
+    count = 90_000
+    lines = ["name,xmin", *(f" row {k},{k}" if k % 7 else ",," for k in range(2, count))]
+    table = read(line_end.join([*lines, f'"la\nst",{count}']))
+    expected = [k for k in range(2, count) if k % 7]
+    assert table.numbers("xmin").tolist() == table.lines.tolist() == [*expected, count]
+    assert table.texts("name") == [*(f"row {k}" for k in expected), "la st"]
+    with pytest.raises(InputError, match=f"line {count}: a quote is opened"):
+        read(line_end.join([*lines, '"last']))
