@@ -10,6 +10,21 @@
 #include "io/labels/words.hpp"
 
 namespace boxscore::labels {
+namespace {
+
+// The text of a range of a row's cells, with line feeds between them.
+std::string_view cells_in(const Row& row, const char* text, CellRange range) {
+  const int64_t end = std::min(range.end, row.width);
+  if (range.begin >= end) return {};
+  const char* first = text + row.offset;
+  int64_t index = 0;
+  for (; index < range.begin; ++index) first = cell_end(first) + 1;
+  const char* past_last = cell_end(first);
+  while (++index < end) past_last = cell_end(past_last + 1);
+  return {first, past_last};
+}
+
+}  // namespace
 
 void Lines::add_file(size_t file, std::string_view content) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
@@ -93,17 +108,16 @@ Buffer<int32_t> encode_labels(std::span<const Row> rows, const char* text,
                               std::span<const CellRange> ranges, IdDictionary& labels) {
   Buffer<int32_t> codes(rows.size());
   std::string label;
+  std::string_view last_cells;
   for (size_t row = 0; row < rows.size(); ++row) {
-    const int64_t begin = ranges[row].begin;
-    const int64_t end = std::min(ranges[row].end, rows[row].width);
-    const char* cell = text + rows[row].offset;
-    label.clear();
-    for (int64_t index = 0; index < end; ++index) {
-      const char* past_cell = cell_end(cell);
-      if (index > begin) label += ' ';
-      if (index >= begin) label.append(cell, past_cell);
-      cell = past_cell + 1;
+    const std::string_view cells = cells_in(rows[row], text, ranges[row]);
+    if (row > 0 && cells == last_cells) {  // The rows of one image usually stand together.
+      codes[row] = codes[row - 1];
+      continue;
     }
+    last_cells = cells;
+    label = cells;
+    std::ranges::replace(label, '\n', ' ');
     codes[row] = labels.code({Id::Form::text, 0, label});
   }
   return codes;

@@ -46,7 +46,13 @@ class Splitter {
     const char* const begin = out_;
     skip_spaces();
     if (skip('"')) take_quoted();
-    while (in_ != end_ && *in_ != delimiter_ && *in_ != '\n' && *in_ != '\r') *out_++ = *in_++;
+    // Through the members, each byte that is written would force them all to be loaded again.
+    const char *in = in_, *const end = end_;
+    char* out = out_;
+    const char delimiter = delimiter_;
+    while (in != end && *in != delimiter && *in != '\n' && *in != '\r') *out++ = *in++;
+    in_ = in;
+    out_ = out;
     while (out_ != begin && is_space(out_[-1])) --out_;
     *out_++ = '\n';
   }

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -88,6 +89,7 @@ class CsvTable:
 
     def select(self, rows: Array) -> "CsvTable":
         """Return only some rows, given their indices or a flag for each row."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(self, _rows=self._rows[rows], _first_cells=self._first_cells[rows])
 
     def encoded(self, heading: str) -> tuple[Array, list[str]]:
@@ -108,8 +110,11 @@ class CsvTable:
             empty: The value of an empty cell, which by default is an error.
         """
         column = self._index(heading)
-        cells = self._numbers.take(self._first_cells + column, mode="clip")
-        values = np.where(column < self._rows[:, 2], cells, np.nan)
+        if column < self._least_width:
+            values = self._numbers[column:].take(self._first_cells)
+        else:
+            cells = self._numbers.take(self._first_cells + column, mode="clip")
+            values = np.where(column < self._rows[:, 2], cells, np.nan)
         is_plain = np.isfinite(values)
         if not is_plain.all():
             values[~is_plain] = self.select(~is_plain)._other_numbers(heading, empty)
@@ -150,6 +155,10 @@ class CsvTable:
                 f"in the {heading} {marked[0]}, {separator!r} may mark decimals or thousands. Save "
                 "the table with commas between cells, decimal points, and no thousands separators",
             )
+
+    @cached_property
+    def _least_width(self) -> int:
+        return int(self._rows[:, 2].min(initial=len(self.headings)))
 
     def _index(self, heading: str) -> int:
         if self.headings.count(heading) > 1:

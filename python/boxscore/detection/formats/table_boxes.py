@@ -63,7 +63,8 @@ def shape_columns(
 
 def are_normalized(table: Table, coordinates: Floats, box: BoxColumns, has_format: bool) -> bool:
     """Return whether the coordinates are all fractions, and so cannot be meant as pixels."""
-    if not (are_fractions(coordinates).all() and np.any(coordinates % 1)):
+    extremes = np.array([coordinates.min(initial=0), coordinates.max(initial=0)])
+    if not (are_fractions(extremes).all() and np.any(coordinates % 1)):
         return False
     if not box.is_explicit and not has_format:
         raise InputError(

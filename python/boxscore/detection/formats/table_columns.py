@@ -15,7 +15,7 @@ from boxscore.detection.data.columns import Column, Columns, Id, Ids, Origin
 from boxscore.detection.data.dataset import Dataset, image_columns
 from boxscore.detection.data.ids import recode
 from boxscore.detection.formats import headings
-from boxscore.detection.formats.headings import take_heading
+from boxscore.detection.formats.headings import BoxColumns, take_heading
 from boxscore.detection.formats.images import Size, complete_sizes, ids_of_files
 from boxscore.detection.formats.names import as_categories
 from boxscore.detection.formats.table_boxes import (
@@ -58,18 +58,11 @@ def table_to_dataset(table: Table, options: TableOptions) -> Dataset:
     coordinates = read_coordinates(table, box)
     columns = _read_numbers(table, unread)
 
-    is_empty = np.isnan(coordinates)
-    has_box = np.count_nonzero(~is_empty, axis=1) > 0
-    if "score" in columns:
-        has_box |= columns["score"] > 0
-    if not has_box.all():
-        table = table.select(has_box)
-        coordinates, is_empty = coordinates[has_box], is_empty[has_box]
+    if np.isnan(coordinates).any():
+        has_box = _rows_with_boxes(table, box, coordinates, columns.get("score"))
+        table, coordinates = table.select(has_box), coordinates[has_box]
         image_ids = _used_ids(image_ids.codes[has_box], image_ids)
         columns = {name: values[has_box] for name, values in columns.items()}
-    if is_empty.any():
-        cause = f"a box needs a number in each of {', '.join(box.headings)}"
-        raise table.error(int(is_empty.any(axis=1).argmax()), cause)
 
     section = "line" if isinstance(table, CsvTable) else "records"
     origin = _RowOrigin(table.path, section, table.lines.copy())
@@ -95,6 +88,20 @@ def table_to_dataset(table: Table, options: TableOptions) -> Dataset:
         omits_backgrounds=True,
         omits_categories=not options.names,
     )
+
+
+def _rows_with_boxes(
+    table: Table, box: BoxColumns, coordinates: Array, scores: Array | None
+) -> Array:
+    """Flag the rows that have a box. A part of one, or a score without one, is an error."""
+    empty_counts = np.count_nonzero(np.isnan(coordinates), axis=1)
+    has_box = empty_counts < len(coordinates.T)
+    if scores is not None:
+        has_box |= scores > 0
+    if (is_partial := has_box & (empty_counts > 0)).any():
+        cause = f"a box needs a number in each of {', '.join(box.headings)}"
+        raise table.error(int(is_partial.argmax()), cause)
+    return has_box
 
 
 def _read_numbers(table: Table, unread: list[str]) -> dict[str, Array]:
@@ -129,16 +136,16 @@ def _read_images(
 
     row_of_image = np.empty(len(ids.values), np.int64)
     row_of_image[ids.codes] = np.arange(len(table))
-    sizes = np.zeros((len(table), 2))
+    sizes = np.zeros((len(row_of_image), 2))
     for axis, size_heading in enumerate(headings.find_size_columns(unread)):
         unread.remove(size_heading)
-        sizes[:, axis] = table.numbers(size_heading, empty=0)
+        sizes[:, axis] = table.numbers(size_heading, empty=0)[row_of_image]
     file_names = None
     if file_heading or not are_ids:
         name_codes, names = table.select(row_of_image).encoded(file_heading or heading)
         file_names = [names[code] for code in name_codes.tolist()]
     sizes = complete_sizes(
-        sizes[row_of_image], file_names or ids.values, options.image_folder, options.image_size
+        sizes, file_names or ids.values, options.image_folder, options.image_size
     )
     return ids, image_columns(table.path, ids.values, sizes, file_names) if len(table) else None
 
