@@ -125,9 +125,10 @@ def test_it_says_what_it_cannot_show(tmp_path):
     assert "a result from arrays does not keep them" in words_of(page)
     write_report(boxscore.MeanIoU(num_classes=2).compute(), page)
     assert summary_of(page) == ["mIoU is undefined, since the ground truth holds nothing to find."]
-    volumes = {"pred": [np.stack(PRED)], "target": [np.stack(TARGET)]}
-    write_report(boxscore.mean_iou(**volumes, num_classes=2), page, maps=volumes)
-    assert "the maps are volumes" in words_of(page)
+    for reshape in np.stack, np.ravel:  # a volume, and the points of a cloud
+        maps = {"pred": [reshape(PRED)], "target": [reshape(TARGET)]}
+        write_report(boxscore.mean_iou(**maps, num_classes=2), page, maps=maps)
+        assert "the maps are not two-dimensional" in words_of(page)
 
 
 @pytest.mark.parametrize(

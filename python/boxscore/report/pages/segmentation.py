@@ -23,6 +23,7 @@ from boxscore.report.pictures.label_maps import MapPainter
 from boxscore.report.plots.classes import class_figures, plot_class_ap
 from boxscore.report.plots.confusion import confusion_of, plot_confusion_matrix
 from boxscore.segmentation import MeanIoUResult, PanopticResult
+from boxscore.segmentation.boundaries import as_plane
 from boxscore.segmentation.scored_images import ScoredMaps
 
 WORST_IMAGES = 8
@@ -139,8 +140,11 @@ def read_maps(result: Segmentation, image_ids: Sequence[Hashable], given: Maps |
         except (InputError, OSError) as error:
             warn(f"the report lacks its pictures: {error}")
             return MapsRead(nothing, "the label files are gone or have changed")
-    if any(np.squeeze(each.truth).ndim > 2 for each in scored):
-        return MapsRead(nothing, "the maps are volumes")
+    try:
+        for each in scored:
+            as_plane(each.truth, "target")
+    except InputError:
+        return MapsRead(nothing, "the maps are not two-dimensional")
     return MapsRead(scored)
 
 
