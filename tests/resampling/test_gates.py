@@ -50,7 +50,8 @@ def write_models(images, found_by_a, found_by_b):
         ((4, 4, 0), "--fail-if-worse", 2),
         ((4, 4, 0), "--fail-if-worse --fail-under 0.1", 1),
         ((6, 6, 0), "--fail-if-worse", 2),
-        ((6, 3, 3), "--fail-if-worse", 2),
+        ((4, 3, 3), "--fail-if-worse", 2),
+        ((6, 3, 3), "--fail-if-worse", 0),
         ((8, 8, 6), "--fail-if-worse", 2),
         ((12, 2, 11), "--fail-if-worse", 0),
         ((20, 20, 0), "--fail-if-worse 0.5", 1),
@@ -64,8 +65,8 @@ def test_the_exit_status_of_a_comparison(command, counts, options, status):
 
 
 @pytest.mark.parametrize("images", [5, 19, 20, 500])
-@pytest.mark.parametrize(("share_a", "share_b"), [(1, 1), (1, 0), (0, 0), (0, 1), (0.5, 0.5)])
-def test_an_interval_never_has_zero_width(images, share_a, share_b):
+@pytest.mark.parametrize(("share_a", "share_b"), [(1, 0), (0, 1)])
+def test_a_constant_difference_has_an_interval_of_some_width(images, share_a, share_b):
     truth = [box(0, image=image) for image in range(images)]
     a, b = (evaluate(truth, found(truth[: int(images * share)])) for share in (share_a, share_b))
     figure = compare(a, b).metrics["AR100"]
@@ -74,7 +75,27 @@ def test_an_interval_never_has_zero_width(images, share_a, share_b):
     else:
         # A kind of image with a share of 3 / `images` is absent from 5% of test sets.
         assert 3 / images < figure.high - figure.low < 10 / images
-        assert figure.beyond_noise == (share_a != share_b)
+        assert figure.beyond_noise
+
+
+@pytest.mark.parametrize("count", [0, 70, 100])
+def test_an_unchanged_model_passes_on_ten_videos(command, count):
+    images = [{"id": image, "video": image % 10} for image in range(100)]
+    objects = [box(0, image=image) for image in range(100)]
+    result = evaluate({"images": images, "annotations": objects}, found(objects[:count]))
+    comparison = compare(result, result, groups="video", by="objects")
+    for row in comparison.metrics["AP"].to_dict(), *comparison.per_class, *comparison.per_slice:
+        assert (row["low"], row["high"], row["verdict"]) == (0, 0, "within the noise")
+    result.save("a.boxscore")
+    arguments = "compare a.boxscore a.boxscore --groups video --fail-if-worse"
+    assert command(*arguments.split())[0] == 0
+
+
+def test_a_figure_on_which_two_different_models_tie_keeps_its_noise():
+    truth = [box(0, image=image) for image in range(100)]
+    shifted = [box(image % 2, image=image) for image in range(100)]
+    figure = compare(evaluate(truth, found(truth)), evaluate(truth, found(shifted))).metrics["AP50"]
+    assert figure.low < figure.difference == 0 < figure.high
 
 
 def test_a_failed_floor_still_writes_every_output(command):

@@ -1,6 +1,7 @@
 """`compare`: is one model better than another on the same images?"""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,14 @@ from boxscore.resampling.groups import (
     number_clusters,
 )
 from boxscore.resampling.intervals import Resampling
-from boxscore.resampling.jackknife import Replicates, Resampled, describe_method, difference_bounds
+from boxscore.resampling.jackknife import (
+    Replicates,
+    Resampled,
+    are_equal,
+    bounds_of_unchanged,
+    describe_method,
+    difference_bounds,
+)
 from boxscore.resampling.results import ImageSetResult, ResultT
 from boxscore.resampling.slice_choice import Members, SliceBy, choose_slices
 
@@ -30,8 +38,11 @@ class _Paired(NamedTuple):
     b: Replicates
     groups: ImageGroups
 
-    def differences(self, level: float) -> list[Difference]:
-        low, high, _ = difference_bounds(self.a, self.b, self.groups, level)
+    def differences(self, level: float, *, is_unchanged: bool = False) -> list[Difference]:
+        if is_unchanged:
+            low, high, _ = bounds_of_unchanged(self.a, self.groups)
+        else:
+            low, high, _ = difference_bounds(self.a, self.b, self.groups, level)
         columns = self.a.estimates, self.b.estimates, self.b.estimates - self.a.estimates, low, high
         return [Difference(*row) for row in np.column_stack(columns).tolist()]
 
@@ -50,7 +61,8 @@ def compare(
     """Compute `b - a` for each figure and class, with a confidence interval.
 
     The same groups of images are left out for both models, so what makes an image hard for both
-    cancels.
+    cancels. If all their figures agree in every resample, the model counts as unchanged, and each
+    interval is from 0 to 0.
 
     Args:
         a, b: Two results of detection, of mIoU or of panoptic quality, on the same ground truth.
@@ -83,8 +95,11 @@ def compare(
     choice = None if by is None else choose_slices(a, by)
 
     first, second = _resample_both(a, b, labels, options)
-    metrics = _Paired(first.metrics, second.metrics, first.groups).differences(options.level)
+    summary = _Paired(first.metrics, second.metrics, first.groups)
     class_labels, classes = _pair_classes(first, second)
+    is_unchanged = are_equal(summary.a, summary.b) and are_equal(classes.a, classes.b)
+    differences = partial(_Paired.differences, is_unchanged=is_unchanged)
+    metrics = differences(summary, options.level)
     protocol: dict[str, Any] = {
         "metric": "comparison",
         "method": f"paired {describe_method(first.groups)}",
@@ -98,15 +113,19 @@ def compare(
     per_slice, level_of_each = Rows(), options.level
     if choice is not None:
         slices = _pair_slices(a, b, choice.members, headline, labels, options)
-        tests = _count_tests([classes, *slices.values()], options.level)
+        tests = sum(
+            not np.isnan(difference.low)
+            for paired in (classes, *slices.values())
+            for difference in differences(paired, options.level)
+        )
         level_of_each = 1 - (1 - options.level) / max(tests, 1)  # Bonferroni's correction.
         protocol |= {"by": choice.title, "tests": tests, "level_of_each": level_of_each}
         for name, paired in slices.items():
-            (difference,) = paired.differences(level_of_each)
+            (difference,) = differences(paired, level_of_each)
             images = len(choice.members[name])
             per_slice.append({"slice": name, "images": images, **difference.to_dict()})
 
-    labeled = zip(class_labels, classes.differences(level_of_each), strict=True)
+    labeled = zip(class_labels, differences(classes, level_of_each), strict=True)
     per_class = Rows({**row, **difference.to_dict()} for row, difference in labeled)
     per_class.sort(key=lambda row: (not row["beyond_noise"], -abs(row["difference"])))
     return Comparison(
@@ -178,8 +197,3 @@ def _pair_slices(
         index = np.array([first.metric_names.index(metric)])
         slices[name] = _Paired(first.metrics.take(index), second.metrics.take(index), first.groups)
     return slices
-
-
-def _count_tests(families: Iterable[_Paired], level: float) -> int:
-    """Count the differences that have an interval."""
-    return sum(not np.isnan(each.low) for paired in families for each in paired.differences(level))

@@ -105,6 +105,19 @@ def jackknife_intervals(
     return intervals
 
 
+def are_equal(a: Replicates, b: Replicates) -> bool:
+    """Return whether two models have the same figures, on all images and in every resample."""
+    pairs = (a.estimates, b.estimates), (a.values, b.values)
+    return all(np.allclose(*pair, rtol=0, atol=ROUNDING, equal_nan=True) for pair in pairs)
+
+
+def bounds_of_unchanged(figures: Replicates, groups: ImageGroups) -> Bounds:
+    """Return the intervals for the difference of a model from itself, which has no noise."""
+    reasons = _reasons_for_none(figures, groups, MIN_PAIRED_SUPPORT)
+    ends = np.where([reason is None for reason in reasons], 0.0, np.nan)
+    return Bounds(ends, ends, reasons)
+
+
 def difference_bounds(a: Replicates, b: Replicates, groups: ImageGroups, level: float) -> Bounds:
     """Return t intervals for `b - a`. Both must be of the same resamples."""
     differences = Replicates(
