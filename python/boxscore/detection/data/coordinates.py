@@ -40,3 +40,10 @@ class Packed:
 
 
 Coordinates: TypeAlias = Floats | Packed
+
+
+def packed_if_exact(values: Array) -> Coordinates:
+    """Keep finite float32 values as they are, and convert all others to float64."""
+    if values.dtype == np.float32 and np.isfinite(values).all():
+        return Packed(values, 1.0)
+    return values.astype(np.float64, copy=False)

@@ -18,6 +18,7 @@ from boxscore.detection.data.columns import (
     Masks,
     Origin,
 )
+from boxscore.detection.data.coordinates import packed_if_exact
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.engine.geometries.masks import measure_masks
 from boxscore.detection.streaming.batches import EncodedMasks, Fields, ImageRecords
@@ -79,11 +80,20 @@ def join_fields(images: Sequence[Fields]) -> JoinedFields:
     for name in sorted(names):
         arrays = [fields.get(name, _NO_NUMBERS) for fields in images]
         widths = np.array([array.size for array in arrays]) // np.maximum(counts, 1)
-        values = np.concatenate(arrays, axis=None, dtype=np.float64)
-        numbers[name] = Lists(values, widths.astype(np.int32).repeat(counts))
+        if name in _SHAPE_FIELDS:
+            values = packed_if_exact(np.concatenate(arrays, axis=None))
+        else:
+            values = np.concatenate(arrays, axis=None, dtype=np.float64)
+        numbers[name] = Lists(values, _lengths(widths.astype(np.int32), counts))
     masks = [fields["segmentation"] for fields in images if "segmentation" in fields]
     joined_labels = np.concatenate([_NO_NUMBERS, *labels], dtype=np.int64)
     return JoinedFields(counts, joined_labels, numbers, masks)
+
+
+def _lengths(widths: Array, counts: Array) -> Array:
+    """Give each record the width of its image. Where all are equal, this takes no memory."""
+    distinct = np.unique(widths[counts > 0])
+    return np.broadcast_to(distinct, counts.sum()) if distinct.size == 1 else widths.repeat(counts)
 
 
 def images_as_datasets(images_by_id: Mapping[Id, ImageRecords]) -> Datasets:
