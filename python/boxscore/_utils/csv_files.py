@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,15 +14,15 @@ import numpy as np
 from boxscore._core import label_lines
 from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError
-from boxscore._utils.files import PathLike, read_utf8
+from boxscore._utils.files import PathLike, decode_utf8, read_bytes
 
 CSV_SUFFIXES = (".csv", ".tsv")
 MAX_TITLE_LINES = 30
 
 _DELIMITERS = (",", "\t", ";", "|")
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
+_LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _HEADER_SAMPLE = 1 << 14
-"""So many characters of a line are enough to tell whether it is the header."""
+"""So many bytes of a line are enough to tell whether it is the header."""
 _SAMPLE_ROWS = 100
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -210,7 +211,9 @@ def read_csv(path: PathLike, usual_headings: Collection[str]) -> CsvTable:
         InputError: If the file is empty or not UTF-8, or if a row has more cells than the header.
     """
     path = os.fspath(path)
-    text = read_utf8(path)
+    text = read_bytes(path).removeprefix(BOM_UTF8)
+    if not text.isascii() or b"\0" in text:  # The core takes the bytes, so this only checks them.
+        decode_utf8(text, path)
     offset, line, delimiter = _find_header(text, {plain_heading(name) for name in usual_headings})
     try:
         rows, cells, numbers = label_lines.split_table(text[offset:], delimiter, line)
@@ -229,12 +232,12 @@ def read_csv(path: PathLike, usual_headings: Collection[str]) -> CsvTable:
     return table
 
 
-def _find_header(text: str, usual_headings: set[str]) -> tuple[int, int, str]:
+def _find_header(text: bytes, usual_headings: set[str]) -> tuple[int, int, str]:
     """Return the offset of the header, the number of its line, and its delimiter."""
     candidates = []
     for number, line in enumerate(islice(_LINE.finditer(text), MAX_TITLE_LINES + 1), 1):
         for delimiter in _DELIMITERS:
-            cells = line[1][:_HEADER_SAMPLE].split(delimiter)
+            cells = line[1][:_HEADER_SAMPLE].decode(errors="ignore").split(delimiter)
             headings = set(map(plain_heading, cells)) - {""}
             rank = len(headings & usual_headings), bool(headings), -number, len(cells)
             candidates.append((rank, (line.start(), number, delimiter)))

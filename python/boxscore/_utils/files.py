@@ -103,7 +103,11 @@ def _unpack(stream: io.FileIO, path: PathLike) -> Iterator[bytes]:
 
 def read_utf8(path: PathLike, *, max_bytes: int | None = None) -> str:
     """Read a UTF-8 text file, with or without a byte order mark."""
-    content = read_bytes(path, max_bytes=max_bytes)
+    return decode_utf8(read_bytes(path, max_bytes=max_bytes), path)
+
+
+def decode_utf8(content: bytes, path: PathLike) -> str:
+    """Decode the content of a text file, or raise InputError that says what it seems to be."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:

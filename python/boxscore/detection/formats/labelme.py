@@ -20,6 +20,9 @@ from boxscore.detection.formats.images import (
 from boxscore.detection.formats.labelme_shapes import read_shape
 from boxscore.detection.formats.names import as_categories, read_names
 
+_NOT_OBJECTS = ("__ignore__", "_background_")
+"""The labels that LabelMe reserves for pixels without a class, and for holes."""
+
 
 def read_labelme(
     path: PathLike, *, names: Names | None = None, image_folder: PathLike | None = None
@@ -68,6 +71,7 @@ def read_labelme(
 
     class_names = read_names(names)
     images = image_columns(path, list(files), np.array(sizes), file_names)
+    shapes = [shape for shape in shapes if shape.label not in _NOT_OBJECTS]
     return Dataset(
         object_columns(path, list(files.values()), shapes, class_names),
         with_backgrounds(images, find_images(image_folder, default=path)),
