@@ -55,6 +55,52 @@ def test_every_geometry_and_protocol_survives(variant, path):
     assert_survives(next(iter(loaded.slices("objects").values())), path)
 
 
+@every_variant
+def test_a_file_holds_nothing_of_the_images_that_were_not_scored(variant, path):
+    truth, results, options = make_variant(variant)
+    public = [image["id"] for image in truth["images"][::2]]
+
+    def disguised(record, field="image_id"):
+        """Change all that a record of another image says, and leave its layout."""
+        if record[field] in public:
+            return record
+        shapes = {"bbox", "obb", "keypoints"} & record.keys()
+        changes = {name: [value + 1 for value in record[name]] for name in shapes}
+        changes |= {name: record[name] + 1 for name in {"area", "width"} & record.keys()}
+        if "segmentation" in record:
+            changes["segmentation"] = [[1, 1, 9, 1, 9, 9]]
+        if "score" in record and variant != "lvis-fixed":
+            changes["score"] = 0.5
+        return {**record, **changes, field: record[field] + 10**6, "note": "secret"}
+
+    other_truth = truth | {
+        "images": [disguised(image, "id") for image in truth["images"]],
+        "annotations": [*map(disguised, truth["annotations"])],
+    }
+    evaluate(truth, results, **options).slices({"public": public})["public"].save(path)
+    content = path.read_bytes()
+    evaluate(other_truth, [*map(disguised, results)], images=public, **options).save(path)
+    assert path.read_bytes() == content
+
+
+def test_a_slice_keeps_the_limit_of_the_whole_dataset(path):
+    images = [{"id": i, "neg_category_ids": [], "not_exhaustive_category_ids": []} for i in (1, 2)]
+    objects = [box(0, image=1), box(20, image=1), box(0, image=2)]
+    truth = {"images": images, "annotations": objects, "categories": [{"id": 1, "frequency": "f"}]}
+    detections = [box(0, score=0.9), box(20, score=0.1), *[box(0, image=2, score=0.5)] * 10_000]
+    part = evaluate(truth, detections, protocol="lvis-fixed").slices({"first": [1]})["first"]
+    assert assert_survives(part, path).metrics["AR"] == 0.5
+
+
+def test_detections_that_list_their_own_images_survive(path):
+    def dataset(ids, annotations):
+        images = [{"id": image, "file_name": f"{'abc'[i]}.jpg"} for i, image in enumerate(ids)]
+        return {"images": images, "annotations": annotations}
+
+    truth, detections = dataset((1, 2, 3), [box(0)]), dataset((7, 8, 9), [box(0, image=7, score=1)])
+    assert assert_survives(evaluate(truth, detections), path).metrics["AR100"] == 1
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -6,6 +6,8 @@ import numpy as np
 
 from boxscore._utils.arrays import Array
 from boxscore._utils.errors import option
+from boxscore.detection.data.blanking import blank_other_images
+from boxscore.detection.data.columns import Columns
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.geometries import GEOMETRIES
 from boxscore.detection.engine.inputs import ImageLabels
@@ -24,22 +26,32 @@ def find_mismatch(a: Evaluation, b: Evaluation) -> str | None:
             f"image {min(odd, key=str)!r} was scored in only one. Where the ground "
             f"truth does not list all images, give {option('images')} or {option('image_folder')}"
         )
-    parts_a, parts_b = _ground_truth(a, b), _ground_truth(b, a)
+    # A saved file holds nothing of the images that were not scored.
+    objects_a, objects_b = (
+        blank_other_images(each.data.objects.dataset, each.data.image_ids).annotations
+        for each in (a, b)
+    )
+    parts_a = _ground_truth(a, objects_a, objects_b)
+    parts_b = _ground_truth(b, objects_b, objects_a)
     for (what, part_a), (_, part_b) in zip(parts_a, parts_b, strict=True):
         if not np.array_equal(part_a, part_b):
             return f"the ground truths differ in {what}"
     return None
 
 
-def _ground_truth(evaluation: Evaluation, other: Evaluation) -> Iterator[tuple[str, Array]]:
+def _ground_truth(
+    evaluation: Evaluation, objects: Columns, other_objects: Columns
+) -> Iterator[tuple[str, Array]]:
     """Yield each part of the ground truth that bears on the figures, with its name."""
     inputs, categories = evaluation.inputs, evaluation.data.categories
     ids = np.array([*(repr(row["id"]) for row in categories), ""])
-    yield "the number of objects", np.array(len(evaluation.data.objects.dataset))
+    in_scored_image = evaluation.data.objects.image >= 0
+    scored_categories = inputs.objects.category[in_scored_image]
+    yield "the number of objects", np.array(objects.size)
     yield "the images or the order of the objects", inputs.objects.image
-    yield "the categories of the objects, or those scored", ids[inputs.objects.category]
+    yield "the categories of the objects, or those scored", ids[scored_categories]
     yield "the sizes or flags of the objects", inputs.objects.scored_ranges
-    yield "the flags of the objects", inputs.objects.is_reusable
+    yield "the flags of the objects", inputs.objects.is_reusable[in_scored_image]
     if evaluation.protocol.by_crowding:
         yield "the images' crowdIndex", crowd_indices(evaluation.data)
     if evaluation.protocol.by_frequency:
@@ -47,8 +59,7 @@ def _ground_truth(evaluation: Evaluation, other: Evaluation) -> Iterator[tuple[s
     if evaluation.protocol.federated:
         yield "the categories checked for in each image", _sorted_labels(inputs.absent)
         yield "the categories that are not exhaustive", _sorted_labels(inputs.not_exhaustive)
-    columns = evaluation.data.objects.columns.columns
-    other_columns = other.data.objects.columns.columns
+    columns, other_columns = objects.columns, other_objects.columns
     for field in GEOMETRIES[evaluation.protocol.iou_type].object_fields:
         if field in columns and field in other_columns:
             # Bytes, because a field that this geometry did not use may hold NaN.

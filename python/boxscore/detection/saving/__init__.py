@@ -5,7 +5,10 @@ names that users know. It holds no matches or curves, whose layout is the engine
 again takes less time than reading the original files. docs/saved-results.md describes the fields.
 """
 
+from dataclasses import replace
+
 from boxscore._utils.result_files import Contents, SavedResult
+from boxscore.detection.data.blanking import blank_other_images
 from boxscore.detection.data.pairing import number_records
 from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation
@@ -18,12 +21,17 @@ from boxscore.detection.saving.protocols import restore_protocol
 
 def store_evaluation(evaluation: Evaluation) -> Contents:
     """Return what `restore_evaluation` needs beside the result's `protocol`."""
-    data = evaluation.data
+    data, protocol = evaluation.data, evaluation.protocol
     contents = Contents({}, {})
     contents.fields["scored_images"] = data.image_ids
     contents.fields["scored_categories"] = [category["id"] for category in data.categories]
-    store_dataset(contents, "truth", data.objects.dataset)
-    store_dataset(contents, "detections", data.detections.dataset)
+    store_dataset(contents, "truth", blank_other_images(data.objects.dataset, data.image_ids))
+
+    # No analysis reads the detections' own image records, which pairing does not renumber.
+    detections = replace(data.detections.dataset, image_source=None)
+    # Under a limit for the whole dataset, the detections of other images compete too.
+    keep = () if protocol.max_per_category is None else ("category_id", "score")
+    store_dataset(contents, "detections", blank_other_images(detections, data.image_ids, keep))
     return contents
 
 
