@@ -199,6 +199,7 @@ def test_labelme_masks_and_grouped_polygons(tmp_path):
     Image.fromarray(painted()[1]).save(png := io.BytesIO(), "PNG")
     shapes = [shape("mask", [[5, 8], [8, 10]], mask=base64.b64encode(png.getvalue()).decode())]
     shapes += [shape(None, triangle, group_id=0) for triangle in TRIANGLES]
+    shapes.append(shape("polygon", TRIANGLES[0], "__ignore__"))
     assert_is_mask_and_triangles(write(tmp_path, {"a.json": labelme(shapes)}))
 
 
