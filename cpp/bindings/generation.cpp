@@ -40,10 +40,14 @@ auto with_samples(const py::object& centers, const py::object& others,
     if (products.shape(0) != a.norms.size() || products.shape(1) != b.norms.size()) {
       throw_input_error("products must have a row for each center and a column for each other");
     }
-    const auto stride = [&](int axis) { return products.strides(axis) / sizeof(float); };
+    const bool is_by_column = (products.flags() & py::array::c_style) == 0;
+    if (is_by_column && (products.flags() & py::array::f_style) == 0) {
+      throw_input_error("products must be contiguous");
+    }
     const size_t dimensions = a.features.shape(1);
-    return run(a.samples(dimensions), b.samples(dimensions),
-               counting::Products{products.data(), stride(0), stride(1)});
+    const counting::Samples<T> rows = a.samples(dimensions), columns = b.samples(dimensions);
+    return run(rows, columns,
+               counting::Products{products.data(), rows.size(), columns.size(), is_by_column});
   };
   return py::isinstance<Array<float>>(centers.attr("features")) ? run_as(0.0F) : run_as(0.0);
 }
@@ -58,18 +62,17 @@ void update_nearest(const py::object& centers, const py::object& others,
   });
 }
 
-Array<bool> find_inside(const py::object& centers, const py::object& others,
-                        const py::array_t<float>& products, const py::array& radii) {
-  const auto find = [&]<class T>(const counting::Samples<T>& a, const counting::Samples<T>& b,
-                                 counting::Products dot_products) {
+py::tuple count_inside(const py::object& centers, const py::object& others,
+                       const py::array_t<float>& products, const py::array& radii) {
+  const auto count = [&]<class T>(const counting::Samples<T>& a, const counting::Samples<T>& b,
+                                  counting::Products dot_products) {
     const Array<T> own_radii(radii);
     const std::span<const T> limits = view(own_radii, a.size(), "radii");
-    Array<bool> is_inside({a.size(), b.size()});
-    const std::span flags(is_inside.mutable_data(), a.size() * b.size());
-    without_gil([&] { counting::find_inside(a, b, dot_products, limits, flags); });
-    return is_inside;
+    auto counts = without_gil([&] { return counting::count_inside(a, b, dot_products, limits); });
+    return py::make_tuple(to_array(std::move(counts.others_by_ball)),
+                          to_array(std::move(counts.balls_by_other)));
   };
-  return with_samples(centers, others, products, find);
+  return with_samples(centers, others, products, count);
 }
 
 }  // namespace
@@ -78,7 +81,7 @@ void bind_generation(py::module_& module) {
   module.def("cubic_kernel", cubic_kernel<float>);
   module.def("cubic_kernel", cubic_kernel<double>);
   module.def("update_nearest", update_nearest);
-  module.def("find_inside", find_inside);
+  module.def("count_inside", count_inside);
 }
 
 }  // namespace boxscore::bindings

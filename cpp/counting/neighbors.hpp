@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <span>
 
+#include "base/buffer.hpp"
+
 namespace boxscore::counting {
 
 // A view of some samples.
@@ -23,12 +25,13 @@ struct Samples {
 
 // A view of the dot products of two blocks of samples, both moved by the same offset.
 struct Products {
-  float at(size_t row, size_t column) const {
-    return data[row * row_stride + column * column_stride];
+  const float& at(size_t row, size_t column) const {
+    return is_by_column ? data[column * rows + row] : data[row * columns + column];
   }
 
   const float* data;
-  size_t row_stride, column_stride;
+  size_t rows, columns;
+  bool is_by_column;
 };
 
 // `nearest` holds, for each of `centers`, the `count` least squared distances so far in rising
@@ -37,10 +40,15 @@ template <class T>
 void update_nearest(const Samples<T>& centers, const Samples<T>& others, Products products,
                     size_t count, std::span<double> nearest);
 
-// Sets `is_inside[center * others.size() + other]` to whether that sample is nearer to the center
-// than its radius. As in scikit-learn, a squared distance is rounded to T before its root is taken.
+struct BallCounts {
+  Buffer<int64_t> others_by_ball;  // For each center, the number of others in its ball.
+  Buffer<int64_t> balls_by_other;  // For each other, the number of balls that it lies in.
+};
+
+// Counts the pairs in which the other sample is nearer to the center than the center's radius. As
+// in scikit-learn, a squared distance is rounded to T before its root is taken.
 template <class T>
-void find_inside(const Samples<T>& centers, const Samples<T>& others, Products products,
-                 std::span<const T> radii, std::span<bool> is_inside);
+BallCounts count_inside(const Samples<T>& centers, const Samples<T>& others, Products products,
+                        std::span<const T> radii);
 
 }  // namespace boxscore::counting

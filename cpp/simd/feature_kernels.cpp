@@ -1,5 +1,7 @@
 #include "simd/feature_kernels.hpp"
 
+#include "simd/vector.hpp"
+
 namespace boxscore::simd {
 namespace {
 
@@ -33,10 +35,24 @@ double squared_distance(const T* a, const T* b, size_t count) {
   return total;
 }
 
+size_t find_at_least(const float* products, const float* terms, float term, size_t count,
+                     uint32_t* out) {
+  size_t found = 0, i = 0;
+  for (; i + kLanes<float> <= count; i += kLanes<float>) {
+    uint64_t mask = bits(load(products + i) >= load(terms + i) + term);
+    for (; mask != 0; mask &= mask - 1) out[found++] = i + __builtin_ctzll(mask);
+  }
+  for (; i < count; ++i) {
+    if (products[i] >= terms[i] + term) out[found++] = i;
+  }
+  return found;
+}
+
 }  // namespace
 
 const FeatureKernels FeatureKernels::BOXSCORE_TARGET{
     {simd::cubic_kernel<float>, simd::squared_distance<float>},
-    {simd::cubic_kernel<double>, simd::squared_distance<double>}};
+    {simd::cubic_kernel<double>, simd::squared_distance<double>},
+    simd::find_at_least};
 
 }  // namespace boxscore::simd

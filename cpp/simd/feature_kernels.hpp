@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace boxscore::simd {
 
@@ -14,6 +15,10 @@ struct FeatureKernelsFor {
 };
 
 struct FeatureKernels : FeatureKernelsFor<float>, FeatureKernelsFor<double> {
+  // Writes each i at which products[i] >= terms[i] + term, and returns how many there are.
+  size_t (*find_at_least)(const float* products, const float* terms, float term, size_t count,
+                          uint32_t* out);
+
   static const FeatureKernels baseline, avx2, avx512;
 };
 

@@ -7,5 +7,7 @@ def cubic_kernel(products: Array, scale: float, /) -> Floats:
 def update_nearest(centers: Block, others: Block, products: Array, nearest: Floats, /) -> None:
     """Take `others` into each center's least squared distances, which are kept in rising order."""
 
-def find_inside(centers: Block, others: Block, products: Array, radii: Array, /) -> Array:
-    """Tell for each center and each of `others` whether that is nearer than the center's radius."""
+def count_inside(
+    centers: Block, others: Block, products: Array, radii: Array, /
+) -> tuple[Array, Array]:
+    """Count the others in each center's ball, and the balls that each of the others lies in."""

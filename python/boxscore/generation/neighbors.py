@@ -38,7 +38,7 @@ class Memberships(NamedTuple):
 def find_memberships(real: Array, generated: Array, k: int, progress: bool) -> Memberships:
     """Put a ball around each sample that reaches its k-th neighbor, and see what lies within."""
     dtype = np.result_type(real, generated)
-    center = real.mean(axis=0, dtype=np.float64).astype(dtype)
+    center = real.mean(axis=0).astype(dtype)
     real_blocks, generated_blocks = _split(real, center), _split(generated, center)
     real_radii = _radii(real_blocks, k, progress)
     generated_radii = _radii(generated_blocks, k, progress)
@@ -49,11 +49,11 @@ def find_memberships(real: Array, generated: Array, k: int, progress: bool) -> M
     pairs = list(product(real_blocks, generated_blocks))
     for a, b in with_progress(pairs, len(pairs), "block", show=progress):
         products = a.centered @ b.centered.T
-        b_in_a = core.find_inside(a, b, products, real_radii[a.rows])
-        a_in_b = core.find_inside(b, a, products.T, generated_radii[b.rows])
-        generated_in_ball[a.rows] += b_in_a.sum(axis=1, dtype=np.uint16)
-        is_in_real_ball[b.rows] |= b_in_a.any(axis=0)
-        is_in_generated_ball[a.rows] |= a_in_b.any(axis=0)
+        members, real_balls = core.count_inside(a, b, products, real_radii[a.rows])
+        _, generated_balls = core.count_inside(b, a, products.T, generated_radii[b.rows])
+        generated_in_ball[a.rows] += members
+        is_in_real_ball[b.rows] |= real_balls > 0
+        is_in_generated_ball[a.rows] |= generated_balls > 0
     return Memberships(generated_in_ball, is_in_real_ball, is_in_generated_ball)
 
 
