@@ -16,6 +16,10 @@ using simd::Bounds;
 using simd::kFanOut;
 using simd::NodeEntries;
 
+// Boxes in the order of their scores lie all over a large tree, so a search would wait for memory
+// unless its nodes were prefetched this many boxes ahead.
+constexpr size_t kPrefetchDistance = 8;
+
 template <class T>
 class BoxTree {
  public:
@@ -47,6 +51,16 @@ class BoxTree {
   Bounds<T> bounds(size_t position) const {
     const size_t slot = first_slot_ + position;
     return entry_bounds(nodes_[slot / kFanOut], slot % kFanOut);
+  }
+
+  // Starts loading the leaf of a position and its parent, which a search from there will read.
+  void prefetch(size_t position) const {
+    constexpr size_t kCacheLine = 64;
+    const size_t leaf = (first_slot_ + position) / kFanOut;
+    for (size_t offset = 0; offset < sizeof(Node); offset += kCacheLine) {
+      prefetch_after(&nodes_[leaf], offset);
+      if (leaf > 0) prefetch_after(&nodes_[(leaf - 1) / kFanOut], offset);
+    }
   }
 
   bool is_empty() const { return occupied_[0] == 0; }

@@ -52,6 +52,8 @@ class FusedBoxes {
     tree_.remove_all();
   }
 
+  void prefetch(size_t rank) const { tree_.prefetch(position_of_[rank]); }
+
   // Adds or moves the fused box whose leader has this rank.
   void put(size_t rank, const double* xyxy) { tree_.put(position_of_[rank], bounds_of_box(xyxy)); }
 
@@ -112,6 +114,12 @@ BoxGroups<double> fuse_boxes(const double* boxes_xyxy, NmsInputs inputs, double 
     fused.assign(ranked, boxes_xyxy);
     for (uint32_t rank = 0; rank < ranked.size(); ++rank) {
       if ((rank + 1) % kBoxesPerInterruptCheck == 0) check_interrupt();
+      if (const size_t later = rank + kPrefetchDistance; later < ranked.size()) {
+        fused.prefetch(later);
+        __builtin_prefetch(boxes_xyxy + 4 * size_t{ranked[later].index});
+        __builtin_prefetch(&means[4 * size_t{ranked[later].index}]);
+        __builtin_prefetch(&totals[ranked[later].index]);
+      }
       const double* box = boxes_xyxy + 4 * size_t{ranked[rank].index};
       uint32_t leader_rank = fused.best_match(box, iou_threshold);
       if (leader_rank == FusedBoxes::kNone) {

@@ -22,10 +22,6 @@ struct UprightBoxes {
 
   Bounds<T> bounds(size_t index) const { return bounds_of_box(boxes + 4 * index); }
 
-  T overlap(OverlapKind kind, size_t first, size_t second) const {
-    return overlap_of_boxes(kind, bounds(first), bounds(second));
-  }
-
   const T* boxes;
 };
 
@@ -34,10 +30,6 @@ struct OtherShapes {
   static constexpr bool kEqualsBounds = false;
 
   Bounds<double> bounds(size_t index) const { return regions->bounds[index]; }
-
-  double overlap(OverlapKind kind, size_t first, size_t second) const {
-    return overlap_given(kind, regions->shared_area(first, second), bounds(first), bounds(second));
-  }
 
   const Regions* regions;
 };
@@ -77,9 +69,8 @@ class RemainingBoxes {
   template <class ShouldDrop>
   void keep(size_t rank, T limit, const ShouldDrop& should_drop) {
     tree_.for_each_position(pop(rank, limit), [&](size_t position) {
-      const size_t other = rank_at(position);
-      const T overlap = shapes_.overlap(kind_, ranked_[rank].index, ranked_[other].index);
-      if (overlap > limit && should_drop(other, overlap)) tree_.remove(position);
+      const T overlap = overlap_at(position_of(rank), position);
+      if (overlap > limit && should_drop(rank_at(position), overlap)) tree_.remove(position);
     });
   }
 
@@ -96,10 +87,26 @@ class RemainingBoxes {
     return rank_at_.empty() ? position : rank_at_[position].index;
   }
 
+  // Returns the overlap of the shapes at two positions.
+  T overlap_at(size_t first, size_t second) const {
+    const Bounds<T> a = tree_.bounds(first), b = tree_.bounds(second);
+    if constexpr (Shapes::kEqualsBounds) {
+      return overlap_of_boxes(kind_, a, b);
+    } else {
+      const auto index_at = [&](size_t position) { return ranked_[rank_at(position)].index; };
+      return overlap_given(kind_, shapes_.regions->shared_area(index_at(first), index_at(second)),
+                           a, b);
+    }
+  }
+
   // Removes a box and returns the boxes whose overlap with it can exceed `limit`.
   std::span<const NodeEntries> pop(size_t rank, T limit) {
     if (++searches_ == kSearchesBeforeSorting && ranked_.size() > kFewBoxes) sort_tree();
     if (searches_ % kKeptPerInterruptCheck == 0) check_interrupt();
+    if (const size_t later = rank + kPrefetchDistance;
+        !rank_at_.empty() && later < ranked_.size() && contains(later)) {
+      tree_.prefetch(position_of(later));
+    }
     tree_.remove(position_of(rank));
     if (limit >= 1) return {};
     if constexpr (!Shapes::kEqualsBounds) limit *= simd::kBoundSlack;
