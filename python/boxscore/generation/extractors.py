@@ -49,7 +49,14 @@ class Extractor(ABC):
         return self(images)
 
     def logits(self, features: Array) -> Array:
-        """Return the logits of images with these features. By default they are the same."""
+        """Classify images by their features. By default the features are the logits already.
+
+        Args:
+            features: This extractor's output, shaped (N, D).
+
+        Returns:
+            The logits, shaped (N, classes).
+        """
         return features
 
 
