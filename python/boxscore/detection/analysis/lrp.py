@@ -14,9 +14,8 @@ from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError
 from boxscore._utils.results import Result
 from boxscore._utils.tables import Rows, Table
-from boxscore.detection.analysis.match_status import MatchStatus
-from boxscore.detection.analysis.thresholds import round_threshold
-from boxscore.detection.engine.matching import matched_pairs
+from boxscore.detection.analysis.match_status import MatchStatus, true_positive_pairs
+from boxscore.detection.analysis.thresholds import distinct_scores, ratios_at, round_threshold
 
 FIGURES = ("oLRP", "oLRP_loc", "oLRP_fp", "oLRP_fn")
 
@@ -77,7 +76,9 @@ def optimal_lrp(status: MatchStatus) -> OptimalLRP:
     if status.iou_threshold >= 1:
         raise InputError(f"LRP needs an iou_threshold below 1, got {status.iou_threshold}")
     matches = status.evaluation.matches
-    overlaps = _matched_overlaps(status)
+    pairs = true_positive_pairs(status)
+    overlaps = np.zeros(len(status.scores))
+    overlaps[pairs["detection"]] = pairs["overlap"]
     is_candidate = status.is_positive & ~np.isnan(status.scores)
 
     optima, rounded_thresholds = [], []
@@ -110,13 +111,11 @@ def _find_optimum(
     if not is_true_positive.any():
         return _Optimum(error=1, false_negatives=1, score_threshold=math.inf)
 
-    # A threshold keeps all of a run of tied scores, so only the last of each run is a candidate.
-    ends = np.flatnonzero(np.append(scores[:-1] != scores[1:], True))
-    ends = ends[ends >= is_true_positive.argmax()]
-    tp = np.cumsum(is_true_positive)[ends]
-    fp = ends + 1 - tp
-    fn = num_truth - tp
-    localization = tp - np.cumsum(np.where(is_true_positive, overlaps, 0))[ends]
+    # A false positive never lowers the error, so only the scores of true positives are tried.
+    thresholds = distinct_scores(scores[is_true_positive])
+    ratios = ratios_at(thresholds, scores, is_true_positive, num_truth)
+    tp, fp, fn = ratios["tp"], ratios["fp"], ratios["fn"]
+    localization = np.cumsum(1 - overlaps[is_true_positive])[tp - 1]
     error = (localization / (1 - iou_threshold) + fp + fn) / (tp + fp + fn)
 
     best = error.argmin()
@@ -125,19 +124,8 @@ def _find_optimum(
         localization=localization[best] / tp[best],
         false_positives=fp[best] / (tp[best] + fp[best]),
         false_negatives=fn[best] / num_truth,
-        score_threshold=float(scores[ends[best]]),
+        score_threshold=float(thresholds[best]),
     )
-
-
-def _matched_overlaps(status: MatchStatus) -> Floats:
-    """Return each detection's overlap with the object that it matched, or 0."""
-    inputs = status.evaluation.inputs
-    pairs = matched_pairs(inputs)
-    word, bit = divmod(status.evaluation.protocol.threshold_index(status.iou_threshold), 64)
-    pairs = pairs[(pairs["word"] == word) & (pairs["criteria"] >> np.uint64(bit) & 1 == 1)]
-    overlaps = np.zeros(len(status.scores))
-    overlaps[pairs["detection"]] = pairs["overlap"]
-    return overlaps
 
 
 def _mean_of_defined(values: Sequence[float]) -> float:
