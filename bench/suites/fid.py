@@ -208,8 +208,8 @@ def folder_cases(count: int, seed: int) -> Iterator[Case]:
         yield Case(f"FID of 2 x {count} images, resized as {resize}", contenders, 1, agree)
 
 
-def prdc_case(count: int, seed: int) -> Case:
-    data = partial(features, count, 2048, seed)
+def prdc_case(count: int, dimensions: int, seed: int) -> Case:
+    data = partial(features, count, dimensions, seed)
 
     def reference():
         from prdc import compute_prdc
@@ -226,7 +226,7 @@ def prdc_case(count: int, seed: int) -> Case:
         "prdc": reference,
         PRODUCTS: products,
     }
-    return Case(f"prdc of {count:,} x 2,048 features", contenders, context=[PRODUCTS])
+    return Case(f"prdc of {count:,} x {dimensions:,} features", contenders, context=[PRODUCTS])
 
 
 def inception_score_case(count: int, seed: int) -> Case:
@@ -255,6 +255,7 @@ def cases(seed: int) -> Iterator[Case]:
     yield kid_case(2_000, 50, seed)
     for subsets in (10, 100):  # These share few pairs, so all contenders compute the same products.
         yield kid_case(10_000, subsets, seed)
-    yield prdc_case(5_000, seed)
+    for count, dimensions in ((2_000, 2048), (5_000, 2048), (5_000, 64)):
+        yield prdc_case(count, dimensions, seed)
     yield inception_score_case(50_000, seed)
     yield from folder_cases(8, seed)

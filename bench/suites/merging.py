@@ -140,6 +140,18 @@ def merge_case(count: int, classes: int, seed: int) -> Case:
     )
 
 
+def growth_case(seed: int) -> Case:
+    """Time a million scattered boxes beside ten runs of 100,000, which linear time would equal."""
+
+    def contender(count: int, runs: int):
+        boxes, scores, _ = columns(make_tiled(count, 1, seed))
+        return lambda: [boxscore.merge_boxes(boxes, scores, THRESHOLD) for _ in range(runs)]
+
+    tenths = "ten times 100,000"
+    contenders = {OURS: partial(contender, 1_000_000, 1), tenths: partial(contender, 100_000, 10)}
+    return Case("merge_boxes 1,000,000", contenders, floor=None, context=[tenths])
+
+
 def fusion_case(count: int, classes: int, rival: str, seed: int) -> Case:
     @cache
     def data():
@@ -211,6 +223,7 @@ def cases(seed: int) -> Iterator[Case]:
     for count, classes in [(1000, 3), (10_000, 3), (10_000, 80)]:
         yield merge_case(count, classes, seed)
     yield merge_case(100_000, 3, seed)
+    yield growth_case(seed)
     for rival in ("ensemble-boxes", "supervision"):
         for count, classes in [(300, 80), (3000, 3)]:
             yield fusion_case(count, classes, rival, seed)

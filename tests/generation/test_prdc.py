@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from boxscore import InputError, feature_statistics, prdc
+from boxscore import Dinov2, InputError, feature_statistics, prdc
 from boxscore.generation import neighbors
 
 
@@ -57,6 +57,21 @@ def test_clusters_too_tight_for_float32_products(monkeypatch, threads):
     metrics = prdc(real, generated).metrics
     assert metrics == by_definition(real, generated, 5)
     assert 0.3 < metrics["recall"] < 1
+
+
+@pytest.mark.parametrize("k", [1, 20, 200])
+def test_blocks_on_many_threads_with_a_last_one_smaller_than_k(monkeypatch, threads, k):
+    monkeypatch.setattr(neighbors, "BLOCK", 1500)
+    rng = np.random.default_rng(k)
+    real, generated = rng.normal(0, 1, (1507, 9)), rng.normal(0.5, 0.5, (1501, 9))
+    assert prdc(real, generated, k).metrics == by_definition(real, generated, k)
+
+
+@pytest.mark.parametrize("extractor", ["dinov2", Dinov2])
+def test_a_name_or_a_class_is_no_extractor(extractor):
+    images = np.zeros((9, 3, 4, 4), np.uint8)
+    with pytest.raises(InputError, match=r"callable on images.*boxscore.Dinov2\(\)"):
+        prdc(images, images, extractor=extractor)
 
 
 def test_a_collapsed_generator_is_precise_and_has_no_recall():

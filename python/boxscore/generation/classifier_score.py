@@ -10,7 +10,7 @@ from boxscore._utils.errors import InputError, as_count
 from boxscore._utils.results import Result
 from boxscore._utils.tables import Table
 from boxscore.generation import checks
-from boxscore.generation.extractors import ExtractorLike
+from boxscore.generation.extractors import Extractor, ExtractorLike
 from boxscore.generation.protocol import describe_samples, make_protocol
 from boxscore.generation.sources import Source, SourceLike, as_extractor
 
@@ -78,6 +78,12 @@ def inception_score(
     return inception_score_of_source(source, splits, seed)
 
 
+def check_extractor(extractor: Extractor) -> None:
+    """Raise an error if an extractor gives no logits. This loads no weights."""
+    if not extractor.has_classifier:
+        raise InputError("the Inception Score needs a classifier, which this extractor lacks")
+
+
 def check_source(source: Source, splits: int) -> None:
     """Raise an error if the score cannot be computed. This scores no image."""
     if source.is_file or source.is_statistics:
@@ -85,8 +91,8 @@ def check_source(source: Source, splits: int) -> None:
             f"{source.name} holds features or their statistics, but the Inception Score needs "
             "images or an array of logits"
         )
-    if source.is_images and not source.extractor.has_classifier:
-        raise InputError("the Inception Score needs a classifier, which this extractor lacks")
+    if source.is_images:
+        check_extractor(source.extractor)
     splits = as_count(splits, "splits")
     checks.check_count(source.count, source.name, least=splits, reason=f" for {splits} splits")
 

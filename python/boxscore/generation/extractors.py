@@ -66,8 +66,12 @@ class CallableExtractor(Extractor):
     BATCH_SIZE = 32
 
     def __init__(self, function: ExtractorLike) -> None:
-        if not callable(function):
-            raise InputError(f"extractor must be callable, got {function!r}")
+        is_extractor_class = isinstance(function, type) and issubclass(function, Extractor)
+        if is_extractor_class or not callable(function):
+            raise InputError(
+                "extractor must be callable on images, as a function, a network or "
+                f"boxscore.Dinov2() is, got {function!r}"
+            )
         checks.check_not_transformers_model(function)
         self._function: ExtractorLike | None = function
         self._name = str(getattr(function, "__name__", type(function).__name__))

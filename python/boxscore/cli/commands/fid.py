@@ -97,6 +97,8 @@ def run(arguments: argparse.Namespace) -> None:
     resampling_options = resampling(arguments)
 
     extractor = _extractor(arguments)
+    if "is" in metrics:
+        classifier_score.check_extractor(extractor)
     if arguments.fake is None:
         real = generated = Source(arguments.real, "REAL", extractor, progress=True)
     else:
