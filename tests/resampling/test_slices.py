@@ -235,3 +235,22 @@ def test_equal_models_are_seldom_called_different_on_any_slice_or_class():
     comparisons = [compare(model(rates, rng), model(rates, rng), by=labels) for _ in range(30)]
     alarms = [any(row["beyond_noise"] for row in c.per_slice + c.per_class) for c in comparisons]
     assert sum(alarms) <= 4
+
+
+@pytest.mark.parametrize("name", ["e\N{COMBINING ACUTE ACCENT}.jpg", "./é.png", "/data/val/é"])
+def test_a_slice_reads_a_file_name_as_evaluate_does(name):
+    images = [{"id": 1, "file_name": "val/a.jpg"}, {"id": 2, "file_name": "val/é.jpg"}]
+    truth = {"images": images, "annotations": [box(0, image=2)]}
+    part = evaluate(truth, []).slices({"one": [name]})["one"]
+    assert part.to_dict() == evaluate(truth, [], images=[name]).to_dict()
+    assert part.protocol["objects"] == 1
+
+
+def test_the_id_of_an_image_of_another_split_is_not_taken_for_a_stem(tmp_path):
+    images = [{"id": 1, "file_name": "7.jpg"}, {"id": 2, "file_name": "8.jpg"}]
+    result = evaluate({"images": images, "annotations": []}, [])
+    (path := tmp_path / "labels.csv").write_text("image_id,light\n1,day\n2,day\n7,night\n")
+    for by in path, {1: "day", 2: "day", 7: "night"}:
+        assert list(result.slices(by)) == ["day"]
+    path.write_text("image_id,light\n8,day\n7,night\n")
+    assert result.slices(path).image_ids("night") == [1]

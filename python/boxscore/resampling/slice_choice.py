@@ -15,7 +15,7 @@ from boxscore._utils.csv_files import CSV_SUFFIXES
 from boxscore._utils.errors import InputError
 from boxscore._utils.files import PathLike, suffix_of
 from boxscore.resampling.groups import GroupLabels
-from boxscore.resampling.image_names import ImageFinder, read_image_labels
+from boxscore.resampling.image_names import ImageFinder, as_scalar, read_image_labels
 from boxscore.resampling.results import ImageSetResult
 
 SliceBy: TypeAlias = PathLike | Mapping[Any, Iterable[int | str]] | GroupLabels
@@ -112,11 +112,11 @@ def _by_mapping(result: ImageSetResult, mapping: Mapping[Any, Any]) -> Members:
         images = _items(given) if _is_collection(given) else [given]
         if not images:
             raise InputError(f"the slice {name!r} has no images")
-        indices = [finder.find(_scalar(image)) for image in images]
+        indices = [finder.find(as_scalar(image)) for image in images]
         if None in indices:
             unknown = images[indices.index(None)]
             raise InputError(f"the slice {name!r} has image {unknown!r}, which was not scored")
-        members[_scalar(name)] = np.unique(np.array(indices))
+        members[as_scalar(name)] = np.unique(np.array(indices))
     return members
 
 
@@ -160,7 +160,7 @@ def _labels_in(value: object) -> Iterator[Hashable]:
         for item in _items(value):
             yield from _labels_in(item)
     # Neither NaN nor the missing value of pandas compares as True with itself.
-    elif (label := _scalar(value)) is not None and (label == label) is True and label != "":
+    elif (label := as_scalar(value)) is not None and (label == label) is True and label != "":
         yield label
 
 
@@ -212,7 +212,7 @@ _BUILT_IN: dict[str, Callable[[ImageSetResult, Sequence[Mapping[str, Any]]], Mem
 
 
 def _size(record: Mapping[str, Any]) -> tuple[int, int] | None:
-    width, height = _scalar(record.get("width")), _scalar(record.get("height"))
+    width, height = as_scalar(record.get("width")), as_scalar(record.get("height"))
     if all(isinstance(side, int | float) and 0 < side < math.inf for side in (width, height)):
         return int(width), int(height)
     return None
@@ -240,8 +240,3 @@ def _is_collection(value: object) -> bool:
 
 def _items(collection: Any) -> list[Any]:
     return to_numpy(collection).tolist() if hasattr(collection, "ndim") else list(collection)
-
-
-def _scalar(value: Any) -> Any:
-    """Return a plain number or text for one of numpy's or of a tensor."""
-    return value.item() if getattr(value, "ndim", None) == 0 else value
