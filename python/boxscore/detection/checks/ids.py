@@ -3,14 +3,11 @@
 from collections.abc import Collection, Iterator
 
 from boxscore._utils.errors import InputError, option
+from boxscore._utils.stems import StemIndex, are_in_different_folders
 from boxscore.detection.checks.suspicion import Suspicion
 from boxscore.detection.data.align import Alignment, IdOptions
 from boxscore.detection.data.columns import Id
-from boxscore.detection.data.file_names import (
-    StemIndex,
-    are_in_different_folders,
-    file_names,
-)
+from boxscore.detection.data.file_names import file_names
 from boxscore.detection.data.ids import (
     differ_in_type,
     format_ids,

@@ -5,16 +5,14 @@ from itertools import islice
 
 from boxscore._utils.arrays import Array
 from boxscore._utils.errors import option
+from boxscore._utils.stems import bare_stem
 from boxscore.detection.checks.evidence import OtherIds, Reading, Strength, best_other_reading
 from boxscore.detection.checks.suspicion import PREVIEW, Suspicion
 from boxscore.detection.data.align import Alignment
 from boxscore.detection.data.classes import renumbered_classes
 from boxscore.detection.data.columns import Id
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.data.file_names import (
-    bare_stem,
-    file_names,
-)
+from boxscore.detection.data.file_names import file_names
 from boxscore.detection.data.ids import (
     index_by_id,
     row_indices,

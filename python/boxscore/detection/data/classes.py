@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import TypeAlias
 
 from boxscore._utils.errors import InputError, check_choice, option
+from boxscore._utils.stems import composed
 from boxscore.detection.data.columns import Id, Origin, read_ids
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.data.file_names import composed
 from boxscore.detection.data.ids import format_ids, recode
 from boxscore.detection.data.numbering import RENUMBERINGS, mapping_advice
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from boxscore._utils.errors import check_choice, option
+from boxscore._utils.stems import StemIndex, bare_stem, stem_path
 from boxscore.detection.data.columns import Columns, Id
 from boxscore.detection.data.dataset import Dataset, image_columns
-from boxscore.detection.data.file_names import StemIndex, bare_stem, file_names, stem_path
+from boxscore.detection.data.file_names import file_names
 from boxscore.detection.data.ids import format_ids, recode
 from boxscore.detection.data.units import size_rows, sizes_by_id
 

@@ -17,7 +17,7 @@ from boxscore._utils.files import (
     suffix_of,
 )
 from boxscore._utils.images import PHOTO_SUFFIXES
-from boxscore.detection.data.file_names import composed, path_endings, stem_path
+from boxscore._utils.stems import composed, path_endings, stem_path
 
 NAMES_FILES = (
     "classes.txt",

@@ -12,9 +12,9 @@ from boxscore._utils.arrays import Floats, as_integers
 from boxscore._utils.errors import InputError, MissingExtraError
 from boxscore._utils.files import PathLike, list_names, suffix_of
 from boxscore._utils.images import PHOTO_SUFFIXES, open_image, open_images
+from boxscore._utils.stems import StemIndex, stem_path
 from boxscore.detection.data.columns import Columns, Id
 from boxscore.detection.data.dataset import image_columns
-from boxscore.detection.data.file_names import StemIndex, stem_path
 from boxscore.detection.data.units import size_rows
 from boxscore.detection.formats.files import by_stem, require_files, to_float
 

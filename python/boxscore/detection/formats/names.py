@@ -6,8 +6,8 @@ from typing import Any
 
 from boxscore._utils.class_names import Names, read_class_names
 from boxscore._utils.errors import InputError
+from boxscore._utils.stems import composed
 from boxscore.detection.data.columns import Id, Ids, Origin
-from boxscore.detection.data.file_names import composed
 from boxscore.detection.data.ids import recode
 from boxscore.detection.formats.files import is_number
 

@@ -10,9 +10,10 @@ from boxscore._utils.arrays import Array
 from boxscore._utils.csv_files import read_csv
 from boxscore._utils.errors import InputError
 from boxscore._utils.files import PathLike
+from boxscore._utils.stems import bare_stem
 from boxscore.detection.data.columns import Column, Columns, Id, Ids, Lists, Masks, Origin
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.data.file_names import bare_stem, file_names
+from boxscore.detection.data.file_names import file_names
 from boxscore.detection.data.ids import format_ids, recode
 from boxscore.detection.formats import load
 from boxscore.detection.formats.fields import SHAPES

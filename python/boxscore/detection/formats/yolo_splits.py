@@ -7,7 +7,7 @@ from pathlib import Path
 from boxscore._utils.errors import InputError, option
 from boxscore._utils.files import PathLike, list_names, read_path_list, suffix_of
 from boxscore._utils.images import PHOTO_SUFFIXES
-from boxscore.detection.data.file_names import composed
+from boxscore._utils.stems import composed
 from boxscore.detection.formats.files import SPLIT_NAME, by_stem
 from boxscore.detection.formats.moved_paths import moved_paths
 from boxscore.detection.formats.yolo_folders import SPLITS, Description, Layout, swap_folder

@@ -7,8 +7,9 @@ import numpy as np
 from boxscore._core import geometries
 from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError, option
+from boxscore._utils.stems import StemIndex
 from boxscore.detection.data.columns import POLYGONS, Columns, Masks
-from boxscore.detection.data.file_names import StemIndex, file_names
+from boxscore.detection.data.file_names import file_names
 from boxscore.detection.data.pairing import PairedData, Records
 from boxscore.detection.engine.geometries.shapes import (
     NonFinite,
