@@ -41,7 +41,7 @@ KINDS_OF_ALL = KINDS[:3]
 """Neither rival looks for duplicates."""
 ERROR_RATE = 0.1
 SEEDS = range(1000, 1010)
-"""boxscore's constants were chosen on seeds below 100, and on the first three datasets."""
+"""boxscore's constants were chosen on seeds below 500."""
 
 
 class Boxes(NamedTuple):
@@ -206,6 +206,7 @@ LIBRARIES: dict[str, Callable[[Planting], list[Suspect]]] = {
     "cleanlab": by_cleanlab,
     "hotcoco": by_hotcoco,
 }
+RIVALS = ("cleanlab", "hotcoco")
 
 
 def judge(planting: Planting, suspects: Iterable[Suspect]) -> list[bool]:
@@ -251,6 +252,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path, help="the folder of the datasets")
     parser.add_argument("--plantings", type=int, default=len(SEEDS), help="for each dataset")
+    parser.add_argument("--rivals", nargs="+", choices=RIVALS, default=RIVALS)
     arguments = parser.parse_args()
     seeds = range(SEEDS.start, SEEDS.start + arguments.plantings)
     header = ["dataset", "rival"]
@@ -261,9 +263,7 @@ def main() -> None:
         for name in DATASETS:
             dataset = read_dataset(arguments.data, name)
             plantings = [plant_errors(*dataset, kinds, seed) for seed in seeds]
-            rows += [
-                [name, each, *compare_with(each, plantings)] for each in ("cleanlab", "hotcoco")
-            ]
+            rows += [[name, each, *compare_with(each, plantings)] for each in arguments.rivals]
         print(
             Table(header, rows, f"Precision on labels that are {', '.join(kinds)}", 2), end="\n\n"
         )

@@ -39,6 +39,22 @@ def test_the_detectors_usual_errors_are_not_held_against_the_labels():
     assert all(row["suspicion"] < 0.01 for row in rows)
 
 
+def test_rows_give_the_ids_of_the_annotations():
+    truth = [{**record, "id": 100 + row} for row, record in enumerate([*OBJECTS[1:], OBJECTS[3]])]
+    rows = evaluate(truth, detect(OBJECTS)).label_errors()
+    ids = {row["kind"]: (row["annotation_id"], row["duplicate_of_id"]) for row in rows}
+    assert ids == {"duplicate": (111, 102), "missing": (None, None)}
+
+
+def test_objects_that_the_model_never_finds_do_not_raise_its_weak_detections():
+    """A confident false positive stays well ahead of a weak one, however low the recall is."""
+    found = [box(0, image=image) for image in range(200)]
+    unseen = [box(50 * (1 + i // 200), image=i % 200) for i in range(2000)]
+    extras = [box(900, image=0, score=0.99), box(900, image=1, score=0.1)]
+    confident, weak = evaluate(found + unseen, detect(found) + extras).label_errors()
+    assert weak["suspicion"] == pytest.approx(confident["suspicion"] / 2, rel=0.01)
+
+
 def test_a_higher_score_is_more_suspect():
     extras = [box(700 + 50 * i, score=score) for i, score in enumerate([0.2, 0.95, 0.5])]
     result = evaluate(OBJECTS, detect(OBJECTS) + extras)

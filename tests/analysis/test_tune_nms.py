@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import boxscore
 from analysis.variants import box, every_variant, make_variant
 from boxscore import InputError, evaluate, masks, tune_nms
+from boxscore.detection.analysis import nms_settings
 
 
 def by_hand(raw, method, overlap, nms_threshold):
@@ -190,3 +191,22 @@ def test_the_command(command, tmp_path, iou_type):
     expected = tune_nms(*paths, nms_thresholds=[0.4, 0.7], overlap="ios", iou_type=iou_type)
     assert (status, output) == (0, f"{expected}\n")
     assert json.loads((tmp_path / "tuning.json").read_text()) == expected.to_dict()
+
+
+@pytest.mark.parametrize("threads", [2, 30])
+def test_the_number_of_threads_changes_nothing(threads, monkeypatch):
+    truth, results, _ = make_variant("lvis", 3, 12)
+    raw = before_nms(results)
+    np.random.default_rng(0).shuffle(raw)
+    options = {"nms_thresholds": [0.3, 0.6], "method": ["nms", "merge"]}
+    expected = tune_nms(truth, raw, **options).rows
+    monkeypatch.setattr(nms_settings, "_DETECTIONS_PER_THREAD", 1)
+    monkeypatch.setattr(nms_settings, "num_threads", lambda: threads)
+    np.testing.assert_equal(tune_nms(truth, raw, **options).rows, expected)
+
+
+def test_the_protocol_chooses_the_geometry_as_in_evaluate():
+    pose = {"keypoints": [5, 5, 2] * 14, "num_keypoints": 14}
+    truth = {"images": [{"id": 1, "crowdIndex": 0.5}], "annotations": [box(0, **pose)]}
+    tuning = tune_nms(truth, [box(0, score=0.5, **pose)], protocol="crowdpose")
+    assert tuning.protocol["evaluation"]["iou_type"] == "keypoints"

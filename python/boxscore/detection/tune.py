@@ -10,6 +10,7 @@ from boxscore.detection.analysis.nms_tuning import METRICS, Criterion, NmsTuning
 from boxscore.detection.engine.geometries import GEOMETRIES
 from boxscore.detection.evaluate import Annotations, evaluate
 from boxscore.detection.formats import load
+from boxscore.detection.protocols import default_iou_type
 from boxscore.detection.result import DetectionResult
 from boxscore.resampling.groups import DEFAULT_GROUPS, GroupLabels, deal_images
 from boxscore.resampling.intervals import Resampling
@@ -23,7 +24,8 @@ def tune_nms(
     overlap: str | Sequence[str] = "iou",
     method: str | Sequence[str] = "nms",
     metric: str = "F1",
-    iou_type: str = "bbox",
+    iou_type: str | None = None,
+    protocol: str = "coco",
     iou_threshold: float | None = None,
     resamples: int = DEFAULT_GROUPS,
     seed: int = 0,
@@ -44,10 +46,10 @@ def tune_nms(
         overlap: "iou", "ios" (the intersection over the smaller box), or a list to try both.
         method: "nms", "merge" (`merge_boxes`, for upright boxes), or a list to try both.
         metric: What the best setting has most of: "F1" at its best score threshold, or "AP".
-        iou_type: As in `evaluate`.
+        iou_type, protocol: As in `evaluate`.
         iou_threshold: That of F1. It is one of those evaluated, and by default the first.
         resamples, seed, level, groups: As in `DetectionResult.intervals`.
-        options: Any other options of `evaluate`, such as `protocol`.
+        options: Any other options of `evaluate`, such as `images`.
 
     Returns:
         A row for each setting, which says whether it is within the noise of the `best`.
@@ -62,13 +64,14 @@ def tune_nms(
     (0.6, 0.5, 1.0)
     """
     check_choice(metric, "metric", METRICS)
+    iou_type = default_iou_type(protocol) if iou_type is None else iou_type
     check_choice(iou_type, "iou_type", GEOMETRIES)
     settings = choose_settings(method, overlap, nms_thresholds)
     resampling = Resampling.checked(resamples, seed, level)
 
     with_boxes = load(detections, "detections", (*GEOMETRIES[iou_type].detection_fields, "bbox"))
     forwarded: dict[str, Any] = options
-    raw = evaluate(ground_truth, with_boxes, iou_type=iou_type, **forwarded)
+    raw = evaluate(ground_truth, with_boxes, iou_type=iou_type, protocol=protocol, **forwarded)
     return tune_result(raw, settings, metric, iou_threshold, resampling, groups)
 
 

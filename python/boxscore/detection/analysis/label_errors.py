@@ -23,9 +23,10 @@ from boxscore.detection.analysis.match_status import (
     inputs_among_objects,
     match_status,
 )
-from boxscore.detection.analysis.record_boxes import boxes_for_nms, have_area
+from boxscore.detection.analysis.record_boxes import as_nms_boxes, box_rows, have_area
 from boxscore.detection.analysis.tables import (
     NONE,
+    annotation_ids,
     category_names,
     image_columns,
     optional_rows,
@@ -44,6 +45,8 @@ _EXPECTED_ERROR_RATE = 0.03
 """The share of the objects that is taken to have an error of one kind."""
 _MIN_OBJECTS = 100
 """Shares are taken of at least so many objects, so that a few suspects never count as many."""
+_MIN_TRUE_POSITIVES = 20
+"""Ranks are measured against at least so many, so that trust falls slowly in a tiny dataset."""
 _MISPLACED_WEIGHT = 0.5
 """A detector is less sure of an outline than its score says."""
 _MIN_FALSE_POSITIVES = 1000
@@ -153,25 +156,23 @@ def _best_false_positives(status: MatchStatus) -> Array:
 def _trust(status: MatchStatus, rows: Array) -> Floats:
     """Rate the scores of `rows` by their order alone, so that any scale of scores will do.
 
-    Trust is 1 for the best, and 1/3 once there are as many better detections as objects.
+    Trust is 1 for the best, and 1/2 once there are as many better detections as true positives.
+    Objects that the model never finds say nothing of its scores, so they are not counted.
     """
     rows = rows[order_by_score(status.scores[rows])]
     rising = -status.scores[rows]
     better = np.searchsorted(rising, rising)
     trust = np.zeros(len(status.scores))
-    trust[rows] = 1 / (1 + 2 * better / _object_count(status))
+    true_positives = max(int(np.count_nonzero(status.is_true_positive)), _MIN_TRUE_POSITIVES)
+    trust[rows] = 1 / (1 + better / true_positives)
     return trust
 
 
 def _discount_if_common(status: MatchStatus, suspects: _Suspects) -> _Suspects:
     """Lower the suspicions of a kind that has many strong ones, which show a habit of the model."""
-    expected = _EXPECTED_ERROR_RATE * _object_count(status)
+    expected = _EXPECTED_ERROR_RATE * max(int(status.num_truth.sum()), _MIN_OBJECTS)
     observed = np.sum(suspects.suspicion**2)
     return suspects._replace(suspicion=suspects.suspicion * expected / (expected + observed))
-
-
-def _object_count(status: MatchStatus) -> int:
-    return max(int(status.num_truth.sum()), _MIN_OBJECTS)
 
 
 def _missing(status: MatchStatus, evidence: _Evidence) -> _Suspects:
@@ -188,8 +189,9 @@ def _missing(status: MatchStatus, evidence: _Evidence) -> _Suspects:
 
 def _one_for_each_place(status: MatchStatus, rows: Array) -> Array:
     """Keep the best-scoring of the detections that lie on one spot, whatever their classes."""
-    boxes = boxes_for_nms(status.evaluation, rows)
-    images = status.evaluation.inputs.detections.image[rows].astype(np.int64)
+    evaluation = status.evaluation
+    boxes = as_nms_boxes(box_rows(evaluation, evaluation.data.detections).take(rows, axis=0))
+    images = evaluation.inputs.detections.image[rows].astype(np.int64)
     scores = status.scores[rows]
     suppress = suppression.nms if boxes.shape[1] == 4 else suppression.rotated_nms
     kept = suppress(boxes, scores, images, -np.inf, len(rows), "iou", SAME_PLACE, False)
@@ -208,7 +210,11 @@ def _mislabeled_and_misplaced(
     best_fit[detections[is_best_fit]] = overlaps[is_best_fit]
     is_relevant = (status.is_false_positive[detections] | is_best_fit) & status.is_counted[objects]
     misfit = 1 - _ramp(best_fit[detections], SAME_PLACE, WELL_PLACED)
-    conflict = np.where(is_relevant, trust[detections] * misfit * (1 - support[objects]) ** 2, 0)
+
+    # Support for a label weighs more, the less the detection that contradicts it is trusted.
+    against, in_favor = trust[detections], support[objects]
+    doubt = (1 - in_favor) * against / (against + in_favor)
+    conflict = np.where(is_relevant, against * misfit * doubt, 0)
 
     other_class = np.where(is_same_class, 0, conflict * _ramp(overlaps, NEAR, WELL_PLACED) ** 2)
     other_outline = np.where(is_same_class, conflict * _ramp(overlaps, 0, SAME_PLACE) ** 2, 0)
@@ -254,11 +260,13 @@ def _as_rows(status: MatchStatus, suspects: _Suspects) -> Rows:
         "suspicion": suspects.suspicion,
         **image_columns(data).take(images),
         "object": optional_rows(suspects.object),
+        "annotation_id": annotation_ids(data, suspects.object),
         "object_name": category_names(data, data.objects, suspects.object),
         "detection": optional_rows(suspects.detection),
         "detection_name": category_names(data, data.detections, suspects.detection),
         "score": optional_scores(status, suspects.detection),
         "overlap": suspects.overlap,
         "duplicate_of": optional_rows(suspects.duplicate_of),
+        "duplicate_of_id": annotation_ids(data, suspects.duplicate_of),
     }
     return Rows.from_columns(columns)

@@ -1,19 +1,20 @@
 """The settings of NMS that `tune_nms` tries, and the detections that each leaves."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from boxscore._core import suppression
+from boxscore._core import num_threads, suppression
 from boxscore._core.matching import MAX_RANGES
 from boxscore._utils.arrays import Array, ArrayLike, Floats, as_array, check_all
 from boxscore._utils.errors import InputError, check_choice
+from boxscore._utils.files import map_in_threads
 from boxscore.boxes.checks import SUPPRESSION_OVERLAPS
 from boxscore.boxes.formats import convert_boxes
-from boxscore.detection.analysis.record_boxes import boxes_for_nms
+from boxscore.detection.analysis.record_boxes import as_nms_boxes, box_rows
 from boxscore.detection.data.columns import Lists
 from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.evaluation import Evaluation
@@ -22,6 +23,7 @@ from boxscore.detection.protocols import Protocol
 METHODS = ("nms", "merge")
 DEFAULT_THRESHOLDS = (0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8)
 _LEFT_OUT = np.int32(-1)
+_DETECTIONS_PER_THREAD = 20_000
 _CRITERIA_AT_ONCE = 320
 """The most pairs of an NMS and an IoU threshold to match in one pass, which bounds its memory."""
 
@@ -68,29 +70,29 @@ class Survivors(NamedTuple):
     """Bit i says that setting i keeps a detection. None if the data holds only those kept."""
 
 
+class _Part(NamedTuple):
+    """The detections of some images, which one thread suppresses or merges."""
+
+    rows: Array
+    boxes: Floats
+    scores: Floats
+    groups: Array
+    """A number for each pair of an image and a category."""
+
+
 def apply_settings(raw: Evaluation, settings: Sequence[NmsSetting]) -> Iterator[Survivors]:
     """Apply the settings in order, within each image and category. Detections keep their rows."""
     _check_geometry(settings, raw.protocol.iou_type)
-    # Detections that are not scored take part, since they may count toward a protocol's limits.
-    columns = raw.data.detections.columns
-    images, categories = columns.ids("image_id"), columns.ids("category_id")
-    groups = images.codes.astype(np.int64) * len(categories.values) + categories.codes
-    boxes, scores = boxes_for_nms(raw), raw.inputs.detections.score
-
+    parts = _split_by_image(raw)
     for (method, overlap), alike in groupby(settings, attrgetter("method", "overlap")):
         thresholds = [setting.nms_threshold for setting in alike]
         if method == "merge":
             for threshold in thresholds:
-                merged, leaders, _ = suppression.merge_boxes(
-                    boxes, scores, groups, overlap, threshold
-                )
-                yield Survivors(_with_merged_boxes(raw.data, merged, leaders), 1, None)
+                yield _merge(raw.data, parts, overlap, threshold)
             continue
         size = _thresholds_at_once(raw.protocol)
         for first in range(0, len(thresholds), size):
-            batch = thresholds[first : first + size]
-            presence = suppression.nms_at_thresholds(boxes, scores, groups, overlap, batch)
-            yield Survivors(_keep_only(raw.data, presence != 0), len(batch), presence)
+            yield _suppress(raw.data, parts, overlap, thresholds[first : first + size])
 
 
 def _check_geometry(settings: Sequence[NmsSetting], iou_type: str) -> None:
@@ -106,17 +108,56 @@ def _thresholds_at_once(protocol: Protocol) -> int:
     return min(max(_CRITERIA_AT_ONCE // len(protocol.iou_thresholds), 1), MAX_RANGES)
 
 
-def _with_merged_boxes(data: PairedData, merged_xyxy: Floats, leaders: Array) -> PairedData:
+def _split_by_image(raw: Evaluation) -> list[_Part]:
+    # Detections that are not scored take part, since they may count toward a protocol's limits.
+    columns = raw.data.detections.columns
+    images, categories = columns.ids("image_id"), columns.ids("category_id")
+    boxes = box_rows(raw, raw.data.detections)
+    count = min(num_threads(), 1 + columns.size // _DETECTIONS_PER_THREAD)
+    ends = np.linspace(0, len(images.values), count + 1).astype(int).tolist()
+
+    def take_images(codes: tuple[int, int]) -> _Part:
+        rows = np.flatnonzero((images.codes >= codes[0]) & (images.codes < codes[1]))
+        groups = images.codes[rows].astype(np.int64) * len(categories.values)
+        groups += categories.codes[rows]
+        scores = raw.inputs.detections.score[rows]
+        return _Part(rows, as_nms_boxes(boxes.take(rows, axis=0)), scores, groups)
+
+    return list(map_in_threads(take_images, pairwise(ends)))
+
+
+def _suppress(
+    data: PairedData, parts: Sequence[_Part], overlap: str, thresholds: list[float]
+) -> Survivors:
+    presence = np.empty(len(data.detections.dataset), np.uint32)
+
+    def suppress_part(part: _Part) -> Array:
+        _, boxes, scores, groups = part
+        return suppression.nms_at_thresholds(boxes, scores, groups, overlap, thresholds)
+
+    for part, kept_at in zip(parts, map_in_threads(suppress_part, parts), strict=True):
+        presence[part.rows] = kept_at
+    return Survivors(_keep_only(data, presence != 0), len(thresholds), presence)
+
+
+def _merge(data: PairedData, parts: Sequence[_Part], overlap: str, threshold: float) -> Survivors:
     """Put each merged box in the row of its best member, and leave out the other rows."""
+
+    def merge_part(part: _Part) -> tuple[Array, Floats]:
+        rows, boxes, scores, groups = part
+        merged_xyxy, leaders, _ = suppression.merge_boxes(boxes, scores, groups, overlap, threshold)
+        return rows[leaders], convert_boxes(merged_xyxy, "xyxy", "xywh")
+
     dataset = data.detections.dataset
     boxes_xywh = np.zeros((len(dataset), 4))
-    boxes_xywh[leaders] = convert_boxes(merged_xyxy, "xyxy", "xywh")
     is_leader = np.zeros(len(dataset), bool)
-    is_leader[leaders] = True
+    for leaders, merged_xywh in map_in_threads(merge_part, parts):
+        boxes_xywh[leaders] = merged_xywh
+        is_leader[leaders] = True
     merged = data.detections._replace(
         dataset=dataset.with_columns(bbox=Lists.from_rows(boxes_xywh))
     )
-    return _keep_only(data._replace(detections=merged), is_leader)
+    return Survivors(_keep_only(data._replace(detections=merged), is_leader), 1, None)
 
 
 def _keep_only(data: PairedData, is_kept: Array) -> PairedData:

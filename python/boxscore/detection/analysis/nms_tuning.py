@@ -96,6 +96,7 @@ class NmsTuning(Result):
         for row, threshold in zip(self.rows, self._rounded_thresholds, strict=True):
             cells = {**row, "score_threshold": threshold, "verdict": self._verdict(row)}
             del cells["within_noise"]
+            cells["nms_threshold"] = round(row["nms_threshold"], 12)  # np.arange leaves noise.
             printed.append(cells)
         title = (
             f"AP over all scores, and the best F1 at {self._f1_overlap}. "

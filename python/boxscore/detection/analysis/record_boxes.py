@@ -20,12 +20,11 @@ def box_rows(evaluation: Evaluation, records: Records) -> Floats:
     return read_boxes(evaluation.data, records, Repairs()).boxes_xywh
 
 
-def boxes_for_nms(evaluation: Evaluation, rows: Array | slice = slice(None)) -> Floats:
-    """Return the detections' boxes as NMS takes them: xyxy, or rotated of shape (N, 5).
+def as_nms_boxes(boxes: Floats) -> Floats:
+    """Convert some of `box_rows` to boxes as NMS takes them: xyxy, or rotated of shape (N, 5).
 
     A box that NMS would refuse, as it may a streamed one, becomes an empty one.
     """
-    boxes = np.ascontiguousarray(box_rows(evaluation, evaluation.data.detections)[rows])
     if not are_within(boxes, LARGEST_COORDINATE):
         boxes = np.where(is_valid_coordinate(boxes).all(axis=1, keepdims=True), boxes, 0)
     if boxes.shape[1] == 4:
@@ -34,6 +33,6 @@ def boxes_for_nms(evaluation: Evaluation, rows: Array | slice = slice(None)) -> 
 
 
 def have_area(boxes: Floats) -> Array:
-    """Flag those of `boxes_for_nms` that are not empty."""
+    """Flag those of `as_nms_boxes` that are not empty."""
     sides = boxes[:, 2:] - boxes[:, :2] if boxes.shape[1] == 4 else boxes[:, 2:4]
     return np.minimum(*sides.T) > 0

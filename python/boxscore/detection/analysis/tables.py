@@ -55,6 +55,7 @@ def detection_table(status: MatchStatus, background_threshold: float) -> ColumnT
         status=_status_names(status.is_true_positive[rows], status.is_false_positive[rows], "fp"),
         kind=_KIND_NAMES[errors.of_detection[rows]],
         object=optional_rows(partners.rows[rows]),
+        annotation_id=annotation_ids(data, partners.rows[rows]),
         object_name=category_names(data, data.objects, partners.rows[rows]),
         overlap=partners.overlaps[rows],
     )
@@ -74,6 +75,7 @@ def object_table(status: MatchStatus, background_threshold: float) -> ColumnTabl
     detections = partners.rows[rows]
     return ColumnTable(
         object=rows,
+        annotation_id=annotation_ids(data, rows),
         **_describe_records(status.evaluation, data.objects, rows),
         area=status.evaluation.inputs.objects.area[rows],
         status=_status_names(is_found[rows], errors.is_false_negative[rows], "fn"),
@@ -112,6 +114,15 @@ def category_names(data: PairedData, records: Records, rows: Array) -> Array:
         str(each["id"] if each.get("name") is None else each["name"]) for each in data.categories
     ]
     return object_column([*names, None])[np.append(records.category, NONE)[rows]]
+
+
+def annotation_ids(data: PairedData, rows: Array) -> Array:
+    """Return the `id` of the objects in `rows`, and None for NONE or an object without one."""
+    columns = data.objects.columns
+    if "id" in columns.faults:  # Scoring does not use the ids, so they may hold anything.
+        return np.full(len(rows), None)
+    codes, ids = columns.optional_ids("id")
+    return object_column([*ids, None])[np.append(codes, NONE)[rows]]
 
 
 def optional_rows(rows: Array) -> Array:
