@@ -98,3 +98,16 @@ def test_thresholds_and_curves_give_the_same_counts_again(variant):
             points = result.operating_points(row["score_threshold"])
             expected = points.metrics if category is None else points.per_class[0]
             assert all(row[key] == expected[key] for key in list(row)[1:])
+
+
+def test_thresholds_from_json_are_not_taken_for_names_that_are_digits():
+    objects = [box(0, category=k) for k in (1, 2, 3)]
+    truth = {
+        "annotations": objects,
+        "categories": [{"id": k + 1, "name": str(k)} for k in range(3)],
+    }
+    result = evaluate(truth, [{**each, "score": each["category_id"] / 4} for each in objects])
+    by_id = result.operating_points().thresholds
+    assert by_id == {1: 0.25, 2: 0.5, 3: 0.75}
+    for by_text in json.loads(json.dumps(by_id)), {"0": 0.25, "1": 0.5, "2": 0.75}:
+        assert result.operating_points(by_text).thresholds == by_id

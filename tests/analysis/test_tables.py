@@ -3,12 +3,20 @@
 import csv
 import json
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from analysis.variants import box, every_variant, make_variant
-from boxscore import InputError, InputWarning, MeanAveragePrecision, evaluate, load_result
+from boxscore import (
+    InputError,
+    InputWarning,
+    MeanAveragePrecision,
+    evaluate,
+    load_result,
+    read_coco,
+)
 from detection.reference import pycocotools
 from detection.synthetic import make_coco
 
@@ -153,6 +161,8 @@ def test_empty_inputs(objects, detections):
     ("names", "ids"),
     [
         ("night/a.jpg", [2]),
+        (Path("night/a.jpg"), [2]),
+        ([Path("/data/day/a.jpg"), 4], [1, 4]),
         (["/data/day/a.jpg", "=b", 4], [1, 3, 4]),
         ([r"day\a.jpg", "day/a.png"], [1]),
     ],
@@ -203,9 +213,54 @@ def test_the_command_writes_the_tables(command, files, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("folder", "message"), [("truth.json", "is not a folder"), ("a/b", "cannot be written")]
+    ("folder", "message"),
+    [
+        ("truth.json", "needs a folder"),
+        ("a/b", "cannot be written"),
+        ("a/b.csv", "cannot be written"),
+    ],
 )
 def test_the_command_checks_the_folder_first(command, files, tmp_path, folder, message):
     status, output, errors = command("eval", *files, "--csv", tmp_path / folder)
     assert (status, output) == (2, "")
     assert message in errors
+
+
+def test_the_command_takes_the_name_of_a_file(command, files, tmp_path):
+    assert command("eval", *files, "--csv", tmp_path / "run.CSV")[0] == 0
+    headings = {path.name: path.read_text().split(",")[0] for path in tmp_path.glob("run*")}
+    assert headings == {
+        "run.CSV": "detection",
+        "run.objects.CSV": "object",
+        "run.images.CSV": "image_id",
+    }
+
+
+def with_ids(ids):
+    pairs = zip(TRUTH["annotations"], ids, strict=True)
+    annotations = [record if id is None else {**record, "id": id} for record, id in pairs]
+    return {**TRUTH, "annotations": annotations}
+
+
+@pytest.mark.parametrize(
+    "ids", [[9, 7, 2**60 + 1, 0, 3, 3], list("abcdeé"), [None, 5, "x", None, 1, 2], [None] * 6]
+)
+def test_objects_are_named_by_their_annotation_ids(ids, command, tmp_path):
+    truth, path, saved = with_ids(ids), tmp_path / "truth.json", tmp_path / "saved"
+    path.write_text(json.dumps(truth))
+    (tmp_path / "results.json").write_text(json.dumps(DETECTIONS))
+    assert command("eval", path, tmp_path / "results.json", "--save", saved)[0] == 0
+    results = [evaluate(each, DETECTIONS) for each in (truth, path, read_coco(path))]
+    for result in *results, load_result(saved):
+        assert result.object_table()["annotation_id"].tolist() == ids
+        partners = result.detection_table()["annotation_id"].tolist()
+        assert partners == [ids[0], ids[0], ids[1], ids[2], None, None]
+
+
+@pytest.mark.parametrize("odd", [1.5, [1], {}, 2**70, True, float("nan")])
+def test_annotation_ids_may_hold_anything(odd):
+    truth = with_ids([odd, 1, 2, 3, 4, 5])
+    for source in truth, json.dumps(truth).encode():
+        result = evaluate(source, DETECTIONS)
+        assert float(result) == float(evaluate(TRUTH, DETECTIONS))
+        assert result.object_table()["annotation_id"][0] in (None, odd)

@@ -196,10 +196,13 @@ def _given_by_class(status: MatchStatus, given: Mapping[Any, float]) -> _Choice:
     has_detections = status.count_by_class(status.detection_classes[status.is_positive]) > 0
     thresholds = np.full(len(has_detections), math.inf)
     lacking = []
-    for k, name in enumerate(evaluation.class_names()):
-        class_id = evaluation.classes[k]["id"]
-        # The keys of a dict that has been through JSON are text.
-        if keys := [key for key in (class_id, name, str(class_id)) if key in given]:
+    ids, names = [each["id"] for each in evaluation.classes], evaluation.class_names()
+    # JSON turns ids into text, and names may be digits too. The reading that fits more keys wins.
+    text_ids = list(map(str, ids))
+    readings = sorted([names, text_ids], key=lambda keys: -len(given.keys() & keys))
+    for k, name in enumerate(names):
+        candidates = ids[k], *(reading[k] for reading in readings)
+        if keys := [key for key in candidates if key in given]:
             thresholds[k] = as_score_threshold(given[keys[0]], f"score_threshold[{keys[0]!r}]")
         elif has_detections[k]:
             lacking.append(name)
