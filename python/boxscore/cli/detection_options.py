@@ -75,7 +75,8 @@ def score(
 ) -> list[DetectionResult]:
     """Evaluate each set of detections against the ground truth, which is read only once."""
     geometry = GEOMETRIES[_iou_type(arguments)]
-    truth, truth_options = read_input(arguments, "truth", truth_path, geometry.object_fields)
+    truth_fields = (*geometry.object_fields, "id")
+    truth, truth_options = read_input(arguments, "truth", truth_path, truth_fields)
     truth = _with_open_images_files(arguments, truth)
     usable_options = set(truth_options)
     fields = (*geometry.detection_fields, *extra_fields)

@@ -93,7 +93,7 @@ def evaluate(
     """
     iou_type = default_iou_type(protocol) if iou_type is None else iou_type
     check_choice(iou_type, "iou_type", GEOMETRIES)
-    truth = load(ground_truth, "ground_truth", GEOMETRIES[iou_type].object_fields)
+    truth = load(ground_truth, "ground_truth", (*GEOMETRIES[iou_type].object_fields, "id"))
     results = load(detections, "detections", GEOMETRIES[iou_type].detection_fields)
     check_roles(truth, results, iou_type)
     rules = protocol_for(

@@ -1,5 +1,6 @@
 """Records stored as columns, and the rules for valid values that apply to every reader."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -289,4 +290,5 @@ def read_ids(given: Any, origin: Origin) -> list[Id]:
     """Convert one id or several, which a caller gave as an option, to plain integers and text."""
     is_one = isinstance(given, str) or not isinstance(given, Iterable)
     values = [given] if is_one or getattr(given, "ndim", 1) == 0 else list(given)
+    values = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in values]
     return Columns.from_core(reading.read_values(values, {"id": "id"}), origin).ids("id").tolist()

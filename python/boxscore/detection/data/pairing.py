@@ -1,5 +1,6 @@
 """Choose the images and categories to score, and give each record the indices of its own."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from typing import Any, NamedTuple, TypeAlias
@@ -21,8 +22,8 @@ from boxscore.detection.data.ids import (
 )
 from boxscore.detection.data.numbering import mapping_advice
 
-ChosenIds: TypeAlias = Id | Iterable[Id]
-"""One id or several, as a caller gives them."""
+ChosenIds: TypeAlias = Id | os.PathLike[str] | Iterable[Id | os.PathLike[str]]
+"""One id or file name or several, as a caller gives them."""
 
 _MIN_DISJOINT_IMAGES = 10
 """A weak model may detect only in a few images that have no objects, but not in so many."""

@@ -23,7 +23,8 @@ def load(source: object, name: str, shapes: Collection[str]) -> Dataset:
     Args:
         source: A path in any format, COCO data in memory, or a `Dataset`.
         name: What messages call data in memory.
-        shapes: The fields that the geometry needs, such as "bbox". Others may be left unread.
+        shapes: The fields that the geometry needs, such as "bbox", and "id" if the tables are to
+            show it. Others may be left unread.
     """
     if isinstance(source, Dataset):
         dataset = source
@@ -31,7 +32,7 @@ def load(source: object, name: str, shapes: Collection[str]) -> Dataset:
         dataset = reader(format)(source)
     else:
         dataset = load_coco(source, name, shapes)
-    if set(shapes) == {"bbox"}:
+    if set(shapes) - {"id"} == {"bbox"}:
         warn_of_unused_rotation(dataset.annotations)
     return dataset
 

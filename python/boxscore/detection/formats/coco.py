@@ -51,7 +51,8 @@ def read_coco(
     >>> read_coco(b'[{"image_id": 1, "category_id": 0, "bbox": [0, 0, 4, 2]}]', names=["cat"])
     <Dataset source: 1 annotations, 1 categories>
     """
-    dataset = load_coco(source, "source", ["bbox"] if normalized else SHAPES)
+    shapes = ["bbox"] if normalized else SHAPES
+    dataset = load_coco(source, "source", (*shapes, "id"))
     annotations = dataset.annotations
     if normalized:
         columns = annotations.columns

@@ -52,7 +52,7 @@ def read_open_images(
     >>> read_open_images([dog], hierarchy={"LabelName": "entity", "Subcategory": [animal]})
     <Dataset source: 2 annotations>
     """
-    truth = load(source, "source", SHAPES)
+    truth = load(source, "source", (*SHAPES, "id"))
     classes = _ClassLookup(truth)
     tree = Hierarchy({}, {}, "")
     if hierarchy is not None:
