@@ -6,7 +6,7 @@ from boxscore._core.segmentation import count_band_overlaps, count_confusion
 from boxscore._utils.arrays import Array
 from boxscore.segmentation.boundaries import as_plane, map_images
 from boxscore.segmentation.inputs import MapPair
-from boxscore.segmentation.semantic import checks
+from boxscore.segmentation.semantic.checks.maps import check_not_one_hot, raise_invalid_label
 from boxscore.segmentation.semantic.counts import BatchCounts, ConfusionRows, ImageCounts
 from boxscore.segmentation.semantic.labels import LabelRules
 
@@ -15,7 +15,7 @@ def count_pixels(
     maps: MapPair, rules: LabelRules, *, use_threads: bool = True, track_images: bool = False
 ) -> BatchCounts:
     """Count the pixels of a pair of maps by true and predicted class."""
-    checks.check_not_one_hot(maps, rules.num_classes)
+    check_not_one_hot(maps, rules.num_classes)
     counted = count_confusion(
         maps.target,
         maps.pred,
@@ -27,7 +27,7 @@ def count_pixels(
         track_images,
     )
     if counted is None:
-        checks.raise_invalid_label(maps, rules)
+        raise_invalid_label(maps, rules)
     confusion, class_pixels, checksums, last_image = counted
     if rules.has_bands:
         bands = _count_bands(maps, ImageCounts(*class_pixels.T), rules)

@@ -4,11 +4,9 @@ from collections.abc import Collection, Sequence
 
 from boxscore.segmentation.boundaries import choose_dilation_ratio
 from boxscore.segmentation.inputs import LabelMaps, as_map_pairs
-from boxscore.segmentation.semantic import checks
+from boxscore.segmentation.semantic.checks.counts import check_array_counts
 from boxscore.segmentation.semantic.counting import count_pixels
-from boxscore.segmentation.semantic.counts import (
-    PixelCounts,
-)
+from boxscore.segmentation.semantic.counts import PixelCounts
 from boxscore.segmentation.semantic.labels import IgnoreIndex, LabelRules, Remap
 from boxscore.segmentation.semantic.result import MeanIoUResult
 
@@ -72,5 +70,5 @@ def mean_iou(
     counts = PixelCounts(rules.num_classes, has_bands=rules.has_bands)
     for maps in as_map_pairs(pred, target):
         counts.add_batch(count_pixels(maps, rules))
-    checks.check_array_counts(counts, rules, is_streaming=False)
+    check_array_counts(counts, rules, is_streaming=False)
     return MeanIoUResult(counts, rules)

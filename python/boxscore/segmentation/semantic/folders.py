@@ -12,7 +12,12 @@ from boxscore._utils.progress import with_progress
 from boxscore.segmentation.boundaries import choose_dilation_ratio
 from boxscore.segmentation.label_files import map_image_pairs
 from boxscore.segmentation.scored_images import ScoredImages
-from boxscore.segmentation.semantic import checks
+from boxscore.segmentation.semantic.checks.counts import check_color_order, check_folder_counts
+from boxscore.segmentation.semantic.checks.image_files import (
+    DepthCheck,
+    check_same_palette_order,
+    gray_depth,
+)
 from boxscore.segmentation.semantic.color_files import Colors, LabelColor, read_colors
 from boxscore.segmentation.semantic.counting import count_pixels
 from boxscore.segmentation.semantic.counts import BatchCounts, PixelCounts
@@ -123,9 +128,9 @@ def mean_iou_from_folders(
     if num_classes is None:
         rules = make_rules(_largest_class(counts, rules) + 1)
         counts = counts.copy(rules.num_classes)
-    checks.check_folder_counts(counts, rules, classes_given=num_classes is not None)
+    check_folder_counts(counts, rules, classes_given=num_classes is not None)
     if (truth.colors is None) != (pred.colors is None):
-        checks.check_color_order(counts)
+        check_color_order(counts)
     return MeanIoUResult(counts, rules, ScoredImages(true_names, records), folders.absolute())
 
 
@@ -151,7 +156,7 @@ def _count_folders(
 
     counts = PixelCounts(rules.num_classes, has_bands=rules.has_bands)
     records: list[dict[str, object]] = []
-    truth_depths, pred_depths = checks.DepthCheck(), checks.DepthCheck()
+    truth_depths, pred_depths = DepthCheck(), DepthCheck()
     with closing(counted_pairs):  # An error here must stop the threads too.
         for image, counted in enumerate(counted_pairs_shown):
             if truth.pixel_values == "auto":
@@ -169,8 +174,8 @@ def _count_pair(folders: Folders, rules: LabelRules, image: int) -> _CountedPair
     counts = count_pixels(maps, rules, use_threads=False)
     is_displayed = folders.pred.pixel_values == "displayed"
     if truth and pred and not (is_displayed and pred.displayed_grays() is not None):
-        checks.check_same_palette_order(truth, pred, counts, rules)
-    depths = [checks.gray_depth(each) if each else None for each in (truth, pred)]
+        check_same_palette_order(truth, pred, counts, rules)
+    depths = [gray_depth(each) if each else None for each in (truth, pred)]
     return _CountedPair(counts, *maps.target.shape, *depths)
 
 

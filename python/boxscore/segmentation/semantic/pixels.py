@@ -13,7 +13,11 @@ from boxscore._utils.files import PathLike
 from boxscore.segmentation.id_tables import IdTable, color_ids
 from boxscore.segmentation.inputs import MapPair, as_map_pair
 from boxscore.segmentation.label_files import LabelImage, read_label_image
-from boxscore.segmentation.semantic import checks
+from boxscore.segmentation.semantic.checks.image_files import (
+    check_gray_palette,
+    check_low_depth_labels,
+    check_not_color,
+)
 from boxscore.segmentation.semantic.labels import USUAL_IGNORE_INDEX, LabelRules, LabelTable
 
 if TYPE_CHECKING:
@@ -72,10 +76,10 @@ class LabelFolder(NamedTuple):
         if self.colors is not None:
             return _labels_of_colors(image, self.colors), None
         image = image.as_gray_if_equal()
-        checks.check_not_color(image)
+        check_not_color(image)
         if self.pixel_values == "auto":
-            checks.check_gray_palette(image, table)
-            checks.check_low_depth_labels(image, table)
+            check_gray_palette(image, table)
+            check_low_depth_labels(image, table)
         elif self.pixel_values == "displayed" and (grays := image.displayed_grays()) is not None:
             return grays[image.values], image
         return image.values, image

@@ -8,7 +8,7 @@ from boxscore._utils.repeats import Ends, Fingerprint, Share
 from boxscore._utils.streaming import StreamingMetric
 from boxscore.segmentation.boundaries import choose_dilation_ratio
 from boxscore.segmentation.inputs import LabelMaps, as_map_pairs
-from boxscore.segmentation.semantic.checks import check_array_counts
+from boxscore.segmentation.semantic.checks.counts import check_array_counts
 from boxscore.segmentation.semantic.counting import count_pixels
 from boxscore.segmentation.semantic.counts import BatchCounts, PixelCounts
 from boxscore.segmentation.semantic.labels import IgnoreIndex, LabelRules, Remap
