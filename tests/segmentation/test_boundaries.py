@@ -165,6 +165,15 @@ def test_boundary_pq_equals_verniers(shape, ratio):
     assert 0 < float(result) < 0.9
 
 
+@pytest.mark.parametrize(
+    ("shape", "ratio", "expected"),
+    [((90, 140), 0.02, 0.3671642983656399), ((300, 230), 0.007, 0.3650499081704231)],
+)
+def test_boundary_pq_equals_that_of_the_boundary_iou_api(shape, ratio, expected):
+    """The authors' package is not on PyPI, so these are the figures that it gave."""
+    assert float(boundary_pq(*panoptic_images(*shape), ratio)) == expected
+
+
 def test_the_iou_of_a_match_is_that_of_its_bands():
     target = np.ones((40, 60), int)
     target[:, :4] = 0

@@ -8,6 +8,7 @@ from PIL import Image
 
 from boxscore import InputError, InputWarning, mean_iou, mean_iou_from_folders
 from boxscore.segmentation.semantic.color_files import read_colors
+from segmentation.png_writer import filtered, png_file
 
 RNG = np.random.default_rng(0)
 TRUTH, PRED = ([RNG.integers(3, size=(40 + i, 33), dtype="u1") for i in range(3)] for _ in range(2))
@@ -121,6 +122,65 @@ def test_colors_in_another_order_than_the_labels_draw_a_warning(tmp_path):
         mean_iou_from_folders(truth, pred, colors=COLORS)
 
 
+def test_a_clear_mix_up_of_the_order_is_an_error_that_the_class_names_settle(tmp_path):
+    truth, pred = write(tmp_path / "t", TRUTH * 8, "RGB"), write(tmp_path / "p", TRUTH * 8)
+    colors = dict(sorted(zip(NAMES, COLORS, strict=True)))  # As yaml.dump writes them.
+    with pytest.raises(InputError, match="give class_names"):
+        mean_iou_from_folders(truth, pred, colors=colors)
+    assert float(mean_iou_from_folders(truth, pred, colors=colors, class_names=NAMES)) == 1
+    with pytest.warns(InputWarning, match="2 of 3 classes"):
+        mean_iou_from_folders(truth, pred, colors=colors, remap_pred={0: 0})
+
+
+def test_two_of_many_classes_that_trade_places_draw_a_warning(tmp_path):
+    labels = np.arange(8, dtype="u1").repeat(80).reshape(8, 80)
+    colors = np.array([(i, 9, 200) for i in range(8)], "u1")
+    folders = write(tmp_path / "t", [colors[labels]]), write(tmp_path / "p", [labels])
+    with pytest.warns(InputWarning, match="2 of 8 classes"):
+        mean_iou_from_folders(*folders, colors=colors[[0, 1, 2, 3, 4, 5, 7, 6]])
+
+
+def test_labels_of_colors_that_contradict_the_class_names_are_an_error():
+    colors = [{"id": i, "name": NAMES[i], "color": COLORS[i]} for i in range(3)]
+    with pytest.raises(InputError, match="'sky' has the label 0, but it is class 2"):
+        read_colors(colors, NAMES[::-1])
+    assert read_colors(colors, ["Himmel", "Spur", "3060"]) == read_colors(colors)
+
+
+def test_a_class_may_be_named_total(tmp_path):
+    (tmp_path / "a.csv").write_text("name,r,g,b\nprice,9,0,0\ntotal,0,9,0\n")
+    assert [color.name for color in read_colors(tmp_path / "a.csv")] == ["price", "total"]
+
+
+def write_16_bits(folder, images):
+    folder.mkdir(exist_ok=True)
+    for index, samples in enumerate(images):
+        height, width, _ = samples.shape
+        stream = filtered(samples.astype(int), 16, np.random.default_rng(0))
+        (folder / f"{index}.png").write_bytes(png_file(width, height, 16, 2, stream))
+    return folder
+
+
+def test_png_files_may_have_three_channels_of_16_bits(tmp_path):
+    pred = write(tmp_path / "p", PRED)
+    truth = write_16_bits(tmp_path / "t", [np.dstack([labels] * 3) for labels in TRUTH])
+    assert mean_iou_from_folders(truth, pred).confusion_matrix.tolist() == EXPECTED
+
+    colors = np.array(sorted(COLORS))  # The first image is black.
+    write_16_bits(truth, [257 * colors[labels] for labels in TRUTH])
+    assert mean_iou_from_folders(truth, pred, colors=colors).confusion_matrix.tolist() == EXPECTED
+    write_16_bits(truth, [256 * colors[labels] for labels in TRUTH])
+    with pytest.raises(InputError, match=r"1\.png: its 16-bit colors do not fit"):
+        mean_iou_from_folders(truth, pred, colors=colors)
+
+
+def test_a_tiff_with_three_channels_of_16_bits_is_not_read_as_zeros(tmp_path):
+    cv2 = pytest.importorskip("cv2")
+    cv2.imwrite(str(tmp_path / "0.tif"), np.dstack([TRUTH[1].astype("u2")] * 3))
+    with pytest.raises(InputError, match="TIFF with 16-bit colors"):
+        mean_iou_from_folders(tmp_path, tmp_path)
+
+
 def lines(pattern, header=None, order=(0, 1, 2)):
     body = [
         pattern.format(*COLORS[i], id=i, name=NAMES[i], hex=bytes(COLORS[i]).hex()) for i in order
@@ -142,6 +202,8 @@ COLOR_FILES = {
         "{name};{id};{};{};{}", "Classes\n;;\nClass;trainId;Red;Green;Blue", (1, 2, 0)
     ),
     "pandas.csv": lines("{id},{name},{},{},{}", ",name,r,g,b", (2, 1, 0)),
+    "total.csv": lines("{id},{},{},{},{name}", "class,r,g,b,name", (2, 0, 1)) + "Total,,,,\n",
+    "sums.csv": lines("{name},{},{},{}", "name,r,g,b") + "Total,207,90,265\n",
     "bgr.csv": lines("{2},{1},{0},{name}", "b,g,r,label"),
     "tuples.csv": lines('{id},{name},"({}, {}, {})"', "label,name,color"),
     "by_name.json": json.dumps(dict(zip(NAMES[:2], COLORS, strict=False)) | {"x": RECORDS[2]}),
@@ -213,6 +275,24 @@ def test_npy_files_hold_labels_of_any_type(tmp_path, form):
     assert result.confusion_matrix.tolist() == EXPECTED
 
 
+@pytest.mark.parametrize("classes", [2, 4])
+def test_an_npy_volume_is_one_image(tmp_path, classes):
+    truth, pred = np.random.default_rng(0).integers(classes, size=(2, 3, 6, 12, 14), dtype="u1")
+    folders = [write(tmp_path / n, m, extension="npy") for n, m in (("t", truth), ("p", pred))]
+    assert (
+        mean_iou_from_folders(*folders).to_dict()
+        == mean_iou(pred, truth, num_classes=classes).to_dict()
+    )
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_one_hot_npy_files_are_not_volumes(tmp_path, axis):
+    channels = [np.moveaxis(np.eye(6, dtype="u1")[labels], 2, axis) for labels in TRUTH]
+    folder = write(tmp_path / "t", channels, extension="npy")
+    with pytest.raises(InputError, match=f"is one-hot along axis {axis}"):
+        mean_iou_from_folders(folder, folder)
+
+
 def test_npy_files_beside_images_only_fill_gaps(tmp_path):
     truth, pred = write(tmp_path / "t", TRUTH), write(tmp_path / "p", PRED)
     for folder, maps in (truth, TRUTH), (pred, PRED):
@@ -227,6 +307,7 @@ def test_npy_files_beside_images_only_fill_gaps(tmp_path):
     ("spoil", "message"),
     [
         (lambda path: np.save(path, np.zeros((5, 40, 33))), "take the argmax"),
+        (lambda path: np.save(path, np.zeros((3, 40, 33), "u1")), "must hold labels"),
         (lambda path: np.save(path, np.full((40, 33), 0.5)), "whole numbers"),
         (lambda path: np.save(path, np.array([{}])), "cannot read"),
         (lambda path: path.write_bytes(path.read_bytes()[:200]), "cannot read"),

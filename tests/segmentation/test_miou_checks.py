@@ -76,6 +76,21 @@ def test_volumes_with_as_many_slices_as_classes_are_scored(classes, axis):
         assert result.metrics["pixel_accuracy"] == np.mean(pred == target)
 
 
+@pytest.mark.filterwarnings("ignore:.*may be one-hot", "ignore:.*the class one")
+@pytest.mark.parametrize("classes", [2, 3, 4])
+def test_volumes_whose_slices_are_full_or_empty_are_scored(classes):
+    for slices in np.random.default_rng(0).random((200, 2, 2, classes, 1, 1)) < 0.4:
+        pred, target = np.tile(slices, (8, 8))
+        result = mean_iou(pred, target, num_classes=classes)
+        assert result.metrics["pixel_accuracy"] == np.mean(pred == target)
+
+
+def test_one_hot_images_of_one_class_each_get_a_warning():
+    target = one_hot(np.array([0, 1, 1]).repeat(64).reshape(3, 8, 8), 2, 1)
+    with pytest.warns(InputWarning, match="may be one-hot along axis 1"):
+        mean_iou(0 * target, target, num_classes=2)
+
+
 def test_two_masks_that_complement_each_other_are_scored():
     target = np.zeros((2, 10, 10), int)
     target[0, :5] = target[1, 5:] = 1

@@ -16,11 +16,13 @@ TILE = "16462646 77777777 56565656 77777777 36463646 77777777 56565656 77777777"
 ADAM7 = np.array([list(map(int, row)) for row in TILE.split()])
 """The pass of each pixel of a tile, as the PNG specification draws it."""
 
+GRAYS = [(0, 1, 1), (0, 2, 1), (3, 4, 1), (0, 8, 1), (0, 16, 1), (4, 16, 2)]
+COLORS = [(2, 8, 3), (6, 8, 4), (2, 16, 3), (6, 16, 4)]
+"""Color types, with a bit depth and their number of channels."""
+
 
 @given(
-    kind=st.sampled_from(
-        [(0, 1, 1), (0, 2, 1), (3, 4, 1), (0, 8, 1), (0, 16, 1), (2, 8, 3), (4, 16, 2), (6, 8, 4)]
-    ),
+    kind=st.sampled_from(GRAYS + COLORS),
     size=st.tuples(st.integers(1, 20), st.integers(1, 150)),
     interlaced=st.booleans(),
     change=st.sampled_from([0.02, 0.1, 1]),
@@ -83,7 +85,7 @@ def test_a_file_cut_or_changed_anywhere_is_an_error():
         ((30_000, 30_000, 8, 6), [0, 0], "not of the size"),
         ((2**31, 2**31, 8, 0), [0, 0], "must have 1 to"),
         ((0, 1, 8, 0), [0], "must have 1 to"),
-        ((1, 1, 16, 2), [0] * 7, "cannot hold labels"),
+        ((1, 1, 4, 2), [0] * 3, "cannot hold labels"),
     ],
 )
 def test_a_header_that_does_not_fit_is_an_error(header, stream, message):

@@ -23,6 +23,8 @@ MEMORY_BUDGET = 24 << 20
 THREAD_BYTES = 1 << 19
 """The stack and heap of a thread, apart from its images."""
 
+MIN_VOLUME_SIDE = 5
+"""A first or last axis that is shorter may as well hold the channels of an image."""
 
 _TIFF_BITS_PER_SAMPLE = 258
 
@@ -32,19 +34,19 @@ class LabelImage(NamedTuple):
 
     path: str
     samples: Array
-    """Shape (height, width, channels)."""
+    """Shape (height, width, channels). A volume has a further axis, and one channel."""
     bit_depth: int
     palette: Array
     """The RGB color of each index; empty if the samples are not palette indices."""
 
     @property
     def is_color(self) -> bool:
-        return self.samples.shape[2] > 2
+        return self.samples.shape[-1] > 2
 
     @property
     def values(self) -> Array:
         """The gray levels or palette indices, without any alpha channel."""
-        return self.samples[:, :, 0]
+        return self.samples[..., 0]
 
     def used_values(self) -> Array:
         """Return the distinct `values` of an image of up to 8 bits."""
@@ -54,7 +56,16 @@ class LabelImage(NamedTuple):
 
     def color_pixels(self) -> Array:
         """View a color image as the core takes it: with a void dtype whose elements are pixels."""
-        return self.samples.view(f"V{self.samples.shape[2]}")[:, :, 0]
+        return self.color_samples().view(f"V{self.samples.shape[2]}")[:, :, 0]
+
+    def color_samples(self) -> Array:
+        """Return the samples of a color image in 8 bits, which 16-bit files widen by 257."""
+        if self.bit_depth <= 8:
+            return self.samples
+        narrowed, remainders = np.divmod(self.samples, 257)
+        if remainders[:, :, :3].any():
+            raise InputError(f"{self.path}: its 16-bit colors do not fit in 8 bits a channel")
+        return narrowed.astype(np.uint8)
 
     def as_gray_if_equal(self) -> "LabelImage":
         """Return a gray image if the red, green and blue of each pixel are equal, or else this."""
@@ -69,7 +80,7 @@ class LabelImage(NamedTuple):
         """Return the RGB color that a viewer shows for each stored value of up to 8 bits."""
         if len(self.palette):
             return self.palette if self.values.max() < len(self.palette) else None
-        if self.is_color or self.bit_depth > 8 or self.samples.dtype != np.uint8:
+        if self.is_color or self.samples.ndim > 3 or self.samples.dtype != np.uint8:
             return None
         levels = np.arange(0, 256, _gray_step(self.bit_depth), dtype=np.uint8)
         return np.column_stack([levels] * 3)
@@ -86,7 +97,8 @@ def read_label_image(path: str) -> LabelImage:
     """Read a PNG with our own decoder, .npy with numpy, and other formats with Pillow."""
     if suffix_of(path) == ".npy":
         return _read_array(path)
-    data = Path(path).read_bytes()
+    with open(path, "rb") as stream:
+        data = stream.read()
     if not data.startswith(png.SIGNATURE):
         return _read_with_pillow(path)
     try:
@@ -130,7 +142,7 @@ def _decoded_bytes(path: str) -> int:
 
 
 def _read_array(path: str) -> LabelImage:
-    """Read labels (H, W) or colors (H, W, 3). Further axes must have a length of 1."""
+    """Read labels (H, W), a volume of them, or colors (H, W, 3). Other axes have a length of 1."""
     try:
         # Unlike reading, mapping a file allocates nothing for a header that claims too much.
         array = np.array(np.lib.format.open_memmap(path, "r"))  # type: ignore[no-untyped-call]
@@ -141,17 +153,22 @@ def _read_array(path: str) -> LabelImage:
     shape = array.shape
     while array.ndim > 2 and len(array) == 1:
         array = array[0]
-    is_map = array.ndim == 2 or array.shape[2:] == (1,)
+    if array.ndim > 2 and array.shape[-1] == 1:
+        array = array[..., 0]
     is_color = array.shape[2:] in ((3,), (4,)) and array.dtype.kind in "iu"
-    if array.size == 0 or not (is_map or is_color):
+    is_volume = array.ndim == 3 and min(len(array), array.shape[-1]) >= MIN_VOLUME_SIDE
+    if array.size == 0 or not (array.ndim == 2 or is_color or is_volume):
         raise InputError(
-            f"{path}: must hold one map of labels (H, W), got {array.dtype} {shape}; if it holds "
-            "scores, take the argmax over classes"
+            f"{path}: must hold labels (H, W), colors (H, W, 3) or a volume of {MIN_VOLUME_SIDE} "
+            f"or more slices, got {array.dtype} {shape}; if it holds scores, take the argmax over "
+            "classes"
         )
-    samples = np.atleast_3d(as_labels(array, path))
+    samples = as_labels(array, path)
     if is_color:
         check_all((samples >= 0) & (samples < 256), samples, path, "colors from 0 to 255")
         samples = samples.astype(np.uint8)
+    else:
+        samples = samples[..., np.newaxis]
     return LabelImage(path, samples, 8 * samples.itemsize, _as_colors(b""))
 
 
@@ -164,11 +181,15 @@ def _read_with_pillow(path: str) -> LabelImage:
             raise InputError(f"{path}: a label file must hold one image, got {frames}")
         if len(image.getbands()) > 2 and image.mode not in ("RGB", "RGBA", "RGBX"):
             raise InputError(f"{path}: colors must be RGB, got {image.mode}")
+        is_tiff = hasattr(image, "tag_v2")
+        if is_tiff and "RGB" in image.mode and image.tag_v2[_TIFF_BITS_PER_SAMPLE][0] > 8:
+            # Pillow would keep only the high byte of each sample.
+            raise InputError(f"{path}: save a TIFF with 16-bit colors as PNG, or with one channel")
         samples = np.atleast_3d(np.asarray(image))
         bit_depth = 8 * samples.itemsize
         if image.mode == "1":
             samples, bit_depth = samples.astype(np.uint8), 1
-        elif image.mode == "L" and hasattr(image, "tag_v2"):
+        elif image.mode == "L" and is_tiff:
             # Pillow scales the samples of a 2-bit or 4-bit TIFF up to 8 bits.
             bit_depth = image.tag_v2[_TIFF_BITS_PER_SAMPLE][0]
             samples = samples // _gray_step(bit_depth)

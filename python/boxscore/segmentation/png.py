@@ -26,10 +26,10 @@ _GRAY, _RGB, _INDEXED, _GRAY_ALPHA, _RGBA = 0, 2, 3, 4, 6
 _CHANNELS = {_GRAY: 1, _RGB: 3, _INDEXED: 1, _GRAY_ALPHA: 2, _RGBA: 4}
 _LABEL_DEPTHS = {
     _GRAY: (1, 2, 4, 8, 16),
-    _RGB: (8,),
+    _RGB: (8, 16),
     _INDEXED: (1, 2, 4, 8),
     _GRAY_ALPHA: (8, 16),
-    _RGBA: (8,),
+    _RGBA: (8, 16),
 }
 
 _ADAM7_PASSES = (
@@ -145,6 +145,8 @@ def _inflate(compressed: bytes, size: int) -> Array:
 def _to_samples(stream: Array, height: int, width: int, header: Header) -> Array:
     """Undo the row filters in place, and unpack each sample into an element of its own."""
     depth = header.bit_depth
+    if depth == 16 and header.channels > 2:
+        return _to_wide_colors(stream, height, width, header)
     unfilter_rows(stream, height, max(1, header.channels * depth // 8))
     rows = stream[:-height].reshape(height, -1)  # The filter bytes are gone.
     if depth == 16:
@@ -155,3 +157,14 @@ def _to_samples(stream: Array, height: int, width: int, header: Header) -> Array
         unpacked = np.stack([(rows >> shift) & mask for shift in shifts], axis=-1)
         rows = unpacked.reshape(height, -1)[:, :width]
     return rows.reshape(height, width, header.channels)
+
+
+def _to_wide_colors(stream: Array, height: int, width: int, header: Header) -> Array:
+    """Decode 16-bit colors, whose pixels are too wide for the core, as two images of 8 bits.
+
+    A filter relates each byte only to the same byte of other pixels.
+    """
+    rows = stream.reshape(height, -1)
+    streams = (np.hstack([rows[:, :1], rows[:, first::2]]).ravel() for first in (1, 2))
+    high, low = (_to_samples(s, height, width, header._replace(bit_depth=8)) for s in streams)
+    return high.astype(np.uint16) << 8 | low

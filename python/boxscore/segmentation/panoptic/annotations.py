@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -35,6 +35,14 @@ class PanopticFiles(NamedTuple):
     truth_folder: str
     pred_json: str
     pred_folder: str
+    given_paths: Sequence[str]
+    """Those four as the caller wrote them, which is how a saved result holds them."""
+
+    @classmethod
+    def locate(cls, paths: Iterable[PathLike]) -> "PanopticFiles":
+        """Make the four paths absolute, so that they outlast a change of the working directory."""
+        given_paths = [os.fspath(path) for path in paths]
+        return cls._make([*map(os.path.realpath, given_paths), given_paths])
 
     def read_again(self, image_ids: Iterable[Hashable], categories: Categories) -> Iterator[Image]:
         """Read the maps and the segments of some images that were scored."""

@@ -11,7 +11,8 @@ from collections.abc import Collection, Sequence
 from boxscore._utils.errors import InputError, warn
 from boxscore._utils.files import PathLike
 from boxscore.segmentation.inputs import MapPair
-from boxscore.segmentation.panoptic.matching import ImageMatches, Overlaps, union_area
+from boxscore.segmentation.panoptic.matching import Overlaps, union_area
+from boxscore.segmentation.panoptic.metrics import SegmentCounts
 from boxscore.segmentation.panoptic.records import VOID, Categories, Segments
 
 MIN_PAIRS_FOR_WARNING = 10
@@ -100,13 +101,14 @@ def warn_of_odd_truth(by_image: Sequence[dict[str, str]]) -> None:
 
 
 def check_category_numbering(
-    images: Sequence[ImageMatches], categories: Categories, *, strict: bool
+    counts: SegmentCounts, categories: Categories, *, strict: bool
 ) -> None:
     """Report it if most segments would match after a usual renumbering of the categories."""
-    matches = sum(len(image.true_positives) for image in images)
-    confusions = Counter(
-        (pair.true_category, pair.pred_category) for image in images for pair in image.confusions
-    )
+    matches = int(counts.tp.sum())
+    ids = list(categories)
+    is_confused = (counts.fn > 0) & (counts.confused_with >= 0)
+    positions = counts.category[is_confused].tolist(), counts.confused_with[is_confused].tolist()
+    confusions = Counter((ids[true], ids[pred]) for true, pred in zip(*positions, strict=True))
     pairs = matches + confusions.total()
     has_one_category = len({true_id for true_id, _ in confusions}) == 1 and matches == 0
 

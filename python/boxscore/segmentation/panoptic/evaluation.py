@@ -1,15 +1,14 @@
 """Panoptic quality from maps of segment ids."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from boxscore._utils.errors import InputError
 from boxscore.segmentation.boundaries import choose_dilation_ratio, map_images
 from boxscore.segmentation.inputs import LabelMaps, as_map_pairs
 from boxscore.segmentation.panoptic import checks
-from boxscore.segmentation.panoptic.annotations import PanopticFiles
 from boxscore.segmentation.panoptic.images import MatchedImage, match_image
-from boxscore.segmentation.panoptic.metrics import collect_counts
+from boxscore.segmentation.panoptic.metrics import CountCollector, SegmentCounts
 from boxscore.segmentation.panoptic.records import (
     Categories,
     Segments,
@@ -79,25 +78,24 @@ def panoptic_quality(
     indices = range(len(images))
     pixels = sum(maps.target.size for maps in images)
     matched = map_images(match, indices, pixels) if boundary else map(match, indices)
-    return build_result(list(matched), by_id, ScoredImages(indices), dilation_ratio)
+    counts, _ = count_matches(matched, by_id)
+    return PanopticResult(counts, by_id, ScoredImages(indices), dilation_ratio, files=None)
 
 
-def build_result(
-    matched: Sequence[MatchedImage],
-    categories: Categories,
-    images: ScoredImages,
-    dilation_ratio: float | None,
-    files: PanopticFiles | None = None,
-    *,
-    strict: bool = True,
-) -> PanopticResult:
-    """Run the checks that need all images, and add up their matches."""
-    matches = [image.matches for image in matched]
-    checks.warn_of_odd_truth([image.odd_truth for image in matched])
-    checks.check_category_numbering(matches, categories, strict=strict)
-    return PanopticResult(
-        collect_counts(matches, categories), categories, images, dilation_ratio, files
-    )
+def count_matches(
+    matched: Iterable[MatchedImage], categories: Categories, *, strict: bool = True
+) -> tuple[SegmentCounts, list[tuple[int, ...]]]:
+    """Collect the matches and the shapes of the images, and run the checks that need them all."""
+    collector = CountCollector(categories)
+    odd_truth, shapes = [], []
+    for image in matched:
+        collector.add(image.matches)
+        odd_truth.append(image.odd_truth)
+        shapes.append(image.shape)
+    counts = collector.counts()
+    checks.warn_of_odd_truth(odd_truth)
+    checks.check_category_numbering(counts, categories, strict=strict)
+    return counts, shapes
 
 
 def _segments_by_image(

@@ -1,6 +1,5 @@
 """Panoptic quality from COCO panoptic JSON files and their folders of PNG files."""
 
-import os
 from collections.abc import Hashable
 from functools import partial
 
@@ -18,11 +17,9 @@ from boxscore.segmentation.panoptic.annotations import (
     read_json,
     read_map_pair,
 )
-from boxscore.segmentation.panoptic.evaluation import build_result
+from boxscore.segmentation.panoptic.evaluation import count_matches
 from boxscore.segmentation.panoptic.images import MatchedImage, match_image
-from boxscore.segmentation.panoptic.records import (
-    read_categories,
-)
+from boxscore.segmentation.panoptic.records import read_categories
 from boxscore.segmentation.panoptic.result import PanopticResult
 from boxscore.segmentation.scored_images import ScoredImages
 
@@ -90,12 +87,12 @@ def panoptic_quality_from_files(
     pairs = [(truth[image_id], predictions[image_id]) for image_id in truth]
     paths = [annotation.path for pair in pairs for annotation in pair]
     matching = map_image_pairs(partial(_match_files, dilation_ratio=dilation_ratio), pairs, paths)
-    matched = list(with_progress(matching, len(pairs), "image", show=progress))
+    matched = with_progress(matching, len(pairs), "image", show=progress)
+    counts, shapes = count_matches(matched, categories, strict=strict)
 
-    images = _scored_images(truth, matched, image_records)
-    sources = truth_json, truth_folder, pred_json, pred_folder
-    files = PanopticFiles._make(os.path.realpath(path) for path in sources)
-    return build_result(matched, categories, images, dilation_ratio, files, strict=strict)
+    images = _scored_images(truth, shapes, image_records)
+    files = PanopticFiles.locate([truth_json, truth_folder, pred_json, pred_folder])
+    return PanopticResult(counts, categories, images, dilation_ratio, files)
 
 
 def _match_files(pair: tuple[Annotation, Annotation], dilation_ratio: float | None) -> MatchedImage:
@@ -105,7 +102,7 @@ def _match_files(pair: tuple[Annotation, Annotation], dilation_ratio: float | No
 
 
 def _scored_images(
-    truth: dict[Hashable, Annotation], matched: list[MatchedImage], listed: object
+    truth: dict[Hashable, Annotation], shapes: list[tuple[int, ...]], listed: object
 ) -> ScoredImages:
     """Give each image its record in the truth's `images`, and fill in the gaps from its map."""
     by_id = {}
@@ -113,8 +110,7 @@ def _scored_images(
         if isinstance(record, dict) and isinstance(record.get("id"), Hashable):
             by_id[record.get("id")] = record
     records = []
-    for (image_id, annotation), image in zip(truth.items(), matched, strict=True):
-        height, width = image.shape
+    for (image_id, annotation), (height, width) in zip(truth.items(), shapes, strict=True):
         of_map = {"file_name": annotation.file_name, "width": width, "height": height}
         records.append(of_map | by_id.get(image_id, {}))
     return ScoredImages(list(truth), records)

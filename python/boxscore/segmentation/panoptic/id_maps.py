@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from boxscore._utils.arrays import Array, as_array
+from boxscore._utils.errors import InputError
 from boxscore.segmentation.id_tables import color_ids
 from boxscore.segmentation.inputs import as_labels
 from boxscore.segmentation.label_files import LabelImage, read_label_image
@@ -21,6 +22,8 @@ def read_id_map(path: str, listed_ids: Collection[int]) -> Array:
     image = read_label_image(path)
     if image.is_color:
         return image.color_pixels()
+    if image.values.ndim > 2:
+        raise InputError(f"{path}: must hold one map of ids (H, W), got {image.values.shape}")
     expected = {VOID, *listed_ids}
     for id_of_value in _displayed_ids(image):
         if not expected <= {VOID, *id_of_value.tolist()}:  # This spares most images a pass.

@@ -1,7 +1,7 @@
 """The formulas of panoptic quality, as in Kirillov et al. (2019)."""
 
 import math
-from collections.abc import Sequence
+from array import array
 from typing import NamedTuple
 
 import numpy as np
@@ -45,24 +45,39 @@ class CategoryTotals(NamedTuple):
     iou: Floats
 
 
-def collect_counts(images: Sequence[ImageMatches], categories: Categories) -> SegmentCounts:
-    """Put the matches of all images into columns."""
-    position = {category_id: index for index, category_id in enumerate(categories)}
-    rows = []
-    for image, matches in enumerate(images):
+class CountCollector:
+    """Puts the matches of one image after another into columns, which take less memory."""
+
+    def __init__(self, categories: Categories) -> None:
+        self._position = {category_id: index for index, category_id in enumerate(categories)}
+        self._images = 0
+        self._integers = array("q")  # For each entry, the fields of `SegmentCounts` before `iou`.
+        self._ious = array("d")
+
+    def add(self, matches: ImageMatches) -> None:
+        """Append the entries of the next image."""
+        image, position = self._images, self._position
         predicted_as = {pair.true_id: position[pair.pred_category] for pair in matches.confusions}
         true_as = {pair.pred_id: position[pair.true_category] for pair in matches.confusions}
+        integers: list[int] = []
         for pair in matches.true_positives:
             area = matches.true_areas[pair.true_id]
-            rows.append((image, position[pair.true_category], 1, 0, 0, -1, area, pair.iou))
+            integers += image, position[pair.true_category], 1, 0, 0, -1, area
         for pred_id, segment in matches.false_positives.items():
-            other = true_as.get(pred_id, -1)
-            rows.append((image, position[segment.category_id], 0, 1, 0, other, 0, 0))
+            integers += image, position[segment.category_id], 0, 1, 0, true_as.get(pred_id, -1), 0
         for true_id, segment in matches.false_negatives.items():
             other, area = predicted_as.get(true_id, -1), matches.true_areas.get(true_id, 0)
-            rows.append((image, position[segment.category_id], 0, 0, 1, other, area, 0))
-    table = np.array(rows, np.float64).reshape(-1, len(SegmentCounts._fields))
-    return SegmentCounts._make([*table[:, :-1].T.astype(np.int64), table[:, -1]])
+            integers += image, position[segment.category_id], 0, 0, 1, other, area
+        errors = len(matches.false_positives) + len(matches.false_negatives)
+        self._integers.fromlist(integers)
+        self._ious.fromlist([pair.iou for pair in matches.true_positives] + [0.0] * errors)
+        self._images += 1
+
+    def counts(self) -> SegmentCounts:
+        """Return the columns. They share this object's memory, so no image can be added later."""
+        integers = np.asarray(self._integers).view(np.int64)
+        table = integers.reshape(-1, len(SegmentCounts._fields) - 1)
+        return SegmentCounts._make([*table.T, np.asarray(self._ious)])
 
 
 def count_confusions(counts: SegmentCounts, num_categories: int) -> Array:

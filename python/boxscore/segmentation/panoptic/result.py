@@ -17,10 +17,10 @@ from boxscore.segmentation.panoptic.images import match_image, scored_maps
 from boxscore.segmentation.panoptic.matching import IOU_THRESHOLD
 from boxscore.segmentation.panoptic.metrics import (
     FIGURES,
+    CountCollector,
     SegmentCounts,
     category_groups,
     category_quality,
-    collect_counts,
     count_confusions,
     figures_by_image,
     metric_name,
@@ -157,8 +157,9 @@ class PanopticResult(SegmentationResult):
         scored = []
         for index, image in zip(indices, images, strict=True):
             matches = match_image(*image, self._dilation_ratio, use_threads=True).matches
-            counts = collect_counts([matches], self._categories)
-            if not np.array_equal(counts, self._counts.of_images(np.array([index]))):
+            collector = CountCollector(self._categories)
+            collector.add(matches)
+            if not np.array_equal(collector.counts(), self._counts.of_images(np.array([index]))):
                 raise_changed_maps(image.maps.target_name, image.maps.pred_name)
             scored.append(scored_maps(*image, matches, self._categories))
         return scored

@@ -10,6 +10,8 @@ from boxscore.segmentation.panoptic.metrics import SegmentCounts
 from boxscore.segmentation.panoptic.records import Categories, read_categories
 from boxscore.segmentation.scored_images import ScoredImages
 
+_PATHS = ("truth_json", "truth_folder", "pred_json", "pred_folder")
+
 
 def write_contents(
     counts: SegmentCounts, categories: Categories, images: ScoredImages, files: PanopticFiles | None
@@ -19,7 +21,7 @@ def write_contents(
         {"id": category_id, "name": category.name, "isthing": category.is_thing}
         for category_id, category in categories.items()
     ]
-    paths = files._asdict() if files else {}
+    paths = dict(zip(_PATHS, files.given_paths, strict=True)) if files else {}
     return Contents({"categories": records, **images.fields_to_save(), **paths}, counts._asdict())
 
 
@@ -34,7 +36,7 @@ def read_contents(
     dilation_ratio = choose_dilation_ratio(stored_ratio is not None, stored_ratio)
     files = None
     if saved.field("truth_json", str, None) is not None:
-        files = PanopticFiles._make(saved.field(name, str) for name in PanopticFiles._fields)
+        files = PanopticFiles.locate(saved.field(name, str) for name in _PATHS)
     return counts, categories, images, dilation_ratio, files
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -26,6 +26,7 @@ _NAMES = ("name", "class name", "label name", "title", "class", "label", "catego
 _CHANNELS = (("r", "red"), ("g", "green"), ("b", "blue"))
 _COLORS = ("color", "colour", "rgb", "color rgb", "rgb color", "hex", "hex color", "color code")
 _LISTS = ("classes", "labels", "categories", "colors", "palette")
+_TOTALS = ("total", "totals", "grandtotal", "sum")
 _NUMBER_HEADING = re.compile(r".*(id|idx|index|value|number)|no")
 _DATABASE_FIELDS = {"attributes", "shape"}
 """Records with these come from CVAT or Supervisely, whose `id` is no label but a database key."""
@@ -67,8 +68,12 @@ class _Row(NamedTuple):
     name: object = None
 
 
-def read_colors(colors: Colors) -> list[LabelColor]:
+def read_colors(colors: Colors, label_names: Sequence[str] | None = None) -> list[LabelColor]:
     """Read the option `colors`. Several colors may share a label, but not the other way round.
+
+    Args:
+        colors: A file, or the colors themselves.
+        label_names: The names of the labels 0, 1, ..., which number colors that have only names.
 
     >>> read_colors({"sky": "#0000ff", "road": (9, 9, 9)})[1]
     LabelColor(rgb=(9, 9, 9), label=1, name='road')
@@ -80,16 +85,31 @@ def read_colors(colors: Colors) -> list[LabelColor]:
     if not rows:
         raise InputError(f"{source} lists no colors")
     by_color: dict[Rgb, LabelColor] = {}
-    for position, row in enumerate(rows):
+    for row, label in zip(rows, _labels_of(rows, label_names), strict=True):
         rgb = _as_rgb(row)
-        label = position if row.label is None else _as_label(row)
-        name = (str(row.name).strip() or None) if np.isscalar(row.name) else None
-        first = by_color.setdefault(rgb, LabelColor(rgb, label, name))
+        first = by_color.setdefault(rgb, LabelColor(rgb, label, _as_name(row)))
         if first.label != label:
             raise InputError(
                 f"{row.place}: the color {rgb} stands for both the labels {first.label} and {label}"
             )
     return list(by_color.values())
+
+
+def _labels_of(rows: list[_Row], label_names: Sequence[str] | None) -> list[int]:
+    """Return each row's own label, or else that of its name, or else its position."""
+    listed = [str(name) for name in label_names] if isinstance(label_names, Collection) else []
+    names = [_as_name(row) or "" for row in rows]
+    is_unnumbered = all(row.label is None for row in rows)
+    if is_unnumbered and len(set(listed)) == len(listed) and set(names) <= set(listed):
+        return [listed.index(name) for name in names]
+    labels = [i if row.label is None else _as_label(row) for i, row in enumerate(rows)]
+    for row, name, label in zip(rows, names, labels, strict=True):
+        if name in listed and label in range(len(listed)) and listed[label] != name:
+            raise InputError(
+                f"{row.place}: {name!r} has the label {label}, but it is class "
+                f"{listed.index(name)} in class_names (--class-names). List both alike"
+            )
+    return labels
 
 
 def _rows_of_file(path: str) -> list[_Row]:
@@ -119,7 +139,20 @@ def _rows_of_table(path: str) -> list[_Row]:
     headings = [heading for heading in table.headings if heading or table.headings.count("") == 1]
     columns = {heading: table.texts(heading) for heading in headings}
     records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return _rows_of_records(records, [f"{path}: line {line}" for line in table.lines])
+    places = [f"{path}: line {line}" for line in table.lines]
+    rows = _rows_of_records(records, places)
+    if len(rows) > 1 and _is_total(records[-1].values(), rows):
+        return _rows_of_records(records[:-1], places[:-1])
+    return rows
+
+
+def _is_total(last_cells: Iterable[str], rows: list[_Row]) -> bool:
+    """Tell a spreadsheet's last row of sums from a class named "total", which has its own color."""
+    if not any(plain_heading(cell) in _TOTALS for cell in last_cells):
+        return False
+    last_color = _parse_color(rows[-1].color)
+    sums = np.sum([_as_rgb(row) for row in rows[:-1]], axis=0)
+    return last_color is None or np.array_equal(last_color, sums)
 
 
 def _rows_of_lines(path: str, lines: list[str]) -> list[_Row]:
@@ -256,6 +289,10 @@ def _as_rgb(row: _Row) -> Rgb:
             f"#rrggbb, got {reprlib.repr(row.color)}"
         )
     return rgb
+
+
+def _as_name(row: _Row) -> str | None:
+    return (str(row.name).strip() or None) if np.isscalar(row.name) else None
 
 
 def _as_label(row: _Row) -> int:

@@ -74,6 +74,7 @@ def mean_iou_from_folders(
         colors: For color masks in either folder, which label each color is. It is a file such as
             `labelmap.txt` or `class_dict.csv`, a list of (R, G, B) in the order of the labels, or a
             dict of colors by label or by class name. Its names are the default `class_names`.
+            Colors with names but no labels are numbered as `class_names` lists them.
         truth_suffix, pred_suffix: Read only the files whose names end so, before the extension,
             and pair them without that ending.
         pixel_values: How to read gray images of 1, 2 or 4 bits and gray palettes. "stored" takes
@@ -105,7 +106,9 @@ def mean_iou_from_folders(
         remap_pred=remap_pred,
         dilation_ratio=choose_dilation_ratio(boundary, dilation_ratio),
     )
-    label_colors = [] if colors is None else read_colors(colors)
+    # After a remapping, the position of a class's name no longer says what its label is.
+    label_names = None if reduce_zero_label or remap_target else class_names
+    label_colors = [] if colors is None else read_colors(colors, label_names)
     if class_names is None and label_colors:
         names = _names_by_label(label_colors)
         by_class = names_by_class(names, ignore_index, reduce_zero_label, remap_target)
@@ -130,7 +133,7 @@ def mean_iou_from_folders(
         counts = counts.copy(rules.num_classes)
     check_folder_counts(counts, rules, classes_given=num_classes is not None)
     if (truth.colors is None) != (pred.colors is None):
-        check_color_order(counts)
+        check_color_order(counts, rules)
     return MeanIoUResult(counts, rules, ScoredImages(true_names, records), folders.absolute())
 
 
@@ -176,7 +179,7 @@ def _count_pair(folders: Folders, rules: LabelRules, image: int) -> _CountedPair
     if truth and pred and not (is_displayed and pred.displayed_grays() is not None):
         check_same_palette_order(truth, pred, counts, rules)
     depths = [gray_depth(each) if each else None for each in (truth, pred)]
-    return _CountedPair(counts, *maps.target.shape, *depths)
+    return _CountedPair(counts, *maps.target.shape[-2:], *depths)
 
 
 def _largest_class(counts: PixelCounts, rules: LabelRules) -> int:

@@ -52,8 +52,8 @@ def _list_label_files(folder: PathLike, suffix: str) -> tuple[_Files, _Files]:
 
 def _with_arrays(images: _Files, arrays: _Files, partners: _Files) -> _Files:
     """Add the .npy files. Beside images they may be scores, so only those count that fill a gap."""
-    if not images:
-        return arrays
+    if not images or not arrays:
+        return images or arrays
     wanted = _by_name(partners).keys() - _by_name(images).keys()
     return images | {
         key: name

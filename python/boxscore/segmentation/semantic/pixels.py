@@ -18,6 +18,7 @@ from boxscore.segmentation.semantic.checks.image_files import (
     check_low_depth_labels,
     check_not_color,
 )
+from boxscore.segmentation.semantic.checks.maps import check_not_one_hot
 from boxscore.segmentation.semantic.labels import USUAL_IGNORE_INDEX, LabelRules, LabelTable
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class LabelFolder(NamedTuple):
     """The files that hold the truth or the predictions, and how they are read."""
 
     folder: str
+    given_folder: str
+    """As the caller wrote it. A saved result holds this, since `folder` may be made absolute."""
     names: Sequence[str]
     """For each image, the path of its file within the folder."""
     suffix: str
@@ -59,7 +62,7 @@ class LabelFolder(NamedTuple):
         colors: Sequence["LabelColor"],
     ) -> "LabelFolder":
         """Find out whether the files are masks in these colors, or hold labels."""
-        files = cls(os.fspath(folder), names, suffix, pixel_values)
+        files = cls(os.fspath(folder), os.fspath(folder), names, suffix, pixel_values)
         paths = map(files.path, range(len(names)))
         if not colors or not _are_color_masks(paths, pixel_values, colors):
             return files
@@ -114,6 +117,9 @@ class Folders(NamedTuple):
         true_labels, true_image = self.truth.read(index, rules.target_table)
         pred_labels, pred_image = self.pred.read(index, rules.pred_table)
         maps = as_map_pair(pred_labels, true_labels, self.pred.path(index), self.truth.path(index))
+        if maps.target.ndim > 2:  # The number of classes may not be known yet.
+            for channels in {len(maps.target), maps.target.shape[-1]}:
+                check_not_one_hot(maps, channels)
         return ReadPair(maps, true_image, pred_image)
 
 
@@ -130,6 +136,8 @@ def _are_color_masks(
         image = stored.as_gray_if_equal()
         if image.is_color:
             return True
+        if stored.is_color and not image.values.any():
+            continue
         if image.displayed_colors() is None:
             return False
         if pixel_values == "stored" and not stored.is_color:
@@ -163,7 +171,7 @@ def _labels_of_colors(image: LabelImage, table: IdTable) -> Array:
 
 def _raise_unlisted_color(image: LabelImage, is_unlisted: Array) -> NoReturn:
     row, column = np.unravel_index(is_unlisted.argmax(), is_unlisted.shape)
-    sample = image.samples[row, column]
+    sample = image.color_samples()[row, column]
     colors = image.displayed_colors()
     rgb = tuple((sample[:3] if colors is None else colors[sample[0]]).tolist())
     advice = "Add it, with the label 255 if it marks no class"

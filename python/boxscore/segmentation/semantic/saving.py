@@ -28,7 +28,7 @@ def write_contents(
         arrays["confusion_cells"] = np.flatnonzero(counts.confusion)
         arrays["confusion_pixels"] = counts.confusion.ravel()[arrays["confusion_cells"]]
     for side, files in folders._asdict().items() if folders else ():
-        fields |= {f"{side}_folder": files.folder, f"{side}_files": files.names}
+        fields |= {f"{side}_folder": files.given_folder, f"{side}_files": files.names}
         fields[f"{side}_suffix"] = files.suffix
         if files.colors is not None:
             arrays |= {f"{side}_colors": files.colors.ids, f"{side}_labels": files.colors.values}
@@ -45,7 +45,7 @@ def read_contents(
     if saved.field("truth_folder", str, None) is None:
         return counts, rules, images, None
     folders = Folders._make(_read_folder(saved, side, len(images.ids)) for side in Folders._fields)
-    return counts, rules, images, folders
+    return counts, rules, images, folders.absolute()
 
 
 def _read_rules(saved: SavedResult) -> LabelRules:
@@ -103,7 +103,7 @@ def _read_folder(saved: SavedResult, side: str, images: int) -> LabelFolder:
     pixel_values = saved.field("protocol", dict).get("pixel_values", "auto")
     check_choice(pixel_values, "pixel_values", PIXEL_VALUES)
     folder, suffix = saved.field(f"{side}_folder", str), saved.field(f"{side}_suffix", str)
-    files = LabelFolder(folder, names, suffix, pixel_values)
+    files = LabelFolder(folder, folder, names, suffix, pixel_values)
     if not saved.has_array(f"{side}_colors"):
         return files
     colors = saved.array(f"{side}_colors", np.int64, within=range(2**24))

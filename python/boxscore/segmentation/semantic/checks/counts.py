@@ -3,7 +3,7 @@
 import numpy as np
 
 from boxscore._utils.arrays import Array
-from boxscore._utils.errors import InputError, warn
+from boxscore._utils.errors import InputError
 from boxscore.segmentation.semantic.checks.reporting import KEEP_NUMBERING, MIN_PIXELS, report
 from boxscore.segmentation.semantic.counts import ImageCounts, PixelCounts
 from boxscore.segmentation.semantic.labels import LabelRules
@@ -140,8 +140,8 @@ def _class_shift_message(shift: int) -> str:
     )
 
 
-def check_color_order(counts: PixelCounts) -> None:
-    """Warn if most classes are predicted as each other, when only one folder is in color.
+def check_color_order(counts: PixelCounts, rules: LabelRules) -> None:
+    """Report it if classes are predicted as each other, when only one folder is in color.
 
     A table of colors may well list the classes in another order than the model has them. A weak
     model is different: it mistakes rare classes for common ones, which it gets right.
@@ -152,11 +152,21 @@ def check_color_order(counts: PixelCounts) -> None:
     is_clear = confusion[classes].max(axis=1) > 2 / 3 * true_pixels[classes]
     clear_classes = classes[is_clear]
     predicted = confusion[clear_classes].argmax(axis=1)
-    is_one_to_one = np.bincount(predicted)[predicted] == 1
-    moved = np.flatnonzero(is_one_to_one & (predicted != clear_classes))
-    if len(moved) >= max(2, len(classes) / 2):
-        warn(
-            f"{len(moved)} of {len(classes)} classes are mostly predicted as one other, such as "
-            f"{clear_classes[moved[0]]} as {predicted[moved[0]]}. If colors (--colors) lists them "
-            "in another order than the labels of the other folder, give each color its label"
-        )
+    is_moved = (np.bincount(predicted)[predicted] == 1) & (predicted != clear_classes)
+    moved, moved_to = clear_classes[is_moved], predicted[is_moved]
+    most_are_moved = len(moved) >= max(2, len(classes) / 2)
+    some_trade_places = np.isin(moved_to, moved).sum() >= 2
+    if not (most_are_moved or some_trade_places):
+        return
+    is_certain = (
+        most_are_moved
+        and _independent_regions(counts.by_image(), moved) >= MIN_SHIFTED_REGIONS
+        and not rules.remap_pred
+    )
+    report(
+        f"{len(moved)} of {len(classes)} classes are mostly predicted as one other, such as "
+        f"{moved[0]} as {moved_to[0]}. If colors (--colors) lists them in another order than the "
+        "labels of the other folder, give each color its label, or give class_names "
+        f"(--class-names) in the right order. To score the labels as they are, {KEEP_NUMBERING}",
+        is_error=is_certain,
+    )

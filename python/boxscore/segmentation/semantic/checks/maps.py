@@ -72,9 +72,12 @@ def _one_hot_evidence(maps: MapPair, axis: int) -> Literal["strong", "weak"] | N
     pred_has_several_classes = pred_is_one_hot and _used_channels(pred) >= 2
 
     if truth.ndim > 3 and axis > 0:  # The usual axis of channels, so either map is evidence.
-        if truth_is_one_hot or (pred_has_several_classes and coverage > 0.5):
+        looks_one_hot = truth_is_one_hot or (pred_has_several_classes and coverage > 0.5)
+        # Slices that are each full or empty can avoid each other by chance.
+        is_split = _splits_an_image(truth) or (pred_is_one_hot and _splits_an_image(pred))
+        if looks_one_hot and is_split:
             return "strong"
-        return "weak" if used >= 3 or pred_has_several_classes else None
+        return "weak" if looks_one_hot or used >= 3 or pred_has_several_classes else None
 
     # This may well be a batch, and two simple masks can be each other's complement.
     looks_one_hot = truth_is_one_hot and pred_is_one_hot
@@ -92,6 +95,12 @@ def _disjoint_coverage(channels: Array) -> float:
 
 def _used_channels(channels: Array) -> int:
     return sum(1 for channel in channels if channel.any())
+
+
+def _splits_an_image(channels: Array) -> bool:
+    """Return whether any image of an array (channels, images, ...) uses several channels."""
+    is_used = channels.any(axis=tuple(range(2, channels.ndim)))
+    return bool(is_used.sum(axis=0).max() >= 2)
 
 
 def _distinct_rows(mask: Array) -> int:
