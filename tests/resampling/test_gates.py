@@ -135,6 +135,7 @@ def test_saved_results_and_predictions_give_one_comparison(command):
     ("arguments", "cause"),
     [
         ("a.json b.json", "a.json: not a result that --save wrote. To compare predictions"),
+        ("a.boxscore b.boxscore --markdown out.md", "a.boxscore: is a saved result, but the first"),
         ("a.boxscore absent", "absent: No such file"),
         ("a.boxscore b.boxscore --protocol voc12", "--protocol does not apply to saved results"),
         ("truth.json a.json b.json --num-classes 3", "does not apply to the task detection"),
@@ -146,6 +147,12 @@ def test_a_misuse_is_explained(command, arguments, cause):
     write_models(9, 3, 3)
     status, _, complaint = command("compare", *arguments.split())
     assert (status, cause in complaint) == (2, True), complaint
+
+
+def test_ground_truth_that_is_not_read_draws_a_warning(command):
+    write_models(9, 3, 3)
+    status, _, complaint = command("compare", "truth.json", "a.boxscore", "b.boxscore")
+    assert (status, "truth.json: is not read" in complaint) == (0, True), complaint
 
 
 def test_label_maps_and_panoptic_files_are_recognized_and_gated(command):

@@ -149,6 +149,15 @@ def test_odd_ids_records_and_empty_inputs_survive(path):
     assert_survives(evaluate({"images": images, "annotations": []}, []), path)
 
 
+def test_photos_in_the_image_records_are_not_stored(path):
+    photos = {"image": {"bytes": b"photo"}, "pixels": np.ones((99, 99, 3), np.uint8)}
+    images = [{"id": 1, "tags": {"night"}, "lenses": np.array([24, 50]), **photos}]
+    evaluate({"images": images, "annotations": [box(0)]}, []).save(path)
+    assert load_result(path).evaluation.data.objects.dataset.image_records() == [
+        {"id": 1, "tags": ["night"], "lenses": [24, 50], "image": {"bytes": None}, "pixels": None}
+    ]
+
+
 @pytest.mark.parametrize("options", [{}, {"average": "micro", "rec_thresholds": [0, 0.3, 1]}])
 @pytest.mark.parametrize("iou_type", ["bbox", "segm"])
 def test_a_streamed_result_survives_with_wild_output(iou_type, options, path):

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from boxscore._utils.errors import InputError
+from boxscore._utils.errors import InputError, warn
 from boxscore._utils.result_files import is_result_file
 from boxscore.cli import format_options, segmentation_options
 from boxscore.cli.detection_options import add_scoring_options, score
@@ -49,6 +49,11 @@ def load_or_score(
     arguments: argparse.Namespace, truth: str | None, paths: Sequence[str]
 ) -> list[ImageSetResult]:
     """Return a result for each path, which holds a saved result or else predictions for `truth`."""
+    if truth is not None and is_result_file(truth):
+        raise InputError(
+            f"{truth}: is a saved result, but the first of three paths must be the ground truth. "
+            "Give TRUTH A B, or only two saved results"
+        )
     to_score = [path for path in paths if not is_result_file(path)]
     if truth is None and to_score and os.path.exists(to_score[0]):
         raise InputError(
@@ -57,6 +62,8 @@ def load_or_score(
         )
     if truth is None or not to_score:
         _check_options_apply(arguments, {}, "saved results, which have been scored already")
+        if truth is not None:
+            warn(f"{truth}: is not read, because both results were saved with their ground truth")
         return [load_result(path) for path in paths]
 
     name = arguments.task or segmentation_options.recognize_task(truth, to_score[0]) or "detection"

@@ -1,6 +1,6 @@
 """Storing a dataset's columns as named arrays, and checking them when they come back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,7 @@ def store_dataset(contents: Contents, role: str, dataset: Dataset) -> None:
         "image_labels": labels and _store_table(contents, f"{role}/image_labels", labels),
     }
     if records := dataset.image_source:
-        text = records if isinstance(records, bytes) else to_json(records)
+        text = records if isinstance(records, bytes) else to_json(_without_pixels(records))
         contents.arrays[f"{role}/image_records"] = np.frombuffer(text, np.uint8)
 
 
@@ -63,6 +63,19 @@ def restore_dataset(saved: SavedResult, role: str) -> Dataset:
         image_source=_restore_records(stored, images),
         image_labels=_restore_table(stored, "image_labels", source) if has_labels else None,
     )
+
+
+def _without_pixels(value: Any) -> Any:
+    """Copy records from memory as plain values, with None for what may be a photo."""
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {key: _without_pixels(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_without_pixels(item) for item in value]
+    if isinstance(value, bytes | bytearray) or getattr(value, "ndim", 0) > 1:
+        return None
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _restore_records(stored: SavedResult, images: Columns | None) -> Sequence[Any] | None:
