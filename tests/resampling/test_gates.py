@@ -149,6 +149,7 @@ def test_a_misuse_is_explained(command, arguments, cause):
     assert (status, cause in complaint) == (2, True), complaint
 
 
+@pytest.mark.filterwarnings("default::boxscore.InputWarning")
 def test_ground_truth_that_is_not_read_draws_a_warning(command):
     write_models(9, 3, 3)
     status, _, complaint = command("compare", "truth.json", "a.boxscore", "b.boxscore")
