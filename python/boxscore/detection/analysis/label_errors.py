@@ -244,9 +244,10 @@ def _ramp(overlaps: Floats, low: float, high: float) -> Floats:
 
 def _is_first(rows: Array) -> Array:
     """Flag the first occurrence of each row, and every NONE."""
-    is_first = rows == NONE
-    is_first[np.unique(rows, return_index=True)[1]] = True
-    return is_first
+    positions = np.arange(len(rows))
+    first = np.full(rows.max(initial=0) + 2, len(rows))  # The last entry is that of NONE.
+    np.minimum.at(first, rows, positions)
+    return (rows == NONE) | (first[rows] == positions)
 
 
 def _as_rows(status: MatchStatus, suspects: _Suspects) -> Rows:
