@@ -181,17 +181,17 @@ def _read_with_pillow(path: str) -> LabelImage:
             raise InputError(f"{path}: a label file must hold one image, got {frames}")
         if len(image.getbands()) > 2 and image.mode not in ("RGB", "RGBA", "RGBX"):
             raise InputError(f"{path}: colors must be RGB, got {image.mode}")
-        is_tiff = hasattr(image, "tag_v2")
-        if is_tiff and "RGB" in image.mode and image.tag_v2[_TIFF_BITS_PER_SAMPLE][0] > 8:
+        tiff_depth = getattr(image, "tag_v2", {}).get(_TIFF_BITS_PER_SAMPLE, [8])[0]
+        if "RGB" in image.mode and tiff_depth > 8:
             # Pillow would keep only the high byte of each sample.
             raise InputError(f"{path}: save a TIFF with 16-bit colors as PNG, or with one channel")
         samples = np.atleast_3d(np.asarray(image))
         bit_depth = 8 * samples.itemsize
         if image.mode == "1":
             samples, bit_depth = samples.astype(np.uint8), 1
-        elif image.mode == "L" and is_tiff:
+        elif image.mode == "L" and tiff_depth < 8:
             # Pillow scales the samples of a 2-bit or 4-bit TIFF up to 8 bits.
-            bit_depth = image.tag_v2[_TIFF_BITS_PER_SAMPLE][0]
+            bit_depth = tiff_depth
             samples = samples // _gray_step(bit_depth)
         palette = image.getpalette() if image.mode in ("P", "PA") else None
         return LabelImage(path, samples, bit_depth, _as_colors(bytes(palette or ())))
