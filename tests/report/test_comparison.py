@@ -40,7 +40,7 @@ def test_it_says_what_moved_and_why_each_object_was_lost(command, tmp_path):
     verdict, slices, objects = summary_of(page)
     assert verdict.startswith("B is worse than A, beyond the noise")
     assert verdict.endswith(f"from {figure.low:+.4f} to {figure.high:+.4f}.")
-    assert slices.endswith(f"on 1 of 2 slices: {MARKUP}.")
+    assert slices.endswith(f"on 1 of 2 slices: “{MARKUP}”.")
     assert objects.endswith("B finds 1 object that A misses, and misses 20 that A finds.")
     lost, _, gained = words_of(page).partition("Found by B and not by A (1)")
     assert "A is old/run.boxscore, and B is new/run.boxscore." in lost
@@ -60,6 +60,7 @@ def test_a_model_that_finds_nothing_and_one_against_itself(tmp_path):
     assert "A No detection is right." in words_of(page)
     write_report(compare(found, found), page)
     assert summary_of(page)[0].startswith("These images do not show that either model is better")
+    assert summary_of(page)[-1].endswith("both models find the same objects.")
     write_report(compare(evaluate([], []), evaluate([], [])), page)
     assert summary_of(page)[0].startswith("AP is undefined")
 
@@ -77,3 +78,21 @@ def test_the_page_cannot_replace_an_input(command, tmp_path):
         path.write_text(json.dumps(content))
     assert command("compare", *paths, "--report", paths[2])[0] == 2
     assert json.loads(paths[2].read_text()) == B
+
+
+def test_slices_are_named_without_their_full_paths(tmp_path):
+    folders = [f"/home/private/{'day' if i < 20 else 'night'}/images" for i in range(40)]
+    comparison = compare(evaluate(TRUTH, A), evaluate(TRUTH, B), by=folders)
+    write_report(comparison, page := tmp_path / "a.html")
+    assert summary_of(page)[1].endswith("on 1 of 2 slices: “…/night/images”.")
+    assert "private" not in page.read_text(encoding="utf-8")
+
+
+def test_it_says_how_many_classes_would_move_by_chance(tmp_path):
+    truth = [box(0, image=i, category=k) for i in range(20) for k in range(40)]
+    found = [{**record, "score": 0.5} for record in truth]
+    without_one = [record for record in found if record["category_id"] != 7]
+    write_report(compare(evaluate(truth, found), evaluate(truth, without_one)), tmp_path / "a.html")
+    assert summary_of(tmp_path / "a.html")[1] == (
+        "AP moved beyond the noise in 1 of 40 classes: 7 (-1.000). Chance alone would move about 2."
+    )

@@ -7,7 +7,7 @@ import pytest
 
 from analysis.variants import box, make_variant
 from boxscore import InputError, InputWarning, evaluate, masks
-from boxscore.report.pictures.cards import MAX_CARDS, SHOWN_AT_FIRST
+from boxscore.report.pictures.cards import SHOWN_AT_FIRST, USUAL_CARDS
 from boxscore.report.pictures.failures import failure_galleries
 from boxscore.report.pictures.outlines import make_tracers
 from boxscore.report.pictures.photos import PhotoFolder
@@ -19,7 +19,7 @@ Image = pytest.importorskip("PIL.Image")
 
 def galleries_of(result, folder):
     photos = PhotoFolder(folder)
-    galleries = failure_galleries(result.errors(), Painter(result.evaluation, photos), "IoU")
+    galleries = failure_galleries(result, None, Painter(result.evaluation, photos))
     photos.warn_of_errors()
     return galleries
 
@@ -52,6 +52,16 @@ def test_a_name_never_leads_outside_the_folder(name, tmp_path):
     (folder / "link.png").symlink_to(outside)
     with pytest.warns(InputWarning, match="lacks 1 of its photos.*is not a file inside"):
         assert missed_card(folder, file_name=name.format(outside=outside)).pictures == []
+
+
+@pytest.mark.parametrize("name", ["../private.png", "{outside}", "linked/../private.png"])
+def test_following_links_lets_no_name_lead_outside(name, tmp_path):
+    for folder in "photos", "store":
+        (tmp_path / folder).mkdir()
+    marked_photo().save(outside := tmp_path / "private.png")
+    (tmp_path / "photos/linked").symlink_to(tmp_path / "store")
+    photos = PhotoFolder(tmp_path / "photos", follow_links=True)
+    assert photos.open([name.format(outside=outside)], np.zeros(2)) is None
 
 
 def test_a_broken_photo_is_named_and_a_wrong_folder_is_an_error(tmp_path):
@@ -91,8 +101,18 @@ def test_many_classes_do_not_crowd_out_a_rare_kind():
     truth = [box(0, category=k) for k in range(100)]
     detections = [box(50, category=k, score=0.9) for k in range(100)] + [box(6, score=0.1)]
     result = evaluate(truth, detections)
-    cards = failure_galleries(result.errors(), Painter(result.evaluation, None), "IoU")[0].cards
+    cards = failure_galleries(result, None, Painter(result.evaluation, None))[0].cards
     assert cards[-1].kind == "location"
+
+
+def test_each_class_has_a_card_however_far_down_its_failures_are():
+    truth = [box(0, image=i, category=0) for i in range(3000)]
+    truth += [{**box(20, category=k), "bbox": [20, 0, 2, 2]} for k in range(1, 90)]
+    wrong = [{**each, "bbox": [50, 0, 9, 9], "score": 1 / (1 + i)} for i, each in enumerate(truth)]
+    result = evaluate(truth, wrong)
+    for gallery in failure_galleries(result, None, Painter(result.evaluation, None))[:2]:
+        assert {card.classes[0] for card in gallery.cards} == set(map(str, range(90)))
+        assert (len(gallery.cards), gallery.total) == (SHOWN_AT_FIRST + 89, len(truth))
 
 
 def test_a_rare_class_and_a_rare_kind_get_cards_beside_the_worst():
@@ -100,8 +120,8 @@ def test_a_rare_class_and_a_rare_kind_get_cards_beside_the_worst():
     common = [box(50, image=i, score=0.9 - i / 1000) for i in range(200)]
     rare = [box(50, category=2, score=0.2), box(0, score=0.95), box(0, score=0.1)]
     result = evaluate(truth, common + rare)
-    cards = failure_galleries(result.errors(), Painter(result.evaluation, None), "IoU")[0].cards
-    assert len(cards) == MAX_CARDS
+    cards = failure_galleries(result, None, Painter(result.evaluation, None))[0].cards
+    assert len(cards) == USUAL_CARDS
     assert [card.source for card in cards[:SHOWN_AT_FIRST]] == [f"image {i}" for i in range(12)]
     assert [card.heading for card in cards[-2:]] == ["2 0.200", "1 0.100"]
 

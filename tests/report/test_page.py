@@ -121,6 +121,15 @@ def test_it_stays_small_with_the_classes_of_lvis(tmp_path):
     [
         ([], [], "There are no intervals"),
         ([box(0)], [box(50, score=0.5)], "no detection is right"),
+        ([box(0)], [box(50, score=0.5)], "Of 1 detection, none is right at IoU 0.50."),
+        ([box(0)], [], "There are no detections."),
+        ([box(0), box(20, iscrowd=1)], [], "1 image, 1 category,\n2 objects (1 of them ignored)"),
+        ([box(0)], [box(0, score=1)], "finds every object, and makes no wrong detection."),
+        (
+            [box(0, category=k) for k in range(6)],
+            [box(0, score=1)],
+            "5 classes share the lowest AP, 0.000",
+        ),
         ([box(0)], [box(0, score=7)], "not all scores lie from 0 to 1"),
     ],
 )
@@ -194,7 +203,8 @@ def test_the_summary_is_that_of_the_deployed_threshold(command, tmp_path):
     )
     assert error.startswith("Missed objects cost the most")
     assert f"{result.errors().costs['missed']:.3f}" in error
-    assert weakest == f"The weakest class by AP is 2 ({result.per_class[1]['AP']:.3f})."
+    assert weakest.startswith(f"The weakest class by AP is 2 ({result.per_class[1]['AP']:.3f})")
+    assert weakest.endswith("too few images to be sure.")  # The two intervals overlap.
     assert "{night:.3f} on the slice “night” to {day:.3f} on “day”".format(**by_light) in slices
     assert "Right 8 Wrong 2 Not found 12" in words_of(page)
     assert "with scores from 0.300" in words_of(page)
@@ -265,12 +275,24 @@ def test_the_photos_of_a_yolo_dataset_are_found(truth, command, tmp_path, monkey
     assert pictures_of(page) == []
 
 
+def test_the_photos_of_a_yolo_dataset_may_be_links(tmp_path):
+    for folder in "store", "set/images/val", "set/labels/val/rear":
+        (tmp_path / folder).mkdir(parents=True)
+    Image.new("RGB", (64, 48)).save(tmp_path / "store/a.png")
+    (tmp_path / "set/images/val/a.png").symlink_to(tmp_path / "store/a.png")
+    (tmp_path / "set/images/val/rear").symlink_to(tmp_path / "store")
+    for stem in "a", "rear/a":
+        (tmp_path / f"set/labels/val/{stem}.txt").write_text("0 0.5 0.5 0.25 0.25")
+    write_report(evaluate(tmp_path / "set/labels/val", []), page := tmp_path / "a.html")
+    assert len(pictures_of(page)) == 4
+
+
 @pytest.mark.parametrize("root", ["", "/home/private/", "C:\\private\\"])
-def test_folders_are_the_default_slices_unless_they_are_full_paths(root, tmp_path):
+def test_folders_are_the_default_slices_without_their_full_paths(root, tmp_path):
     images = [{"id": i, "file_name": f"{root}camera{i % 2}/{i}.jpg"} for i in range(10)]
     result = evaluate({"images": images, "annotations": [box(0, image=i) for i in range(10)]}, [])
     write_report(result, page := tmp_path / "a.html")
-    assert ("By folder" in words_of(page)) == (not root)
+    assert re.search(r"By folder .* (…/)?camera0 5 .* (…/)?camera1 5 ", words_of(page))
     assert "private" not in page.read_text(encoding="utf-8")
 
 

@@ -74,6 +74,23 @@ def test_the_command_draws_over_the_photos(command, folders, tmp_path):
     assert str(tmp_path) not in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 
+def test_color_masks_are_drawn_in_their_own_colors(tmp_path):
+    void, road, field = (0, 0, 0), (128, 64, 128), (107, 142, 35)
+    for folder, labels in (
+        ("truth", np.array([road, field], np.uint8)[TARGET[5]]),
+        ("pred", PRED[5]),
+    ):
+        (tmp_path / folder).mkdir()
+        Image.fromarray(labels).save(tmp_path / folder / "a.png")
+    result = boxscore.mean_iou_from_folders(
+        tmp_path / "truth", tmp_path / "pred", colors=[void, road, field], reduce_zero_label=True
+    )
+    write_report(result, page := tmp_path / "a.html")
+    truth, pred, _ = pictures_of(page)
+    assert columns_in(road, truth) == list(range(16))
+    assert columns_in(field, pred) == list(range(21, 32))
+
+
 def test_a_loaded_result_reads_its_maps_while_they_last(folders, tmp_path):
     truth, pred, _ = folders
     result = boxscore.mean_iou_from_folders(truth, pred, num_classes=2, truth_suffix="_labels")

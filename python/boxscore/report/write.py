@@ -81,9 +81,7 @@ def write_report(
         raise InputError("names applies only to a comparison; give title")
     resampling = Resampling.checked(resamples, seed, level)
     templates = load_templates()
-    if image_folder is None:
-        image_folder = _own_image_folder(results[0])
-    folder = PhotoFolder(image_folder) if photos and image_folder is not None else None
+    folder = _photo_folder(results[0], image_folder) if photos else None
     options = Options(folder, resampling, groups, by)
 
     with write_whole(path) as stream:
@@ -159,9 +157,13 @@ def _check_options_apply(result: object, thresholds: Sequence[Any], maps: object
         raise InputError("score_threshold applies only to detection")
 
 
-def _own_image_folder(result: ImageSetResult) -> str | None:
-    """Return the folder in which the ground truth's reader found its images, if it still exists."""
+def _photo_folder(result: ImageSetResult, given: PathLike | None) -> PhotoFolder | None:
+    """Take the given folder, or else that in which the ground truth's reader found its images."""
+    if given is not None:
+        return PhotoFolder(given)
     if not isinstance(result, DetectionResult):
         return None
-    folder = result.evaluation.data.objects.dataset.image_folder
-    return folder if folder is not None and os.path.isdir(folder) else None
+    found = result.evaluation.data.objects.dataset.image_folder
+    if found is None or not os.path.isdir(found):
+        return None
+    return PhotoFolder(found, follow_links=True)  # The reader took what they lead to as its images.

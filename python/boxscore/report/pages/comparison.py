@@ -19,7 +19,7 @@ from boxscore.report.pages.segmentation import (
     read_maps,
     task_name,
 )
-from boxscore.report.pages.shared import CLASSES_NAMED, counted, joined
+from boxscore.report.pages.shared import CLASSES_NAMED, counted, joined, slice_names
 from boxscore.report.pictures.cards import Gallery
 from boxscore.report.pictures.disagreements import Detector, found_by_one
 from boxscore.report.pictures.label_maps import MapPainter
@@ -70,6 +70,8 @@ def detector_content(
         "change": (
             f"At {where}, B finds {counted(int(gained), 'object')} that A misses, and misses "
             f"{lost:,} that A finds."
+            if gained or lost
+            else f"At {where}, both models find the same objects."
         ),
         "changes": [found_by_one(first, second), found_by_one(second, first)],
     }
@@ -107,6 +109,8 @@ def segmenter_content(
         "change": (
             f"B makes fewer errors than A in {counted(int(np.sum(more_errors < 0)), 'image')}, and "
             f"more in {np.sum(more_errors > 0):,}."
+            if more_errors.any()
+            else "Both models make the same number of errors in each image."
         ),
         "changes": [
             Gallery("Where B adds the most errors", cards[: len(worse)], "full"),
@@ -139,22 +143,44 @@ def _describe_verdict(comparison: Comparison) -> str:
     )
 
 
-def _describe_slices(comparison: Comparison) -> str:
-    if comparison.per_slice and all(math.isnan(row["low"]) for row in comparison.per_slice):
-        return "No slice has enough images to tell the models apart."
-    return comparison.slice_statement
+def _describe_slices(comparison: Comparison) -> str | None:
+    """Name the slices on which B is worse, as the page's table names them."""
+    rows = comparison.per_slice
+    tested = sum(not math.isnan(row["low"]) for row in rows)
+    if not tested:
+        return "No slice has enough images to tell the models apart." if rows else None
+    name_of = dict(zip((row["slice"] for row in rows), slice_names(rows), strict=True))
+    worse = [f"“{name_of[label]}”" for label in comparison.worse_slices]
+    return (
+        f"B's {comparison.headline} is worse beyond the noise on "
+        f"{_some_of(worse, counted(tested, 'slice'), tested < len(rows))}."
+    )
 
 
 def _describe_classes(comparison: Comparison) -> str | None:
-    tested = [row for row in comparison.per_class if not math.isnan(row["low"])]
-    moved = [row for row in tested if row["beyond_noise"]]
-    if len(comparison.per_class) < 2 or not tested:
+    rows = comparison.per_class
+    tested = [row for row in rows if not math.isnan(row["low"])]
+    if len(rows) < 2 or not tested:
         return None
+    moved = [f"{row['name']} ({row['difference']:+.3f})" for row in tested if row["beyond_noise"]]
+    classes = counted(len(tested), "class", "classes")
     sentence = (
-        f"{comparison.class_metric} moved beyond the noise in {len(moved) or 'none'} of "
-        f"{len(tested):,} {'class' if len(tested) == 1 else 'classes'} with enough images"
+        f"{comparison.class_metric} moved beyond the noise in "
+        f"{_some_of(moved, classes, len(tested) < len(rows))}."
     )
-    if not moved:
-        return f"{sentence}."
-    names = [f"{row['name']} ({row['difference']:+.3f})" for row in moved[:CLASSES_NAMED]]
-    return f"{sentence}{', most in' if len(moved) > CLASSES_NAMED else ':'} {joined(names)}."
+    # With slices, the intervals already allow for the number of tests.
+    by_chance = (
+        0 if comparison.per_slice else round((1 - comparison.protocol["level"]) * len(tested))
+    )
+    if moved and by_chance:
+        sentence += f" Chance alone would move about {by_chance:,}."
+    return sentence
+
+
+def _some_of(names: Sequence[str], tested: str, has_untested: bool) -> str:
+    """Write, for instance, "2 of 9 classes: cat and dog"."""
+    share = f"{len(names) or 'none'} of {tested}{' with enough images' if has_untested else ''}"
+    if not names:
+        return share
+    separator = ", among them" if len(names) > CLASSES_NAMED else ":"
+    return f"{share}{separator} {joined(names[:CLASSES_NAMED])}"

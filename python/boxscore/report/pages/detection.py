@@ -10,7 +10,6 @@ from boxscore._utils.errors import InputError
 from boxscore.detection.analysis.breakdown import MEANINGS, ErrorBreakdown
 from boxscore.detection.analysis.error_kinds import KINDS
 from boxscore.detection.analysis.operating_points import OperatingPoints
-from boxscore.detection.protocols import overlap_name
 from boxscore.detection.result import DetectionResult, summary_table
 from boxscore.report.pages.rendering import as_svg
 from boxscore.report.pages.shared import (
@@ -80,17 +79,18 @@ def detection_content(
     kept_errors = result.errors(score_threshold=threshold.value)
     confusion = result.confusion_matrix(score_threshold=threshold.value)
     painter = Painter(result.evaluation, options.photos)
-    measure = overlap_name(result.protocol["iou_type"])
+    counted_objects = sum(row["objects"] for row in result.per_class)
     return {
         **shared_content(result, intervals, slices),
         "sentences": [
             describe_headline(result, intervals),
-            _describe_threshold(threshold),
+            _describe_threshold(threshold) or _describe_no_match(result, errors),
             _describe_costliest_error(errors),
             describe_weakest_classes(classes),
             describe_slices(result, slices),
         ],
         "summary": summary_table(result),
+        "ignored_objects": result.protocol["objects"] - counted_objects,
         "threshold": threshold,
         "errors": errors,
         "kept_errors": kept_errors,
@@ -105,8 +105,8 @@ def detection_content(
             "classes": as_svg(plot_class_ap(result, intervals)),
             "confusion": as_svg(plot_confusion_matrix(confusion)),
         },
-        "failures": failure_galleries(kept_errors, painter, measure),
-        "labels": label_gallery(result, painter, measure),
+        "failures": failure_galleries(result, threshold.value, painter),
+        "labels": label_gallery(result, painter),
     }
 
 
@@ -120,10 +120,20 @@ def _describe_threshold(threshold: Threshold) -> str | None:
         return f"{start} detects nothing."
     if not objects:
         return f"{start} makes {counted(detections, 'wrong detection')}."
+    if not figures["fn"] and not figures["fp"]:
+        return f"{start} finds every object, and makes no wrong detection."
     return (
         f"{start} finds {percent(figures['recall'])} of the {counted(objects, 'object')}, "
         f"and {percent(figures['precision'])} of its detections are right."
     )
+
+
+def _describe_no_match(result: DetectionResult, errors: ErrorBreakdown) -> str:
+    """Say why there is no best threshold."""
+    if not result.protocol["detections"]:
+        return "There are no detections."
+    detections = counted(result.protocol["detections"], "detection")
+    return f"Of {detections}, none is right at {errors.conditions.overlap}."
 
 
 def _describe_costliest_error(errors: ErrorBreakdown) -> str | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from boxscore._utils.errors import import_extra
 from boxscore._utils.tables import format_exactly, printable
-from boxscore.report.pages.shared import slices_title
+from boxscore.report.pages.shared import counted, slice_names, slices_title
 from boxscore.report.pictures.cards import SHOWN_AT_FIRST
 from boxscore.report.pictures.photos import data_url
 
@@ -32,6 +32,8 @@ def load_templates() -> "Environment":
     )
     environment.filters["text"] = lambda value: printable(str(value))
     environment.filters["exactly"] = format_exactly
+    environment.filters["counted"] = counted
+    environment.filters["slice_names"] = slice_names
     environment.filters["slices_title"] = slices_title
     environment.tests["known"] = lambda value: value is not None and math.isfinite(value)
     environment.globals["shown_at_first"] = SHOWN_AT_FIRST

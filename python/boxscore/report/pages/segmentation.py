@@ -165,7 +165,7 @@ def _describe_totals(result: Segmentation) -> str | None:
     tp, fp, fn = (sum(row[key] for row in result.per_class) for key in ("tp", "fp", "fn"))
     return (
         f"The model finds {tp:,} of the {counted(tp + fn, 'true segment')}, and predicts "
-        f"{counted(fp, 'false one')}."
+        f"{counted(fp, 'false one') if fp else 'no false ones'}."
     )
 
 

@@ -5,12 +5,12 @@ import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from operator import itemgetter
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from boxscore._utils.errors import InputError
 from boxscore.detection.result import DetectionResult
-from boxscore.report.pictures.cards import is_full_path
+from boxscore.report.pictures.cards import Row, is_full_path
 from boxscore.report.pictures.photos import PhotoFolder
 from boxscore.report.plots.classes import ClassFigures, min_images
 from boxscore.resampling.groups import GroupLabels
@@ -48,8 +48,7 @@ class Options(NamedTuple):
             for by in "folder", "objects":
                 with suppress(InputError):  # The result lacks what these slices need.
                     slices = result.slices(by, **options)
-                    is_private = any(is_full_path(str(name)) for name in slices)
-                    if 2 <= len(slices) <= MAX_DEFAULT_SLICES and not is_private:
+                    if 2 <= len(slices) <= MAX_DEFAULT_SLICES:
                         return slices
         return None
 
@@ -107,14 +106,20 @@ def describe_weakest_classes(classes: ClassFigures, excluded: Collection[int] = 
     rows = sorted(measured if len(measured) > 1 else present, key=itemgetter(classes.metric))
     if len(rows) < 2 or rows[0][classes.metric] == rows[-1][classes.metric]:
         return None
-    weakest = rows[: min(CLASSES_NAMED, len(rows) // 2)]
+    among = " among those with an interval" if len(rows) < len(present) else ""
+    is_sure = rows[0]["high"] < rows[-1]["low"]
+    caveat = "" if is_sure else ", though on too few images to be sure"
+    lowest = rows[0][classes.metric]
+    tied = [row["name"] for row in rows if row[classes.metric] == lowest]
+    if len(tied) > CLASSES_NAMED:
+        return (
+            f"{len(tied):,} classes{among} share the lowest {classes.metric}, {lowest:.3f}"
+            f"{caveat}. The commonest of them are {joined(tied[:CLASSES_NAMED])}."
+        )
+    weakest = rows[: max(len(tied), min(CLASSES_NAMED, len(rows) // 2))]
     names = joined([f"{row['name']} ({row[classes.metric]:.3f})" for row in weakest])
-    among = " among those with enough images" if len(rows) < len(present) else ""
-    subject = f"class by {classes.metric}{among} is"
-    if len(weakest) > 1:
-        subject = f"classes by {classes.metric}{among} are"
-    caveat = "" if len(measured) > 1 else ", though on too few images to be sure"
-    return f"The weakest {subject} {names}{caveat}."
+    noun, verb = ("class", "is") if len(weakest) == 1 else ("classes", "are")
+    return f"The weakest {noun} by {classes.metric}{among} {verb} {names}{caveat}."
 
 
 def describe_slices(result: ImageSetResult, slices: Slices[Any] | None) -> str | None:
@@ -122,9 +127,9 @@ def describe_slices(result: ImageSetResult, slices: Slices[Any] | None) -> str |
     if slices is None:
         return None
     metric = next(iter(result.metrics))
-    rows = sorted(
-        (row for row in slices.rows if not math.isnan(row["low"])), key=itemgetter(metric)
-    )
+    named = zip(slices.rows, slice_names(slices.rows), strict=True)
+    rows = [{**row, "slice": name} for row, name in named if not math.isnan(row["low"])]
+    rows.sort(key=itemgetter(metric))
     if len(rows) < 2 or rows[0][metric] == rows[-1][metric]:
         return None
     worst, best = rows[0], rows[-1]
@@ -140,9 +145,19 @@ def slices_title(by: str) -> str:
     return "objects in the image" if by == "objects" else by
 
 
-def counted(count: int, noun: str) -> str:
+def slice_names(rows: Sequence[Row]) -> list[str]:
+    """Name the slice of each row. Of full paths, only the end that tells them apart is shown."""
+    names = [str(row["slice"]) for row in rows]
+    paths = {name: PureWindowsPath(name).parts[1:] for name in names if is_full_path(name)}
+    depth = 1
+    while len({parts[-depth:] for parts in paths.values()}) < len(set(paths.values())):
+        depth += 1
+    return [f"…/{'/'.join(paths[name][-depth:])}" if name in paths else name for name in names]
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Write a count with its noun, such as "1 image" or "5,000 images"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def percent(share: float) -> str:

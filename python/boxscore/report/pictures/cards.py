@@ -1,16 +1,21 @@
 """Cards, each of which shows one failure or one image, and the choice of those to show."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from boxscore._utils.arrays import Array
+from boxscore._utils.column_tables import ColumnTable
 from boxscore.report.pictures.outlines import Outline
 
 SHOWN_AT_FIRST = 12
 """A gallery shows this many cards, until the reader filters them or asks for all."""
-MAX_CARDS = 72
+USUAL_CARDS = 72
+"""A gallery has more cards than this only to give each class one."""
+MAX_CLASSES = 100
+"""The most classes that are sure of a card."""
 
 Row = Mapping[str, Any]
 
@@ -59,40 +64,50 @@ class Gallery(NamedTuple):
     cards: Sequence[Card]
     size: str = "small"
     """The CSS class that sets the width of the cards: small, large or full."""
+    total: int | None = None
+    """The number of failures of which the cards are a sample."""
 
 
-def choose_varied(rows: Sequence[Row], *facets: Callable[[Row], Hashable]) -> list[Row]:
-    """Choose the worst failures, and then the worst of each value of each facet, such as class.
+def choose_varied(failures: ColumnTable) -> Array:
+    """Choose the worst failures, the worst of each kind and class, and then their runners-up.
 
     Of like failures in one image only the worst is taken, so that one photo cannot fill a gallery.
 
     Args:
-        rows: Failures with an `image_id`, the worst first.
-        facets: Each gives a row's value for one of the page's filters.
+        failures: Rows with an `image_id`, the class's `name` and a `kind`, the worst first.
 
     Returns:
-        At most MAX_CARDS rows, in their order.
+        The indices of the chosen rows, in order.
     """
-    first: dict[Hashable, Row] = {}
-    for row in rows:
-        first.setdefault((row["image_id"], *(facet(row) for facet in facets)), row)
-    rows = list(first.values())
+    images, classes, kinds = (_as_codes(failures[key]) for key in ("image_id", "name", "kind"))
+    shape = [codes.max(initial=0) + 1 for codes in (images, classes, kinds)]
+    _, distinct = np.unique(
+        np.ravel_multi_index((images, classes, kinds), shape), return_index=True
+    )
+    distinct.sort()
 
-    # The facets take turns, so that many classes cannot crowd out a few kinds.
-    orders = [_in_rounds([*map(facet, rows)]) for facet in facets]
-    in_turns = chain.from_iterable(zip(*orders, strict=True))
-    chosen = [*dict.fromkeys([*range(len(rows))[:SHOWN_AT_FIRST], *in_turns])][:MAX_CARDS]
-    return [rows[index] for index in sorted(chosen)]
+    class_ranks, kind_ranks = _ranks_within(classes[distinct]), _ranks_within(kinds[distinct])
+    ranks = np.minimum(class_ranks, kind_ranks)
+    is_sure = kind_ranks == 0
+    is_sure[:SHOWN_AT_FIRST] = True
+    is_sure[np.flatnonzero(class_ranks == 0)[:MAX_CLASSES]] = True
+    order = np.lexsort((ranks, ~is_sure))
+    return distinct[np.sort(order[: max(USUAL_CARDS, is_sure.sum())])]
 
 
-def _in_rounds(values: Sequence[Hashable]) -> list[int]:
-    """Order the indices of `values`: the first of each value, then the second, and so on."""
-    seen: Counter[Hashable] = Counter()
-    rounds = []
-    for value in values:
-        rounds.append(seen[value])
-        seen[value] += 1
-    return sorted(range(len(values)), key=rounds.__getitem__)
+def _as_codes(column: Array) -> Array:
+    """Number the distinct values of a column."""
+    values = column.tolist()
+    code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    return np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
+
+
+def _ranks_within(groups: Array) -> Array:
+    """Count, for each item, the earlier items of its group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
 
 
 def source_name(image_id: object, file_name: object) -> str:

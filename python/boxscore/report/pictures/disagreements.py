@@ -1,6 +1,5 @@
 """Cards for the objects that one detector finds and another misses."""
 
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from boxscore._utils.column_tables import ColumnTable
 from boxscore.detection.protocols import overlap_name
 from boxscore.detection.result import DetectionResult
 from boxscore.report.pictures.cards import Card, Gallery, Row, choose_varied
-from boxscore.report.pictures.failures import CANDIDATES
 from boxscore.report.pictures.photos import PhotoFolder
 from boxscore.report.pictures.shapes import Painter, format_score
 
@@ -57,29 +55,23 @@ def found_by_one(finder: Detector, other: Detector) -> Gallery:
     is_weak = other.all_scores["status"][indices] == "tp"
     other_scores = np.where(is_weak, other.all_scores["score"][indices], -np.inf)
     order = np.lexsort((-finder.kept["score"][indices], other_scores))
-    chosen = indices[order[:CANDIDATES]]
+    indices, is_weak = indices[order], is_weak[order]
 
-    tables = finder.kept, other.kept, other.all_scores
-    rows = [
-        {**found, "attempt": _attempt(kept, at_any_score)}
-        for found, kept, at_any_score in zip(
-            *(table.take(chosen).rows() for table in tables), strict=True
-        )
+    kinds = other.kept["kind"][indices]
+    kinds = np.where(is_weak & (kinds == "missed"), "low score", kinds)
+    found = ColumnTable(finder.kept.take(indices), kind=kinds)
+    chosen = choose_varied(found)
+    cards = [
+        _card(row, index, finder, other)
+        for row, index in zip(found.take(chosen).rows(), indices[chosen], strict=True)
     ]
-    varied = choose_varied(rows, itemgetter("name"), lambda row: row["attempt"]["kind"])
-    heading = f"Found by {finder.name} and not by {other.name} ({len(indices):,})"
-    return Gallery(heading, [_card(row, finder, other) for row in varied])
+    return Gallery(f"Found by {finder.name} and not by {other.name}", cards, total=len(indices))
 
 
-def _attempt(kept: Row, at_any_score: Row) -> Row:
-    """Return what a model has in place of a match, with a `kind` that says why it is none."""
-    if kept["kind"] == "missed" and at_any_score["status"] == "tp":
-        return {**at_any_score, "kind": "low score"}
-    return kept
-
-
-def _card(row: Row, finder: Detector, other: Detector) -> Card:
-    attempt = row["attempt"]
+def _card(row: Row, index: int, finder: Detector, other: Detector) -> Card:
+    """Show the object at `index` of the tables. The `kind` of its row says why `other` fails."""
+    attempts = other.all_scores if row["kind"] == "low score" else other.kept
+    (attempt,) = attempts.take(slice(index, index + 1)).rows()
     marks = [
         *finder.painter.objects(row["object"]),
         *finder.painter.detections("right", row["detection"]),
@@ -87,12 +79,12 @@ def _card(row: Row, finder: Detector, other: Detector) -> Card:
     ]
     score = format_score(attempt["score"])
     fields = {**attempt, "model": other.name, "measure": other.measure, "score": score}
-    reason = _REASONS[attempt["kind"]].format_map(fields)
+    reason = _REASONS[row["kind"]].format_map(fields)
     return Card(
         heading=row["name"],
         detail=f"{finder.name} scores it {format_score(row['score'])}. {reason}.",
         source=finder.painter.source(row["image_id"]),
         pictures=finder.painter.draw(row["image_id"], marks),
         classes=[row["name"]],
-        kind=attempt["kind"],
+        kind=row["kind"],
     )

@@ -1,18 +1,17 @@
 """Cards for a detector's worst failures, and for the labels that it casts doubt on."""
 
-import math
-from operator import itemgetter
+import numpy as np
 
+from boxscore._utils.arrays import Array
+from boxscore._utils.column_tables import ColumnTable
 from boxscore.detection.analysis.breakdown import ErrorBreakdown
-from boxscore.detection.analysis.error_kinds import FALSE_POSITIVE_KINDS
+from boxscore.detection.protocols import overlap_name
 from boxscore.detection.result import DetectionResult
 from boxscore.report.pictures.cards import Card, Gallery, Row, choose_varied
 from boxscore.report.pictures.shapes import Painter, format_score
 
 WHOLE_IMAGES = 6
 SUSPECTED_LABELS = 24
-CANDIDATES = 2000
-"""The close-ups are chosen among this many of the worst failures of each kind."""
 MAX_OUTLINES = 30
 """The most outlines of each color on one photo."""
 
@@ -31,34 +30,46 @@ _LABEL_ERRORS = {
 }
 
 
-def failure_galleries(errors: ErrorBreakdown, painter: Painter, measure: str) -> list[Gallery]:
-    """Show false positives, misses and whole images. `measure` names the overlap, such as IoU."""
-    by_class, by_kind = itemgetter("name"), itemgetter("kind")
-    wrong = [
-        row
-        for kind in FALSE_POSITIVE_KINDS
-        for row in errors.false_positives(CANDIDATES, kind=kind)
-    ]
-    wrong.sort(key=lambda row: (math.isnan(row["score"]), -row["score"], row["detection"]))
-    false_positives = choose_varied(wrong, by_class, by_kind)
-    misses = choose_varied(errors.misses(CANDIDATES), by_class)
+def failure_galleries(
+    result: DetectionResult, score_threshold: float | None, painter: Painter
+) -> list[Gallery]:
+    """Show the false positives, the misses and the worst images at a score threshold."""
+    detections = result.detection_table(score_threshold=score_threshold)
+    objects = result.object_table(score_threshold=score_threshold)
+    errors = result.errors(score_threshold=score_threshold)
+    wrong = _largest_first(detections, detections["status"] == "fp", "score")
+    missed = _largest_first(objects, objects["kind"] == "missed", "area")
+    measure = overlap_name(result.protocol["iou_type"])
+
+    wrong_rows, missed_rows = (each.take(choose_varied(each)).rows() for each in (wrong, missed))
     images = errors.worst_images(WHOLE_IMAGES)
     return [
         Gallery(
             "Most confident false positives",
-            [_false_positive(row, painter, measure) for row in false_positives],
+            [_false_positive(row, painter, measure) for row in wrong_rows],
+            total=wrong.row_count,
         ),
-        Gallery("Largest missed objects", [_miss(row, painter) for row in misses]),
+        Gallery(
+            "Largest missed objects",
+            [_miss(row, painter) for row in missed_rows],
+            total=missed.row_count,
+        ),
         Gallery(
             "Images with the most errors", [_image(row, errors, painter) for row in images], "large"
         ),
     ]
 
 
-def label_gallery(result: DetectionResult, painter: Painter, measure: str) -> Gallery:
+def label_gallery(result: DetectionResult, painter: Painter) -> Gallery:
     """Show the annotations that are most likely to be wrong."""
     rows = result.label_errors(SUSPECTED_LABELS)
+    measure = overlap_name(result.protocol["iou_type"])
     return Gallery("", [_label_error(row, painter, measure) for row in rows])
+
+
+def _largest_first(table: ColumnTable, is_chosen: Array, column: str) -> ColumnTable:
+    rows = np.flatnonzero(is_chosen)
+    return table.take(rows[np.argsort(-table[column][rows], kind="stable")])
 
 
 def _false_positive(row: Row, painter: Painter, measure: str) -> Card:

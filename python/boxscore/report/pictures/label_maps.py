@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxscore._core.segmentation import look_up_ids
 from boxscore._utils.arrays import Array
 from boxscore._utils.errors import import_extra
 from boxscore.report.pictures.cards import Card, Label, Picture, Row, source_name
@@ -65,6 +66,9 @@ class MapPainter:
         self._photos = photos
         self._names = [row["name"] for row in self._result.per_class]
         self._palette = np.array([*map(_class_color, range(len(self._names))), _IGNORED], np.uint8)
+        for result in reversed(results):
+            for index, color in _given_colors(result).items():
+                self._palette[index] = color
 
     def errors_card(self, row: Row, maps: ScoredMaps | None, heading: str, detail: str) -> Card:
         """Show one model's errors in the image of a row of `image_table`."""
@@ -167,6 +171,22 @@ def _highlight(
 
 def _legend(kinds: Mapping[str, tuple[Color, Any]]) -> list[tuple[str, str]]:
     return [(name, f"#{bytes(color).hex()}") for name, (color, _) in kinds.items()]
+
+
+def _given_colors(result: MeanIoUResult | PanopticResult) -> dict[int, Color]:
+    """Return the color of each class in the color masks that were scored, if there were any."""
+    if not isinstance(result, MeanIoUResult) or result._files is None:
+        return {}
+    files, rules = result._files, result._rules
+    colors = {}
+    for folder, table in (files.pred, rules.pred_table), (files.truth, rules.target_table):
+        if folder.colors is not None:
+            classes = look_up_ids(folder.colors.values, table.as_id_table(), rules.num_classes)
+            for color_id, index in zip(folder.colors.ids.tolist(), classes.tolist(), strict=True):
+                if index < rules.num_classes:
+                    red, green, blue = color_id.to_bytes(3, "little")
+                    colors[index] = red, green, blue
+    return colors
 
 
 def _class_color(index: int) -> Color:

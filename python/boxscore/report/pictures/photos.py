@@ -1,4 +1,4 @@
-"""Finding and cropping the photos of a dataset's images. Nothing outside their folder is read."""
+"""Finding and cropping the photos of a dataset's images."""
 
 import base64
 import io
@@ -38,12 +38,14 @@ class Photo(NamedTuple):
 
 
 class PhotoFolder:
-    """The folder that holds the photos of a result's images."""
+    """The folder that holds the photos of a result's images. No name may lead outside it."""
 
-    def __init__(self, folder: PathLike) -> None:
+    def __init__(self, folder: PathLike, *, follow_links: bool = False) -> None:
+        """With `follow_links`, what a link in the folder points to counts as inside it."""
         if not Path(folder).is_dir():
             raise InputError(f"{folder}: the image folder is not a folder")
         self._folder = Path(folder).resolve()
+        self._follow_links = follow_links
         self._errors: dict[str, str] = {}
 
     def open(self, names: Sequence[str], size: Floats) -> Photo | None:
@@ -80,9 +82,11 @@ class PhotoFolder:
         raise InputError(f"{names[0]!r} is not a file inside {self._folder}")
 
     def _contains(self, name: str) -> bool:
-        """Return whether `name` is a file inside the folder, once links and `..` are followed."""
+        """Return whether `name` is a file inside the folder."""
         try:
-            path = (self._folder / name).resolve()
+            path = self._folder / name
+            if not self._follow_links or ".." in path.parts:
+                path = path.resolve()
             return path.is_relative_to(self._folder) and path.is_file()
         except (OSError, RuntimeError, ValueError):  # too long, a loop of links, a null character
             return False

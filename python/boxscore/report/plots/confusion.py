@@ -99,6 +99,7 @@ def _draw(
     size = max(4.2, 1.5 + 0.3 * len(names))
     figure = new_figure(size, size)
     axes = add_axes(figure, title, grid=None)
+    axes.title.set_wrap(True)  # Long names leave it little room.
 
     if not names:
         return figure
