@@ -16,10 +16,11 @@ import numpy as np
 import pytest
 
 import boxscore
-from manual import files
+from manual import files, guides
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted((ROOT / "docs").glob("*.md"))
+ALL_PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 MODULES = [m.name for m in pkgutil.walk_packages(boxscore.__path__, "boxscore.")]
 
 
@@ -56,7 +57,7 @@ def test_python_examples(page, folder):
 
 
 @pytest.mark.filterwarnings("ignore:.*too few for a covariance")
-@pytest.mark.parametrize("page", [p for p in PAGES[1:] if blocks(p, "sh")], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda p: p.name)
 def test_commands(page, folder, command):
     if page.stem in files.BY_PAGE:
         files.BY_PAGE[page.stem](np.random.default_rng(0))
@@ -72,13 +73,12 @@ def test_each_format_of_the_example_finds_both_objects(folder, command):
         assert (classes, complaint) == ([("dog", True), ("kite", True)], "")
 
 
-def test_the_first_command_prints_what_the_readme_shows(folder, command):
-    line, shown = blocks(PAGES[0], "sh")[0], blocks(PAGES[0], "text")[0]
-    output = command(*shlex.split(line.partition("&& boxscore ")[2]))[1]
-    assert output.startswith(shown.removesuffix("...\n"))
+@pytest.mark.parametrize("page", guides.GUIDES, ids=lambda p: p.name)
+def test_a_guide_prints_what_it_shows(page, folder):
+    assert guides.with_true_outputs(page) == page.read_text("utf-8")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda p: p.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

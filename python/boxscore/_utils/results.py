@@ -59,7 +59,7 @@ class Result(Tabular):
             an interval, has a key for each: "AP/estimate", "AP/low" and "AP/high".
 
         >>> from boxscore import mean_iou
-        >>> result = mean_iou([[0, 1]], [[0, 0]], class_names=["road", "car"])
+        >>> result = mean_iou([[0, 1]], [[0, 0]], num_classes=2, class_names=["road", "car"])
         >>> flat = result.to_flat_dict("val/", per_class=True)
         >>> flat["val/mIoU"], flat["val/IoU/road"]
         (0.25, 0.5)

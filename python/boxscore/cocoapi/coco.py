@@ -180,7 +180,7 @@ class COCO(HasLazyAttributes):
         >>> truth = COCO("examples/truth.json")  # doctest: +ELLIPSIS
         loading ...
         >>> truth.getAnnIds(imgIds=1, catIds=1)
-        [1]
+        [1, 2, 3]
         """
         image_ids, category_ids = _as_collection(imgIds), _as_collection(catIds)
         annotations: Iterable[JsonObject]
@@ -310,7 +310,7 @@ class COCO(HasLazyAttributes):
         >>> truth = COCO("examples/truth.json")  # doctest: +ELLIPSIS
         loading ...
         >>> [image["file_name"] for image in truth.loadImgs([2, 1])]
-        ['park_02.jpg', 'park_01.jpg']
+        ['park_002.jpg', 'park_001.jpg']
         """
         return _look_up(self.imgs, ids)
 

@@ -161,7 +161,7 @@ class COCOeval(HasLazyAttributes):
         >>> evaluation.evaluate()  # doctest: +ELLIPSIS
         Running ...
         >>> evaluation.evalImgs[0]["dtScores"]
-        [0.61]
+        [0.9298, 0.6464, 0.3525]
         """
         start = time.time()
         print("Running per image evaluation...")
@@ -289,7 +289,7 @@ class COCOeval(HasLazyAttributes):
         >>> evaluation = COCOeval(truth, results, "bbox")
         >>> evaluation._prepare()
         >>> evaluation.computeIoU(1, 1).shape
-        (1, 1)
+        (3, 3)
         """
         params = self.params
         objects, detections = group_of(

@@ -66,7 +66,7 @@ class LVIS(LvisNames):
             Their ids, in the order of `img_ids` and then of the dataset.
 
         >>> LVIS("examples/truth.json").get_ann_ids(img_ids=[1], cat_ids=[1])
-        [1]
+        [1, 2, 3]
         """
         has_filter = cat_ids is not None or area_rng is not None
         annotations: Iterable[JsonObject]

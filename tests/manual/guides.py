@@ -1,0 +1,68 @@
+"""Run the guides. A `text` block right after a `python` or `sh` block shows what that prints.
+
+A line of `...` stands for any lines. A `console` block needs the reader's own files, and is not
+run. To replace the outputs that are out of date: python tests/manual/guides.py
+"""
+
+import contextlib
+import doctest
+import io
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+GUIDES = [ROOT / "README.md", *sorted((ROOT / "docs/guides").glob("*.md"))]
+EXAMPLE = re.compile(
+    r"^```(python|sh)\n((?:(?!```).*\n)+)```\n(?:\n```text\n((?:(?!```).*\n)*)```)?", re.M
+)
+
+
+def run_python(code, namespace):
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        exec(code, namespace)
+    return output.getvalue()
+
+
+def run_commands(lines):
+    """Run the `boxscore` commands among some lines. A failed gate, with status 1, is no fault."""
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    output = ""
+    for command in re.findall(r"(?:^|&& )(boxscore .*)", lines.replace("\\\n", ""), re.M):
+        done = subprocess.run(
+            [sys.executable, "-m", *shlex.split(command, comments=True)],
+            env={**os.environ, "PATH": path, "PYTHONIOENCODING": "utf-8"},
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert done.returncode in ((0, 1) if "--fail-" in command else (0,)), done.stderr
+        output += done.stdout + done.stderr
+    return output
+
+
+def with_true_outputs(page):
+    """Return a page's text, with each output that is out of date replaced. It writes files here."""
+    namespace = {}
+
+    def update(example):
+        language, code, shown = example.groups()
+        printed = run_python(code, namespace) if language == "python" else run_commands(code)
+        if shown is None or doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS):
+            return example[0]
+        return f"```{language}\n{code}```\n\n```text\n{printed}```"
+
+    return EXAMPLE.sub(update, page.read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(ROOT / "examples", Path(folder, "examples"))
+        os.chdir(folder)
+        for guide in GUIDES:
+            guide.write_text(with_true_outputs(guide), "utf-8")
+        os.chdir(ROOT)
