@@ -3,13 +3,10 @@ site_description: Fast, exact metrics for vision models
 use_directory_urls: false
 
 theme:
-  name: material
-  font: false # The site loads nothing from other hosts.
-  features: [content.code.copy, navigation.sections, search.highlight]
+  name: readthedocs
 
 markdown_extensions:
-  - pymdownx.superfences
-  - toc: { permalink: true, toc_depth: 3 }
+  - toc: { permalink: true }
 
 validation:
   omitted_files: warn
