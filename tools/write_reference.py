@@ -177,9 +177,9 @@ def command_page() -> tuple[Path, list[str]]:
 
 
 def main() -> None:
-    for path, paragraphs in *api_pages(), command_page():
+    for path, (title, *paragraphs) in *api_pages(), command_page():
         path.parent.mkdir(exist_ok=True)
-        path.write_text("\n\n".join([NOTICE, *paragraphs]) + "\n", "utf-8")
+        path.write_text("\n\n".join([title, NOTICE, *paragraphs]) + "\n", "utf-8")
 
 
 if __name__ == "__main__":
