@@ -19,7 +19,7 @@ import boxscore
 from manual import files, guides
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = sorted((ROOT / "docs").glob("*.md"))
+PAGES = guides.REFERENCE
 ALL_PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 MODULES = [m.name for m in pkgutil.walk_packages(boxscore.__path__, "boxscore.")]
 
@@ -52,8 +52,12 @@ def test_python_examples(page, folder):
         re.findall(r"(?:import|from) (\w+)", code)
     ):
         pytest.importorskip(module)
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    # A page may install the drop-ins, so it runs in a process of its own.
+    done = subprocess.run(
+        [sys.executable, guides.__file__, "--print", page], capture_output=True, encoding="utf-8"
+    )
     assert done.returncode == 0, done.stderr
+    assert done.stdout == page.read_text("utf-8")
 
 
 @pytest.mark.filterwarnings("ignore:.*too few for a covariance")
