@@ -8,6 +8,7 @@
 #include "bindings/submodules.hpp"
 #include "detection/curve_counts.hpp"
 #include "detection/false_positives.hpp"
+#include "detection/score_curves.hpp"
 
 namespace boxscore::bindings {
 namespace {
@@ -190,6 +191,16 @@ py::array false_positive_totals(const py::object& matches, int64_t max_detection
       without_gil([&] { return count_false_positives(ranking, max_detections, resamples); }));
 }
 
+py::tuple score_curves(const py::object& matches, const std::vector<double>& thresholds,
+                       const std::optional<Array<bool>>& is_kept) {
+  const Ranking ranking = to_ranking(matches);
+  std::span<const bool> kept;
+  if (is_kept) kept = view(*is_kept, ranking.detections.size(), "is_kept");
+  ScoreCurves curves = without_gil([&] { return sample_score_curves(ranking, thresholds, kept); });
+  return py::make_tuple(to_array(std::move(curves.precision)),
+                        to_array(std::move(curves.true_positives)));
+}
+
 py::array status(const py::object& matches, size_t criterion, size_t rows) {
   const Ranking ranking = to_ranking(matches);
   if (criterion >= ranking.criteria.count()) {
@@ -214,6 +225,7 @@ void bind_matching(py::module_& module) {
   module.def("count", count);
   module.def("count_resampled", count_resampled);
   module.def("count_false_positives", false_positive_totals);
+  module.def("sample_score_curves", score_curves);
   module.def("status", status);
 }
 

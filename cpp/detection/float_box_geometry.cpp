@@ -26,10 +26,16 @@ struct FloatBox {
   float x1, y1, x2, y2;
 };
 
+// Returns the length that two intervals share. Clamping the difference at 0 would compile to a
+// branch, which is often mispredicted.
+float shared_length(float start1, float end1, float start2, float end2) {
+  const float start = std::max(start1, start2);
+  return std::max(std::min(end1, end2), start) - start;
+}
+
 float float_iou(const FloatBox& object, const FloatBox& detection, bool is_crowd) {
-  const float width = std::min(object.x2, detection.x2) - std::max(object.x1, detection.x1);
-  const float height = std::min(object.y2, detection.y2) - std::max(object.y1, detection.y1);
-  const float shared = std::max(width, 0.0F) * std::max(height, 0.0F);
+  const float shared = shared_length(object.x1, object.x2, detection.x1, detection.x2) *
+                       shared_length(object.y1, object.y2, detection.y1, detection.y2);
   const float whole = is_crowd ? detection.area() : object.area() + detection.area() - shared;
   return shared / (whole + 1e-7F);
 }

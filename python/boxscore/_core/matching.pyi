@@ -45,4 +45,9 @@ def count_false_positives(
 ) -> Array:
     """Return each curve's total, as cpp/detection/false_positives.hpp describes."""
 
+def sample_score_curves(
+    matches: Matches, thresholds: Sequence[float], is_kept: Array | None, /
+) -> tuple[Array, Array]:
+    """Return precision and true positives, as cpp/detection/score_curves.hpp describes."""
+
 def status(matches: Matches, criterion: int, rows: int, /) -> Array: ...

@@ -12,7 +12,7 @@ import numpy as np
 
 from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.engine.accumulation import Curves
-from boxscore.detection.engine.best_f1 import at_best_f1, scored_outcomes
+from boxscore.detection.engine.best_f1 import at_best_f1
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.regrouping import of_crowding, pooled
 from boxscore.detection.protocols import CROWDING_LEVELS, FREQUENCIES, Protocol
@@ -153,7 +153,7 @@ def _at_best_f1(evaluation: Evaluation) -> dict[str, Floats]:
     """Return each class's precision and recall, if the protocol reports them."""
     if not evaluation.protocol.at_best_f1:
         return {}
-    return at_best_f1(scored_outcomes(evaluation), evaluation.matches.object_counts[0])._asdict()
+    return at_best_f1(evaluation.matches, evaluation.matches.object_counts[0])._asdict()
 
 
 def _by_threshold(prefix: str, protocol: Protocol) -> list[SummaryMetric]:
