@@ -15,7 +15,7 @@ from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.progress import with_progress
 from boxscore.curves import average_precisions
 from boxscore.detection.engine.accumulation import Curves, accumulate_resampled
-from boxscore.detection.engine.best_f1 import at_best_f1, scored_outcomes
+from boxscore.detection.engine.best_f1 import at_best_f1
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.summary import (
     SummaryMetric,
@@ -119,13 +119,13 @@ def _resample_curves(evaluation: Evaluation, groups: ImageGroups) -> tuple[_Figu
 
 def _resample_best_f1(evaluation: Evaluation, groups: ImageGroups, like: _Figures) -> _Figures:
     """Compute precision and recall, whose score threshold is chosen anew in each resample."""
-    outcomes = scored_outcomes(evaluation)
-    outcome_groups = groups.group[evaluation.inputs.detections.image[outcomes.detections]]
+    matches = evaluation.matches
+    ranked_groups = groups.group[evaluation.inputs.detections.image[matches.ranked["detection"]]]
     images, classes = _objects_in_range(evaluation, 0)
     object_counts = groups.resampled_sums(images, classes, None, evaluation.inputs.classes)
     means = []
     for is_kept, counts in zip(groups.is_kept.T, object_counts.T, strict=True):
-        figures = at_best_f1(outcomes.take(is_kept.take(outcome_groups)), counts)
+        figures = at_best_f1(matches, counts, is_kept.take(ranked_groups))
         means.append([mean_of_terms(by_class[counts > 0]) for by_class in figures])
     return like._replace(values=np.transpose(means))
 
