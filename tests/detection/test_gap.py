@@ -35,7 +35,9 @@ def assert_steps_lead_from_one_to_the_other(truth, results, first, last, **optio
     )
     assert gap.metrics["from_AP"] == float(start)
     assert gap.metrics["to_AP"] == pytest.approx(float(end), abs=1e-15)
-    assert sum(step["change"] for step in gap.steps) == pytest.approx(float(gap), abs=1e-15)
+    assert sum(step["change"] for step in gap.steps) == float(gap)
+    assert sum(step["change_AP50"] for step in gap.steps) == gap.metrics["gap_AP50"]
+    assert float(gap) == pytest.approx(float(end) - float(start), abs=1e-15)
     assert gap.metrics["to_AP50"] == pytest.approx(end.metrics.get("AP50", float(end)), abs=1e-15)
     assert bool(gap.steps) == (first != last)
     assert all(step["before"] != step["after"] for step in gap.steps)
@@ -60,7 +62,7 @@ def test_other_shapes_and_options(variant):
 def test_each_field_of_a_protocol_has_a_rule_or_leaves_the_gap_alone():
     labels = {"name", "reference", "named_thresholds", "recall_by_threshold"}
     other_figures = {"by_frequency", "with_pooled_ap", "by_crowding", "at_best_f1"}
-    same_for_both = {"iou_type", "class_agnostic", "dilation_ratio", "score_field"}
+    same_for_both = {"iou_type", "class_agnostic", "dilation_ratio", "score_field", "needs_pixels"}
     in_rules = {"ignore_flags", "uniform_sigmas", *(name for rule in RULES for name in rule.fields)}
     assert {
         field.name for field in fields(Protocol)
@@ -76,6 +78,28 @@ def test_each_change_goes_to_its_cause():
     changes = {step["cause"]: step["change"] for step in steps}
     expected = {"crowds": -0.5, "detection limits": 0, "matching": 0, "interpolation": -0.0025}
     assert changes == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("misses", range(3, 40, 6))
+def test_the_steps_sum_exactly_though_ap_swings(misses):
+    truth = [
+        box(0),
+        box(100, 50, iscrowd=1),
+        *(box(200 + 20 * i, difficult=1) for i in range(misses)),
+    ]
+    results = [box(110, score=0.9), box(2, score=0.8)]
+    for ends in product(["coco", "voc07", "ultralytics-legacy"], repeat=2):
+        assert_steps_lead_from_one_to_the_other(truth, results, *ends)
+
+
+def test_fractions_without_sizes_get_no_extra_pixel(tmp_path):
+    truth, results = tmp_path / "boxes.csv", tmp_path / "predictions.csv"
+    truth.write_text("ImageID,LabelName,XMin,XMax,YMin,YMax\na,dog,0.1,0.5,0.1,0.5")
+    results.write_text("ImageID,LabelName,Score,XMin,XMax,YMin,YMax\na,dog,1,0.1,0.2,0.1,0.2")
+    assert boxscore.explain_gap(truth, results, "open-images", "coco").metrics["to_AP"] == 0
+    for name in "voc12", "ultralytics":
+        with pytest.raises(boxscore.InputError, match="need the size of the image 'a'"):
+            boxscore.explain_gap(truth, results, "open-images", name)
 
 
 def test_an_unknown_protocol_is_refused_before_any_reading():

@@ -110,9 +110,7 @@ def evaluate(
     )
 
     id_options = IdOptions(images, categories, class_map, pair_images_by)
-    # Open Images publishes fractions without sizes, and its rules need none.
-    needs_pixels = rules.rule != "open_images" or iou_type != "bbox" or area_ranges is not None
-    aligned = align(truth, results, id_options, needs_pixels=needs_pixels)
+    aligned = align(truth, results, id_options, needs_pixels=rules.needs_pixels)
     data = pair(aligned.truth, aligned.detections, images, categories, pooled=rules.class_agnostic)
     inputs = prepare(data, rules)
     matches = match_detections(inputs)

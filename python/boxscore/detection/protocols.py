@@ -18,10 +18,7 @@ from boxscore._utils.arrays import Array, ArrayLike, Floats
 from boxscore._utils.errors import InputError, check_choice
 from boxscore.curves import INTERPOLATIONS, Interpolation
 from boxscore.detection import protocol_options as options
-from boxscore.detection.protocol_options import (
-    NO_LIMIT,
-    checked_limits,
-)
+from boxscore.detection.protocol_options import NO_LIMIT, checked_limits
 
 THRESHOLD_TOLERANCE = 1e-6
 """How far a threshold may be off, in a grid that was summed up or came through float32."""
@@ -82,6 +79,8 @@ class Protocol:
     """How detections choose among objects: a `Rule` of cpp/detection/matcher.hpp."""
     inclusive_pixels: bool = False
     """Whether a box is one pixel wider and taller than its width and height say."""
+    needs_pixels: bool = True
+    """Whether normalized boxes need their images' sizes. Open Images publishes none."""
     single_precision: bool = False
     """Whether the IoU of boxes is computed in float32."""
     probabilistic_iou: bool = False
@@ -280,6 +279,7 @@ PROTOCOLS = {
         counts_crowds=True,
         rule="open_images",
         inclusive_pixels=False,
+        needs_pixels=False,
         federated=True,
         needs_image_labels=False,
     ),
@@ -335,6 +335,7 @@ def choose_protocol(
         "iou_type": iou_type,
         "class_agnostic": bool(class_agnostic),
         "inclusive_pixels": base.inclusive_pixels and iou_type == "bbox",
+        "needs_pixels": base.needs_pixels or iou_type != "bbox" or area_ranges is not None,
         "single_precision": base.single_precision and iou_type == "bbox",
         "probabilistic_iou": base.probabilistic_iou and iou_type == "rotated",
         "poses": base.poses if iou_type == "keypoints" else PoseRules(),

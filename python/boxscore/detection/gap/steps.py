@@ -1,5 +1,8 @@
 """Go from one protocol to another by changing one rule at a time, and score each protocol met."""
 
+import math
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from boxscore._core import __version__
@@ -7,6 +10,7 @@ from boxscore._utils.arrays import ArrayLike
 from boxscore._utils.tables import Rows
 from boxscore.detection.data.classes import ClassMap
 from boxscore.detection.data.pairing import ChosenIds
+from boxscore.detection.data.units import to_pixels
 from boxscore.detection.engine.accumulation import accumulate
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.matching import match_detections
@@ -14,7 +18,7 @@ from boxscore.detection.engine.preparation import prepare
 from boxscore.detection.engine.summary import mean_average_precision
 from boxscore.detection.evaluate import Annotations, evaluate, protocol_for
 from boxscore.detection.gap.result import GapExplanation
-from boxscore.detection.gap.rules import RULES
+from boxscore.detection.gap.rules import RULES, Rule
 from boxscore.detection.protocols import Protocol, default_iou_type
 
 _ROUNDING = 1e-12
@@ -28,6 +32,10 @@ class _Figures(NamedTuple):
     @classmethod
     def of(cls, evaluation: Evaluation) -> "_Figures":
         return cls(mean_average_precision(evaluation), mean_average_precision(evaluation, 0.5))
+
+    def differ_from(self, other: "_Figures") -> bool:
+        pairs = zip(self, other, strict=True)
+        return any(abs(a - b) > _ROUNDING or math.isnan(a) != math.isnan(b) for a, b in pairs)
 
 
 def explain_gap(
@@ -100,42 +108,66 @@ def explain_gap(
 def explain_from(evaluation: Evaluation, name: str, options: dict[str, Any]) -> GapExplanation:
     """Go from an evaluation to the protocol `name`. `options` changed the rules of both."""
     source = evaluation.protocol
-    target = protocol_for(evaluation.data.objects.dataset, name, source.iou_type, **options)
+    truth, detections = (records.dataset for records in evaluation.data.both)
+    target = protocol_for(truth, name, source.iou_type, **options)
+    if truth.normalized and (target.inclusive_pixels or target.single_precision):
+        # These rules depend on the scale, so this raises the error for the missing image sizes.
+        to_pixels(truth, detections)
 
-    steps = Rows()
-    first = last = _Figures.of(evaluation)
+    rules, figures = _change_rules(evaluation, target)
+    aps, ap50s = zip(*figures, strict=True)
+    changes, gap = _changes_and_gap(aps)
+    changes50, gap50 = _changes_and_gap(ap50s)
+    steps = Rows.from_columns(
+        {
+            "cause": [rule.cause for rule in rules],
+            "change": changes,
+            "AP": aps[1:],
+            "change_AP50": changes50,
+            "AP50": ap50s[1:],
+            "before": [rule.describe(source) for rule in rules],
+            "after": [rule.describe(target) for rule in rules],
+        }
+    )
+    metrics = {
+        "from_AP": aps[0],
+        "to_AP": aps[-1],
+        "gap": gap,
+        "from_AP50": ap50s[0],
+        "to_AP50": ap50s[-1],
+        "gap_AP50": gap50,
+    }
+    described = {"from": source.to_dict(), "to": target.to_dict(), "version": __version__}
+    return GapExplanation(metrics, steps, {"metric": "gap in average precision", **described})
+
+
+def _change_rules(evaluation: Evaluation, target: Protocol) -> tuple[list[Rule], list[_Figures]]:
+    """Return the rules that are worth a step, and the figures at the start and after each."""
+    source = evaluation.protocol
+    rules, figures = [], [_Figures.of(evaluation)]
     for rule in RULES:
         protocol = rule.adopted(evaluation.protocol, target)
         if protocol == evaluation.protocol:
             continue
         evaluation = _evaluate_under(protocol, evaluation)
-        figures = _Figures.of(evaluation)
-        before, after = rule.describe(source), rule.describe(target)
-        is_noteworthy = before != after and not rule.is_obscure
-        if is_noteworthy or abs(figures.ap - last.ap) > _ROUNDING:
-            steps.append(
-                {
-                    "cause": rule.cause,
-                    "change": figures.ap - last.ap,
-                    "AP": figures.ap,
-                    "change_AP50": figures.ap50 - last.ap50,
-                    "AP50": figures.ap50,
-                    "before": before,
-                    "after": after,
-                }
-            )
-            last = figures
+        after = _Figures.of(evaluation)
+        is_noteworthy = rule.describe(source) != rule.describe(target) and not rule.is_obscure
+        if is_noteworthy or after.differ_from(figures[-1]):
+            rules.append(rule)
+            figures.append(after)
+    return rules, figures
 
-    metrics = {
-        "from_AP": first.ap,
-        "to_AP": last.ap,
-        "gap": last.ap - first.ap,
-        "from_AP50": first.ap50,
-        "to_AP50": last.ap50,
-        "gap_AP50": last.ap50 - first.ap50,
-    }
-    described = {"from": source.to_dict(), "to": target.to_dict(), "version": __version__}
-    return GapExplanation(metrics, steps, {"metric": "gap in average precision", **described})
+
+def _changes_and_gap(aps: Sequence[float]) -> tuple[list[float], float]:
+    """Return the differences of successive APs, and that of the last and the first.
+
+    The APs are rounded to one grid, by at most 1e-16, so that a float holds the difference of any
+    two. The changes then sum to the gap without a rounding error.
+    """
+    defined = [ap for ap in aps if not math.isnan(ap)]
+    spacing = math.ulp(max(defined, default=0) - min(defined, default=0))
+    rounded = [ap - math.remainder(ap, spacing) for ap in aps]
+    return [after - before for before, after in pairwise(rounded)], rounded[-1] - rounded[0]
 
 
 def _evaluate_under(protocol: Protocol, earlier: Evaluation) -> Evaluation:
