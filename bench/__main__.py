@@ -51,7 +51,7 @@ def _run_suite(suite: str, arguments: argparse.Namespace) -> list[str]:
         if table.misses_floor(case, timings):
             below_floor.append(row)
         if arguments.write:
-            page.put_row(title, names, row)
+            page.put_row(title, names, case, timings)
             page.draw_if_headline(case, timings)
     return below_floor
 

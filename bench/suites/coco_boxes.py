@@ -16,7 +16,7 @@ TITLE = "COCO boxes: `evaluate`"
 MAIN = Workload()
 FROM_FILES = {
     HEADLINE: MAIN,
-    "The same with 730,000 rounded detections": Workload(detections=146, rounded=True),
+    "5,000 images, 730,000 rounded detections": Workload(detections=146, rounded=True),
     "1,000 crowded images, one class, 150 objects and 300 detections each": Workload(
         images=1000, classes=1, objects=150, detections=300, crowded=True
     ),
@@ -37,12 +37,14 @@ UNTUNED = {
 def cases(seed: int) -> Iterator[Case]:
     for name, workload in FROM_FILES.items():
         yield headline(evaluation_case(name, workload, seed), floor=6, memory_ceiling=0.4)
-    yield replace(evaluation_case("The first row on one CPU", MAIN, seed), one_cpu=True)
-    yield replace(evaluation_case("The first row with AVX2", MAIN, seed), simd="avx2")
-    yield replace(evaluation_case("The first row straight after the imports", MAIN, seed), pause=0)
-    yield with_imports(evaluation_case("The first row with all imports but numpy's", MAIN, seed))
+    yield replace(evaluation_case("The main job on one CPU", MAIN, seed), one_cpu=True)
+    yield replace(evaluation_case("The main job with AVX2", MAIN, seed), simd="avx2")
+    yield replace(evaluation_case("The main job straight after the imports", MAIN, seed), pause=0)
+    yield with_imports(evaluation_case("The main job with all imports but numpy's", MAIN, seed))
     yield evaluation_case("100 images", Workload(images=100), seed)
-    yield evaluation_case("500,000 detections as a list of dicts", MAIN, seed, results_as=list)
+    yield evaluation_case(
+        "500,000 detections as a list of dicts", MAIN, seed, floor=3.5, results_as=list
+    )
     yield evaluation_case(
         "500,000 detections as a column-major N x 7 array",
         MAIN,

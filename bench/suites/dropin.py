@@ -58,7 +58,7 @@ def cases(seed: int) -> Iterator[Case]:
     rivals, slow = (*FAST, *SLOW), ("vernier", *SLOW)
     boxes = partial(_from_files, "bbox")
     name = "Boxes from files: 5,000 images"
-    yield fresh(name, MAIN, boxes, (*rivals, _NATIVE), slow=slow, context=[_NATIVE])
+    yield fresh(name, MAIN, boxes, (*rivals, _NATIVE), floor=4, slow=slow, context=[_NATIVE])
     yield fresh("Boxes from files, reading eval too", MAIN, _reading_eval, FAST[:2])
     yield fresh("Boxes from files: 200 images", _FEW, boxes, rivals, slow=slow)
     for name, workload in ("Masks", MASKS), ("Keypoints", KEYPOINTS):
@@ -70,8 +70,9 @@ def cases(seed: int) -> Iterator[Case]:
     reference = ["pycocotools"]
     yield fresh("Load a file and walk its annotations", MAIN, _walk, reference, floor=1)
 
-    for name, set_up in ("a list of dicts", _from_dicts), ("createIndex", _from_datasets):
-        yield case(f"Boxes from {name}: 5,000 images", MAIN, set_up, rivals, slow=slow)
+    in_memory = partial(case, workload=MAIN, rivals=rivals, slow=slow)
+    yield in_memory("Boxes from a list of dicts: 5,000 images", set_up=_from_dicts, floor=3.5)
+    yield in_memory("Boxes from createIndex: 5,000 images", set_up=_from_datasets)
     name = "DETR's steps by hand, batches of 2: 100 images"
     yield fresh(name, _BATCHED, partial(in_batches, 2, _drive_steps), reference)
 
