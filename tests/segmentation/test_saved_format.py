@@ -9,7 +9,7 @@ from boxscore import load_result
 
 
 def load(path, fields, arrays):
-    document = {"format": "boxscore result", "version": 1, "written_by": "0.1.0", **fields}
+    document = {"format": "boxscore result", "version": 1, "written_by": "0.2.0", **fields}
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("result.json", json.dumps(document))
         for name, values in arrays.items():
