@@ -42,7 +42,7 @@ py::tuple split_table(std::string_view content, char delimiter, int64_t first_li
 py::tuple encode_labels(const Array<int64_t>& rows, const Array<uint8_t>& text,
                         const Array<int64_t>& ranges) {
   const auto row_view = view_as<labels::Row>(rows);
-  view(ranges, 2 * row_view.size(), "ranges");
+  if (ranges.size() != 2) view(ranges, 2 * row_view.size(), "ranges");
   IdDictionary dictionary;
   Buffer<int32_t> codes = without_gil([&] {
     return labels::encode_labels(row_view, view_as<char>(text).data(),

@@ -78,6 +78,11 @@ def test_unclear_numbers_are_an_error(tmp_path, text, cause):
         read(tmp_path, "a.txt", text)
 
 
+def test_an_unclosed_quote_in_a_table_is_an_error(tmp_path):
+    with pytest.raises(InputError, match=r"a\.csv: line 2: a quote is opened"):
+        read(tmp_path, "a.csv", 'id,name\n0,"cat\n1,dog')
+
+
 def test_a_table_without_a_column_of_names_is_an_error(tmp_path):
     with pytest.raises(InputError, match="cannot tell which column"):
         read(tmp_path, "a.csv", "Klasse,r,g,b\ncat,0,0,0")

@@ -106,3 +106,23 @@ def test_a_long_table_keeps_its_line_numbers(read, line_end):
     assert table.texts("name") == [*(f"row {k}" for k in expected), "la st"]
     with pytest.raises(InputError, match=f"line {count}: a quote is opened"):
         read(line_end.join([*lines, '"last']))
+
+
+@pytest.mark.parametrize("first_broken_cell", [0, 30_000])
+def test_a_long_table_may_have_line_ends_in_any_cell(read, first_broken_cell):
+    """Threads each take some lines, which may then begin inside a cell and look like rows."""
+    count = 45_000
+    names = [
+        "plain name" if k < first_broken_cell else 'a\n"b",7\n' * 3 + "c" for k in range(count)
+    ]
+    text = io.StringIO()
+    csv.writer(text).writerows([("name", "xmin"), *zip(names, range(count), strict=True)])
+    table = read(text.getvalue())
+    assert table.numbers("xmin").tolist() == list(range(count))
+    assert table.texts("name") == [name.replace("\n", " ") for name in names]
+    assert table.lines[-1] == text.getvalue().count("\n") - 6
+
+
+def test_columns_have_a_limit(read):
+    with pytest.raises(InputError, match="limit of 65,536 columns"):
+        read("name" + "," * 65_536)

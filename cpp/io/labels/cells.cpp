@@ -54,17 +54,31 @@ double parse_any_cell(std::string_view cell) {
   return std::isinf(parsed.value) ? kNotFinite : sign * parsed.value;
 }
 
+// Rules out most names at a glance. A number ends in a digit, a point, "nan", "inf" or "infinity".
+bool may_be_number(std::string_view cell) {
+  if (cell.empty()) return false;
+  if (json::is_digit(cell.back()) || cell.back() == '.') return true;
+  const int letter = cell.back() | 0x20;
+  return letter == 'n' || letter == 'f' || letter == 'y';
+}
+
+// Nearly every number is also valid JSON, and is parsed where it stands.
+double parse_cell(std::string_view cell) {
+  if (json::is_digit(cell.starts_with('-') && cell.size() > 1 ? cell[1] : cell[0])) {
+    const json::ParsedNumber parsed = json::parse_number(cell.data());
+    const bool is_whole_cell = parsed.is_valid && parsed.end == cell.data() + cell.size();
+    if (is_whole_cell && std::isfinite(parsed.value)) return parsed.value;
+  }
+  return parse_any_cell(cell);
+}
+
 }  // namespace
 
 void parse_cells(const char* first_cell, std::span<double> numbers) {
   const char* cell = first_cell;
   for (double& number : numbers) {
-    // Nearly every number is also valid JSON, and is parsed where it stands.
-    json::ParsedNumber parsed{};
-    if (json::is_digit(cell[*cell == '-' ? 1 : 0])) parsed = json::parse_number(cell);
-    const char* end = cell_end(parsed.is_valid ? parsed.end : cell);
-    const bool is_json = parsed.is_valid && parsed.end == end && std::isfinite(parsed.value);
-    number = is_json ? parsed.value : parse_any_cell({cell, end});
+    const char* end = cell_end(cell);
+    number = may_be_number({cell, end}) ? parse_cell({cell, end}) : kNoNumber;
     cell = end + 1;
   }
 }

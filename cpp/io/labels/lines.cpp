@@ -110,15 +110,19 @@ Buffer<int32_t> encode_labels(std::span<const Row> rows, const char* text,
   std::string label;
   std::string_view last_cells;
   for (size_t row = 0; row < rows.size(); ++row) {
-    const std::string_view cells = cells_in(rows[row], text, ranges[row]);
+    const CellRange range = ranges[ranges.size() == 1 ? 0 : row];
+    const std::string_view cells = cells_in(rows[row], text, range);
     if (row > 0 && cells == last_cells) {  // The rows of one image usually stand together.
       codes[row] = codes[row - 1];
       continue;
     }
     last_cells = cells;
-    label = cells;
-    std::ranges::replace(label, '\n', ' ');
-    codes[row] = labels.code({Id::Form::text, 0, label});
+    const bool is_one_cell = range.end - range.begin == 1;
+    if (!is_one_cell) {
+      label = cells;
+      std::ranges::replace(label, '\n', ' ');
+    }
+    codes[row] = labels.code({Id::Form::text, 0, is_one_cell ? cells : label});
   }
   return codes;
 }

@@ -53,7 +53,7 @@ struct CellRange {
 };
 
 // Joins a range of each row's cells with spaces, which gives a label such as "traffic light".
-// Returns the code of each row's label in `labels`.
+// There is a range for each row, or one for all. Returns the code of each row's label in `labels`.
 Buffer<int32_t> encode_labels(std::span<const Row> rows, const char* text,
                               std::span<const CellRange> ranges, IdDictionary& labels);
 

@@ -1,12 +1,12 @@
 """Reading the names of classes, for detection and for segmentation."""
 
-import csv
 import json
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
+from boxscore._utils.csv_files import CSV_SUFFIXES, MAX_TITLE_LINES, split_rows
 from boxscore._utils.errors import InputError
 from boxscore._utils.files import PathLike, read_utf8, suffix_of
 from boxscore._utils.yaml_files import YAML_SUFFIXES, read_yaml
@@ -15,7 +15,6 @@ Names: TypeAlias = PathLike | Sequence[str] | Mapping[int, str]
 """A file of class names, the names of classes 0, 1, ..., or the names by class number."""
 
 _DELIMITERS = ("\t", ",", ";", ":")
-_TABLE_SUFFIXES = (".csv", ".tsv")
 _NAME_HEADING = re.compile(r"((class|label|category) ?)?names?|class(es)?|labels?|categor(y|ies)")
 _NUMBER_HEADING = re.compile(
     r"((class|label|category|pixel) ?)?(id|idx|index|value|number|no)|class|label|pixel"
@@ -24,7 +23,6 @@ _OTHER_NUMBER_HEADING = re.compile(r"(train|cat) ?id|")
 """Heads the numbers if no column has a usual heading. pandas gives its index an empty one."""
 _LIST_HEADER = re.compile(r"(?i)#\s+\S.*|(class|label|category)[ _]?names?:?|classes:?|__ignore__")
 """What may stand above a plain list: a comment, a heading, or labelme's line for the class -1."""
-_MAX_TITLE_ROWS = 10
 _WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}(\.0*)?")
 
 
@@ -55,7 +53,7 @@ def read_class_names(names: Names) -> dict[int, str]:
     for delimiter in _DELIMITERS:
         if table := _read_table(path, lines, delimiter):
             return table
-    if suffix_of(path) in _TABLE_SUFFIXES and any(map(re.compile(r"[\t,;]").search, lines)):
+    if suffix_of(path) in CSV_SUFFIXES and any(map(re.compile(r"[\t,;]").search, lines)):
         raise InputError(
             f"{path}: cannot tell which column holds the class names. Begin the table with a "
             "header row such as id,name"
@@ -123,8 +121,13 @@ def _plain_heading(cell: str) -> str:
 
 def _read_table(path: str, lines: list[str], delimiter: str) -> dict[int, str] | None:
     """Read the lines as a table with this delimiter. Return None if they are not one."""
-    rows = _split_rows(path, lines, delimiter)
-    for index, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
+    try:
+        rows = split_rows("\n".join(lines), delimiter)
+    except InputError as error:
+        if suffix_of(path) in CSV_SUFFIXES:
+            raise InputError(f"{path}: {error}") from None
+        return None  # In a plain list, a quote is a name or a part of one.
+    for index, row in enumerate(rows[: MAX_TITLE_LINES + 1]):
         headings = [_plain_heading(cell) for cell in row]
         if any(map(_is_whole, row)):
             break
@@ -132,20 +135,10 @@ def _read_table(path: str, lines: list[str], delimiter: str) -> dict[int, str] |
             continue
         has_columns = all(len(cells) > 1 for cells in rows[index:])
         # One column has a header only in a spreadsheet. Elsewhere "label" may be a class.
-        is_spreadsheet_column = index == 0 and suffix_of(path) in _TABLE_SUFFIXES
+        is_spreadsheet_column = index == 0 and suffix_of(path) in CSV_SUFFIXES
         if has_columns or is_spreadsheet_column:
             return _read_by_headings(path, headings, rows[index + 1 :])
     return _read_two_columns(path, rows)
-
-
-def _split_rows(path: str, lines: list[str], delimiter: str) -> list[list[str]]:
-    """Split lines into cells, leaving out the empty rows that spreadsheets write."""
-    try:
-        rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"{path}: cannot read the class names: {error}") from None
-    rows = [[cell.strip() for cell in row] for row in rows]
-    return [row for row in rows if any(row)]
 
 
 def _read_two_columns(path: str, rows: list[list[str]]) -> dict[int, str] | None:

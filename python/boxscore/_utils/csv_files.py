@@ -18,6 +18,7 @@ from boxscore._utils.files import PathLike, decode_utf8, read_bytes
 
 CSV_SUFFIXES = (".csv", ".tsv")
 MAX_TITLE_LINES = 30
+MAX_COLUMNS = 1 << 16
 
 _DELIMITERS = (",", "\t", ";", "|")
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
@@ -168,15 +169,18 @@ class CsvTable:
 
     def _join_cells(self, begin: int, end: Array | int) -> tuple[Array, list[str]]:
         """Encode the cells from `begin` up to `end` of each row, with spaces between them."""
-        ranges = np.empty((len(self), 2), np.int64)
-        ranges[:, 0], ranges[:, 1] = begin, end
+        ranges = np.column_stack(np.broadcast_arrays(begin, end)).astype(np.int64)
         codes, joined = label_lines.encode_labels(self._rows, self._text, ranges)
         return codes, [text.strip() for text in joined.decode().split("\n")[:-1]]
 
-    def _without_notes(self) -> "CsvTable":
+    def _without_notes(self, header_cells: bytes) -> "CsvTable":
         """Drop comments, and copies of the header, which appending to a file leaves."""
-        has_number = np.logical_or.reduceat(~np.isnan(self._numbers), self._first_cells)
-        rows = np.flatnonzero(~has_number | (self._text[self._rows[:, 3]] == ord("#")))
+        # Only rows that have the header's first and last byte, or begin with #, are looked at.
+        offsets = self._rows[:, 3]
+        first_bytes = self._text.take(offsets)
+        last_bytes = self._text.take(offsets + len(header_cells) - 1, mode="clip")
+        may_be_header = (first_bytes == header_cells[0]) & (last_bytes == header_cells[-1])
+        rows = np.flatnonzero(may_be_header | (first_bytes == ord("#")))
         codes, texts = self.select(rows)._join_cells(0, self._rows[rows, 2])
         header = " ".join(self.headings).strip()
         is_note = np.array([text == header or text.startswith("# ") for text in texts], bool)
@@ -223,13 +227,28 @@ def read_csv(path: PathLike, usual_headings: Collection[str]) -> CsvTable:
         raise InputError(f"{path}: is empty, but a table needs at least its header row")
 
     widths, offsets = rows[:, 2], rows[:, 3]
-    header = cells[offsets[0] : offsets[1] if len(rows) > 1 else None].tobytes().decode()
-    headings = [heading.strip() for heading in header.split("\n")[: widths[0]]]
+    if widths[0] > MAX_COLUMNS:
+        raise InputError(f"{path}: has more than the limit of {MAX_COLUMNS:,} columns")
+    header = cells[offsets[0] : offsets[1] if len(rows) > 1 else None].tobytes().rstrip(b"\0")
+    headings = [heading.strip() for heading in header.decode().split("\n")[: widths[0]]]
     first_cells = np.cumsum(widths) - widths
     table = CsvTable(path, headings, delimiter, rows[1:], cells, numbers, first_cells[1:])
-    table = table._without_notes()
+    table = table._without_notes(header.rstrip(b"\n"))
     table._check_widths()
     return table
+
+
+def split_rows(text: str, delimiter: str) -> list[list[str]]:
+    """Split a short table, which need not have a header, into the cells of its rows.
+
+    Empty rows are left out. Raises InputError for a quote that is never closed.
+
+    >>> split_rows('0, cat\\n,\\n1,"dog, wild"', ",")
+    [['0', 'cat'], ['1', 'dog, wild']]
+    """
+    rows, cells, _ = label_lines.split_table(text.encode(), delimiter, 1)
+    texts = iter(cells.tobytes().replace(b"\0", b"").decode().split("\n"))
+    return [[cell.strip() for cell in islice(texts, width)] for width in rows[:, 2].tolist()]
 
 
 def _find_header(text: bytes, usual_headings: set[str]) -> tuple[int, int, str]:
