@@ -2,7 +2,15 @@
 
 import pytest
 
-from boxscore import InputError, evaluate, read_text, read_voc, read_yolo
+from boxscore import (
+    InputError,
+    InputWarning,
+    evaluate,
+    read_labelme,
+    read_text,
+    read_voc,
+    read_yolo,
+)
 from formats.samples import coco_results, coco_truth, inside, voc_object, write
 
 LABEL = "0 0.25 0.5 0.2 0.4"
@@ -121,7 +129,6 @@ def test_text_with_comments_and_difficult_objects(tmp_path):
         ({"ImageSets/Main/val.txt": "a\nempty"}, {"split": "val"}),
         ({"ImageSets/Main/cat_val.txt": "a  1\nempty -1"}, {"split": "cat_val"}),
         ({"ImageSets/Main/val.txt": "/x/a.jpg\n/x/empty.jpg"}, {"split": "val"}),
-        ({"JPEGImages/empty.jpg": PHOTO}, {}),
         ({"photos/empty.jpg": PHOTO}, {"image_folder": "photos"}),
     ],
 )
@@ -133,6 +140,30 @@ def test_voc_backgrounds_without_xml(files, options, tmp_path, monkeypatch):
         evaluate("Annotations", read_voc("found"))
     write(tmp_path, files)
     assert ap(read_voc("Annotations", **options), read_voc("found")) == 0.5
+
+
+XML = f"<annotation>{voc_object('cat', [1, 1, 8, 8])}</annotation>"
+
+
+@pytest.mark.parametrize(
+    ("reader", "files"),
+    [
+        (
+            read_voc,
+            {"Annotations/a.xml": XML, **inside("JPEGImages", {"a.jpg": PHOTO, "b.jpg": PHOTO})},
+        ),
+        (read_voc, {"a.xml": XML, "a.jpg": PHOTO, "b.jpg": PHOTO}),
+        (read_labelme, {"a.json": {"shapes": []}, "a.jpg": PHOTO, "b.jpg": PHOTO}),
+    ],
+)
+def test_backgrounds_that_nobody_listed_are_warned_of(reader, files, tmp_path):
+    with pytest.warns(InputWarning, match="1 of 2 images, such as 'b', have no label file"):
+        assert reader(write(tmp_path, files)).images.ids("id").values == ["a", "b"]
+
+
+def test_copies_of_labeled_images_are_not_backgrounds(tmp_path):
+    write(tmp_path, {"xml/a.xml": XML, "photos/a.jpg": PHOTO, "drawn/a.png": PHOTO})
+    assert read_voc(tmp_path).images.ids("id").values == ["xml/a"]
 
 
 @pytest.mark.parametrize("field", ["image_id", "category_id"])

@@ -111,8 +111,15 @@ def darknet_frames():
     ]
 
 
+@pytest.mark.filterwarnings("ignore:.*have no label file")
 @pytest.mark.parametrize(
-    "files", [cvat_files(), labelme_files(), inside("label_2", kitti_files(OBJECTS))]
+    "files",
+    [
+        cvat_files(),
+        {"task_12.xml": cvat_files()["annotations.xml"]},
+        labelme_files(),
+        inside("label_2", kitti_files(OBJECTS)),
+    ],
 )
 def test_ground_truth_from_a_bare_path(files, tmp_path):
     detections = write(tmp_path / "found", voc_files(DETECTIONS))
@@ -158,6 +165,26 @@ def test_detections_in_dont_care_regions_are_ignored(tmp_path):
     )
     assert result.metrics["AP"] == pytest.approx(1)
     assert len(result.per_class) == 2
+
+
+def test_a_dont_care_among_results_is_no_detection(tmp_path):
+    car, elsewhere = ("Car", [0, 0, 50, 50]), ("DontCare", [100, 100, 90, 90])
+    detections = [kitti_line(*car, 0.5), kitti_line(*elsewhere, 0.9)]
+    write(tmp_path, {"t/1.txt": [kitti_line(*car)], "d/1.txt": detections})
+    assert evaluate(tmp_path / "t", tmp_path / "d").metrics["AP"] == pytest.approx(1)
+
+
+def test_the_top_folder_of_a_kitti_export(tmp_path):
+    """As from CVAT, whose ground truth has the score 1."""
+    truth = [kitti_line("Car", [0, 0, 50, 50], 1.0), kitti_line("DontCare", [60, 60, 90, 90], 1.0)]
+    files = {"Train/label_2/1.txt": truth, "Train/calib/1.txt": "P0: 7 0 6 0 0 7 1 0 0 0 1 0"}
+    write(tmp_path / "t", {**files, "label_colors.txt": "0 0 0 background"})
+    detections = [kitti_line("Car", [0, 0, 50, 50], 0.5), kitti_line("Car", [70, 70, 9, 9], 0.9)]
+    write(tmp_path, {"d/1.txt": detections})
+    assert evaluate(tmp_path / "t", tmp_path / "d").metrics["AP"] == pytest.approx(1)
+    write(tmp_path, {"t/Test/label_2/2.txt": truth})
+    with pytest.raises(InputError, match="holds both"):
+        evaluate(tmp_path / "t", tmp_path / "d")
 
 
 def painted():

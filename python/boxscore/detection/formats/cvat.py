@@ -8,7 +8,7 @@ import numpy as np
 
 from boxscore._utils.class_names import Names
 from boxscore._utils.errors import InputError, option
-from boxscore._utils.files import PathLike
+from boxscore._utils.files import PathLike, list_files
 from boxscore.detection.data.dataset import Dataset, image_columns
 from boxscore.detection.formats.cvat_shapes import read_shape
 from boxscore.detection.formats.drawings import Shape, object_columns
@@ -16,14 +16,12 @@ from boxscore.detection.formats.images import ids_of_files, known_length
 from boxscore.detection.formats.names import as_categories, normalize_name, read_names
 from boxscore.detection.formats.xml_files import child_text, read_xml
 
-EXPORT_FILE = "annotations.xml"
-
 
 def read_cvat(path: PathLike, *, split: str | None = None, names: Names | None = None) -> Dataset:
     """Read an export of CVAT, for images or for video.
 
     Args:
-        path: The XML file, or the folder that holds it as `annotations.xml`.
+        path: The XML file, or a folder that holds it as `annotations.xml` or as its only XML file.
         split: The subset to read, if a project has several, or "all".
         names: The list of classes, which also gives them numbers.
 
@@ -41,7 +39,10 @@ def read_cvat(path: PathLike, *, split: str | None = None, names: Names | None =
     ...     len(read_cvat(folder))
     1
     """
-    file = os.path.join(path, EXPORT_FILE) if os.path.isdir(path) else os.fspath(path)
+    file = os.fspath(path)
+    if os.path.isdir(path):
+        files = list_files(path, [".xml"])
+        file = os.path.join(path, files[0].name if len(files) == 1 else "annotations.xml")
     root = read_xml(file, "annotations")
     _keep_subset(root, split, file)
     images = [*root.findall("image"), *_frames(root, file)]

@@ -8,9 +8,10 @@ import numpy as np
 
 from boxscore._utils.arrays import Floats
 from boxscore._utils.errors import InputError
-from boxscore.detection.formats import drawings
-from boxscore.detection.formats.drawings import Outline, Shape
+from boxscore.detection.formats import outlines
+from boxscore.detection.formats.drawings import Shape
 from boxscore.detection.formats.files import to_float
+from boxscore.detection.formats.outlines import Outline
 from boxscore.detection.formats.xml_files import finite_number
 
 
@@ -38,22 +39,22 @@ def read_shape(
 def _read_outline(element: Element, size: Sequence[float], degrees: float) -> Outline | None:
     if element.tag == "box":
         corners = _numbers(element, "xtl", "ytl", "xbr", "ybr")
-        return drawings.box_outline(corners.reshape(2, 2), degrees)
+        return outlines.box_outline(corners.reshape(2, 2), degrees)
     if element.tag == "ellipse":
         center, radii = _numbers(element, "cx", "cy"), _numbers(element, "rx", "ry")
-        return drawings.ellipse_outline(center, radii, degrees)
+        return outlines.ellipse_outline(center, radii, degrees)
     if element.tag == "polygon":
         points = [point.split(",") for point in element.get("points", "").strip("; ").split(";")]
         if any(len(point) != 2 for point in points):
             raise InputError("points must be pairs, as in x1,y1;x2,y2")
         rows = [[finite_number(word, "points") for word in point] for point in points]
-        return drawings.polygon_outline(np.array(rows))
+        return outlines.polygon_outline(np.array(rows))
     return _read_mask(element, size) if element.tag == "mask" else None
 
 
 def _read_mask(element: Element, size: Sequence[float]) -> Outline:
     """Read run lengths that go row by row through the mask's box, and begin with background."""
-    canvas = drawings.blank_canvas(size)
+    canvas = outlines.blank_canvas(size)
     left, top, width, height = map(int, _numbers(element, "left", "top", "width", "height"))
     runs = [int(finite_number(word, "rle")) for word in element.get("rle", "").split(",")]
     # CVAT may let a mask reach one pixel past the image's edge.
@@ -61,7 +62,7 @@ def _read_mask(element: Element, size: Sequence[float]) -> Outline:
     if not fits or min(runs) < 0 or sum(runs) != width * height:
         raise InputError(f"rle must cover the mask's {width} x {height} pixels, within the image")
     patch = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
-    return drawings.mask_outline(canvas, patch, left, top)
+    return outlines.mask_outline(canvas, patch, left, top)
 
 
 def _read_attributes(element: Element) -> dict[str, Any]:

@@ -70,13 +70,9 @@ def read_darknet(
     ids = annotations.ids("image_id").values
     sizes = complete_sizes(np.zeros((len(ids), 2)), ids, image_folder, image_size)
     categories = as_categories(read_names(names) or own_names)
+    images = image_columns(path, ids, sizes)
     return Dataset(
-        annotations,
-        image_columns(path, ids, sizes),
-        categories,
-        "darknet",
-        normalized=True,
-        omits_categories=True,
+        annotations, images, categories, "darknet", normalized=True, omits_categories=True
     )
 
 

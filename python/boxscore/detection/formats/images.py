@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from boxscore._utils.arrays import Floats, as_integers
-from boxscore._utils.errors import InputError, MissingExtraError
+from boxscore._utils.errors import InputError, MissingExtraError, option, warn
 from boxscore._utils.files import PathLike, list_names, suffix_of
 from boxscore._utils.images import PHOTO_SUFFIXES, open_image, open_images
 from boxscore._utils.stems import StemIndex, stem_path
@@ -82,6 +82,29 @@ def with_backgrounds(
     file_names += [name_with_extension(stem, images.get(stem, "")) for stem in added]
     all_sizes = np.vstack([size_rows(labeled), sizes])
     return image_columns(labeled.origin.source, [*ids, *added], all_sizes, file_names)
+
+
+def with_nearby_backgrounds(labeled: Columns, folder: PathLike | None) -> Columns:
+    """Add the images without a label file from a folder that the user did not name, and warn.
+
+    They may as well be waiting for their labels. An image with the name of a label file, in a
+    folder without label files, is that file's image or a copy of it, and is not added.
+    """
+    stems = [str(stem).rpartition("/") for stem in labeled.ids("id").values]
+    label_folders, base_names = {stem[0] for stem in stems}, {stem[2] for stem in stems}
+    images = {}
+    for stem, path in find_images(None, default=folder).items():
+        image_folder, _, base_name = stem.rpartition("/")
+        if image_folder in label_folders or base_name not in base_names:
+            images[stem] = path
+    listed = with_backgrounds(labeled, images)
+    if added := listed.ids("id").values[labeled.size :]:
+        warn(
+            f"{folder}: {len(added):,} of {listed.size:,} images, such as {added[0]!r}, have no "
+            "label file and are scored as images without objects. If that is right, give this "
+            f"folder as {option('image_folder')}; if they are not labeled yet, move them elsewhere"
+        )
+    return listed
 
 
 def complete_sizes(

@@ -1,11 +1,13 @@
 """KITTI's object labels: a file for each image, of which the 2D boxes are read."""
 
+from pathlib import Path
+
 import numpy as np
 
 from boxscore._utils.arrays import Array
 from boxscore._utils.class_names import Names
 from boxscore._utils.errors import InputError
-from boxscore._utils.files import PathLike
+from boxscore._utils.files import PathLike, list_files
 from boxscore.detection.data.columns import Ids
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats import files as folders
@@ -14,7 +16,6 @@ from boxscore.detection.formats.labels import annotation_columns, corner_boxes
 from boxscore.detection.formats.lines import FileOrigin, read_lines
 from boxscore.detection.formats.names import as_categories, named_classes, read_names
 
-LABEL_FOLDERS = ("label_2", "labels")
 FIELDS = 14
 """The numbers after the class: truncation, occlusion, an angle, the 2D box, and the 3D box."""
 MAX_REGIONS = 1 << 22
@@ -27,7 +28,7 @@ def read_kitti(
     """Read the 2D boxes of KITTI labels, or of results, which have a score after each line.
 
     Args:
-        path: A folder of label files, a folder that holds `label_2`, or one such file.
+        path: A folder of label files, one with `label_2` or `*/label_2` in it, or one such file.
         split: A file with the stem of each image to read on a line; by default all are read.
         names: The list of classes, which also gives them numbers.
 
@@ -38,15 +39,14 @@ def read_kitti(
     Raises:
         InputError: If there are no such files, or if a line is malformed.
 
-    >>> from pathlib import Path
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
     ...     _ = Path(folder, "000001.txt").write_text("Car 0 0 0 20 20 50 60 0 0 0 0 0 0 0")
     ...     len(read_kitti(folder))
     1
     """
-    name = next((name for name in LABEL_FOLDERS if folders.subfolder(path, name)), "label_2")
-    folder = folders.enter_subfolder(path, name, ".txt")
+    root = find_root(path)
+    folder = folders.enter_subfolder(root or path, "label_2" if root else "labels", ".txt")
     files = folders.label_files(folder, ".txt")
     folders.require_files(files, path, "text files")
     if split is None:
@@ -58,7 +58,9 @@ def read_kitti(
     has_scores = len(records.lengths) > 0 and records.lengths[0] == FIELDS + 1
     layout = f"a class, {FIELDS} numbers and {'a' if has_scores else 'no'} score, as KITTI has"
     values = records.rows(FIELDS + has_scores, layout)
-    rows, classes, is_region = _spread_regions(records.labels, path)
+    # CVAT gives ground truth the score 1. In results, a DontCare is a detection of no class.
+    are_results = bool(np.any(values[:, FIELDS:] != 1))
+    rows, classes, is_region = _spread_regions(records.labels, are_results, path)
     columns = corner_boxes(values[rows, _BOX])
     columns["iscrowd"] = columns["ignore"] = is_region.astype(float)
     if has_scores:
@@ -72,12 +74,24 @@ def read_kitti(
     )
 
 
-def _spread_regions(labels: Ids, path: PathLike) -> tuple[Array, Ids, Array]:
+def find_root(path: PathLike) -> PathLike | None:
+    """Return the folder that holds `label_2`: `path`, or one in it such as KITTI's `training`."""
+    if folders.subfolder(path, "label_2"):
+        return path
+    found = sorted(Path(path).glob("*/label_2"))
+    if not found or any(map(folders.holds_labels, list_files(path, [".txt"]))):
+        return None
+    if len(found) > 1:
+        raise InputError(f"{path}: holds both {found[0]} and {found[1]}. Give one")
+    return found[0].parent
+
+
+def _spread_regions(labels: Ids, are_results: bool, path: PathLike) -> tuple[Array, Ids, Array]:
     """Repeat each DontCare row for every class. Return the rows, their classes, and which are."""
     is_class = np.array([str(label).lower() != "dontcare" for label in labels.values], bool)
     classes = [label for label, keep in zip(labels.values, is_class, strict=True) if keep]
     objects = np.flatnonzero(is_class[labels.codes])
-    regions = np.flatnonzero(~is_class[labels.codes])
+    regions = np.flatnonzero(~is_class[labels.codes] & (not are_results))
     if len(regions) * len(classes) > MAX_REGIONS:
         raise InputError(f"{path}: DontCare regions times classes are more than {MAX_REGIONS:,}")
     rows = np.concatenate([objects, regions.repeat(len(classes))])

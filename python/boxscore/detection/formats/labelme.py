@@ -16,6 +16,7 @@ from boxscore.detection.formats.images import (
     known_length,
     name_with_extension,
     with_backgrounds,
+    with_nearby_backgrounds,
 )
 from boxscore.detection.formats.labelme_shapes import read_shape
 from boxscore.detection.formats.names import as_categories, read_names
@@ -71,13 +72,13 @@ def read_labelme(
 
     class_names = read_names(names)
     images = image_columns(path, list(files), np.array(sizes), file_names)
+    if image_folder is None:
+        images = with_nearby_backgrounds(images, path)
+    else:
+        images = with_backgrounds(images, find_images(image_folder))
     shapes = [shape for shape in shapes if shape.label not in _NOT_OBJECTS]
-    return Dataset(
-        object_columns(path, list(files.values()), shapes, class_names),
-        with_backgrounds(images, find_images(image_folder, default=path)),
-        as_categories(class_names),
-        "labelme",
-    )
+    objects = object_columns(path, list(files.values()), shapes, class_names)
+    return Dataset(objects, images, as_categories(class_names), "labelme")
 
 
 def _read_document(file: str) -> dict[str, Any] | None:

@@ -9,8 +9,9 @@ import numpy as np
 
 from boxscore._utils.arrays import Array, Floats, as_floats
 from boxscore._utils.errors import InputError, import_extra
-from boxscore.detection.formats import drawings
-from boxscore.detection.formats.drawings import Outline, Shape
+from boxscore.detection.formats import outlines
+from boxscore.detection.formats.drawings import Shape
+from boxscore.detection.formats.outlines import Outline
 
 _POLYGONS = ("polygon", "oriented_rectangle", "rotation", "quadrilateral")
 _WITHOUT_AREA = ("point", "points", "line", "linestrip", "cuboid")
@@ -31,15 +32,15 @@ def read_shape(shape: Any, image: str, size: Sequence[float], file: int, positio
 
 def _read_outline(shape: dict[str, Any], kind: str, size: Sequence[float]) -> Outline | None:
     if kind in _POLYGONS:
-        return drawings.polygon_outline(_read_points(shape, least=1))
+        return outlines.polygon_outline(_read_points(shape, least=1))
     if kind == "rectangle":  # Its corners are in the order in which they were drawn.
-        return drawings.box_outline(_read_points(shape, least=2))
+        return outlines.box_outline(_read_points(shape, least=2))
     if kind == "circle":
         center, on_edge = _read_points(shape, least=2)[:2]
-        return drawings.ellipse_outline(center, np.full(2, np.hypot(*(on_edge - center))))
+        return outlines.ellipse_outline(center, np.full(2, np.hypot(*(on_edge - center))))
     if kind == "mask":
         left, top = map(int, _read_points(shape, least=2)[0])
-        return drawings.mask_outline(drawings.blank_canvas(size), _read_patch(shape), left, top)
+        return outlines.mask_outline(outlines.blank_canvas(size), _read_patch(shape), left, top)
     if kind not in _WITHOUT_AREA:
         raise InputError(f"the shape_type {kind[:60]!r} is not one of LabelMe's")
     return None

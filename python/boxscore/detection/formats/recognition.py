@@ -12,7 +12,7 @@ from boxscore._utils.errors import InputError, option
 from boxscore._utils.files import PathLike, list_names, read_head, read_utf8
 from boxscore._utils.images import PHOTO_SUFFIXES
 from boxscore.detection.data.units import are_fractions
-from boxscore.detection.formats import cvat, dota, kitti, voc
+from boxscore.detection.formats import dota, kitti, voc
 from boxscore.detection.formats.files import is_number, label_files, lists_images, subfolder
 from boxscore.detection.formats.headings import find_box_columns
 from boxscore.detection.formats.labels import holds_class_files
@@ -51,14 +51,14 @@ def recognize_folder(path: PathLike, has_box_format: bool) -> str:
     """Return the format of a folder, or raise InputError if it is ambiguous."""
     if find_description(path):
         return "yolo"
-    has_one_export = list_names(path, [".xml"]) == [cvat.EXPORT_FILE]
-    if has_one_export and _is_cvat(os.path.join(path, cvat.EXPORT_FILE)):
+    xml_files = list_names(path, [".xml"])
+    if len(xml_files) == 1 and _is_cvat(os.path.join(path, xml_files[0])):
         return "cvat"
     if voc.holds_annotations(path):
         return "voc"
     if subfolder(path, "labelTxt"):
         return "dota"
-    if subfolder(path, "label_2"):
+    if kitti.find_root(path):
         return "kitti"
     folder = subfolder(path, "labels") or path
     if is_empty_labels_folder(folder):

@@ -18,7 +18,7 @@ from boxscore.detection.formats.files import (
     require_files,
     subfolder,
 )
-from boxscore.detection.formats.images import find_images, with_backgrounds
+from boxscore.detection.formats.images import find_images, with_backgrounds, with_nearby_backgrounds
 from boxscore.detection.formats.labels import read_class_files
 from boxscore.detection.formats.names import read_names
 from boxscore.detection.formats.voc_xml import read_annotations
@@ -45,8 +45,9 @@ def read_voc(
         split: The XML files to read: a name in `ImageSets/Main`, such as "val", a file with a stem
             on each line, or "all". An image that it lists without an XML file has no objects.
         names: The list of classes, which also gives them numbers.
-        image_folder: The images; by default those in `JPEGImages` or among the XML files. Without
-            a split, one that has no XML file has no objects.
+        image_folder: The images. Without a split, one that has no XML file has no objects. By
+            default they are those in `JPEGImages` or among the XML files, with a warning if any
+            has no XML file.
 
     Returns:
         The objects or detections. The id of an image is the stem of its file.
@@ -70,7 +71,10 @@ def read_voc(
         dataset = read_annotations(path, files, read_names(names))
         if dataset.images is None or stems == list(files):
             return dataset
-        images = find_images(image_folder, default=_usual_image_folder(folder))
+        usual_folder = _usual_image_folder(folder)
+        if stems is None and image_folder is None:
+            return replace(dataset, images=with_nearby_backgrounds(dataset.images, usual_folder))
+        images = find_images(image_folder, default=usual_folder)
         return replace(dataset, images=with_backgrounds(dataset.images, images, stems))
 
     folder = enter_subfolder(path, "Annotations", ".txt")
