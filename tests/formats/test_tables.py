@@ -187,3 +187,29 @@ def test_an_unread_angle_is_warned_of():
 
 def test_a_header_alone_has_no_detections(tmp_path):
     assert score(tmp_path, f"{HEADER}\na,cat,0,0,9,9", f"{HEADER},score\n") == 0
+
+
+@pytest.mark.parametrize(("box_format", "convert"), [("xywh", list), ("xyxy", corners)])
+def test_a_kaggle_submission(box_format, convert, tmp_path):
+    cells = dict.fromkeys([*STEMS, "nothing detected"], "")
+    for stem, label, box, value in DETECTIONS:
+        cells[stem] += " ".join(map(str, [label + 1, value, *convert(box), ""]))
+    submission = pd.DataFrame(cells.items(), columns=["Id", "PredictionString"])
+    submission.to_csv(tmp_path / "submission.csv", index=False)
+    for source in tmp_path / "submission.csv", pd.read_csv(tmp_path / "submission.csv"):
+        assert evaluate(coco_truth(), read_table(source, box_format=box_format)).metrics == EXPECTED
+
+
+def test_a_kaggle_submission_of_one_class():
+    def read(*cells):
+        columns = {"patientId": ["a", "b"], "PredictionString": cells}
+        return read_table(columns, box_format="xywh")
+
+    truth = {"patientId": ["a", "b"], "bbox": [[8, 2, 5, 6]] * 2}
+    detections = read("0.9 20 20 5 6 0.5 8 2 5 6", "0.4 8 2 5 6")
+    assert evaluate(truth, detections).metrics["AP"] == pytest.approx(2 / 3)
+    assert len(read("", "")) == 0
+    with pytest.raises(InputError, match=r"records\[1\]: for each box, PredictionString must"):
+        read("0.9 8 2 5 6", "8 2 5 6 0.9")
+    with pytest.raises(InputError, match=r"cannot tell whether each box .* begins with a class"):
+        read("1 " * 30, "")

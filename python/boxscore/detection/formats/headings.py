@@ -23,6 +23,7 @@ FLAGS = {
     "difficult": ("difficult",),
     "ignore": ("ignore",),
 }
+KAGGLE_BOXES = "PredictionString"
 ANGLES = ("angle", "rotation", "theta")
 NOT_CLASSES = ("", "Unnamed: 0", "index", "id", "source", "split", "fold", "target", "area")
 """Columns that a table of one class may have besides."""
@@ -49,7 +50,7 @@ _LAYOUTS = {
 _BOX_PREFIXES = ("bbox", "box")
 
 USUAL_HEADINGS = (
-    *(*IMAGE_IDS, *FILE_NAMES, *CLASS_NUMBERS, *CLASS_NAMES, *CLASSES, *SCORES),
+    *(*IMAGE_IDS, *FILE_NAMES, *CLASS_NUMBERS, *CLASS_NAMES, *CLASSES, *SCORES, KAGGLE_BOXES),
     *(name for layouts in _LAYOUTS.values() for layout in layouts for name in layout.split()),
 )
 

@@ -29,7 +29,8 @@ def read_table(
     Args:
         source: The path of a CSV or TSV file, a data frame, or a dict of columns.
         names: The names of numbered classes.
-        box_format: What `x, y, width, height` or a `bbox` column hold; by default "xywh".
+        box_format: What `x, y, width, height` or a `bbox` column hold; by default "xywh". It must
+            be given for the `PredictionString` of a Kaggle submission.
         normalized: Whether coordinates are fractions of the image's size. By default they are if
             they all can be.
         image_folder: The images, for the sizes that the table does not give.

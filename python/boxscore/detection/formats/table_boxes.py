@@ -25,13 +25,10 @@ def require_box_columns(table: Table) -> BoxColumns:
         if angle := table.find(*ANGLES):
             warn(f"{table.path}: the column {angle} is not read, so the boxes are not turned")
         return box
-    cause = (
-        "needs a header row that names the columns of the boxes, such as xmin,ymin,xmax,ymax or "
-        f"x,y,width,height, but has {','.join(table.headings)[:300]!r}"
+    raise InputError(
+        f"{table.path}: needs a header row that names the columns of the boxes, such as "
+        f"xmin,ymin,xmax,ymax or x,y,width,height, but has {','.join(table.headings)[:300]!r}"
     )
-    if table.find("PredictionString"):
-        cause += ". This seems to be a Kaggle submission: write a row for each of its boxes"
-    raise InputError(f"{table.path}: {cause}")
 
 
 def read_coordinates(table: Table, box: BoxColumns) -> Floats:

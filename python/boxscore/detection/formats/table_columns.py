@@ -1,6 +1,5 @@
 """Turning the columns of a table into a dataset."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,14 +8,12 @@ import numpy as np
 
 from boxscore._utils.arrays import Array
 from boxscore._utils.csv_files import CsvTable
-from boxscore._utils.errors import InputError
 from boxscore._utils.files import PathLike
 from boxscore.detection.data.columns import Column, Columns, Id, Ids, Origin
-from boxscore.detection.data.dataset import Dataset, image_columns
-from boxscore.detection.data.ids import recode
-from boxscore.detection.formats import headings
+from boxscore.detection.data.dataset import Dataset
+from boxscore.detection.formats import headings, kaggle
 from boxscore.detection.formats.headings import BoxColumns, take_heading
-from boxscore.detection.formats.images import Size, complete_sizes, ids_of_files
+from boxscore.detection.formats.images import Size
 from boxscore.detection.formats.names import as_categories
 from boxscore.detection.formats.table_boxes import (
     Table,
@@ -25,9 +22,8 @@ from boxscore.detection.formats.table_boxes import (
     require_box_columns,
     shape_columns,
 )
-from boxscore.detection.formats.table_classes import read_classes, read_texts
-
-_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:\.0+)?")
+from boxscore.detection.formats.table_classes import read_classes
+from boxscore.detection.formats.table_images import read_images
 
 
 class TableOptions(NamedTuple):
@@ -52,9 +48,12 @@ class _RowOrigin(Origin):
 
 def table_to_dataset(table: Table, options: TableOptions) -> Dataset:
     """Read the images, boxes, classes, scores and flags. A row without a box lists an image."""
+    heading = table.find(headings.KAGGLE_BOXES)
+    if heading and not headings.find_box_columns(table.headings):
+        table = kaggle.row_for_each_box(table, heading, options.box_format)
     box = require_box_columns(table)
     unread = [heading for heading in table.headings if heading not in box.headings]
-    image_ids, images = _read_images(table, unread, options)
+    image_ids, images = read_images(table, unread, options.image_folder, options.image_size)
     coordinates = read_coordinates(table, box)
     columns = _read_numbers(table, unread)
 
@@ -114,40 +113,6 @@ def _read_numbers(table: Table, unread: list[str]) -> dict[str, Array]:
                 # Open Images writes -1 for a flag that is not known.
                 columns[field] = (values > 0).astype(float) if field in headings.FLAGS else values
     return columns
-
-
-def _read_images(
-    table: Table, unread: list[str], options: TableOptions
-) -> tuple[Ids, Columns | None]:
-    """Return the image of each row, and the list of those images."""
-    id_heading = take_heading(unread, *headings.IMAGE_IDS)
-    file_heading = take_heading(unread, *headings.FILE_NAMES)
-    heading = id_heading or file_heading or take_heading(unread, *headings.OTHER_IMAGE_NAMES)
-    if heading is None:
-        raise InputError(
-            f"{table.path}: needs a column that names the image, such as filename or image_id, "
-            f"but has {','.join(table.headings)[:300]!r}"
-        )
-    codes, texts = read_texts(table, heading)
-    integers = [_INTEGER.fullmatch(str(text)) for text in texts]
-    are_ids = heading == id_heading and all(integers)
-    values = [int(match[1]) for match in integers if match] if are_ids else ids_of_files(texts)
-    ids = recode(Ids(codes, texts), values)
-
-    row_of_image = np.empty(len(ids.values), np.int64)
-    row_of_image[ids.codes] = np.arange(len(table))
-    sizes = np.zeros((len(row_of_image), 2))
-    for axis, size_heading in enumerate(headings.find_size_columns(unread)):
-        unread.remove(size_heading)
-        sizes[:, axis] = table.numbers(size_heading, empty=0)[row_of_image]
-    file_names = None
-    if file_heading or not are_ids:
-        name_codes, names = table.select(row_of_image).encoded(file_heading or heading)
-        file_names = [names[code] for code in name_codes.tolist()]
-    sizes = complete_sizes(
-        sizes, file_names or ids.values, options.image_folder, options.image_size
-    )
-    return ids, image_columns(table.path, ids.values, sizes, file_names) if len(table) else None
 
 
 def _used_ids(codes: Array, ids: Ids) -> Ids:

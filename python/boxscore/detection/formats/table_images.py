@@ -1,0 +1,50 @@
+"""The images in a table's columns: their ids, file names and sizes."""
+
+import re
+
+import numpy as np
+
+from boxscore._utils.errors import InputError
+from boxscore._utils.files import PathLike
+from boxscore.detection.data.columns import Columns, Ids
+from boxscore.detection.data.dataset import image_columns
+from boxscore.detection.data.ids import recode
+from boxscore.detection.formats import headings
+from boxscore.detection.formats.headings import take_heading
+from boxscore.detection.formats.images import Size, complete_sizes, ids_of_files
+from boxscore.detection.formats.table_boxes import Table
+from boxscore.detection.formats.table_classes import read_texts
+
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:\.0+)?")
+
+
+def read_images(
+    table: Table, unread: list[str], image_folder: PathLike | None, image_size: Size | None
+) -> tuple[Ids, Columns | None]:
+    """Return the image of each row, and the list of those images."""
+    id_heading = take_heading(unread, *headings.IMAGE_IDS)
+    file_heading = take_heading(unread, *headings.FILE_NAMES)
+    heading = id_heading or file_heading or take_heading(unread, *headings.OTHER_IMAGE_NAMES)
+    if heading is None:
+        raise InputError(
+            f"{table.path}: needs a column that names the image, such as filename or image_id, "
+            f"but has {','.join(table.headings)[:300]!r}"
+        )
+    codes, texts = read_texts(table, heading)
+    integers = [_INTEGER.fullmatch(str(text)) for text in texts]
+    are_ids = heading == id_heading and all(integers)
+    values = [int(match[1]) for match in integers if match] if are_ids else ids_of_files(texts)
+    ids = recode(Ids(codes, texts), values)
+
+    row_of_image = np.empty(len(ids.values), np.int64)
+    row_of_image[ids.codes] = np.arange(len(table))
+    sizes = np.zeros((len(row_of_image), 2))
+    for axis, size_heading in enumerate(headings.find_size_columns(unread)):
+        unread.remove(size_heading)
+        sizes[:, axis] = table.numbers(size_heading, empty=0)[row_of_image]
+    file_names = None
+    if file_heading or not are_ids:
+        name_codes, names = table.select(row_of_image).encoded(file_heading or heading)
+        file_names = [names[code] for code in name_codes.tolist()]
+    sizes = complete_sizes(sizes, file_names or ids.values, image_folder, image_size)
+    return ids, image_columns(table.path, ids.values, sizes, file_names) if len(table) else None
