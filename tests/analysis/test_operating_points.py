@@ -111,3 +111,24 @@ def test_thresholds_from_json_are_not_taken_for_names_that_are_digits():
     assert by_id == {1: 0.25, 2: 0.5, 3: 0.75}
     for by_text in json.loads(json.dumps(by_id)), {"0": 0.25, "1": 0.5, "2": 0.75}:
         assert result.operating_points(by_text).thresholds == by_id
+
+
+@every_variant
+def test_every_analysis_takes_thresholds_by_class(variant):
+    truth, results, options = make_variant(variant)
+    result = evaluate(truth, results, **options)
+    points = result.operating_points()
+    given, expected = points.thresholds, [points.metrics[key] for key in ("tp", "fp", "fn")]
+
+    images = result.image_table(score_threshold=given)
+    assert [images[key].sum() for key in ("tp", "fp", "fn")] == expected
+    statuses = [
+        *result.detection_table(score_threshold=given)["status"],
+        *result.object_table(score_threshold=given)["status"],
+    ]
+    assert [statuses.count("tp") / 2, statuses.count("fp"), statuses.count("fn")] == expected
+    errors = result.errors(score_threshold=given)
+    assert [errors.counts["false positives"], errors.counts["false negatives"]] == expected[1:]
+    assert errors.protocol["score_threshold"] == "given_per_class"
+    assert result.confusion_matrix(score_threshold=given).matrix[:, :-1].sum() == sum(expected[:2])
+    assert result.calibration(score_threshold=given).reliability.samples.sum() == sum(expected[:2])

@@ -211,6 +211,30 @@ def test_the_summary_is_that_of_the_deployed_threshold(command, tmp_path):
     assert "scores from 0.500" in plots_of(page)["The confusion matrix"]
 
 
+def test_each_class_may_be_deployed_at_its_own_threshold(command, tmp_path):
+    truth = [box(0, image=i, category=k) for i in range(10) for k in (1, 2)]
+    detections = [{**record, "score": record["image_id"] / 10} for record in truth]
+    detections += [box(50, category=k, score=0.5) for k in (1, 2)]
+    paths = tmp_path / "truth.json", tmp_path / "model.json"
+    paths[0].write_text(json.dumps(truth))
+    paths[1].write_text(json.dumps(detections))
+    page, options = tmp_path / "a.html", ("--score-threshold", "1=0.2,2=0.7")
+    assert command("eval", *paths, "--report", page, *options)[::2] == (0, "")
+    words = words_of(page)
+    assert "Right 11 Wrong 1 Not found 9" in words
+    assert "false positives (1) 1 0.500 background" in words
+    assert "missed objects (9)" in words
+    assert re.search(r"Deployed threshold Best threshold .* 0\.200 0\.000 .* 0\.700 0\.000 ", words)
+
+    result = evaluate(*paths)
+    write_report(compare(result, result), page, score_threshold=({1: 0.2, 2: 0.7}, 0.5))
+    assert summary_of(page)[-1].endswith(
+        "finds 2 objects that A misses, and misses 3 that A finds."
+    )
+    with pytest.raises(InputError, match="score_threshold must hold .* lacks"):
+        write_report(result, page, score_threshold={1: 0.2})
+
+
 def test_a_threshold_above_all_scores_and_one_without_a_report(command, tmp_path):
     result = evaluate([box(0)], [box(0, score=0.5)])
     write_report(result, page := tmp_path / "a.html", score_threshold=0.9)

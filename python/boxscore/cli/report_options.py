@@ -22,7 +22,7 @@ def add_report_options(parser: argparse.ArgumentParser, *, for_detection: bool) 
             type=score_thresholds,
             metavar="S",
             help="the deployed threshold, at which the page shows errors (default: that of best "
-            "F1); compare also takes two, as 0.4,0.25",
+            "F1); by class, as cat=0.4,dog=0.25; compare also takes A's and B's, as 0.4,0.25",
         )
         add("--no-photos", action="store_true", help="keep a dataset's photos out of the page")
     else:
@@ -55,9 +55,13 @@ def write_comparison_report(
         _write(arguments, comparison, names=(path_a, path_b))
 
 
-def score_thresholds(text: str) -> float | tuple[float, ...]:
-    """Read one number, or several with commas between them."""
-    return tuple(map(float, text.split(","))) if "," in text else float(text)
+def score_thresholds(text: str) -> float | tuple[float, ...] | dict[str, float]:
+    """Read one number, or with commas between them several numbers or several CLASS=NUMBER."""
+    items = text.split(",")
+    if "=" in text:
+        pairs = (item.rsplit("=", 1) for item in items)
+        return {name.strip(): float(number) for name, number in pairs}
+    return tuple(map(float, items)) if len(items) > 1 else float(text)
 
 
 def _write(

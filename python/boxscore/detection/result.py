@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from boxscore.detection.analysis.breakdown import ErrorBreakdown
     from boxscore.detection.analysis.confusion import ConfusionMatrix
     from boxscore.detection.analysis.lrp import OptimalLRP
-    from boxscore.detection.analysis.operating_points import OperatingPoints, ThresholdsByClass
+    from boxscore.detection.analysis.match_status import ScoreThreshold
+    from boxscore.detection.analysis.operating_points import OperatingPoints
     from boxscore.detection.analysis.resampling import DetectionIntervals
     from boxscore.detection.subsets import Subsets
     from boxscore.resampling.jackknife import Resampled
@@ -208,7 +209,7 @@ class DetectionResult(ImageSetResult):
         *,
         iou_threshold: float | None = None,
         background_threshold: float = 0.1,
-        score_threshold: float | None = None,
+        score_threshold: ScoreThreshold | None = None,
     ) -> ErrorBreakdown:
         """Sort the errors into TIDE's kinds, and compute the AP that each kind costs.
 
@@ -216,7 +217,8 @@ class DetectionResult(ImageSetResult):
             iou_threshold: One of the thresholds evaluated; by default the first.
             background_threshold: A false positive that overlaps no object by this much is a
                 background error.
-            score_threshold: Leave out the detections that score less. By default all count.
+            score_threshold: Leave out the detections that score less. It is a number, or a dict of
+                numbers by class id or name. By default all count.
 
         Returns:
             The count and the cost of each kind, and the records behind them.
@@ -239,7 +241,7 @@ class DetectionResult(ImageSetResult):
         return break_down_errors(status, background_threshold)
 
     def confusion_matrix(
-        self, *, iou_threshold: float | None = None, score_threshold: float | None = None
+        self, *, iou_threshold: float | None = None, score_threshold: ScoreThreshold | None = None
     ) -> ConfusionMatrix:
         """Count objects and detections by true and predicted class.
 
@@ -248,13 +250,14 @@ class DetectionResult(ImageSetResult):
 
         Args:
             iou_threshold: One of the thresholds evaluated; by default the first.
-            score_threshold: Leave out the detections that score less. By default all count.
+            score_threshold: Leave out the detections that score less. It is a number, or a dict of
+                numbers by class id or name. By default all count.
 
         Returns:
             The matrix, with true classes in rows and background last.
 
         Raises:
-            InputError: `iou_threshold` was not evaluated, or `score_threshold` is not a number.
+            InputError: `iou_threshold` was not evaluated, or `score_threshold` is not valid.
 
         >>> from boxscore import evaluate
         >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in (1, 2)]
@@ -268,7 +271,7 @@ class DetectionResult(ImageSetResult):
 
     def operating_points(
         self,
-        score_threshold: float | str | ThresholdsByClass = "best_per_class",
+        score_threshold: ScoreThreshold | str = "best_per_class",
         *,
         min_precision: float | None = None,
         min_recall: float | None = None,
@@ -362,7 +365,7 @@ class DetectionResult(ImageSetResult):
         self,
         *,
         iou_threshold: float | None = None,
-        score_threshold: float | str | None = "best",
+        score_threshold: ScoreThreshold | str | None = "best",
         bins: int = 15,
         strategy: str = "uniform",
     ) -> CalibrationResult:
@@ -372,7 +375,8 @@ class DetectionResult(ImageSetResult):
             iou_threshold: One of the thresholds evaluated; by default the first.
             score_threshold: Leave out the detections that score less. "best" is the threshold with
                 the highest F1 over all classes, or none if no detection is right. None keeps all
-                scores; the many near 0 then make any detector look calibrated.
+                scores; the many near 0 then make any detector look calibrated. A dict gives a
+                threshold for each class.
             bins, strategy: As in `ece`.
 
         Returns:
@@ -398,7 +402,7 @@ class DetectionResult(ImageSetResult):
         *,
         iou_threshold: float | None = None,
         background_threshold: float = 0.1,
-        score_threshold: float | None = None,
+        score_threshold: ScoreThreshold | None = None,
     ) -> ColumnTable:
         """List each detection, with what became of it.
 
@@ -430,7 +434,7 @@ class DetectionResult(ImageSetResult):
         *,
         iou_threshold: float | None = None,
         background_threshold: float = 0.1,
-        score_threshold: float | None = None,
+        score_threshold: ScoreThreshold | None = None,
     ) -> ColumnTable:
         """List each object of the ground truth, with what became of it.
 
@@ -457,7 +461,7 @@ class DetectionResult(ImageSetResult):
         return object_table(status, background_threshold)
 
     def image_table(
-        self, *, iou_threshold: float | None = None, score_threshold: float | None = None
+        self, *, iou_threshold: float | None = None, score_threshold: ScoreThreshold | None = None
     ) -> ColumnTable:
         """List each scored image with its counts, also those without errors.
 
@@ -469,7 +473,7 @@ class DetectionResult(ImageSetResult):
             `recall` and `F1`.
 
         Raises:
-            InputError: `iou_threshold` was not evaluated, or `score_threshold` is not a number.
+            InputError: `iou_threshold` was not evaluated, or `score_threshold` is not valid.
 
         >>> from boxscore import evaluate
         >>> truth = [{"image_id": i, "category_id": 1, "bbox": [0, 0, 9, 9]} for i in (1, 2)]

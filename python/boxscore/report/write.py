@@ -1,12 +1,13 @@
 """The HTML report: one file, which needs no network."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from boxscore._utils.errors import InputError
 from boxscore._utils.files import PathLike, write_whole
+from boxscore.detection.analysis.match_status import ScoreThreshold
 from boxscore.detection.analysis.thresholds import as_score_threshold
 from boxscore.detection.result import DetectionResult
 from boxscore.report.pages.comparison import (
@@ -36,7 +37,7 @@ def write_report(
     photos: bool = True,
     title: str | None = None,
     names: tuple[PathLike, PathLike] | None = None,
-    score_threshold: float | tuple[float, float] | None = None,
+    score_threshold: ScoreThreshold | tuple[ScoreThreshold, ScoreThreshold] | None = None,
     by: SliceBy | None = None,
     maps: Maps | tuple[Maps, Maps] | None = None,
     resamples: int = DEFAULT_GROUPS,
@@ -56,7 +57,8 @@ def write_report(
         names: For a comparison, the names of A and B; by default those of their predictions'
             files. Of a path, the page shows only as much as tells the two apart.
         score_threshold: The threshold at which a detector is deployed; by default that of best F1.
-            For a comparison it may be a pair, of A's and B's.
+            It is a number, or a dict of numbers by class id or name. For a comparison it may be a
+            pair, of A's and B's.
         by: The slices to show, as in `result.slices`; by default by folder or number of objects.
         maps: The arrays from which a segmentation was scored, to draw its worst images. It is a
             dict of `pred` and `target`, and for panoptic quality also `pred_segments` and
@@ -100,7 +102,7 @@ def write_report(
 
 
 def _result_page(
-    result: Any, options: Options, threshold: float | None, maps: Maps | None
+    result: Any, options: Options, threshold: ScoreThreshold | None, maps: Maps | None
 ) -> tuple[str, dict[str, Any]]:
     """Return the name of a result's template, and its variables."""
     title = {"title": inputs_of(result).predictions.name}
@@ -113,7 +115,7 @@ def _comparison_page(
     comparison: Comparison,
     options: Options,
     paths: Sequence[PathLike] | None,
-    thresholds: Sequence[float | None],
+    thresholds: Sequence[ScoreThreshold | None],
     maps: Sequence[Maps | None],
 ) -> tuple[str, dict[str, Any]]:
     """Do the same for a comparison."""
@@ -146,7 +148,7 @@ def _check_options_apply(result: object, thresholds: Sequence[Any], maps: object
         if maps is not None:
             raise InputError("maps applies only to segmentation")
         for threshold in thresholds:
-            if threshold is not None:
+            if threshold is not None and not isinstance(threshold, Mapping):
                 as_score_threshold(threshold)
     elif not isinstance(result, MeanIoUResult | PanopticResult):
         raise InputError(

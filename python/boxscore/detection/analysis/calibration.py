@@ -9,6 +9,7 @@ from boxscore._utils.tables import Table
 from boxscore.calibration import CalibrationResult, ece
 from boxscore.detection.analysis.match_status import (
     MatchStatus,
+    ScoreThreshold,
     keep_best_scores,
     keep_scores_from,
 )
@@ -28,7 +29,7 @@ class DetectionCalibration(CalibrationResult):
 
 
 def detection_calibration(
-    status: MatchStatus, score_threshold: float | str | None, bins: int, strategy: str
+    status: MatchStatus, score_threshold: ScoreThreshold | str | None, bins: int, strategy: str
 ) -> DetectionCalibration:
     """Compute the ECE of the scores that reach a threshold, where right means true positive."""
     if isinstance(score_threshold, str):

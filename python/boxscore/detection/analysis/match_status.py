@@ -1,12 +1,15 @@
 """Which detections are right and wrong at one IoU threshold. The analyses start from this."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from boxscore._core import __version__
 from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.errors import InputError
 from boxscore._utils.tables import format_exactly, format_iou_threshold
 from boxscore.detection.analysis.thresholds import (
     NO_TARGETS,
@@ -16,11 +19,19 @@ from boxscore.detection.analysis.thresholds import (
     best_threshold,
     round_threshold,
 )
+from boxscore.detection.data.columns import Id
+from boxscore.detection.data.ids import format_ids
 from boxscore.detection.engine.evaluation import Evaluation
 from boxscore.detection.engine.geometries import GEOMETRIES, Repairs
 from boxscore.detection.engine.inputs import NO_LABELS, Detections, MatchInputs, Selection
 from boxscore.detection.engine.matching import FALSE_POSITIVE, TRUE_POSITIVE, matched_pairs
 from boxscore.detection.protocols import overlap_name
+
+ScoreThreshold: TypeAlias = float | Mapping[int, float] | Mapping[str, float] | Mapping[Id, float]
+"""One score threshold, or one for each class by its id or its name."""
+
+GIVEN_PER_CLASS = "given_per_class"
+"""What a `protocol` records as the `score_threshold` if each class was given its own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +55,23 @@ class MatchStatus:
     score_threshold: float | None = None
     rounded_threshold: float | None = None
     """The form of `score_threshold` to print. It keeps the same detections."""
+    class_thresholds: Floats | None = None
+    """A score threshold for each class, in place of `score_threshold`."""
 
     @property
     def scores(self) -> Floats:
         """The score of each detection."""
         return self.evaluation.inputs.detections.score
+
+    @property
+    def reaches_threshold(self) -> Array:
+        """Whether each detection's score reaches its threshold. Without one, all do."""
+        if self.class_thresholds is not None:
+            # A detection whose class is not scored has the index -1.
+            return self.scores >= np.append(self.class_thresholds, np.inf)[self.detection_classes]
+        if self.score_threshold is not None:
+            return self.scores >= self.score_threshold
+        return np.ones(len(self.scores), bool)
 
     @property
     def is_positive(self) -> Array:
@@ -70,6 +93,8 @@ class MatchStatus:
         """The two thresholds in words."""
         name = overlap_name(self.evaluation.protocol.iou_type)
         overlap = f"{name} {format_iou_threshold(self.iou_threshold)}"
+        if self.class_thresholds is not None:
+            return Conditions(overlap, "scores from each class's threshold")
         if self.rounded_threshold is None:
             return Conditions(overlap, "all scores")
         return Conditions(overlap, f"scores from {format_exactly(self.rounded_threshold, 3)}")
@@ -88,10 +113,11 @@ class MatchStatus:
 
     def describe(self, metric: str, **options: object) -> dict[str, Any]:
         """Return the `protocol` of an analysis of these matches."""
+        is_shared = self.class_thresholds is None
         return {
             "metric": metric,
             "iou_threshold": self.iou_threshold,
-            "score_threshold": self.score_threshold,
+            "score_threshold": self.score_threshold if is_shared else GIVEN_PER_CLASS,
             **options,
             "evaluation": self.evaluation.protocol.to_dict(),
             "version": __version__,
@@ -101,7 +127,7 @@ class MatchStatus:
 def match_status(
     evaluation: Evaluation,
     iou_threshold: float | None,
-    score_threshold: float | None = None,
+    score_threshold: ScoreThreshold | None = None,
     *,
     subset: int = 0,
 ) -> MatchStatus:
@@ -126,20 +152,23 @@ def match_status(
     return status if score_threshold is None else keep_scores_from(status, score_threshold)
 
 
-def keep_scores_from(status: MatchStatus, score_threshold: float) -> MatchStatus:
+def keep_scores_from(status: MatchStatus, score_threshold: ScoreThreshold) -> MatchStatus:
     """Leave out the detections that score less than a threshold, or NaN.
 
     The others keep their status. Where matching goes by falling score, that is also the status that
     they would get in an evaluation of them alone.
     """
-    threshold = as_score_threshold(score_threshold)
-    is_kept = status.scores >= threshold
+    if isinstance(score_threshold, Mapping):
+        status = replace(status, class_thresholds=_class_thresholds(status, score_threshold))
+    else:
+        threshold = as_score_threshold(score_threshold)
+        rounded = round_threshold(threshold, status.scores.compress(status.is_positive))
+        status = replace(status, score_threshold=threshold, rounded_threshold=rounded)
+    is_kept = status.reaches_threshold
     return replace(
         status,
         is_true_positive=status.is_true_positive & is_kept,
         is_false_positive=status.is_false_positive & is_kept,
-        score_threshold=threshold,
-        rounded_threshold=round_threshold(threshold, status.scores.compress(status.is_positive)),
     )
 
 
@@ -193,6 +222,30 @@ def inputs_among_objects(status: MatchStatus) -> MatchInputs:
         detections=Detections(objects.image, objects.category, equal_scores, objects.area),
         make_overlap_function=shapes.make_overlap_function,
     )
+
+
+def _class_thresholds(status: MatchStatus, given: Mapping[Any, float]) -> Floats:
+    """Look up each class by id and then by name. One without detections needs no threshold."""
+    evaluation = status.evaluation
+    has_detections = status.count_by_class(status.detection_classes[status.is_positive]) > 0
+    thresholds = np.full(len(has_detections), math.inf)
+    lacking = []
+    ids, names = [each["id"] for each in evaluation.classes], evaluation.class_names()
+    # JSON turns ids into text, and names may be digits too. The reading that fits more keys wins.
+    text_ids = list(map(str, ids))
+    readings = sorted([names, text_ids], key=lambda keys: -len(given.keys() & keys))
+    for k, name in enumerate(names):
+        candidates = ids[k], *(reading[k] for reading in readings)
+        if keys := [key for key in candidates if key in given]:
+            thresholds[k] = as_score_threshold(given[keys[0]], f"score_threshold[{keys[0]!r}]")
+        elif has_detections[k]:
+            lacking.append(name)
+    if lacking:
+        raise InputError(
+            "score_threshold must hold the id or name of each class that has detections, but lacks "
+            f"{format_ids(lacking)}"
+        )
+    return thresholds
 
 
 def _select(status: MatchStatus, keep_objects: Array, keep_detections: Array) -> MatchInputs:

@@ -1,9 +1,9 @@
 """Precision, recall and F1 at a score threshold. They come from counts, without interpolation."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from boxscore._utils.errors import InputError, check_choice
 from boxscore._utils.results import Result
 from boxscore._utils.tables import Rows, Table
 from boxscore.detection.analysis.match_status import (
+    GIVEN_PER_CLASS,
     MatchStatus,
+    ScoreThreshold,
     keep_best_scores,
     keep_scores_from,
 )
@@ -21,7 +23,6 @@ from boxscore.detection.analysis.thresholds import (
     NO_TARGETS,
     Conditions,
     Targets,
-    as_score_threshold,
     best_threshold,
     distinct_scores,
     ratios_and_counts,
@@ -29,10 +30,6 @@ from boxscore.detection.analysis.thresholds import (
     round_threshold,
 )
 from boxscore.detection.data.columns import Id
-from boxscore.detection.data.ids import format_ids
-
-ThresholdsByClass: TypeAlias = Mapping[int, float] | Mapping[str, float] | Mapping[Id, float]
-"""A score threshold for each class, by its id or its name."""
 
 
 class OperatingPoints(Result):
@@ -106,7 +103,7 @@ class _Choice(NamedTuple):
 
 def find_operating_points(
     status: MatchStatus,
-    score_threshold: float | str | ThresholdsByClass,
+    score_threshold: ScoreThreshold | str,
     min_precision: float | None = None,
     min_recall: float | None = None,
 ) -> OperatingPoints:
@@ -149,7 +146,7 @@ def score_curves(status: MatchStatus, class_index: int | None) -> ColumnTable:
 
 
 def _choose_thresholds(
-    status: MatchStatus, score_threshold: float | str | ThresholdsByClass, targets: Targets
+    status: MatchStatus, score_threshold: ScoreThreshold | str, targets: Targets
 ) -> _Choice:
     if isinstance(score_threshold, str):
         check_choice(score_threshold, "score_threshold", ("best_per_class", "best"))
@@ -161,9 +158,10 @@ def _choose_thresholds(
             "min_precision and min_recall choose the threshold, so score_threshold must be 'best' "
             "or 'best_per_class' with them"
         )
-    if isinstance(score_threshold, Mapping):
-        return _given_by_class(status, score_threshold)
-    return _shared_threshold(keep_scores_from(status, score_threshold))
+    kept = keep_scores_from(status, score_threshold)
+    if (by_class := kept.class_thresholds) is not None:
+        return _Choice(by_class, by_class, GIVEN_PER_CLASS, "with the score given for each class")
+    return _shared_threshold(kept)
 
 
 def _shared_threshold(status: MatchStatus) -> _Choice:
@@ -188,30 +186,6 @@ def _best_by_class(status: MatchStatus, targets: Targets) -> _Choice:
         rounded.append(round_threshold(threshold, scores))
     description = f"with the score of {targets} in each class"
     return _Choice(np.array(exact), np.array(rounded), "best_per_class", description)
-
-
-def _given_by_class(status: MatchStatus, given: Mapping[Any, float]) -> _Choice:
-    """Look up each class by id and then by name. One without detections needs no threshold."""
-    evaluation = status.evaluation
-    has_detections = status.count_by_class(status.detection_classes[status.is_positive]) > 0
-    thresholds = np.full(len(has_detections), math.inf)
-    lacking = []
-    ids, names = [each["id"] for each in evaluation.classes], evaluation.class_names()
-    # JSON turns ids into text, and names may be digits too. The reading that fits more keys wins.
-    text_ids = list(map(str, ids))
-    readings = sorted([names, text_ids], key=lambda keys: -len(given.keys() & keys))
-    for k, name in enumerate(names):
-        candidates = ids[k], *(reading[k] for reading in readings)
-        if keys := [key for key in candidates if key in given]:
-            thresholds[k] = as_score_threshold(given[keys[0]], f"score_threshold[{keys[0]!r}]")
-        elif has_detections[k]:
-            lacking.append(name)
-    if lacking:
-        raise InputError(
-            "score_threshold must hold the id or name of each class that has detections, but lacks "
-            f"{format_ids(lacking)}"
-        )
-    return _Choice(thresholds, thresholds, "given_per_class", "with the score given for each class")
 
 
 def _count_kept(status: MatchStatus, is_chosen: Array, thresholds: Floats) -> Array:

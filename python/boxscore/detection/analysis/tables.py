@@ -44,10 +44,7 @@ def detection_table(status: MatchStatus, background_threshold: float) -> ColumnT
     errors = classify_errors(status, as_background_threshold(background_threshold))
     partners = _partners(status, errors.pairs, "detection", "object", len(status.scores))
 
-    is_listed = data.detections.is_scored
-    if status.score_threshold is not None:
-        is_listed &= status.scores >= status.score_threshold
-    rows = np.flatnonzero(is_listed)
+    rows = np.flatnonzero(data.detections.is_scored & status.reaches_threshold)
     return ColumnTable(
         detection=rows,
         **_describe_records(status.evaluation, data.detections, rows),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from boxscore.detection.analysis.match_status import ScoreThreshold
 from boxscore.detection.result import DetectionResult
 from boxscore.report.pages.detection import Threshold
 from boxscore.report.pages.rendering import as_svg
@@ -53,7 +54,7 @@ def detector_content(
     a: DetectionResult,
     b: DetectionResult,
     photos: PhotoFolder | None,
-    score_thresholds: Sequence[float | None],
+    score_thresholds: Sequence[ScoreThreshold | None],
 ) -> dict[str, Any]:
     """Return the variables that show the objects which only one of two detectors finds."""
     thresholds = list(map(Threshold.choose, (a, b), score_thresholds))

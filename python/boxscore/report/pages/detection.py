@@ -9,6 +9,7 @@ from boxscore._utils.arrays import Floats
 from boxscore._utils.errors import InputError
 from boxscore.detection.analysis.breakdown import MEANINGS, ErrorBreakdown
 from boxscore.detection.analysis.error_kinds import KINDS
+from boxscore.detection.analysis.match_status import GIVEN_PER_CLASS, ScoreThreshold
 from boxscore.detection.analysis.operating_points import OperatingPoints
 from boxscore.detection.result import DetectionResult, summary_table
 from boxscore.report.pages.rendering import as_svg
@@ -49,7 +50,7 @@ class Threshold(NamedTuple):
     best: OperatingPoints | None
 
     @classmethod
-    def choose(cls, result: DetectionResult, deployed: float | None) -> "Threshold":
+    def choose(cls, result: DetectionResult, deployed: ScoreThreshold | None) -> "Threshold":
         """Take the deployed threshold, or else the best."""
         found = result.operating_points("best")
         best = found if found.metrics["tp"] > 0 else None  # Otherwise the best is to keep nothing.
@@ -58,18 +59,27 @@ class Threshold(NamedTuple):
         return cls(result.operating_points(deployed), True, best)
 
     @property
-    def value(self) -> float | None:
-        """The score threshold, or None to keep all scores."""
-        return None if self.point is None else self.point.protocol["score_threshold"]
+    def is_by_class(self) -> bool:
+        """Whether each class has its own."""
+        return self.point is not None and self.point.protocol["score_threshold"] == GIVEN_PER_CLASS
+
+    @property
+    def value(self) -> Any:
+        """The `score_threshold` to give an analysis, which is None to keep all scores."""
+        if self.point is None:
+            return None
+        return self.point.thresholds if self.is_by_class else self.point.protocol["score_threshold"]
 
     @property
     def name(self) -> str:
         """What the page calls it."""
+        if self.is_by_class:
+            return "the deployed threshold of each class"
         return "the deployed threshold" if self.is_deployed else "the threshold of best F1"
 
 
 def detection_content(
-    result: DetectionResult, options: Options, score_threshold: float | None
+    result: DetectionResult, options: Options, score_threshold: ScoreThreshold | None
 ) -> dict[str, Any]:
     """Run the analyses, and return the variables of detection.html."""
     threshold = Threshold.choose(result, score_threshold)
@@ -79,6 +89,7 @@ def detection_content(
     kept_errors = result.errors(score_threshold=threshold.value)
     confusion = result.confusion_matrix(score_threshold=threshold.value)
     painter = Painter(result.evaluation, options.photos)
+    marked_score = None if threshold.is_by_class else threshold.value
     counted_objects = sum(row["objects"] for row in result.per_class)
     return {
         **shared_content(result, intervals, slices),
@@ -99,7 +110,7 @@ def detection_content(
         "classes": _class_rows(result, classes, threshold),
         "plots": {
             "curves": as_svg(plot_pr_curves(result)),
-            "scores": as_svg(plot_score_curves(result, score_threshold=threshold.value)),
+            "scores": as_svg(plot_score_curves(result, score_threshold=marked_score)),
             "reliability": _reliability_plot(result, threshold, kept_errors.conditions.scores),
             "errors": as_svg(plot_errors(errors)),
             "classes": as_svg(plot_class_ap(result, intervals)),
@@ -114,7 +125,8 @@ def _describe_threshold(threshold: Threshold) -> str | None:
     if threshold.point is None:
         return None
     figures = threshold.point.metrics
-    start = f"At {threshold.name} ({threshold.point.conditions.scores}), the model"
+    scores = "" if threshold.is_by_class else f" ({threshold.point.conditions.scores})"
+    start = f"At {threshold.name}{scores}, the model"
     objects, detections = int(figures["tp"] + figures["fn"]), int(figures["tp"] + figures["fp"])
     if not detections:
         return f"{start} detects nothing."

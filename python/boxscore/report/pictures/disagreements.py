@@ -6,6 +6,7 @@ import numpy as np
 
 from boxscore._utils.arrays import Array
 from boxscore._utils.column_tables import ColumnTable
+from boxscore.detection.analysis.match_status import ScoreThreshold
 from boxscore.detection.protocols import overlap_name
 from boxscore.detection.result import DetectionResult
 from boxscore.report.pictures.cards import Card, Gallery, Row, choose_varied
@@ -32,7 +33,11 @@ class Detector(NamedTuple):
 
     @classmethod
     def of(
-        cls, name: str, result: DetectionResult, threshold: float | None, photos: PhotoFolder | None
+        cls,
+        name: str,
+        result: DetectionResult,
+        threshold: ScoreThreshold | None,
+        photos: PhotoFolder | None,
     ) -> "Detector":
         """Look up the objects of a result."""
         return cls(

@@ -5,6 +5,7 @@ import numpy as np
 from boxscore._utils.arrays import Array
 from boxscore._utils.column_tables import ColumnTable
 from boxscore.detection.analysis.breakdown import ErrorBreakdown
+from boxscore.detection.analysis.match_status import ScoreThreshold
 from boxscore.detection.protocols import overlap_name
 from boxscore.detection.result import DetectionResult
 from boxscore.report.pictures.cards import Card, Gallery, Row, choose_varied
@@ -31,7 +32,7 @@ _LABEL_ERRORS = {
 
 
 def failure_galleries(
-    result: DetectionResult, score_threshold: float | None, painter: Painter
+    result: DetectionResult, score_threshold: ScoreThreshold | None, painter: Painter
 ) -> list[Gallery]:
     """Show the false positives, the misses and the worst images at a score threshold."""
     detections = result.detection_table(score_threshold=score_threshold)
