@@ -231,7 +231,7 @@ def test_each_class_may_be_deployed_at_its_own_threshold(command, tmp_path):
     assert summary_of(page)[-1].endswith(
         "finds 2 objects that A misses, and misses 3 that A finds."
     )
-    with pytest.raises(InputError, match="score_threshold must hold .* lacks"):
+    with pytest.raises(InputError, match=r"score_threshold must hold .* lacks"):
         write_report(result, page, score_threshold={1: 0.2})
 
 
