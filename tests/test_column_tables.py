@@ -54,6 +54,7 @@ def test_ids_keep_their_values(ids):
 def test_it_prints_its_first_rows():
     lines = str(ColumnTable(image_id=np.arange(1000))).splitlines()
     assert (lines[0], lines[-1].strip()) == ("The first 20 of 1,000 rows", "19")
+    assert str(ColumnTable(fp=np.array([3]))).splitlines()[0] == "1 row"
     assert str(ColumnTable(image_id=np.arange(0))).split() == ["0", "rows", "image_id"]
 
 

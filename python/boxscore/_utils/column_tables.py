@@ -111,7 +111,7 @@ class ColumnTable(Tabular, dict[str, Array]):
             stream.write(content.encode(encoding, "backslashreplace"))
 
     def _tables(self) -> Sequence[Table]:
-        title = f"{self.row_count:,} rows"
+        title = "1 row" if self.row_count == 1 else f"{self.row_count:,} rows"
         if self.row_count > _PRINTED_ROWS:
             title = f"The first {_PRINTED_ROWS} of {title}"
         return [Table(list(self), [list(row.values()) for row in self.rows(_PRINTED_ROWS)], title)]
