@@ -15,12 +15,6 @@ def save_images(folder, images):
         Image.fromarray(pixels.astype(np.uint8)).save(f"{folder}/{number}.png")
 
 
-def intervals(rng):
-    shutil.copy("examples/truth.json", ".")
-    for name in "results", "baseline", "candidate":
-        shutil.copy("examples/results.json", f"{name}.json")
-
-
 def report(rng):
     shutil.copy("examples/truth.json", "instances_val2017.json")
     shutil.copy("examples/results.json", ".")
@@ -67,5 +61,4 @@ def fid(rng):
         save_images(folder, rng.integers(256, size=(8, 8, 8, 3)))
 
 
-BY_PAGE = {f.__name__: f for f in (intervals, report, segmentation, panoptic, calibration, fid)}
-BY_PAGE |= dict.fromkeys(["slices", "ci"], intervals)
+BY_PAGE = {f.__name__: f for f in (report, segmentation, panoptic, calibration, fid)}
