@@ -84,13 +84,20 @@ def signature(name: str, function: Any) -> str:
         elif parameter.name != "self":
             if parameter.kind is parameter.KEYWORD_ONLY and not any(p[0] == "*" for p in parts):
                 parts.append("*")
-            default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
-            parts.append(f"{parameter.name}: {type_name(written[parameter.name])}{default}")
+            annotation = type_name(written[parameter.name])
+            parts.append(f"{parameter.name}: {annotation}{default_text(parameter)}")
     returns = "" if definition.name == "__init__" else f" -> {type_name(definition.returns)}"
     line = f"{name}({', '.join(parts)}){returns}"
     if len(line) > 90:
         line = "\n".join([f"{name}(", *(f"    {part}," for part in parts), f"){returns}"])
     return f"```py\n{line}\n```"
+
+
+def default_text(parameter: inspect.Parameter) -> str:
+    value = parameter.default
+    if value is parameter.empty:
+        return ""
+    return f" = {value.__name__ if inspect.isclass(value) else repr(value)}"
 
 
 def type_name(annotation: ast.expr | None) -> str:
@@ -149,17 +156,30 @@ def describe_command(name: str, parser: argparse.ArgumentParser) -> Iterator[str
     """Yield the paragraphs about one command."""
     yield f"## boxscore {name}"
     for paragraph in str(parser.description).rstrip().split("\n\n"):
-        paragraph = paragraph.removeprefix("examples:\n")
+        paragraph = re.sub(r"^examples?:\n", "", paragraph)
         is_code = paragraph.startswith("  ")
         yield f"```text\n{textwrap.dedent(paragraph)}\n```" if is_code else paragraph
-    rows = ["| Argument | Meaning |", "|---|---|"]
-    for action in parser._actions:  # argparse has no public list of a parser's arguments.
-        if action.help and action.dest != "help":
-            meaning = (action.help % vars(action)).replace("|", r"\|")
-            choices = ", ".join(f"`{choice}`" for choice in action.choices or ())
-            meaning = f"{meaning[0].upper()}{meaning[1:]}." + (choices and f" One of {choices}.")
-            rows.append(f"| `{usage(action)}` | {meaning} |")
-    yield "\n".join(rows)
+    # argparse has no public list of a parser's arguments or of their groups.
+    for group in parser._action_groups:
+        actions = [
+            action
+            for action in group._group_actions
+            if action.help not in (None, argparse.SUPPRESS) and action.dest != "help"
+        ]
+        if actions:
+            yield f"**{sentence(group.title)}** {group.description or ''}".rstrip()
+            yield "\n".join(["| Argument | Meaning |", "|---|---|", *map(argument_row, actions)])
+
+
+def argument_row(action: argparse.Action) -> str:
+    meaning = sentence(action.help % vars(action)).replace("|", r"\|")
+    if action.choices:
+        meaning += f" One of {', '.join(f'`{choice}`' for choice in action.choices)}."
+    return f"| `{usage(action)}` | {meaning} |"
+
+
+def sentence(phrase: str) -> str:
+    return f"{phrase[0].upper()}{phrase[1:]}."
 
 
 def usage(action: argparse.Action) -> str:
