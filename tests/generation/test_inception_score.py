@@ -27,6 +27,22 @@ def test_it_is_the_mean_divergence_also_where_probabilities_underflow(seed, scal
     assert float(inception_score(logits, 1)) == pytest.approx(np.exp(divergences.mean()))
 
 
+@pytest.mark.parametrize("convert", [np.float32, np.float64, np.ndarray.tolist])
+def test_the_logarithms_of_probabilities_may_hold_minus_infinity(convert):
+    probabilities = np.array([[1, 0, 0], [0.5, 0.5, 0], [0, 0.25, 0.75]])
+    with np.errstate(divide="ignore"):
+        logits = np.log(probabilities)
+    divergences = rel_entr(probabilities, probabilities.mean(axis=0)).sum(axis=1)
+    assert float(inception_score(convert(logits), 1)) == pytest.approx(np.exp(divergences.mean()))
+    assert logits[0, 1] == -np.inf
+
+
+@pytest.mark.parametrize("row", [[-np.inf, -np.inf], [np.inf, 0], [np.nan, -np.inf]])
+def test_a_row_that_gives_no_probabilities_is_an_error(row):
+    with pytest.raises(InputError, match=r"logits_or_images\[1, 0\]"):
+        inception_score([[0, -np.inf], row], 1)
+
+
 def test_an_extractor_of_your_own_gives_the_logits():
     images = np.random.default_rng(0).normal(size=(20, 3, 2, 2))
     result = inception_score(images, extractor=lambda batch: batch.sum(axis=(2, 3)))

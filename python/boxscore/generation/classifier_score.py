@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boxscore._utils.arrays import Array, Floats
+from boxscore._utils.arrays import Array, Floats, as_array, as_floats
 from boxscore._utils.errors import InputError, as_count
 from boxscore._utils.results import Result
 from boxscore._utils.tables import Table
@@ -17,6 +17,9 @@ from boxscore.generation.sources import Source, SourceLike, as_extractor
 # With these defaults, the splits are those that torch-fidelity makes.
 SPLITS = 10
 SEED = 2020
+
+_IMPOSSIBLE_LOGIT = -checks.MAX_FEATURE / 2
+"""A valid feature that stands for -inf: its softmax is exactly 0."""
 
 
 class InceptionScoreResult(Result):
@@ -57,6 +60,7 @@ def inception_score(
 
     Args:
         logits_or_images: Logits shaped (N, classes), a batch of images, or a folder of images.
+            A logit of -inf gives its class a probability of 0.
         splits: The number of parts that are scored separately.
         seed: Shuffles the images before they are split, as torch-fidelity's `rng_seed` does. None
             keeps their order.
@@ -74,8 +78,25 @@ def inception_score(
     >>> round(float(inception_score([[99.0, 0.0], [0.0, 99.0]], splits=1)), 6)
     2.0
     """
-    source = Source(logits_or_images, "logits_or_images", as_extractor(extractor), progress)
+    name = "logits_or_images"
+    samples = _with_finite_logits(logits_or_images, name)
+    source = Source(samples, name, as_extractor(extractor), progress)
     return inception_score_of_source(source, splits, seed)
+
+
+def _with_finite_logits(samples: SourceLike, name: str) -> SourceLike:
+    """Replace -inf in a matrix of logits, since a `Source` takes only finite features.
+
+    A row that is all -inf gives no probabilities, so it is left for the `Source` to reject.
+    """
+    if isinstance(samples, list | tuple):
+        samples = as_array(samples, name)
+    if getattr(samples, "ndim", None) != 2:
+        return samples
+    logits = as_floats(samples, name)
+    is_impossible = logits == -np.inf
+    is_impossible &= ~is_impossible.all(axis=1, keepdims=True)
+    return np.where(is_impossible, _IMPOSSIBLE_LOGIT, logits) if is_impossible.any() else logits
 
 
 def check_extractor(extractor: Extractor) -> None:
