@@ -15,7 +15,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from boxscore import cli
+from boxscore.cli.parser import build_parser
 
 DOCS = Path("docs")
 NOTICE = "<!-- tools/write_reference.py writes this page. Edit the source, and run it again. -->"
@@ -190,7 +190,7 @@ def usage(action: argparse.Action) -> str:
 
 def command_page() -> tuple[Path, list[str]]:
     paragraphs = ["# Commands", "[The overview](api.md#commands) says what they have in common."]
-    *_, commands = cli._parser([])._actions
+    *_, commands = build_parser()._actions
     for name, parser in commands.choices.items():
         paragraphs += describe_command(name, parser)
     return DOCS / "commands.md", paragraphs

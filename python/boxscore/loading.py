@@ -2,12 +2,14 @@
 
 import math
 import os
+import re
 from collections.abc import Mapping
 from importlib import import_module
 
 from boxscore._core import __version__
 from boxscore._utils.errors import InputError, warn
-from boxscore._utils.files import PathLike
+from boxscore._utils.file_kinds import describe_kind
+from boxscore._utils.files import HEAD_BYTES, PathLike
 from boxscore._utils.result_files import open_result_file
 from boxscore.resampling.results import ImageSetResult
 
@@ -18,6 +20,7 @@ _CLASSES = {
 }
 """Where the class of each kind of result is. Only the one that is needed is imported."""
 
+_START_OF_FIGURES = re.compile(rb'\s*\{\s*"format":\s*\d+,\s*"metrics"')
 _TOLERANCE = 1e-9
 
 
@@ -44,6 +47,8 @@ def load_result(path: PathLike) -> ImageSetResult:
     ...     load_result(path).errors().counts["missed"]
     1
     """
+    if cause := describe_mistaken_file(path):
+        raise InputError(f"{os.fspath(path)}: {cause}")
     with open_result_file(path) as saved:
         kind = saved.field("kind", str)
         if kind not in _CLASSES:
@@ -60,6 +65,20 @@ def load_result(path: PathLike) -> ImageSetResult:
                 f"{result.metrics[changed]} from the same data, and uses that"
             )
     return result
+
+
+def describe_mistaken_file(path: PathLike) -> str | None:
+    """Say what a file is and what to do, if it is one that is often taken for a saved result."""
+    if not os.path.isfile(path):  # A pipe can be read only once.
+        return None
+    with open(path, "rb") as stream:
+        head = stream.read(HEAD_BYTES)
+    if _START_OF_FIGURES.match(head):
+        return (
+            "holds only figures, as --json and to_dict write them. A comparison needs the whole "
+            "result, which --save and result.save write"
+        )
+    return describe_kind(head) if head.startswith(b"version ") else None  # A Git LFS pointer.
 
 
 def _changed_figure(stored: Mapping[str, object], computed: Mapping[str, float]) -> str | None:

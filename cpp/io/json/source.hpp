@@ -55,6 +55,7 @@ class Window {
   template <class Scan>
   size_t scan(size_t offset, size_t size, const Scan& scan) {
     for (;; size *= 4) {
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the padding stops the scanner.
       Scanner scanner(load(offset, size).data());
       const char* expected = nullptr;
       try {

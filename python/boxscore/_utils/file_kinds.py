@@ -15,6 +15,11 @@ _KINDS = (
     (rb"\xd0\xcf\x11\xe0", "a spreadsheet", _AS_CSV),
     (rb"PAR1|ARROW1", "a Parquet or Arrow table", f"{_AS_CSV}, or pass it as a data frame"),
     (
+        rb"PK\x03\x04.{26}result\.json",
+        "a result that boxscore saved",
+        "Open it with load_result, or give it to `boxscore compare`",
+    ),
+    (
         rb"\x93NUMPY|PK\x03\x04.{26}[^\x00]*\.npy",
         "saved by numpy",
         "Load the arrays in Python, and pass them",

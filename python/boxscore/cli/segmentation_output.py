@@ -3,14 +3,14 @@
 import argparse
 from collections.abc import Iterable
 
-from boxscore.cli.output import add_json_option
-from boxscore.cli.report_options import (
+from boxscore.cli.options.report import (
     add_report_options,
     check_report_options,
     write_result_report,
 )
-from boxscore.cli.resampling_options import resampling
-from boxscore.cli.result_options import add_result_options, check_result_outputs, finish
+from boxscore.cli.options.resampling import resampling
+from boxscore.cli.options.result import add_result_options, check_result_outputs, finish
+from boxscore.cli.output import add_json_option
 from boxscore.segmentation import MeanIoUResult, PanopticResult
 
 

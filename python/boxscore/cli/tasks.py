@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from boxscore._utils.errors import InputError, warn
 from boxscore._utils.result_files import is_result_file
-from boxscore.cli import format_options, segmentation_options
-from boxscore.cli.detection_options import add_scoring_options, score
-from boxscore.loading import load_result
+from boxscore.cli.options import formats as format_options
+from boxscore.cli.options import segmentation as segmentation_options
+from boxscore.cli.options.detection import add_scoring_options, score
+from boxscore.loading import describe_mistaken_file, load_result
 from boxscore.resampling.results import ImageSetResult
 
 
@@ -55,6 +56,9 @@ def load_or_score(
             "Give TRUTH A B, or only two saved results"
         )
     to_score = [path for path in paths if not is_result_file(path)]
+    for path in to_score:
+        if cause := describe_mistaken_file(path):
+            raise InputError(f"{path}: {cause}")
     if truth is None and to_score and os.path.exists(to_score[0]):
         raise InputError(
             f"{to_score[0]}: not a result that --save wrote. To compare predictions, give the "

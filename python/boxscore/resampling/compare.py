@@ -66,6 +66,7 @@ def compare(
 
     Args:
         a, b: Two results of detection, of mIoU or of panoptic quality, on the same ground truth.
+            `a` is the baseline.
         resamples, seed, level, groups: As in their method `intervals`.
         by: Also compare on each slice, as their method `slices` chooses them. The intervals of the
             slices and classes are then wider, so that `level` holds for all of them together.
@@ -87,8 +88,10 @@ def compare(
     >>> compare(a, b, by={"day": range(40), "night": range(40, 80)}).worse_slices
     ['night']
     """
-    options = Resampling.checked(resamples, seed, level)
     _check_comparable(a, b)
+    if isinstance(resamples, ImageSetResult):
+        raise InputError("compare takes two results, got three. Compare them in pairs")
+    options = Resampling.checked(resamples, seed, level)
     headline = next(iter(a.metrics)) if metric is None else metric
     check_choice(headline, "metric", a.metrics)
     labels = a._group_labels(groups)
@@ -145,7 +148,9 @@ def _check_comparable(a: ImageSetResult, b: ImageSetResult) -> None:
         if not isinstance(result, ImageSetResult):
             raise InputError(
                 f"{name} must be a result of detection, mIoU or panoptic quality, "
-                f"got {type(result).__name__}"
+                f"got {type(result).__name__}. Score each model first, as in "
+                "compare(evaluate(truth, a), evaluate(truth, b)), or open a saved result with "
+                "load_result"
             )
     if a._kind != b._kind:
         raise InputError(f"only results of one kind can be compared, got {a._kind} and {b._kind}")

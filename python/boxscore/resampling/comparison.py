@@ -120,6 +120,8 @@ class Comparison(Result):
         if not self.per_slice:
             return ""
         worse, tested = self.worse_slices, _count_tested(self.per_slice)
+        if not tested:
+            return f"No slice has enough images to tell whether B's {self.headline} is worse."
         names = [*map(str, worse[:SLICES_NAMED]), *["..."] * (len(worse) > SLICES_NAMED)]
         untested = len(self.per_slice) - tested
         return (
@@ -158,7 +160,9 @@ class Comparison(Result):
                 [str(row["slice"]), row["images"], *(row[key] for key in keys)]
                 for row in self.per_slice
             ]
-            title = f"{self.slice_statement} {self._allowance()}"
+            title = self.slice_statement
+            if _count_tested(self.per_slice):
+                title += f" {self._allowance()}"
             tables.append(Table(header, slices, title, digits=4))
         if len(self.per_class) > 1:
             shown = self.per_class[:CLASSES_SHOWN]
@@ -169,10 +173,10 @@ class Comparison(Result):
     def _classes_title(self) -> str:
         tested = _count_tested(self.per_class)
         beyond_noise = sum(row["beyond_noise"] for row in self.per_class)
-        title = (
-            f"The classes whose {self.class_metric} moved most. Beyond the noise: {beyond_noise} "
-            f"of {tested} with an interval"
-        )
+        title = f"The classes whose {self.class_metric} moved most."
+        if not tested:
+            return f"{title} None is in enough images to have an interval."
+        title += f" Beyond the noise: {beyond_noise} of {tested} with an interval"
         if self.per_slice:
             return f"{title}. {self._allowance()}"
         return (

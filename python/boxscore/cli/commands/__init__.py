@@ -1,4 +1,5 @@
 """One module for each command, named after it.
 
-A module's docstring is its help text. It defines `add_arguments(parser)` and `run(arguments)`.
+A module's docstring is its help text. It defines `USAGE`, `add_arguments(parser)` and
+`run(arguments)`.
 """

@@ -27,9 +27,11 @@ from boxscore._utils.tables import Table
 from boxscore.calibration import CalibrationResult, ece
 from boxscore.calibration.settings import CalibrationSettings
 from boxscore.calibration.temperature import fit_temperature, fit_to_probabilities
+from boxscore.cli.options.resampling import add_resampling_options, resampling
 from boxscore.cli.output import add_json_option, check_outputs, emit
 from boxscore.cli.prediction_tables import read_predictions
-from boxscore.cli.resampling_options import add_resampling_options, resampling
+
+USAGE = "FILE [options]"
 
 SCORE_NAMES = ("logits", "probabilities", "probs", "confidence", "predictions", "scores")
 LABEL_NAMES = ("labels", "correct", "targets", "ground_truth")

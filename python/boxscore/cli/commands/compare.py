@@ -12,6 +12,7 @@ examples:
 """
 
 import argparse
+import os
 
 from boxscore._utils.tables import printable
 from boxscore.cli.gates import (
@@ -22,20 +23,21 @@ from boxscore.cli.gates import (
     regression_gate,
     share,
 )
-from boxscore.cli.output import add_json_option, add_markdown_option, check_outputs, emit
-from boxscore.cli.report_options import (
+from boxscore.cli.options.report import (
     add_report_options,
     check_report_options,
     write_comparison_report,
 )
-from boxscore.cli.resampling_options import add_resampling_options, resampling
-from boxscore.cli.result_options import add_slice_option
+from boxscore.cli.options.resampling import add_resampling_options, resampling
+from boxscore.cli.options.result import add_slice_option
+from boxscore.cli.output import add_json_option, add_markdown_option, check_outputs, emit
 from boxscore.cli.tasks import add_task_options, files_in_options, load_or_score
 from boxscore.resampling.compare import compare
 
+USAGE = "(TRUTH A B | SAVED_A SAVED_B) [options]"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s (TRUTH A B | SAVED_A SAVED_B) [options]"
     parser.add_argument(
         "first", metavar="TRUTH", help="the ground truth; omit it if both are saved"
     )
@@ -54,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fail-if-worse",
         nargs="?",
         const=0.0,
-        type=share,
+        type=_margin,
         metavar="MARGIN",
         help="exit with 1 if B is worse beyond the noise and MARGIN, and with 2 if the images are "
         "too few to tell",
@@ -84,3 +86,14 @@ def run(arguments: argparse.Namespace) -> None:
     names = f"A: {printable(paths[0])}\nB: {printable(paths[1])}"
     emit(arguments, {**comparison.to_dict(), **sections}, names, comparison, *gate_tables)
     enforce(gates)
+
+
+def _margin(text: str) -> float:
+    """Read the margin of --fail-if-worse, which takes the next word even if that is a path."""
+    try:
+        return share(text)
+    except argparse.ArgumentTypeError as error:
+        if os.path.exists(text):
+            message = f"{error}. Without a margin, the option goes after the paths"
+            raise argparse.ArgumentTypeError(message) from None
+        raise

@@ -14,18 +14,25 @@ examples:
 
 import argparse
 
-from boxscore.cli.detection_options import add_scoring_options, score
-from boxscore.cli.format_options import files_in_options
-from boxscore.cli.output import add_json_option
-from boxscore.cli.report_options import (
+from boxscore.cli.options.detection import add_scoring_options, score
+from boxscore.cli.options.formats import files_in_options
+from boxscore.cli.options.report import (
     add_report_options,
     check_report_options,
     write_result_report,
 )
-from boxscore.cli.resampling_options import add_resampling_options, resampling
-from boxscore.cli.result_options import add_result_options, check_result_outputs, finish
-from boxscore.cli.table_options import add_csv_option, csv_outputs, write_csv_files
-from boxscore.cli.versus import add_versus_option, versus_sections
+from boxscore.cli.options.resampling import add_resampling_options, resampling
+from boxscore.cli.options.result import add_result_options, check_result_outputs, finish
+from boxscore.cli.options.table import add_csv_option, csv_outputs, write_csv_files
+from boxscore.cli.options.versus import add_versus_option, versus_sections
+from boxscore.cli.other_task import suggesting_other_task
+from boxscore.cli.output import add_json_option
+from boxscore.detection.result import DetectionResult
+
+USAGE = "TRUTH DETECTIONS [options]"
+
+_SHAPES_WITHOUT_BOXES = ("segmentation", "masks", "segm"), ("keypoints", "poses", "keypoints")
+"""A field of the detections, what it holds, and the IoU type that scores it."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +57,8 @@ def run(arguments: argparse.Namespace) -> None:
     check_result_outputs(arguments, arguments.report, *csv_outputs(arguments), inputs=inputs)
     check_report_options(arguments)
     options = resampling(arguments)
-    (result,) = score(arguments, arguments.truth, arguments.detections)
+    with suggesting_other_task("detection", arguments.truth, arguments.detections):
+        (result,) = score(arguments, arguments.truth, arguments.detections)
 
     document = result.to_dict()
     tables: list[object] = [result]
@@ -63,7 +71,23 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.per_class:
         tables.append(classes)
     sections, explanations = versus_sections(arguments, result)
+    hints = _shape_hints(arguments, result)
 
     write_csv_files(arguments, result)
     write_result_report(arguments, result)
-    finish(arguments, result, document | sections, *tables, *explanations)
+    finish(arguments, result, document | sections, *tables, *explanations, *hints)
+
+
+def _shape_hints(arguments: argparse.Namespace, result: DetectionResult) -> list[str]:
+    """Point to --iou-type if boxes were scored by default, but the detections have none."""
+    if arguments.iou_type is not None or result.protocol["iou_type"] != "bbox":
+        return []
+    columns = result.evaluation.data.detections.columns
+    if columns.has("bbox").any():
+        return []
+    return [
+        f"These figures are for the boxes around the {shapes}. --iou-type {iou_type} scores the "
+        f"{shapes} themselves."
+        for field, shapes, iou_type in _SHAPES_WITHOUT_BOXES
+        if columns.has(field).any()
+    ]

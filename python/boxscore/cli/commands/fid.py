@@ -13,8 +13,8 @@ from collections.abc import Sequence
 
 from boxscore._utils.errors import InputError, check_choice
 from boxscore._utils.results import Result, document
+from boxscore.cli.options.resampling import add_resampling_options, resampling
 from boxscore.cli.output import add_json_option, check_outputs, emit
-from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.generation import (
     Dinov2,
     FrechetResult,
@@ -28,6 +28,8 @@ from boxscore.generation.frechet import fid_of_sources
 from boxscore.generation.kernel import kid_of_sources
 from boxscore.generation.resizing import RESIZERS
 from boxscore.generation.sources import Source, open_pair
+
+USAGE = "REAL [FAKE] [options]"
 
 METRICS = ("fid", "kid", "prdc", "is")
 

@@ -12,9 +12,12 @@ examples:
 
 import argparse
 
-from boxscore.cli.resampling_options import add_resampling_options
-from boxscore.cli.segmentation_options import add_semantic_options, files_in_options, score_semantic
+from boxscore.cli.options.resampling import add_resampling_options
+from boxscore.cli.options.segmentation import add_semantic_options, files_in_options, score_semantic
+from boxscore.cli.other_task import suggesting_other_task
 from boxscore.cli.segmentation_output import add_output_options, check_options, show_result
+
+USAGE = "TRUTH_DIR PRED_DIR [options]"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,5 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     check_options(arguments, inputs=files_in_options(arguments))
-    (result,) = score_semantic(arguments, arguments.truth, arguments.pred)
+    with suggesting_other_task("miou", arguments.truth, arguments.pred):
+        (result,) = score_semantic(arguments, arguments.truth, arguments.pred)
     show_result(arguments, result)

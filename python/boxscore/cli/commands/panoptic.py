@@ -6,9 +6,12 @@ example:
 
 import argparse
 
-from boxscore.cli.resampling_options import add_resampling_options
-from boxscore.cli.segmentation_options import add_panoptic_options, score_panoptic
+from boxscore.cli.options.resampling import add_resampling_options
+from boxscore.cli.options.segmentation import add_panoptic_options, score_panoptic
+from boxscore.cli.other_task import suggesting_other_task
 from boxscore.cli.segmentation_output import add_output_options, check_options, show_result
+
+USAGE = "TRUTH_JSON PRED_JSON [options]"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,5 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     check_options(arguments, inputs=[arguments.truth, arguments.pred])
-    (result,) = score_panoptic(arguments, arguments.truth, arguments.pred)
+    with suggesting_other_task("panoptic", arguments.truth, arguments.pred):
+        (result,) = score_panoptic(arguments, arguments.truth, arguments.pred)
     show_result(arguments, result)

@@ -20,9 +20,10 @@ from typing import NoReturn
 from boxscore._utils.errors import InputError
 from boxscore.compat import _startup
 
+USAGE = "[--threads N] COMMAND [ARGUMENT ...]"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [-h] [--threads N] COMMAND [ARGUMENT ...]"
     parser.add_argument(
         "command",
         nargs=argparse.REMAINDER,

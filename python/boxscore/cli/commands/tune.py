@@ -12,13 +12,15 @@ examples:
 import argparse
 
 from boxscore.boxes.checks import SUPPRESSION_OVERLAPS
-from boxscore.cli.detection_options import add_scoring_options, score
-from boxscore.cli.format_options import files_in_options
+from boxscore.cli.options.detection import add_scoring_options, score
+from boxscore.cli.options.formats import files_in_options
+from boxscore.cli.options.resampling import add_resampling_options, resampling
 from boxscore.cli.output import add_json_option, add_markdown_option, check_outputs, emit
-from boxscore.cli.resampling_options import add_resampling_options, resampling
 from boxscore.detection.analysis.nms_settings import DEFAULT_THRESHOLDS, METHODS, choose_settings
 from boxscore.detection.analysis.nms_tuning import METRICS
 from boxscore.detection.tune import tune_result
+
+USAGE = "TRUTH RAW_DETECTIONS [options]"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from boxscore._utils.errors import InputError
-from boxscore.cli.resampling_options import resampling
+from boxscore.cli.options.resampling import resampling
 
 if TYPE_CHECKING:
     from boxscore.resampling.comparison import Comparison

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Iterable, Mapping
 
 from boxscore.cli.gates import add_floor_option, enforce, floor_gates, gate_sections
+from boxscore.cli.options.resampling import resampling
 from boxscore.cli.output import add_markdown_option, check_outputs, emit
-from boxscore.cli.resampling_options import resampling
 from boxscore.resampling.results import ImageSetResult
 
 

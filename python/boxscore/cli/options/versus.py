@@ -2,7 +2,7 @@
 
 import argparse
 
-from boxscore.cli.detection_options import rule_options
+from boxscore.cli.options.detection import rule_options
 from boxscore.detection.protocols import PROTOCOLS
 from boxscore.detection.result import DetectionResult
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from boxscore._utils.errors import InputError
-from boxscore.cli.format_options import add_format_options, check_options_used, read_input
+from boxscore.cli.options.formats import add_format_options, check_options_used, read_input
 from boxscore.detection.data.columns import Id
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.images import IMAGE_PAIRINGS
