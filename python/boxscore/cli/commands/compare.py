@@ -43,7 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("second", metavar="A", help="the baseline's predictions or saved result")
     # With nargs="?", an option could not stand between the paths.
-    parser.add_argument("third", metavar="B", help="those of the other model").required = False
+    third = parser.add_argument("third", metavar="B", help="the same for the other model")
+    third.required = False
     add_slice_option(parser)
     add_json_option(parser)
     add_markdown_option(parser)

@@ -42,7 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "fake",
         metavar="FAKE",
         nargs="?",
-        help="the same; leave it out to save REAL, or for REAL's own Inception Score",
+        help="the generated images or their .npz file; omit it to save REAL, or for REAL's own "
+        "Inception Score",
     )
     add(
         "--metrics",
@@ -86,7 +87,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=RESIZERS,
         help="which tool to resize Inception's images like; default: tensorflow, as the first FID",
     )
-    add("--batch-size", type=int, metavar="N", help="images at a time")
+    add("--batch-size", type=int, metavar="N", help="how many images the network takes at a time")
     add_json_option(parser)
     add_resampling_options(parser)
 

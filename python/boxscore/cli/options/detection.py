@@ -61,7 +61,12 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
         help="whether objects marked difficult are ignored (default: under voc07 and voc12 only)",
     )
     add("--sigmas", nargs="+", type=float, metavar="S", help="for keypoints: the spread of each")
-    add("--dilation-ratio", type=float, metavar="R", help="for boundaries (default: 0.02)")
+    add(
+        "--dilation-ratio",
+        type=float,
+        metavar="R",
+        help="the width of a boundary, as a share of the image's diagonal (default: 0.02)",
+    )
     add("--image-labels", metavar="FILE", help="for open-images: the CSV file of verified labels")
     add("--hierarchy", metavar="FILE", help="for open-images: the JSON file of the classes' tree")
     add_format_options(parser)

@@ -19,7 +19,13 @@ def add_resampling_options(
         help=f"the most resamples to score (default: {resamples})",
     )
     add("--seed", type=int, default=0, metavar="N", help="chooses the resamples (default: 0)")
-    add("--level", type=float, default=0.95, metavar="P", help="of confidence (default: 0.95)")
+    add(
+        "--level",
+        type=float,
+        default=0.95,
+        metavar="P",
+        help="the confidence level (default: 0.95)",
+    )
     if with_groups:
         add(
             "--groups",

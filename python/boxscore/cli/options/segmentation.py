@@ -25,7 +25,12 @@ _SAMPLE_BYTES = 1 << 20
 def add_semantic_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that `score_semantic` reads."""
     add = parser.add_argument_group("scoring label maps").add_argument
-    add("--num-classes", type=int, metavar="N", help="default: up to the largest label below 255")
+    add(
+        "--num-classes",
+        type=int,
+        metavar="N",
+        help="the number of classes (default: up to the largest label below 255)",
+    )
     add("--class-names", metavar="FILE", help="a name on each line, or a table of labels and names")
     add("--colors", metavar="FILE", help="for color masks, a table of each class's color")
     add(
@@ -35,7 +40,13 @@ def add_semantic_options(parser: argparse.ArgumentParser) -> None:
         metavar="LABEL",
         help="a label to ignore, or 'none'; default: 255, unless that is a class",
     )
-    add("--exclude", type=classes, default=[], metavar="A,B", help="leave these out of the means")
+    add(
+        "--exclude",
+        type=classes,
+        default=[],
+        metavar="A,B",
+        help="classes to leave out of the means",
+    )
     add("--reduce-zero-label", action="store_true", help="ignore truth 0 and lower the rest by one")
     for option, files in ("truth", "true"), ("pred", "predicted"):
         add(
@@ -157,7 +168,12 @@ def _lists_segments(path: str) -> bool:
 
 def _add_boundary_options(add: Callable[..., object], purpose: str) -> None:
     add("--boundary", action="store_true", help=purpose)
-    add("--dilation-ratio", type=float, metavar="R", help="for boundaries (default: 0.02)")
+    add(
+        "--dilation-ratio",
+        type=float,
+        metavar="R",
+        help="the width of a boundary, as a share of the image's diagonal (default: 0.02)",
+    )
 
 
 # argparse shows the names of these converters in its messages.
