@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.add_argument("file", metavar="FILE", help="the scores and labels, as described above")
     for kind, names in (("scores", SCORE_NAMES), ("labels", LABEL_NAMES)):
-        text = f"the array or column of {kind}; by default the array with one of the names {', '.join(names)}"
+        text = f"the array or column of {kind}; by default the array named {' or '.join(names)}"
         parser.add_argument(f"--{kind}", metavar="NAME", help=text)
     parser.add_argument(
         "--logits", action="store_true", help="the scores are logits, though not named so"
