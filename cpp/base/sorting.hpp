@@ -12,6 +12,7 @@
 #include <span>
 
 #include "base/buffer.hpp"
+#include "base/pages.hpp"
 
 namespace boxscore {
 
@@ -41,7 +42,10 @@ class Sorter {
  public:
   void sort(std::span<Item> items) {
     if (items.size() <= kShortRun) return insertion_sort(items.data(), items.data(), items.size());
-    if (spare_.size() < items.size()) spare_ = Buffer<Item>(items.size());
+    if (spare_.size() < items.size()) {
+      spare_ = Buffer<Item>(items.size());
+      prefault(spare_.data(), items.size_bytes());
+    }
     radix_sort(items, spare_.data());
   }
 

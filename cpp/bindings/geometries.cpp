@@ -4,7 +4,9 @@
 #include <pybind11/stl.h>
 
 #include "bindings/arrays.hpp"
+#include "bindings/coordinates.hpp"
 #include "bindings/submodules.hpp"
+#include "detection/areas.hpp"
 #include "detection/geometries.hpp"
 
 namespace boxscore::bindings {
@@ -16,21 +18,6 @@ using Masks = std::tuple<Array<int64_t>, Doubles, Array<uint8_t>>;
 MaskColumn to_column(const Masks& masks) {
   const auto& [entries, numbers, text] = masks;
   return {view_as<MaskEntry>(entries), view(numbers), view_as<char>(text)};
-}
-
-// An array of doubles, or a `Packed` from Python.
-struct HeldCoordinates {
-  py::array array;
-  Coordinates view;
-};
-
-HeldCoordinates to_coordinates(const py::object& given) {
-  if (py::isinstance<py::array>(given)) {
-    const Doubles values(given);
-    return {values, view(values)};
-  }
-  const Array<float> packed(given.attr("scaled"));
-  return {packed, {view(packed), given.attr("divisor").cast<double>()}};
 }
 
 detection::RotatedShapes to_shapes(const Doubles& shapes) {
@@ -91,10 +78,14 @@ HeldGeometry gaussians(const Doubles& objects, const Doubles& detections) {
           py::make_tuple(objects, detections)};
 }
 
-py::tuple measure_boxes(const py::object& given) {
+py::array measure_boxes(const py::object& given) {
   const HeldCoordinates boxes = to_coordinates(given);
-  auto sizes = without_gil([&] { return detection::measure_boxes(boxes.view); });
-  return py::make_tuple(to_array(std::move(sizes.areas)), sizes.negative);
+  return to_array(without_gil([&] { return detection::measure_boxes(boxes.view); }));
+}
+
+bool are_proper_boxes(const py::object& given) {
+  const HeldCoordinates boxes = to_coordinates(given);
+  return without_gil([&] { return detection::are_proper_boxes(boxes.view); });
 }
 
 std::optional<size_t> find_misfit(const Masks& masks, const Array<int32_t>& images,
@@ -132,6 +123,7 @@ void bind_geometries(py::module_& module) {
   module.def("keypoints", keypoints);
   module.def("rotated", rotated);
   module.def("gaussians", gaussians);
+  module.def("are_proper_boxes", are_proper_boxes);
   module.def("measure_boxes", measure_boxes);
   module.def("find_misfit", find_misfit);
   module.def("measure_masks", measure_masks);

@@ -4,6 +4,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/arrays.hpp"
+#include "bindings/coordinates.hpp"
 #include "bindings/geometries.hpp"
 #include "bindings/submodules.hpp"
 #include "detection/curve_counts.hpp"
@@ -42,9 +43,24 @@ ImageLabels to_labels(const py::handle& labels) {
   return {column<int32_t>(labels, "image", size), column<int32_t>(labels, "category", size)};
 }
 
-MatchInputs to_inputs(const py::handle& inputs, const Geometry& geometry) {
+// Areas with the array that they view.
+struct HeldAreas {
+  py::array array;
+  Areas view;
+};
+
+// The detections' areas are coordinates, or a `BoxAreas`.
+HeldAreas to_areas(const py::handle& inputs) {
+  const py::object given = inputs.attr("detections").attr("area");
+  const bool are_boxes = py::hasattr(given, "boxes");
+  const HeldCoordinates values = to_coordinates(are_boxes ? given.attr("boxes") : given);
+  return {values.array, {values.view, are_boxes}};
+}
+
+MatchInputs to_inputs(const py::handle& inputs, const Geometry& geometry, const Areas& areas) {
   const py::object objects = inputs.attr("objects"), detections = inputs.attr("detections");
   const size_t n = geometry.objects.size, m = geometry.detections.size;
+  if (areas.size() != m) throw_input_error("area must hold ", m, " values, got ", areas.size());
   std::span<const uint32_t> presence;
   if (!inputs.attr("presence").is_none()) presence = column<uint32_t>(inputs, "presence", m);
   return {inputs.attr("images").cast<size_t>(),
@@ -52,7 +68,7 @@ MatchInputs to_inputs(const py::handle& inputs, const Geometry& geometry) {
           {column<int32_t>(objects, "image", n), column<int32_t>(objects, "category", n),
            column<uint32_t>(objects, "ranges", n), column<bool>(objects, "is_reusable", n)},
           {column<int32_t>(detections, "image", m), column<int32_t>(detections, "category", m),
-           column<double>(detections, "score", m), column<double>(detections, "area", m), presence},
+           column<double>(detections, "score", m), areas, presence},
           to_labels(inputs.attr("absent")),
           to_labels(inputs.attr("not_exhaustive"))};
 }
@@ -87,14 +103,15 @@ Rules to_rules(const py::handle& inputs) {
 
 py::array area_range_sets(const Array<double>& areas, const std::vector<AreaRange>& area_ranges) {
   check_criteria({area_ranges.size(), 1});
-  Buffer<uint32_t> sets;
-  sets.reserve(areas.size());
-  for (const double area : view(areas)) sets.push_back(ranges_holding(area, area_ranges));
+  Buffer<uint32_t> sets(areas.size());
+  std::ranges::transform(view(areas), sets.begin(),
+                         [&](double area) { return ranges_holding(area, area_ranges); });
   return to_array(std::move(sets));
 }
 
 py::tuple match(const py::object& inputs, const HeldGeometry& held, bool keep_pairs) {
-  const MatchInputs columns = to_inputs(inputs, held.geometry);
+  const HeldAreas areas = to_areas(inputs);
+  const MatchInputs columns = to_inputs(inputs, held.geometry, areas.view);
   const Selection selection = to_selection(inputs);
   const Rules rules = to_rules(inputs);
   Matches matches = without_gil(
@@ -111,8 +128,17 @@ py::array object_counts(const Array<int32_t>& classes, const Array<uint32_t>& ra
                   {range_count, class_count});
 }
 
+py::array group_sizes(const Array<int32_t>& images, const Array<int32_t>& categories,
+                      const Array<int32_t>& chosen_images, py::ssize_t class_count) {
+  const ImageLabels records{view(images), view(categories, images.size(), "categories")};
+  return to_array(
+      without_gil([&] { return count_groups(records, view(chosen_images), class_count); }),
+      {chosen_images.size(), class_count});
+}
+
 py::array overlaps(const py::object& inputs, const HeldGeometry& held, double threshold) {
-  const MatchInputs columns = to_inputs(inputs, held.geometry);
+  const HeldAreas areas = to_areas(inputs);
+  const MatchInputs columns = to_inputs(inputs, held.geometry, areas.view);
   const Selection selection = to_selection(inputs);
   return to_array(
       without_gil([&] { return find_overlaps(columns, selection, held.geometry, threshold); }));
@@ -220,6 +246,7 @@ void bind_matching(py::module_& module) {
   module.def("ranges_holding", area_range_sets);
   module.def("match", match);
   module.def("count_objects", object_counts);
+  module.def("count_groups", group_sizes);
   module.def("overlaps", overlaps);
   module.def("rank", rank);
   module.def("count", count);

@@ -1,6 +1,7 @@
 // Reading JSON documents and Python records into columns.
 #include <pybind11/stl.h>
 
+#include "base/pages.hpp"
 #include "base/parallel.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/python_value.hpp"
@@ -186,10 +187,11 @@ py::tuple encode_ids(const Array<int64_t>& ids) {
 Array<int32_t> look_up(const Array<int32_t>& codes, const Array<int32_t>& table) {
   const auto from = view(codes), values = view(table);
   Buffer<int32_t> result(from.size());
-  constexpr size_t kBlock = size_t{1} << 16;
+  constexpr size_t kBlock = size_t{1} << 15;
   const size_t workers = workers_for(from.size(), kBlock);
   without_gil([&] {
     parallel_blocks(from.size(), kBlock, workers, [&](size_t begin, size_t end, size_t) {
+      prefault(result.data() + begin, (end - begin) * sizeof(int32_t));
       for (size_t row = begin; row < end; ++row) {
         result[row] = static_cast<size_t>(from[row]) < values.size() ? values[from[row]] : -1;
       }
@@ -206,6 +208,7 @@ Array<double> unpack(const Array<float>& packed, double divisor) {
   const size_t workers = workers_for(values.size(), 4 * kBlock);
   without_gil([&] {
     parallel_blocks(values.size(), kBlock, workers, [&](size_t begin, size_t end, size_t) {
+      prefault(values.data() + begin, (end - begin) * sizeof(double));
       coordinates.read(begin, std::span(values).subspan(begin, end - begin));
     });
   });

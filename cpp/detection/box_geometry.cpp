@@ -1,8 +1,5 @@
-#include <algorithm>
 #include <array>
-#include <atomic>
 
-#include "base/parallel.hpp"
 #include "detection/geometries.hpp"
 #include "simd/dispatch.hpp"
 
@@ -83,26 +80,6 @@ Geometry box_geometry(Coordinates objects, std::span<const bool> is_crowd, Coord
             return std::make_unique<BoxOverlaps>(objects, is_crowd, detections,
                                                  inclusive_pixels ? 1 : 0);
           }};
-}
-
-BoxSizes measure_boxes(Coordinates boxes) {
-  constexpr size_t kBlock = size_t{1} << 16;
-  const size_t count = boxes.size() / 4;
-  Buffer<double> areas(count);
-  std::atomic<size_t> all_negative = 0;
-  parallel_blocks(count, kBlock, workers_for(count, kBlock), [&](size_t begin, size_t end, size_t) {
-    size_t negative = 0;
-    for (size_t row = begin; row < end; ++row) {
-      std::array<double, 4> room;
-      const std::span box = boxes.read(4 * row, room);
-      const double zero_if_finite = (box[0] * 0 + box[1] * 0) + (box[2] * 0 + box[3] * 0);
-      const bool is_negative = std::min(box[2], box[3]) < 0;
-      areas[row] = (is_negative ? 0 : box[2] * box[3]) + zero_if_finite;
-      negative += is_negative ? 1 : 0;
-    }
-    all_negative += negative;
-  });
-  return {std::move(areas), all_negative};
 }
 
 }  // namespace boxscore::detection

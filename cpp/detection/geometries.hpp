@@ -21,12 +21,6 @@ Geometry box_geometry(Coordinates objects, std::span<const bool> is_crowd, Coord
 Geometry float_box_geometry(const Coordinates& objects, std::span<const bool> is_crowd,
                             const Coordinates& detections);
 
-struct BoxSizes {
-  Buffer<double> areas;  // NaN for a box with a number that is not finite.
-  size_t negative = 0;   // How many have a negative side.
-};
-BoxSizes measure_boxes(Coordinates boxes);
-
 // Every entry must carry the size of its image, and the detections must have been measured. A
 // RecordError is about an object. A positive `boundary_ratio` gives Boundary IoU, with a band that
 // wide in diagonals of the image.

@@ -1,7 +1,7 @@
 #include "detection/grouping.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "base/parallel.hpp"
 #include "base/sorting.hpp"
@@ -12,21 +12,33 @@ namespace boxscore::detection {
 namespace {
 
 // A stable counting sort of the rows row(0), row(1), ... by key, without those whose key is -1.
-// Files tend to list an image's records together, so it moves runs of equal keys.
+// Each thread takes a slice of them. Files tend to list an image's records together, so it moves
+// runs of equal keys.
 template <class Row>
 Buckets bucket_rows(size_t count, const Row& row, std::span<const int32_t> keys, size_t buckets) {
-  const auto key_at = [&](size_t i) { return keys[row(i)]; };
-  Buckets sorted{Buffer<uint32_t>(buckets + 2, 0), {}};
-  for_each_run(count, key_at, [&](int32_t key, size_t begin, size_t end) {
-    if (key >= 0) sorted.starts.at(key + size_t{2}) += end - begin;
-  });
-  std::partial_sum(sorted.starts.begin(), sorted.starts.end(), sorted.starts.begin());
+  constexpr size_t kRowsPerThread = 50'000;
+  const size_t slices = workers_for(count, std::max(kRowsPerThread, 4 * buckets));
+  std::vector next(slices, Buffer<uint32_t>(buckets, 0));  // By slice and bucket.
+  const auto for_each_keyed_run = [&](const auto& visit) {
+    parallel_for(slices, slices, [&](size_t slice, size_t /*worker*/) {
+      const size_t first = count * slice / slices, size = count * (slice + 1) / slices - first;
+      const auto key_at = [&](size_t i) { return keys[row(first + i)]; };
+      for_each_run(size, key_at, [&](int32_t key, size_t begin, size_t end) {
+        if (key >= 0) visit(next[slice].at(key), first + begin, first + end);
+      });
+    });
+  };
+  for_each_keyed_run([](uint32_t& size, size_t begin, size_t end) { size += end - begin; });
+
+  Buckets sorted{Buffer<uint32_t>(buckets + 1, 0), {}};
+  for (size_t bucket = 0, total = 0; bucket < buckets; sorted.starts[++bucket] = total) {
+    for (Buffer<uint32_t>& slots : next) total += std::exchange(slots[bucket], total);
+  }
   sorted.rows.resize(sorted.starts.back());
-  for_each_run(count, key_at, [&](int32_t key, size_t begin, size_t end) {
-    if (key < 0) return;
-    uint32_t* to = sorted.rows.data() + sorted.starts[key + 1];
+  for_each_keyed_run([&](uint32_t& slot, size_t begin, size_t end) {
+    uint32_t* to = sorted.rows.data() + slot;
     for (size_t i = begin; i < end; ++i) *to++ = row(i);
-    sorted.starts[key + 1] += end - begin;
+    slot += end - begin;
   });
   return sorted;
 }

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "detection/areas.hpp"
+
 namespace boxscore::detection {
 
 // The smallest and largest area of a range. Both ends are included, as in pycocotools.
@@ -35,7 +37,8 @@ struct Objects {
 
 struct Detections {
   std::span<const int32_t> image, category;
-  std::span<const double> score, area;
+  std::span<const double> score;
+  Areas area;
   // If not empty, the area ranges in which each detection exists at all. Each range then scores its
   // own subset of the detections, such as those that NMS keeps at one threshold.
   std::span<const uint32_t> presence;

@@ -1,5 +1,6 @@
 #include "detection/matching.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "base/pages.hpp"
@@ -54,7 +55,7 @@ class BlockMatcher {
     for (const uint32_t row : sorted_.detections(image)) {
       prefetch_row(inputs.detections.category, row);
       prefetch_row(inputs.detections.score, row);
-      prefetch_row(inputs.detections.area, row);
+      inputs.detections.area.prefetch(row);
       geometry_.detections.prefetch(row);
     }
   }
@@ -154,17 +155,20 @@ std::vector<std::vector<uint32_t>> lay_out(const SortedInputs& sorted, Matches& 
 }
 
 // Moves the blocks' outputs into `matches`, and gives each matched detection its outcome's index.
-void join_outputs(const std::vector<BlockOutput>& outputs, size_t workers, Matches& matches) {
+// An outcome has `words` words.
+void join_outputs(const std::vector<BlockOutput>& outputs, size_t words, size_t workers,
+                  Matches& matches) {
   std::vector<uint32_t> first_outcomes{0};
   for (const BlockOutput& output : outputs) {
     first_outcomes.push_back(first_outcomes.back() + output.owners.size());
   }
+  matches.output.outcomes.resize(first_outcomes.back() * words);
   parallel_for(outputs.size(), workers, [&](size_t index, size_t /*worker*/) {
     uint32_t outcome = first_outcomes[index];
+    std::ranges::copy(outputs[index].outcomes, matches.output.outcomes.data() + outcome * words);
     for (const uint32_t owner : outputs[index].owners) matches.ranked[owner].outcome = outcome++;
   });
-  matches.output = {concatenate(outputs, &MatchOutput::outcomes),
-                    concatenate(outputs, &MatchOutput::pairs)};
+  matches.output.pairs = concatenate(outputs, &MatchOutput::pairs);
 }
 
 // Returns the matches with each class's detections in order of image.
@@ -180,7 +184,7 @@ Matches match_images(const SortedInputs& sorted, const Geometry& geometry, const
                          matches.ranked, first_indices[index]);
     outputs[index] = matcher.match(sorted.blocks()[index]);
   });
-  join_outputs(outputs, sorted.workers(), matches);
+  join_outputs(outputs, 2 * rules.criteria().words(), sorted.workers(), matches);
   return matches;
 }
 
@@ -202,6 +206,24 @@ Buffer<int64_t> count_objects(std::span<const int32_t> classes, std::span<const 
       ++counts.at(std::countr_zero(rest) * class_count + classes[row]);
     }
   }
+  return counts;
+}
+
+Buffer<int64_t> count_groups(const ImageLabels& records, std::span<const int32_t> images,
+                             size_t class_count) {
+  Buffer<int64_t> counts(images.size() * class_count, 0);
+  const auto group_at = [&](size_t row) {
+    return std::pair(records.image[row], records.category[row]);
+  };
+  auto found = images.begin();
+  for_each_run(records.image.size(), group_at, [&](auto group, size_t begin, size_t end) {
+    const auto [image, category] = group;
+    if (found == images.end() || *found != image) found = std::ranges::lower_bound(images, image);
+    if (found == images.end() || *found != image || category < 0) return;
+    const size_t class_index = class_count == 1 ? 0 : category;
+    counts.at((found - images.begin()) * class_count + class_index) +=
+        static_cast<int64_t>(end - begin);
+  });
   return counts;
 }
 

@@ -24,6 +24,11 @@ Matches match_detections(const MatchInputs& inputs, const Selection& selection,
 Buffer<int64_t> count_objects(std::span<const int32_t> classes, std::span<const uint32_t> ranges,
                               size_t class_count, size_t range_count);
 
+// Returns how many records each of the sorted `images` has, as [image][class]. If there is one
+// class, all categories belong to it. Records that are not scored do not count.
+Buffer<int64_t> count_groups(const ImageLabels& records, std::span<const int32_t> images,
+                             size_t class_count);
+
 struct Overlap {
   uint32_t detection, object;  // Rows of the inputs.
   double overlap;

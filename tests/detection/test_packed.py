@@ -1,4 +1,4 @@
-"""Large files, whose coordinates are packed, against the same records as dicts, which are not."""
+"""Large files, whose coordinates are packed, against pycocotools and the same records as dicts."""
 
 import json
 
@@ -7,7 +7,9 @@ import pytest
 
 import boxscore
 from boxscore.cocoapi import COCO, COCOeval
-from boxscore.detection.data.coordinates import Packed
+from boxscore.detection.data.coordinates import Packed, packed_counts
+from detection.reference import assert_same, pycocotools
+from detection.synthetic import make_coco
 
 ROWS = 2500
 WRITERS = {
@@ -76,3 +78,23 @@ def test_packed_coordinates_are_checked_for_their_unit(iou_type, tmp_path):
     paths = as_files(tmp_path, *make_data(WRITERS["rounded"], scale=1 / 256))
     with pytest.raises(boxscore.InputError, match=r"fractions of the image|within 0 to 1"):
         boxscore.evaluate(*paths, iou_type=iou_type)
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_packed_boxes_score_as_in_pycocotools(writer, simd_target, threads, tmp_path):
+    """Some areas are on the end of a range, or beside it by a rounding of the product."""
+    truth, results = make_coco(0, images=30, clutter=150)
+    sides = [[25.6, 40], [10.24, 100], [0.128, 8000], [76.8, 120], [92.16, 100], [32.001, 31.999]]
+    for record, size in zip(results, sides * 50, strict=False):
+        record["bbox"] = [*record["bbox"][:2], *size]
+    for record in truth["annotations"] + results:
+        record["bbox"] = WRITERS[writer](np.array(record["bbox"], float))
+    result = boxscore.evaluate(*as_files(tmp_path, truth, results))
+    assert isinstance(result.evaluation.data.detections.columns.columns["bbox"].stored, Packed)
+    assert_same(result, pycocotools(truth, results))
+
+
+@pytest.mark.parametrize("largest", [2**24, 2**24 + 1, 2**32 - 1])
+def test_mask_areas_are_packed_only_where_nothing_is_lost(largest):
+    areas = np.array([0, 7, largest], np.uint32)
+    assert np.asarray(packed_counts(areas)).tolist() == areas.tolist()

@@ -23,6 +23,9 @@ class Coordinates {
   const void* data() const { return packed_ ? static_cast<const void*>(packed_) : values_; }
   size_t item_bytes() const { return packed_ ? sizeof(float) : sizeof(double); }
 
+  // The values times their divisor, which are quicker to read and have the same signs.
+  Coordinates scaled() const { return packed_ ? Coordinates({packed_, size_}, 1) : *this; }
+
   // Returns the values from `first` on. They are unpacked into `room` if need be, and as many as it
   // holds are valid.
   [[gnu::always_inline]] std::span<const double> read(size_t first, std::span<double> room) const {

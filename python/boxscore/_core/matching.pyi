@@ -30,6 +30,11 @@ def match(
 def count_objects(
     classes: Array, ranges: Array, class_count: int, range_count: int, /
 ) -> Array: ...
+def count_groups(
+    images: Array, categories: Array, chosen_images: Array, class_count: int, /
+) -> Array:
+    """Count the records of each of the sorted `chosen_images` by class, or all in one class."""
+
 def overlaps(
     inputs: MatchInputs, overlap_function: OverlapFunction, threshold: float, /
 ) -> Array: ...

@@ -187,7 +187,8 @@ def _complete_objects(objects: list[JsonObject], prepared: Prepared, params: Par
 
 def _complete_detections(detections: list[JsonObject], prepared: Prepared, params: Params) -> None:
     was_coerced = prepared.detections.source.was_coerced
-    for annotation, area in zip(detections, prepared.inputs.detections.area.tolist(), strict=True):
+    areas = np.asarray(prepared.inputs.detections.area).tolist()
+    for annotation, area in zip(detections, areas, strict=True):
         annotation["area"] = area
         if was_coerced:
             annotation.update(coerced_shapes(annotation, params.iouType))

@@ -10,6 +10,7 @@ from boxscore.cocoapi._corrections import Correction, Notices
 from boxscore.cocoapi._params import Params, column_ids
 from boxscore.cocoapi.coco import COCO
 from boxscore.detection.checks import check_evaluation
+from boxscore.detection.data.areas import Areas
 from boxscore.detection.data.columns import Columns
 from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.inputs import MatchInputs
@@ -93,7 +94,7 @@ def check_prepared(
     )
 
 
-def _stated_areas(detections: Columns, measured: Floats, notices: Notices) -> Floats:
+def _stated_areas(detections: Columns, measured: Areas, notices: Notices) -> Areas:
     """Return the `area` of each detection, by which pycocotools sizes it whatever its shape.
 
     Where that is absent, NaN or infinite, the area is the one that the engine `measured`.
@@ -104,6 +105,7 @@ def _stated_areas(detections: Columns, measured: Floats, notices: Notices) -> Fl
     stated = detections.columns["area"]
     if lacking.size == 0 and stated.min(initial=0) >= 0 and stated.max(initial=0) < np.inf:
         return stated
+    measured = np.asarray(measured)
     is_stated = detections.has("area") & np.isfinite(stated)
     # A box with a negative side measures 0, and the engine has reported it.
     if (is_stated & (stated < 0) & (measured > 0)).any():

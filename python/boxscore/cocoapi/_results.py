@@ -234,7 +234,7 @@ def _with_areas(columns: Columns, shape: str | None, dtypes: set[Any]) -> Column
     boxes = columns.columns["bbox"]
     if len(dtypes) > 1 or (boxes.lengths != 4).any():
         return None
-    areas, _ = geometries.measure_boxes(boxes.stored.reshape(-1, 4))
+    areas = geometries.measure_boxes(boxes.stored.reshape(-1, 4))
     (dtype,) = dtypes
     if dtype in LARGEST_VALUES:
         if (areas > LARGEST_VALUES[dtype]).any():

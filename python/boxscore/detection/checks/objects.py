@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from boxscore._utils.arrays import Array
+from boxscore._core.matching import count_groups
 from boxscore.detection.checks.coordinates import flat_values, have_no_area
 from boxscore.detection.checks.suspicion import Suspicion
-from boxscore.detection.data.pairing import PairedData, Records
+from boxscore.detection.data.pairing import PairedData
 from boxscore.detection.engine.inputs import MatchInputs
 from boxscore.detection.protocols import Protocol
 
@@ -48,28 +48,19 @@ def check_detection_limit(
     if limit < _LOWEST_DEFAULT_LIMIT or len(data.objects.dataset) <= limit:
         return
     objects_by_image = np.bincount(data.objects.image + 1, minlength=len(data.image_ids) + 1)[1:]
-    crowded = np.flatnonzero(objects_by_image > limit)
+    crowded = np.flatnonzero(objects_by_image > limit).astype(np.int32)
     if not crowded.size:
         return
     per_class = not (protocol.limit_per_image or protocol.class_agnostic)
-    shape = len(crowded), len(data.categories) if per_class else 1
-    crowded_index = np.full(len(data.image_ids), -1)
-    crowded_index[crowded] = np.arange(len(crowded))
-
-    def count(records: Records, is_counted: Array) -> Array:
-        """Count records by crowded image and class."""
-        image = crowded_index[records.image]
-        groups = image * shape[1] + records.category if per_class else image
-        groups = groups[is_counted & (image >= 0)]
-        return np.bincount(groups, minlength=shape[0] * shape[1]).reshape(shape)
-
-    objects = count(data.objects, inputs.objects.scored_ranges != 0)
+    classes = len(data.categories) if per_class else 1
+    counted_images = np.where(inputs.objects.ranges != 0, inputs.objects.image, np.int32(-1))
+    objects = count_groups(counted_images, inputs.objects.category, crowded, classes)
     if objects.max(initial=0) <= limit:
         return
-    detections = count(data.detections, data.detections.is_scored)
+    detections = count_groups(data.detections.image, data.detections.category, crowded, classes)
     hidden = np.maximum(np.minimum(objects, detections) - limit, 0)
     if hidden.any():
-        worst = np.unravel_index(hidden.argmax(), shape)
+        worst = np.unravel_index(hidden.argmax(), hidden.shape)
         image = data.image_ids[int(crowded[worst[0]])]
         scope = " of one class" if per_class else ""
         yield Suspicion(

@@ -98,6 +98,13 @@ class Lists:
         """The numbers as a plain array. If they are packed, this is a copy."""
         return np.asarray(self.stored)
 
+    @cached_property
+    def min_length(self) -> int:
+        """The length of the shortest list, or 0 if there are none."""
+        is_broadcast = self.lengths.strides == (0,)
+        lengths = self.lengths[:1] if is_broadcast else self.lengths
+        return int(lengths.min()) if lengths.size else 0
+
     def __iter__(self) -> Iterator[Array]:
         return iter((self.values, self.lengths))
 
@@ -186,7 +193,7 @@ class Columns:
         if column is None:
             return np.arange(self.size)
         if isinstance(column, Lists):
-            return np.flatnonzero(column.lengths == 0)
+            return _NO_ROWS if column.min_length else np.flatnonzero(column.lengths == 0)
         if isinstance(column, Masks):
             return np.flatnonzero(column.entries[:, 0] == ABSENT)
         return self.missing.get(name, _NO_ROWS)
@@ -238,7 +245,7 @@ class Columns:
     ) -> Coordinates:
         """Return what `rows` does, but leave packed numbers packed."""
         lists = self._checked(name) or Lists(np.empty(0), np.zeros(self.size, np.int32))
-        if lists.stored.size == self.size * width and lists.lengths.min(initial=width) == width:
+        if lists.stored.size == self.size * width and lists.min_length == width:
             return lists.stored.reshape(-1, width)
         is_full = lists.lengths == width
         is_wrong = ~is_full if needed is None else ~is_full & needed

@@ -47,3 +47,10 @@ def packed_if_exact(values: Array) -> Coordinates:
     if values.dtype == np.float32 and np.isfinite(values).all():
         return Packed(values, 1.0)
     return values.astype(np.float64, copy=False)
+
+
+def packed_counts(counts: Array) -> Coordinates:
+    """Pack whole numbers that are not negative, if float32 holds them all."""
+    if counts.max(initial=0) <= 2**24:
+        return Packed(counts.astype(np.float32), 1.0)
+    return counts.astype(np.float64)

@@ -125,24 +125,24 @@ def _choose_images(truth: Dataset, detections: Dataset, option: ChosenIds | None
     chosen = None
     if option is not None:
         chosen = with_ids_for_file_names(_read_option(option, "images"), truth)
-    with_objects = set(truth.annotations.ids("image_id").values)
-    detected = set(detections.annotations.ids("image_id").values)
+    with_objects = truth.annotations.ids("image_id").values
+    detected = detections.annotations.ids("image_id").values
 
     if not truth.images:
         # Without a list, an image that only the detections have is one without objects.
-        known = with_objects.union(chosen or ())
+        known = {*with_objects, *(chosen or ())}
         are_many = min(len(with_objects), len(detected)) >= _MIN_DISJOINT_IMAGES
         are_unrelated = (are_many and known.isdisjoint(detected)) or differ_in_type(known, detected)
         if with_objects and are_unrelated:
-            raise _unknown_id_error(detections, "image_id", with_objects, truth)
-        return chosen or with_objects | detected
+            raise _unknown_id_error(detections, "image_id", set(with_objects), truth)
+        return chosen or {*with_objects, *detected}
 
     listed = set(truth.images.ids("id").values)
     if chosen:
         _check_listed(chosen, "images", listed, truth)
-    elif not with_objects <= listed:
+    elif not listed.issuperset(with_objects):
         raise _unknown_id_error(truth, "image_id", listed, truth, _advice_to_choose("images"))
-    if not detected <= listed:
+    if not listed.issuperset(detected):
         raise _unknown_id_error(detections, "image_id", listed, truth)
     return chosen or listed
 

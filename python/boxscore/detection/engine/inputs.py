@@ -7,6 +7,7 @@ import numpy as np
 
 from boxscore._core.geometries import OverlapFunction
 from boxscore._utils.arrays import Array, Floats
+from boxscore.detection.data.areas import Areas
 from boxscore.detection.data.columns import Origin
 from boxscore.detection.protocol_options import NO_LIMIT
 
@@ -36,7 +37,7 @@ class Detections(NamedTuple):
     image: Array
     category: Array
     score: Floats
-    area: Floats
+    area: Areas
 
 
 class ImageLabels(NamedTuple):

@@ -55,9 +55,11 @@ def prepare(
     area_ranges = list(protocol.area_ranges.values())
     repairs = Repairs()
     shapes = GEOMETRIES[protocol.iou_type].measure(data, protocol, repairs)
+    detection_areas = shapes.detection_areas
     for non_finite in repairs.non_finite:
         # Outside the headline range, a detection without a match would be ignored, not false.
-        shapes.detection_areas[non_finite.rows] = max(area_ranges[0][0], _SMALLEST_AREA)
+        detection_areas = np.asarray(detection_areas)
+        detection_areas[non_finite.rows] = max(area_ranges[0][0], _SMALLEST_AREA)
     scores = _read_scores(detections.columns, protocol.score_field, repairs)
     _report_non_finite(data, repairs.non_finite, warn, strict=strict)
     _report_negative_sizes(data, repairs, warn)
@@ -89,9 +91,7 @@ def prepare(
         images=len(data.image_ids),
         categories=len(data.categories),
         objects=Objects(object_images, objects.category, shapes.object_areas, ranges, is_reusable),
-        detections=Detections(
-            detection_images, detections.category, scores, shapes.detection_areas
-        ),
+        detections=Detections(detection_images, detections.category, scores, detection_areas),
         make_overlap_function=shapes.make_overlap_function,
         iou_thresholds=protocol.iou_thresholds,
         area_ranges=area_ranges,

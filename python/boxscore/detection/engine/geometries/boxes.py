@@ -7,6 +7,7 @@ import numpy as np
 
 from boxscore._core import geometries
 from boxscore._utils.arrays import Array, Floats
+from boxscore.detection.data.areas import Areas, BoxAreas
 from boxscore.detection.data.coordinates import Coordinates
 from boxscore.detection.data.pairing import PairedData, Records
 from boxscore.detection.engine.geometries.masks import mask_extents, sized_masks
@@ -28,7 +29,7 @@ class MeasuredBoxes(NamedTuple):
     """The box of each record, and the area of the shape that it came from."""
 
     stored: Coordinates
-    areas: Floats
+    areas: Areas
 
     @property
     def boxes_xywh(self) -> Floats:
@@ -52,7 +53,7 @@ def box_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> Shapes
 def boxes_and_areas(data: PairedData) -> list[tuple[Floats, Floats]]:
     """Return the boxes of the objects and those of the detections, as they were scored."""
     measured = [read_boxes(data, records, Repairs()) for records in data.both]
-    return [(each.boxes_xywh, each.areas) for each in measured]
+    return [(each.boxes_xywh, np.asarray(each.areas)) for each in measured]
 
 
 def read_boxes(
@@ -65,14 +66,12 @@ def read_boxes(
     columns = records.columns
     has_box = columns.has("bbox") if columns.lacking("bbox").size else None
     boxes = columns.stored_rows("bbox", 4, "4 numbers (x, y, width, height)", has_box)
-    areas, negative_count = geometries.measure_boxes(boxes)
-    is_nan = np.isnan(areas)  # The core gives this area to a box with a NaN or an infinity.
-    if negative_count:
-        is_negative = (boxes[:, 2:] < 0).any(axis=1) & ~is_nan
+    if not geometries.are_proper_boxes(boxes):
+        boxes = np.asarray(boxes)
+        is_negative = (boxes[:, 2:] < 0).any(axis=1) & np.isfinite(boxes).all(axis=1)
         repairs.negative_sides.append((records, np.flatnonzero(is_negative)))
-    if is_nan.any():
-        boxes = finite_shapes(records, "bbox", np.asarray(boxes), _EMPTY_BOX, repairs)
-        areas[is_nan] = 0
+        boxes = finite_shapes(records, "bbox", boxes, _EMPTY_BOX, repairs)
+    areas = BoxAreas(boxes)
     if has_box is None:
         return MeasuredBoxes(boxes, areas)
 

@@ -34,7 +34,9 @@ def keypoint_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> S
     true_boxes = read_boxes(data, objects, repairs, true_poses if are_keypoints else None)
     detection_areas = read_boxes(data, detections, repairs, poses if are_keypoints else None).areas
     areas = object_areas(objects, lambda rows: true_boxes.areas[rows], repairs)
-    scales = areas if rules.box_area_factor is None else true_boxes.areas * rules.box_area_factor
+    scales = areas
+    if rules.box_area_factor is not None:
+        scales = np.asarray(true_boxes.areas) * rules.box_area_factor
 
     is_unlabeled = _has_no_visible_point(true_poses)
     if rules.uses_num_keypoints:

@@ -9,6 +9,7 @@ from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError, option
 from boxscore._utils.stems import StemIndex
 from boxscore.detection.data.columns import POLYGONS, Columns, Masks
+from boxscore.detection.data.coordinates import packed_counts
 from boxscore.detection.data.file_names import file_names
 from boxscore.detection.data.pairing import PairedData, Records
 from boxscore.detection.engine.geometries.shapes import (
@@ -53,7 +54,7 @@ def mask_shapes(data: PairedData, protocol: Protocol, repairs: Repairs) -> Shape
         extents,
         protocol.dilation_ratio or 0.0,
     )
-    return Shapes(areas, extents[:, 0].astype(np.float64), make_overlap_function)
+    return Shapes(areas, packed_counts(extents[:, 0]), make_overlap_function)
 
 
 def measure_masks(columns: Columns, masks: Masks, rows: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from boxscore._core.geometries import OverlapFunction, RecordError
 from boxscore._utils.arrays import Array, Floats
 from boxscore._utils.errors import InputError
+from boxscore.detection.data.areas import Areas
 from boxscore.detection.data.columns import Origin
 from boxscore.detection.data.pairing import Records
 from boxscore.detection.protocols import Protocol
@@ -19,7 +20,7 @@ class Shapes(NamedTuple):
     """The areas of the objects and detections, and how their overlaps are computed."""
 
     object_areas: Floats
-    detection_areas: Floats
+    detection_areas: Areas
     make_overlap_function: Callable[[], OverlapFunction]
     """Builds the core's overlap function. Stored as a factory so that results can be pickled."""
     is_unlabeled: Array | bool = False
