@@ -22,9 +22,9 @@ EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
 
 
-def run(code, **variables):
+def run(code, package="boxscore", **variables):
     """Return the output of a new interpreter. The time limit only turns a hang into a failure."""
-    program = "import numpy as np, boxscore\n" + textwrap.dedent(code)
+    program = f"import numpy as np, {package}\n" + textwrap.dedent(code)
     done = subprocess.run(
         [sys.executable, "-c", program],
         capture_output=True,
@@ -60,6 +60,20 @@ def test_scoring_boxes_loads_no_other_metric():
     print([name for name in unused if "boxscore." + name in sys.modules])
     """.format([str(EXAMPLES / name) for name in ("truth.json", "results.json")])
     assert run(code).endswith("\n[]")
+
+
+def test_scoring_coco_files_loads_no_other_reader_and_no_slow_library():
+    code = """
+    import sys
+    result = boxscore.evaluate(*{})
+    assert result.metrics["AP"] > 0.3
+    print(*sys.modules)
+    """.format([str(EXAMPLES / name) for name in ("truth.json", "results.json")])
+    before = run("import sys; print(*sys.modules)", package="sys").split()
+    loaded = {name.removeprefix("boxscore.") for name in run(code).split() if name not in before}
+    readers = {name.split(".")[2] for name in loaded if name.startswith("detection.formats.")}
+    assert readers == {"coco", "fields", "memory", "rotation"}
+    assert not loaded & {"csv", "html", "pathlib", "_utils.class_names", "detection.checks.evidence"}
 
 
 def test_threads_can_be_the_first_to_use_a_name():

@@ -99,11 +99,11 @@ def test_cpu_quota(tmp_path, version, group, mounted_root, quotas, expected):
         "25 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
         f"37 25 0:33 {mounted_root} {mount_point} rw shared:4 - {filesystem}\n"
     )
-    assert cpu_quota(tmp_path) == expected
+    assert cpu_quota(str(tmp_path)) == expected
 
 
 def test_there_is_no_quota_without_cgroups(tmp_path):
-    assert cpu_quota(tmp_path) is None
+    assert cpu_quota(str(tmp_path)) is None
 
 
 def run_with_bound_openmp(code):

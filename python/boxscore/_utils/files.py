@@ -9,12 +9,14 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from operator import attrgetter
-from pathlib import Path
-from typing import BinaryIO, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias, TypeVar
 
 from boxscore import _core
 from boxscore._utils.errors import InputError
 from boxscore._utils.file_kinds import describe_kind
+
+if TYPE_CHECKING:  # Importing pathlib takes as long as scoring a few hundred images.
+    from pathlib import Path
 
 PathLike: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T")
@@ -131,8 +133,10 @@ def read_path_list(path: PathLike) -> list[str]:
     return ["" if line.partition(" ")[0] == "#" else line for line in lines]
 
 
-def list_files(folder: PathLike, suffixes: Collection[str], *, nested: bool = False) -> list[Path]:
+def list_files(folder: PathLike, suffixes: Collection[str], *, nested: bool = False) -> list["Path"]:
     """Return the paths of the files that `list_names` lists."""
+    from pathlib import Path
+
     return [Path(folder, name) for name in list_names(folder, suffixes, nested=nested)]
 
 
@@ -213,6 +217,8 @@ def _descriptor(path: PathLike) -> int | None:
 @contextmanager
 def write_whole(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file that replaces `path` only once it is complete."""
+    from pathlib import Path
+
     if is_stream(path) or os.path.isdir(path):
         descriptor = _descriptor(path)  # reopening it would truncate a file that the shell opened
         with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:

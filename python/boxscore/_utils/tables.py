@@ -1,6 +1,5 @@
 """Tables that print in a terminal and display in a notebook."""
 
-import html
 import math
 import unicodedata
 from abc import ABC, abstractmethod
@@ -31,6 +30,8 @@ class Table(NamedTuple):
 
     def to_html(self) -> str:
         """Return the table as an HTML element, with all of its text escaped."""
+        import html
+
         alignments = ["right" if is_numeric else "left" for is_numeric in self._numeric_columns()]
 
         def row(tag: str, cells: Sequence[str]) -> str:

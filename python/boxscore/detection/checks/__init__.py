@@ -29,7 +29,6 @@ from boxscore.detection.checks.ids import (
     check_unlisted_categories,
     check_unlisted_images,
 )
-from boxscore.detection.checks.misnumbering import check_numbering
 from boxscore.detection.checks.objects import (
     check_areas,
     check_detection_limit,
@@ -98,6 +97,8 @@ def check_evaluation(
         checks["ignored objects"] = check_ignored_objects(data, protocol)
         is_fair = average_precision is not None and average_precision >= _FAIR_AP
         if not is_fair:
+            from boxscore.detection.checks.misnumbering import check_numbering
+
             is_poor = average_precision is not None and average_precision < _POOR_AP
             checks["numbering"] = check_numbering(
                 data, protocol, known_categories, alignment, is_poor=is_poor

@@ -6,9 +6,9 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Collection
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from boxscore._core import reading
-from boxscore._utils.class_names import Names
 from boxscore._utils.errors import InputError
 from boxscore._utils.files import HEAD_BYTES, content_suffix, is_gzip, read_bytes, read_head
 from boxscore.detection.data.columns import Columns, Origin
@@ -21,7 +21,9 @@ from boxscore.detection.formats.fields import (
     result_fields,
 )
 from boxscore.detection.formats.memory import load_from_memory
-from boxscore.detection.formats.names import as_categories, read_names
+
+if TYPE_CHECKING:
+    from boxscore._utils.class_names import Names
 
 _PIXEL_FIELDS = ("area", "obb", "segmentation", "keypoints")
 """The fields that cannot be used with normalized boxes."""
@@ -31,7 +33,7 @@ _NEXT_RECORD = re.compile(rb"\}(?=[ \t]*[\r\n]\s*\{)")
 
 
 def read_coco(
-    source: object, *, names: Names | None = None, normalized: bool | None = None
+    source: object, *, names: "Names | None" = None, normalized: bool | None = None
 ) -> Dataset:
     """Read COCO ground truth or results once, for any number of calls of `evaluate`.
 
@@ -51,6 +53,8 @@ def read_coco(
     >>> read_coco(b'[{"image_id": 1, "category_id": 0, "bbox": [0, 0, 4, 2]}]', names=["cat"])
     <Dataset source: 1 annotations, 1 categories>
     """
+    from boxscore.detection.formats.names import as_categories, read_names
+
     shapes = ["bbox"] if normalized else SHAPES
     dataset = load_coco(source, "source", (*shapes, "id"))
     annotations = dataset.annotations
