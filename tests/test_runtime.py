@@ -73,7 +73,13 @@ def test_scoring_coco_files_loads_no_other_reader_and_no_slow_library():
     loaded = {name.removeprefix("boxscore.") for name in run(code).split() if name not in before}
     readers = {name.split(".")[2] for name in loaded if name.startswith("detection.formats.")}
     assert readers == {"coco", "fields", "memory", "rotation"}
-    assert not loaded & {"csv", "html", "pathlib", "_utils.class_names", "detection.checks.evidence"}
+    assert not loaded & {
+        "csv",
+        "html",
+        "pathlib",
+        "_utils.class_names",
+        "detection.checks.evidence",
+    }
 
 
 def test_threads_can_be_the_first_to_use_a_name():

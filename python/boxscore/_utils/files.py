@@ -133,7 +133,9 @@ def read_path_list(path: PathLike) -> list[str]:
     return ["" if line.partition(" ")[0] == "#" else line for line in lines]
 
 
-def list_files(folder: PathLike, suffixes: Collection[str], *, nested: bool = False) -> list["Path"]:
+def list_files(
+    folder: PathLike, suffixes: Collection[str], *, nested: bool = False
+) -> list["Path"]:
     """Return the paths of the files that `list_names` lists."""
     from pathlib import Path
 

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxscore._utils.arrays import Floats
 from boxscore.cocoapi._columns import CocoColumns, Selected
 from boxscore.cocoapi._corrections import Correction, Notices
 from boxscore.cocoapi._params import Params, column_ids
