@@ -32,10 +32,19 @@ class BoxOverlaps final : public Overlaps {
                                    among.size(), threshold, out);
   }
 
-  Reach object_reach(uint32_t i, double /*threshold*/) const override { return boxes_[i]; }
+  Reach object_reach(uint32_t i, double /*threshold*/) const override {
+    return {boxes_[i].bounds, boxes_[i].is_iou && keeps_area(boxes_[i].bounds)};
+  }
 
   Reach detection_reach(uint32_t detection, double /*threshold*/) const override {
-    return {box_at(detections_, detection)};
+    const Box box = box_at(detections_, detection);
+    return {box, keeps_area(box)};
+  }
+
+  // The corners of a tiny box far from the origin can round outward. It then shares more than its
+  // area with another, and what pycocotools computes is no longer an IoU.
+  static bool keeps_area(const Box& box) {
+    return (box.x2 - box.x1) * (box.y2 - box.y1) <= 1.01 * box.area;
   }
 
   void fill_blocks(std::span<const uint32_t> among) {

@@ -158,7 +158,7 @@ class MaskOverlaps final : public Overlaps {
   }
 
   Reach detection_reach(uint32_t detection, double /*threshold*/) const override {
-    return {bounds_of(detection_extents_[detection])};
+    return {bounds_of(detection_extents_[detection]), /*is_iou=*/true};
   }
 
   static boxes::Bounds<double> bounds_of(const MaskExtent& extent) {

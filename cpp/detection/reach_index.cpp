@@ -52,7 +52,7 @@ std::span<const uint32_t> ReachIndex::near(const Reach& detection, double thresh
   // The tree's IoU rounds differently from a geometry's, and must exceed what it is compared with.
   constexpr double kSlack = 0.9;
   near_.clear();
-  search(by_iou_, detection.bounds, kSlack * std::min(threshold, 1.0));
+  search(by_iou_, detection.bounds, detection.is_iou ? kSlack * std::min(threshold, 1.0) : 0);
   search(by_touch_, padded(detection.bounds), 0);
   return near_;
 }

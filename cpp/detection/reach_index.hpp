@@ -12,7 +12,7 @@ namespace boxscore::detection {
 // How far a shape reaches. Two shapes can overlap by the threshold only if their reaches touch.
 struct Reach {
   boxes::Bounds<double> bounds;  // An upright box, which may be infinite, and the shape's area.
-  // Whether the overlap with this object is at most an IoU, so that shapes of very different areas
+  // Whether the overlap with this shape is at most an IoU, so that shapes of very different areas
   // cannot match it. That is false for a crowd, and for similarities such as OKS.
   bool is_iou = false;
 };

@@ -51,7 +51,7 @@ class RotatedOverlaps final : public Overlaps {
   }
 
   Reach detection_reach(uint32_t detection, double /*threshold*/) const override {
-    return {bounds_of(quad_at(detections_, detection))};
+    return {bounds_of(quad_at(detections_, detection)), /*is_iou=*/true};
   }
 
   static boxes::Bounds<double> bounds_of(const Quad& quad) {

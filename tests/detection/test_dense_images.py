@@ -12,7 +12,7 @@ from boxscore.detection.engine.preparation import prepare
 from boxscore.detection.formats import load
 from boxscore.detection.protocols import choose_protocol
 from detection.reference import assert_same_curves, pycocotools
-from detection.synthetic import make_coco
+from detection.synthetic import compressed, make_coco
 
 KINDS = {"boundary": "segm", "rotated": "bbox"}
 THRESHOLDS = (1e-300, 0.01, 0.1, 0.5, 0.75, 1.0)
@@ -43,7 +43,7 @@ def assert_finds_every_pair(truth, results, iou_type="bbox", protocol="coco"):
 
     all_pairs = overlapping_pairs(inputs, 0)
     assert np.count_nonzero(all_pairs["overlap"] >= 0.5) > 10
-    for threshold in THRESHOLDS:
+    for threshold in THRESHOLDS[rules.single_precision :]:  # In float32, the first is 0.
         expected = all_pairs[all_pairs["overlap"] >= threshold]
         assert np.array_equal(overlapping_pairs(inputs, threshold), expected)
 
@@ -67,6 +67,27 @@ def test_odd_boxes(protocol, scale):
     assert_finds_every_pair(truth, results, protocol=protocol)
 
 
+@pytest.mark.parametrize("protocol", ["coco", "voc12", "ultralytics"])
+@pytest.mark.parametrize("offset", [-1e4, 2.0**24, 2.0**27, 2.0**53, -(2.0**56)])
+def test_boxes_so_far_out_that_their_corners_round(protocol, offset):
+    truth, results = dense_image(4, "bbox")
+    for record in truth["annotations"][50:] + results[50:]:
+        x, y, width, height = record["bbox"]
+        record["bbox"] = [x + offset, y + offset, width, height]
+    assert_finds_every_pair(truth, results, protocol=protocol)
+
+
+@pytest.mark.parametrize("iou_type", ["segm", "boundary"])
+def test_masks_that_fill_little_of_their_boxes(iou_type, simd_target):
+    truth, results = dense_image(5, iou_type)
+    rng = np.random.default_rng(0)
+    for record in truth["annotations"] + results:
+        x, y, length = (rng.integers(1, 5, 3) * [2, 2, 40]).tolist()
+        diagonal = [x, y, x + 4, y, x + length + 4, y + length, x + length, y + length]
+        record["segmentation"] = compressed([diagonal])
+    assert_finds_every_pair(truth, results, iou_type)
+
+
 def test_odd_poses():
     truth, results = dense_image(2, "keypoints")
     for record, area in zip(truth["annotations"], [0, 1e-30, 1e300] * 3, strict=False):
@@ -84,6 +105,13 @@ def test_same_as_pycocotools(iou_type, lowest):
     thresholds = np.array([lowest, 0.5, 0.75])
     result = boxscore.evaluate(truth, results, iou_type=iou_type, iou_thresholds=thresholds)
     assert_same_curves(result, pycocotools(truth, results, iou_type, iouThrs=thresholds))
+
+
+@pytest.mark.filterwarnings("ignore:.*only 20 detections are scored")
+def test_poses_as_in_pycocotools(simd_target):
+    truth, results = dense_image(6, "keypoints")
+    result = boxscore.evaluate(truth, results, iou_type="keypoints")
+    assert_same_curves(result, pycocotools(truth, results, "keypoints"))
 
 
 @pytest.mark.parametrize("rule", ["coco", "voc", "best_iou"])
