@@ -18,7 +18,6 @@ def save_images(folder, images):
 def report(rng):
     shutil.copy("examples/truth.json", "instances_val2017.json")
     shutil.copy("examples/results.json", ".")
-    shutil.copy("examples/results.json", "baseline.json")
     segmentation(rng)
     save_images("photos", rng.integers(256, size=(8, 16, 16, 3)))
     Path("val2017").mkdir()
