@@ -162,6 +162,7 @@ def test_bare_fractions_need_a_box_format(tmp_path, command):
         (f"{HEADER}\n,cat,1,2,3,4", "line 2: image is empty"),
         (f"{HEADER},class_id\na,cat,1,2,3,4,0\na,dog,1,2,3,4,0", "line 2: the class 0 is 'cat'"),
         ('image,bbox\na,"[1, 2, 3]"', "line 2: bbox must hold 4 numbers"),
+        ('image,bbox\na,"[1, 2, 3, 4]"\nb,[]\nc,1 2 3 four', "line 4: bbox must hold 4 numbers"),
         (b"PK\x03\x04" + bytes(26) + b"[Content_Types].xml", "seems to be a spreadsheet"),
         (gzip.compress(b"image"), "seems to be compressed with gzip"),
     ],

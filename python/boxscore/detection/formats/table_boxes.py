@@ -16,7 +16,7 @@ from boxscore.detection.formats.labels import quadrilaterals
 
 Table: TypeAlias = CsvTable | FrameTable
 
-_SPACES_FOR_PUNCTUATION = str.maketrans("[](),", "     ")
+_SPACES_FOR_PUNCTUATION = str.maketrans("[](),\r", " " * 6)
 
 
 def require_box_columns(table: Table) -> BoxColumns:
@@ -36,16 +36,31 @@ def read_coordinates(table: Table, box: BoxColumns) -> Floats:
     if box.layout != "list":
         return np.column_stack([table.numbers(name, empty=np.nan) for name in box.headings])
     codes, texts = table.encoded(box.headings[0])
-    lists = np.full((len(texts), 4), np.nan)
-    for code, text in enumerate(texts):
-        if words := text.translate(_SPACES_FOR_PUNCTUATION).split():
-            try:
-                x, y, width, height = map(float, words)
-            except ValueError:
-                cause = f"{box.headings[0]} must hold 4 numbers, got {text[:80]!r}"
-                raise table.error(int(np.argmax(codes == code)), cause) from None
-            lists[code] = x, y, width, height
-    return lists[codes]
+    # Translating all the cells at once is several times as fast.
+    lines = "".join([text.replace("\n", " ") + "\n" for text in texts])
+    cells = lines.translate(_SPACES_FOR_PUNCTUATION).split("\n")[:-1]
+    try:
+        return _parse_lists(cells)[codes]
+    except ValueError:
+        code = next(code for code, cell in enumerate(cells) if not _is_list(cell))
+        cause = f"{box.headings[0]} must hold 4 numbers, got {texts[code][:80]!r}"
+        raise table.error(int(np.argmax(codes == code)), cause) from None
+
+
+def _parse_lists(cells: list[str]) -> Floats:
+    """Parse four numbers in each cell, or raise ValueError. A blank cell gives NaN."""
+    no_box = "nan nan nan nan"  # As the first line, it also sets the number of columns.
+    return np.loadtxt(
+        [no_box, *(cell.strip() or no_box for cell in cells)], comments=None, ndmin=2
+    )[1:]
+
+
+def _is_list(cell: str) -> bool:
+    try:
+        _parse_lists([cell])
+    except ValueError:
+        return False
+    return True
 
 
 def shape_columns(
