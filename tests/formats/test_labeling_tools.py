@@ -167,6 +167,30 @@ def test_detections_in_dont_care_regions_are_ignored(tmp_path):
     assert len(result.per_class) == 2
 
 
+def test_kitti_classes_of_several_words_and_splits_by_name(tmp_path):
+    light = "traffic light", [0, 0, 50, 50]
+    labels = {f"t/training/label_2/{stem}.txt": [kitti_line(*light)] for stem in (1, 2)}
+    write(tmp_path, {**labels, "t/ImageSets/val.txt": "1\n", "d/1.txt": [kitti_line(*light, 0.5)]})
+    result = evaluate(boxscore.read_kitti(tmp_path / "t", split="val"), tmp_path / "d")
+    assert result.metrics["AP"] == pytest.approx(1)
+    assert [row["name"] for row in result.per_class] == ["traffic light"]
+    write(tmp_path, {"d/2.txt": [kitti_line("Car 7", light[1], 0.5)]})
+    with pytest.raises(InputError, match=r"2\.txt: line 1: expected a class, 14 numbers"):
+        boxscore.read_kitti(tmp_path / "d")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kind"),
+    [
+        ("result.txt", "Enter Image Path: a.jpg: Predicted in 28 milli-seconds.", "Darknet prints"),
+        ("a.xml", "<annotation><object><polygon><pt/></polygon></object></annotation>", "LabelMe"),
+    ],
+)
+def test_other_files_of_these_tools_are_named(name, text, kind, tmp_path):
+    with pytest.raises(InputError, match=f"seems to be .*{kind}"):
+        evaluate(coco_truth(), write(tmp_path, {name: text}) / name)
+
+
 def test_a_dont_care_among_results_is_no_detection(tmp_path):
     car, elsewhere = ("Car", [0, 0, 50, 50]), ("DontCare", [100, 100, 90, 90])
     detections = [kitti_line(*car, 0.5), kitti_line(*elsewhere, 0.9)]

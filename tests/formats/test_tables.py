@@ -46,6 +46,10 @@ LAYOUTS = {
     "Image Path,X Center,Y Center,W,H,class,name": lambda stem, label, box: (
         [f"C:\\photos\\{stem}.jpg", *centered(box), label + 5, NAMES[label]]
     ),
+    "Filename,Roi.X1,Roi.Y1,Roi.X2,Roi.Y2,label": lambda stem, label, box: (
+        [stem, *corners(box), NAMES[label]]
+    ),
+    "image,pred_class,box": lambda stem, label, box: [stem, NAMES[label], box],
     "image,category,x1,y1,x2,y2,x3,y3,x4,y4": lambda stem, label, box: (
         [stem, NAMES[label], *quadrilateral(box)]
     ),
@@ -89,6 +93,25 @@ def test_numbers_pair_with_coco_ids(tmp_path):
     for truth in coco_truth(), tmp_path / "truth.csv.gz":
         for detections in coco_results(), tmp_path / "found.txt":
             assert evaluate(truth, detections).metrics == EXPECTED
+
+
+def test_ids_as_numpy_saves_them(tmp_path):
+    rows = [[10 + STEMS.index(stem), k + 1, *box, value] for stem, k, box, value in DETECTIONS]
+    header = "image_id,category_id,x,y,w,h,score"
+    np.savetxt(tmp_path / "found.csv", rows, delimiter=",", header=header)
+    assert evaluate(coco_truth(), tmp_path / "found.csv").metrics == EXPECTED
+
+
+@pytest.mark.parametrize("cell", ["1 2 3 4\x005 6 7 8", "1 2 3 4\n5 6 7 8"])
+def test_one_cell_never_gives_two_boxes(cell):
+    with pytest.raises(InputError, match=r"records\[1\]: bbox must hold 4 numbers"):
+        read_table({"image": ["a", "b"], "bbox": ["[1 2\n 3 4]", cell]})
+
+
+def test_percentages_and_the_empty_cells_of_r(tmp_path):
+    rows = "image;x;y;w;h;score\na;1;2;3;4;90%\nb;NA;NA;NA;NA;NA\na;1;2;3;4;7,5 %"
+    detections = read_table(write(tmp_path, {"found.csv": rows}) / "found.csv")
+    assert detections.annotations.numbers("score").tolist() == [0.9, 0.075]
 
 
 HEADER = "image,class,xmin,ymin,xmax,ymax"
@@ -156,6 +179,7 @@ def test_bare_fractions_need_a_box_format(tmp_path, command):
         ("image_id,PredictionString\na,0.9 1 2 3 4", "seems to be a Kaggle submission"),
         ("class,xmin,ymin,xmax,ymax\ncat,1,2,3,4", "needs a column that names the image"),
         ("image,species,x,y,w,h\na,cat,1,2,3,4", "If one of species holds them, name it class"),
+        (f"{HEADER},pred_label\na,cat,1,2,3,4,dog", "either pred_label or class may hold"),
         (f"{HEADER}\n\na,cat,1,2,,4", "line 3: a box needs a number in each of"),
         (f"{HEADER},score\na,cat,,,,,.9", "line 2: a box needs a number in each of"),
         (f"{HEADER}\na,,1,2,3,4", "line 2: class is empty"),

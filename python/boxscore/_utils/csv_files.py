@@ -26,6 +26,8 @@ _HEADER_SAMPLE = 1 << 14
 """So many bytes of a line are enough to tell whether it is the header."""
 _SAMPLE_ROWS = 100
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
+_PERCENTAGE = re.compile(r"([0-9]{1,3}(?:[.,][0-9]+)?)\s?%")
+_EMPTY_CELLS = ("", "NA")  # R writes NA.
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _TRUTH_VALUES = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
@@ -105,7 +107,9 @@ class CsvTable:
         return [distinct[code] for code in codes.tolist()]
 
     def numbers(self, heading: str, *, empty: float | None = None) -> Floats:
-        """Return the finite number of each row. It may have a decimal comma; true and false count.
+        """Return the finite number of each row.
+
+        A cell may have a decimal comma, be a percentage, or be a word such as true or false.
 
         Args:
             heading: The column.
@@ -129,7 +133,7 @@ class CsvTable:
         codes, texts = self.encoded(heading)
         values = []
         for code, text in enumerate(texts):
-            value = _spreadsheet_number(text) if text else empty
+            value = _spreadsheet_number(text) if text not in _EMPTY_CELLS else empty
             if value is None:
                 found = repr(text[:60]) if text else "an empty cell"
                 cause = f"{heading} must be a finite number, got {found}"
@@ -264,6 +268,8 @@ def _find_header(text: bytes, usual_headings: set[str]) -> tuple[int, int, str]:
 
 
 def _spreadsheet_number(text: str) -> float | None:
+    if percentage := _PERCENTAGE.fullmatch(text):
+        return float(percentage[1].replace(",", ".") + "e-2")
     if not _DECIMAL_COMMA.fullmatch(text):
         return _TRUTH_VALUES.get(text.lower())
     number = float(text.replace(",", "."))

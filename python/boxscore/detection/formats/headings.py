@@ -16,7 +16,15 @@ CLASS_NUMBERS = ("category_id", "class_id", "label_id", "cls_id", "class_index",
 CLASS_NAMES = ("class_name", "label_name", "category_name")
 CLASSES = ("class", "label", "category", "cls", "classes", "labels", "name")
 """These may hold either numbers or names."""
-SCORES = ("score", "confidence", "conf", "scores", "confidence_score", "probability", "prob")
+PREDICTED_CLASSES = (
+    *("pred_class", "pred_classes", "pred_label", "pred_labels", "predicted_class"),
+    *("predicted_label", "detection_class", "detection_classes"),
+)
+"""Beside one of these, another column of classes may hold the true class or the same one."""
+SCORES = (
+    *("score", "confidence", "conf", "scores", "confidence_score", "probability", "prob"),
+    *("pred_score", "pred_scores", "detection_score", "detection_scores"),
+)
 IMAGE_SIZES = (("image_width", "image_height"), ("img_width", "img_height"), ("width", "height"))
 FLAGS = {
     "iscrowd": ("iscrowd", "IsGroupOf", "crowd"),
@@ -45,9 +53,9 @@ _LAYOUTS = {
         for center in ("cx cy", "xc yc", "xcenter ycenter", "centerx centery", "xcentre ycentre")
         for size in _SIZES
     ],
-    "list": ("bbox",),
+    "list": ("bbox", "box"),
 }
-_BOX_PREFIXES = ("bbox", "box")
+_BOX_PREFIXES = ("bbox", "box", "roi")
 
 USUAL_HEADINGS = (
     *(*IMAGE_IDS, *FILE_NAMES, *CLASS_NUMBERS, *CLASS_NAMES, *CLASSES, *SCORES, KAGGLE_BOXES),
@@ -65,7 +73,7 @@ class BoxColumns(NamedTuple):
     @property
     def is_explicit(self) -> bool:
         """Whether the headings say what the numbers are, as a bare `x` or `bbox` does not."""
-        return _coordinate_name(self.headings[0]) not in ("x", "bbox")
+        return _coordinate_name(self.headings[0]) not in ("x", *_LAYOUTS["list"])
 
 
 def find_box_columns(headings: Iterable[str]) -> BoxColumns | None:

@@ -29,7 +29,8 @@ def read_kitti(
 
     Args:
         path: A folder of label files, one with `label_2` or `*/label_2` in it, or one such file.
-        split: A file with the stem of each image to read on a line; by default all are read.
+        split: A name in the dataset's `ImageSets`, such as "val", or a file with a stem on each
+            line. By default, all images are read.
         names: The list of classes, which also gives them numbers.
 
     Returns:
@@ -51,12 +52,13 @@ def read_kitti(
     folders.require_files(files, path, "text files")
     if split is None:
         folders.check_one_split(files, folder)
-    stems = list(files) if split is None else folders.read_split(split, files)
+    stems = list(files) if split is None else folders.read_split(_split_file(split, folder), files)
     files = {stem: files[stem] for stem in stems if stem in files}
 
-    records = read_lines(path, files.values()).records(0, 1)
+    records = read_lines(path, files.values()).named_records(FIELDS)
     has_scores = len(records.lengths) > 0 and records.lengths[0] == FIELDS + 1
     layout = f"a class, {FIELDS} numbers and {'a' if has_scores else 'no'} score, as KITTI has"
+    records.raise_if_any(records.has_number_in_label(), f"expected {layout}")
     values = records.rows(FIELDS + has_scores, layout)
     # CVAT gives ground truth the score 1. In results, a DontCare is a detection of no class.
     are_results = bool(np.any(values[:, FIELDS:] != 1))
@@ -84,6 +86,12 @@ def find_root(path: PathLike) -> PathLike | None:
     if len(found) > 1:
         raise InputError(f"{path}: holds both {found[0]} and {found[1]}. Give one")
     return found[0].parent
+
+
+def _split_file(split: PathLike, folder: PathLike) -> PathLike:
+    """Return the list of a split. `ImageSets` lies beside `label_2`, or beside `training`."""
+    lists = (above / "ImageSets" / f"{split}.txt" for above in Path(folder).absolute().parents[:2])
+    return next(filter(Path.is_file, lists), split)
 
 
 def _spread_regions(labels: Ids, are_results: bool, path: PathLike) -> tuple[Array, Ids, Array]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -58,6 +58,14 @@ class LabeledNumbers(NamedTuple):
             index = int(is_faulty.argmax())
             record = self.origin.of(_row_of(index, self.lengths))
             raise InputError(f"{record}: got {self.values[index]:g}, but {expectation}")
+
+    def has_number_in_label(self, known_names: Collection[str] = ()) -> Array:
+        """Flag the records whose label has a number among its words, and is not a known name."""
+        flags = [
+            " " in label and label not in known_names and any(map(is_number, label.split()))
+            for label in map(str, self.labels.values)
+        ]
+        return self.labels.look_up(flags)
 
     def rows(self, width: int, layout: str) -> Floats:
         """Return the numbers as shape (N, width). `layout` describes a valid line."""
@@ -148,6 +156,18 @@ class Lines:
         if is_faulty.any():
             raise self._number_error(int(is_faulty.argmax()))
         return LabeledNumbers(self.origin, labels, self.numbers[is_value], self.widths - runs[:, 1])
+
+    def named_records(self, fields: int, multiword_names: Collection[str] = ()) -> LabeledNumbers:
+        """Split each line into a name of one or more words, and `fields` numbers or one more.
+
+        The extra number belongs to the name if it ends one of `multiword_names`, as in "type 2".
+        """
+        fields_start = np.maximum(self.widths - fields, 1)
+        has_extra = (fields_start > 1) & self.is_number(fields_start - 1)
+        if multiword_names:
+            names = self.labels(0, fields_start)
+            has_extra &= names.look_up([text in multiword_names for text in names.values]) == 0
+        return self.records(0, fields_start - has_extra)
 
     def _number_error(self, index: int) -> InputError:
         """Describe the entry `index` of `numbers`, which is not a finite number."""

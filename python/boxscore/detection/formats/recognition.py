@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import islice, takewhile
+from operator import not_
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from boxscore.detection.formats.yolo_folders import find_description, is_empty_l
 _DEVKIT_RESULT_FILE = re.compile(r"(?=comp\d)" + voc.RESULT_FILE.pattern)
 """Without its prefix, such a name could as well be that of an image."""
 _DARKNET = re.compile(rb'\W*\[\s*\{(?=.*"frame_id")[^\[]*"objects"\s*:\s*\[', re.DOTALL)
+_DARKNET_LOG = re.compile(r"Enter Image Path:|: Predicted in |^CUDA-version:")
 _LABELME = re.compile(rb'"(shapes|imageData|imagePath)"\s*:')
 _CVAT = re.compile(rb"<annotations[\s>/]")
 _SAMPLE_LINES = 1000
@@ -112,8 +114,15 @@ def _recognize_text(path: PathLike, files: Mapping[str, str], has_box_format: bo
         return "text"
 
     is_numeric = [is_number(word) for word in words]
-    if len(words) - kitti.FIELDS in (1, 2) and not is_numeric[0] and all(is_numeric[1:]):
+    name_length = len(list(takewhile(not_, is_numeric)))
+    has_kitti_length = len(words) - name_length - kitti.FIELDS in (0, 1)
+    if name_length and has_kitti_length and all(is_numeric[name_length:]):
         return "kitti"
+    if _DARKNET_LOG.search(" ".join(words)):
+        raise InputError(
+            f"{position}: this seems to be what Darknet prints. Run it with `-out result.json`, "
+            "and give that file"
+        )
     if len(words) - kitti.FIELDS in (3, 4) and is_numeric.count(False) == 1 and not is_numeric[2]:
         raise InputError(
             f"{position}: this seems to be KITTI's format for tracking. Write a file for each "
@@ -138,7 +147,8 @@ def _recognize_text(path: PathLike, files: Mapping[str, str], has_box_format: bo
     if len(words) < 5 or not all(is_numeric[-4:]):
         raise InputError(
             f"{position}: expected a class and numbers, with decimal points and spaces between "
-            f"them, got {' '.join(words)[:80]!r}. A table needs a header row"
+            f"them, got {' '.join(words)[:80]!r}. A table needs a header row, and commas or tabs "
+            "between its cells"
         )
     if not all(is_numeric):
         return "text"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from boxscore._utils.csv_files import plain_heading
+from boxscore._utils.csv_files import find_heading, plain_heading
 from boxscore._utils.errors import InputError
 from boxscore.detection.data.classes import UNNAMED_CLASS
 from boxscore.detection.data.columns import Ids, Origin
@@ -18,8 +18,16 @@ def read_classes(
     table: Table, unread: list[str], origin: Origin, given_names: Mapping[int, str]
 ) -> tuple[Ids, Mapping[int, str]]:
     """Return the class of each row, and the names of those that are numbers."""
+    usual = (*headings.CLASS_NUMBERS, *headings.CLASS_NAMES, *headings.CLASSES)
+    predicted, other = find_heading(unread, headings.PREDICTED_CLASSES), find_heading(unread, usual)
+    if predicted and other:
+        raise InputError(
+            f"{table.path}: either {predicted} or {other} may hold the classes of the boxes. "
+            "Remove one of these columns"
+        )
+
     numbers = names = None
-    for name in (*headings.CLASS_NUMBERS, *headings.CLASS_NAMES, *headings.CLASSES):
+    for name in (*usual, *headings.PREDICTED_CLASSES):
         if names:
             break
         if (heading := take_heading(unread, name)) is None:

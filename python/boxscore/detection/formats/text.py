@@ -12,10 +12,10 @@ from boxscore.boxes.formats import BOX_FORMATS, convert_boxes
 from boxscore.detection.data.columns import Column, Lists
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.units import are_fractions
-from boxscore.detection.formats.files import check_one_split, is_number, label_files, require_files
+from boxscore.detection.formats.files import check_one_split, label_files, require_files
 from boxscore.detection.formats.images import Size, describe_images, find_images
 from boxscore.detection.formats.labels import annotation_columns
-from boxscore.detection.formats.lines import LabeledNumbers, Lines, read_lines
+from boxscore.detection.formats.lines import LabeledNumbers, read_lines
 from boxscore.detection.formats.names import (
     as_categories,
     named_classes,
@@ -75,7 +75,7 @@ def read_text(
     multiword_names = {name for name in class_names.values() if " " in name}
     lines = read_lines(path, files.values(), has_names=True)
     lines, is_difficult = lines.split_off_word("difficult")
-    records = _split_lines(lines, multiword_names)
+    records = lines.named_records(4, multiword_names)
     rows = _to_rows(records, multiword_names)
     _check_units(records, rows, normalized)
     boxes = convert_boxes(rows[:, -4:], box_format, "xywh")
@@ -101,29 +101,11 @@ def read_text(
     )
 
 
-def _split_lines(lines: Lines, multiword_names: Collection[str]) -> LabeledNumbers:
-    """Split each line into its class, which may be several words, and its numbers.
-
-    A number before the box is the score, unless it ends one of `multiword_names`, as in "type 2".
-    """
-    box_start = np.maximum(lines.widths - 4, 1)
-    has_score = (box_start > 1) & lines.is_number(box_start - 1)
-    if multiword_names:
-        before_box = lines.labels(0, box_start)
-        is_name = before_box.look_up([text in multiword_names for text in before_box.values])
-        has_score &= is_name == 0
-    return lines.records(0, box_start - has_score)
-
-
 def _to_rows(records: LabeledNumbers, multiword_names: Collection[str]) -> Floats:
     """Return the numbers as shape (N, 4), or (N, 5) with the scores first."""
     layout = "a class, a score or none, and 4 numbers, with spaces between them"
-    has_extra_number = [
-        " " in label and label not in multiword_names and any(map(is_number, label.split()))
-        for label in map(str, records.labels.values)
-    ]
     records.raise_if_any(
-        records.labels.look_up(has_extra_number),
+        records.has_number_in_label(multiword_names),
         f"expected {layout}. A name with a number in it must be listed by {option('names')}",
     )
     records.raise_if_any(records.lengths < 4, f"expected {layout}")

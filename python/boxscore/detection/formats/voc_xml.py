@@ -71,6 +71,11 @@ def read_annotations(
 def _read_object(element: ElementTree.Element) -> _Object:
     """Read an object's own children. Its parts, such as a person's head, lie deeper."""
     box = element.find("bndbox")
+    if box is None and element.find("polygon/pt") is not None:
+        raise InputError(
+            "has a <polygon> and no <bndbox>, so the file seems to be from the LabelMe web tool. "
+            "Export the labels as COCO JSON or Pascal VOC"
+        )
     corners = []
     for tag in _CORNERS:
         text = child_text(box, tag)
