@@ -55,12 +55,23 @@ py::tuple encode_labels(const Array<int64_t>& rows, const Array<uint8_t>& text,
   return py::make_tuple(to_array(std::move(codes)), py::bytes(distinct));
 }
 
+// Returns a matrix with a row for each of `rows`. It and `numbers` come from `split_table`.
+Array<double> take_numbers(const Array<int64_t>& rows, const Array<double>& numbers,
+                           const Array<int64_t>& first_cells, const Array<int64_t>& columns) {
+  const auto row_view = view_as<labels::Row>(rows);
+  const auto starts = view(first_cells, row_view.size(), "first_cells");
+  Buffer<double> values = without_gil(
+      [&] { return labels::take_numbers(row_view, numbers.data(), starts.data(), view(columns)); });
+  return to_array(std::move(values), {std::ssize(row_view), columns.size()});
+}
+
 }  // namespace
 
 void bind_label_lines(py::module_& module) {
   module.def("read_lines", read_lines);
   module.def("split_table", split_table);
   module.def("encode_labels", encode_labels);
+  module.def("take_numbers", take_numbers);
 }
 
 }  // namespace boxscore::bindings

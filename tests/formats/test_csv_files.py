@@ -123,6 +123,14 @@ def test_a_long_table_may_have_line_ends_in_any_cell(read, first_broken_cell):
     assert table.lines[-1] == text.getvalue().count("\n") - 6
 
 
+def test_texts_are_numbered_in_order_of_appearance_across_threads(read):
+    rng = random.Random(0)
+    names = [f"n{rng.randrange(1 + row // 100)}" for row in range(90_000)]
+    codes, distinct = read("\n".join(["name", *names])).encoded("name")
+    assert distinct == list(dict.fromkeys(names))
+    assert [distinct[code] for code in codes] == names
+
+
 def test_columns_have_a_limit(read):
     with pytest.raises(InputError, match="limit of 65,536 columns"):
         read("name" + "," * 65_536)

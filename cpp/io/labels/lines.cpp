@@ -1,8 +1,10 @@
 #include "io/labels/lines.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
+#include "base/pages.hpp"
 #include "base/parallel.hpp"
 #include "io/files.hpp"
 #include "io/json/characters.hpp"
@@ -11,6 +13,8 @@
 
 namespace boxscore::labels {
 namespace {
+
+constexpr size_t kRowsPerThread = 20'000;
 
 // The text of a range of a row's cells, with line feeds between them.
 std::string_view cells_in(const Row& row, const char* text, CellRange range) {
@@ -22,6 +26,31 @@ std::string_view cells_in(const Row& row, const char* text, CellRange range) {
   const char* past_last = cell_end(first);
   while (++index < end) past_last = cell_end(past_last + 1);
   return {first, past_last};
+}
+
+// Writes the codes of the rows [begin, end), and returns the labels that they stand for.
+IdDictionary encode_rows(std::span<const Row> rows, const char* text,
+                         std::span<const CellRange> ranges, size_t begin, size_t end,
+                         int32_t* codes) {
+  IdDictionary labels;
+  std::string label;
+  std::string_view last_cells;
+  for (size_t row = begin; row < end; ++row) {
+    const CellRange range = ranges[ranges.size() == 1 ? 0 : row];
+    const std::string_view cells = cells_in(rows[row], text, range);
+    if (row > begin && cells == last_cells) {  // The rows of one image usually stand together.
+      codes[row] = codes[row - 1];
+      continue;
+    }
+    last_cells = cells;
+    const bool is_one_cell = range.end - range.begin == 1;
+    if (!is_one_cell) {
+      label = cells;
+      std::ranges::replace(label, '\n', ' ');
+    }
+    codes[row] = labels.code({Id::Form::text, 0, is_one_cell ? cells : label});
+  }
+  return labels;
 }
 
 }  // namespace
@@ -106,25 +135,44 @@ ParsedLines parse_lines(std::vector<Lines> parts) {
 
 Buffer<int32_t> encode_labels(std::span<const Row> rows, const char* text,
                               std::span<const CellRange> ranges, IdDictionary& labels) {
+  // Each thread numbers the labels of one stretch of rows.
+  const size_t workers = workers_for(rows.size(), kRowsPerThread);
+  const auto first_row = [&](size_t part) { return rows.size() * part / workers; };
   Buffer<int32_t> codes(rows.size());
-  std::string label;
-  std::string_view last_cells;
-  for (size_t row = 0; row < rows.size(); ++row) {
-    const CellRange range = ranges[ranges.size() == 1 ? 0 : row];
-    const std::string_view cells = cells_in(rows[row], text, range);
-    if (row > 0 && cells == last_cells) {  // The rows of one image usually stand together.
-      codes[row] = codes[row - 1];
-      continue;
+  std::vector<IdDictionary> dictionaries(workers);
+  parallel_for(workers, workers, [&](size_t part, size_t) {
+    dictionaries[part] =
+        encode_rows(rows, text, ranges, first_row(part), first_row(part + 1), codes.data());
+  });
+
+  labels = std::move(dictionaries[0]);
+  for (size_t part = 1; part < workers; ++part) {
+    Buffer<int32_t> merged_codes(dictionaries[part].size());
+    for (size_t code = 0; code < merged_codes.size(); ++code) {
+      merged_codes[code] = labels.code(dictionaries[part][code]);
     }
-    last_cells = cells;
-    const bool is_one_cell = range.end - range.begin == 1;
-    if (!is_one_cell) {
-      label = cells;
-      std::ranges::replace(label, '\n', ' ');
+    for (size_t row = first_row(part); row < first_row(part + 1); ++row) {
+      codes[row] = merged_codes[codes[row]];
     }
-    codes[row] = labels.code({Id::Form::text, 0, is_one_cell ? cells : label});
   }
   return codes;
+}
+
+Buffer<double> take_numbers(std::span<const Row> rows, const double* numbers,
+                            const int64_t* first_cells, std::span<const int64_t> columns) {
+  constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN();
+  Buffer<double> values(rows.size() * columns.size());
+  const size_t workers = workers_for(rows.size(), kRowsPerThread);
+  parallel_blocks(rows.size(), kRowsPerThread, workers, [&](size_t begin, size_t end, size_t) {
+    double* out = values.data() + begin * columns.size();
+    prefault(out, (end - begin) * columns.size() * sizeof(double));
+    for (size_t row = begin; row < end; ++row) {
+      for (const int64_t column : columns) {
+        *out++ = column < rows[row].width ? numbers[first_cells[row] + column] : kAbsent;
+      }
+    }
+  });
+  return values;
 }
 
 }  // namespace boxscore::labels

@@ -53,8 +53,14 @@ struct CellRange {
 };
 
 // Joins a range of each row's cells with spaces, which gives a label such as "traffic light".
-// There is a range for each row, or one for all. Returns the code of each row's label in `labels`.
+// There is a range for each row, or one for all. Sets `labels` to the distinct labels in order of
+// appearance, and returns each row's code in it.
 Buffer<int32_t> encode_labels(std::span<const Row> rows, const char* text,
                               std::span<const CellRange> ranges, IdDictionary& labels);
+
+// Returns the numbers in `columns` of each row, row by row, with NaN where a row is too short.
+// `first_cells` gives the index of each row's first cell in `numbers`.
+Buffer<double> take_numbers(std::span<const Row> rows, const double* numbers,
+                            const int64_t* first_cells, std::span<const int64_t> columns);
 
 }  // namespace boxscore::labels

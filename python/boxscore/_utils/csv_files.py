@@ -6,7 +6,6 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -115,18 +114,21 @@ class CsvTable:
             heading: The column.
             empty: The value of an empty cell, which by default is an error.
         """
-        column = self._index(heading)
-        if column < self._least_width:
-            values = self._numbers[column:].take(self._first_cells)
-        else:
-            cells = self._numbers.take(self._first_cells + column, mode="clip")
-            values = np.where(column < self._rows[:, 2], cells, np.nan)
-        is_plain = np.isfinite(values)
-        if not is_plain.all():
-            values[~is_plain] = self.select(~is_plain)._other_numbers(heading, empty)
-        if self.delimiter == ";" or not is_plain.all():
-            self._check_no_thousands(heading, values)
-        return values
+        return self.number_rows([heading], empty=empty)[:, 0]
+
+    def number_rows(self, headings: Sequence[str], *, empty: float | None = None) -> Floats:
+        """Return what `numbers` does for several columns, as shape (rows, columns)."""
+        columns = np.array([self._index(heading) for heading in headings], np.int64)
+        rows = label_lines.take_numbers(self._rows, self._numbers, self._first_cells, columns)
+        is_plain = np.isfinite(rows)
+        if self.delimiter != ";" and is_plain.all():
+            return rows
+        for heading, values, is_other in zip(headings, rows.T, ~is_plain.T, strict=True):
+            if is_other.any():
+                values[is_other] = self.select(is_other)._other_numbers(heading, empty)
+            if self.delimiter == ";" or is_other.any():
+                self._check_no_thousands(heading, values)
+        return rows
 
     def _other_numbers(self, heading: str, empty: float | None) -> Floats:
         """Convert cells that are not numbers as programs write them."""
@@ -162,10 +164,6 @@ class CsvTable:
                 "the table with commas between cells, decimal points, and no thousands separators",
             )
 
-    @cached_property
-    def _least_width(self) -> int:
-        return int(self._rows[:, 2].min(initial=len(self.headings)))
-
     def _index(self, heading: str) -> int:
         if self.headings.count(heading) > 1:
             raise InputError(f"{self.path}: has several columns named {heading!r}")
@@ -182,9 +180,9 @@ class CsvTable:
         # Only rows that have the header's first and last byte, or begin with #, are looked at.
         offsets = self._rows[:, 3]
         first_bytes = self._text.take(offsets)
-        last_bytes = self._text.take(offsets + len(header_cells) - 1, mode="clip")
-        may_be_header = (first_bytes == header_cells[0]) & (last_bytes == header_cells[-1])
-        rows = np.flatnonzero(may_be_header | (first_bytes == ord("#")))
+        rows = np.flatnonzero((first_bytes == header_cells[0]) | (first_bytes == ord("#")))
+        last_bytes = self._text.take(offsets[rows] + len(header_cells) - 1, mode="clip")
+        rows = rows[(last_bytes == header_cells[-1]) | (first_bytes[rows] == ord("#"))]
         codes, texts = self.select(rows)._join_cells(0, self._rows[rows, 2])
         header = " ".join(self.headings).strip()
         is_note = np.array([text == header or text.startswith("# ") for text in texts], bool)

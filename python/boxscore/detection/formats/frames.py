@@ -1,6 +1,6 @@
 """Data frames and dicts of columns, with the methods by which a CSV file is read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -74,6 +74,9 @@ class FrameTable:
         if empty is not None:
             numbers[np.isnan(numbers)] = empty
         return numbers
+
+    def number_rows(self, headings: Sequence[str], *, empty: float | None = None) -> Floats:
+        return np.column_stack([self.numbers(heading, empty=empty) for heading in headings])
 
     def _convert(self, heading: str, values: Array) -> Floats:
         numbers = np.empty(len(values))

@@ -34,7 +34,7 @@ def require_box_columns(table: Table) -> BoxColumns:
 def read_coordinates(table: Table, box: BoxColumns) -> Floats:
     """Return the numbers of each row's box, with NaN for empty cells."""
     if box.layout != "list":
-        return np.column_stack([table.numbers(name, empty=np.nan) for name in box.headings])
+        return table.number_rows(box.headings, empty=np.nan)
     codes, texts = table.encoded(box.headings[0])
     # Translating all the cells at once is several times as fast.
     lines = "".join([text.replace("\n", " ") + "\n" for text in texts])
