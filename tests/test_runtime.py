@@ -71,8 +71,8 @@ def test_scoring_coco_files_loads_no_other_reader_and_no_slow_library():
     """.format([str(EXAMPLES / name) for name in ("truth.json", "results.json")])
     before = run("import sys; print(*sys.modules)", package="sys").split()
     loaded = {name.removeprefix("boxscore.") for name in run(code).split() if name not in before}
-    readers = {name.split(".")[2] for name in loaded if name.startswith("detection.formats.")}
-    assert readers == {"coco", "fields", "memory", "rotation"}
+    readers = {name.split(".", 2)[2] for name in loaded if name.startswith("detection.formats.")}
+    assert readers == {"coco", "coco.reader", "coco.fields", "coco.memory", "coco.rotation"}
     assert not loaded & {
         "csv",
         "html",

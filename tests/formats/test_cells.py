@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boxscore import InputError, read_voc, read_yolo
-from boxscore.detection.formats.lines import read_lines
+from boxscore.detection.formats.common.lines import read_lines
 from formats import samples as s
 
 

@@ -18,7 +18,7 @@ from boxscore.cocoapi._params import Params
 from boxscore.cocoapi._types import JsonObject
 from boxscore.cocoapi.coco import COCO, lazy_tables
 from boxscore.detection.data.columns import Origin
-from boxscore.detection.formats.fields import read_records
+from boxscore.detection.formats.coco.fields import read_records
 
 _QUERIES = ("getAnnIds", "loadAnns")
 

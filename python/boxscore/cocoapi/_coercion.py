@@ -14,7 +14,7 @@ import numpy as np
 from boxscore.cocoapi import mask
 from boxscore.cocoapi._types import JsonObject
 from boxscore.detection.data.columns import Columns, Id
-from boxscore.detection.formats.fields import IMAGE_LABELS
+from boxscore.detection.formats.coco.fields import IMAGE_LABELS
 
 _SCALAR_FIELDS = ("score", "area", "iscrowd", "num_keypoints")
 _USED_FIELDS = {"id", "image_id", "category_id", *_SCALAR_FIELDS, "bbox", "keypoints"}

@@ -22,8 +22,8 @@ from boxscore.detection.data.columns import COUNTS, POLYGONS, Columns, Id, Ids, 
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.ids import find_indices, index_by_id, row_indices
 from boxscore.detection.data.pairing import Records
-from boxscore.detection.formats.fields import IMAGE_FIELDS, read_records
-from boxscore.detection.formats.memory import load_from_memory
+from boxscore.detection.formats.coco.fields import IMAGE_FIELDS, read_records
+from boxscore.detection.formats.coco.memory import load_from_memory
 
 
 class Selected(NamedTuple):

@@ -20,7 +20,7 @@ from boxscore.cocoapi._columns import CocoColumns
 from boxscore.cocoapi._snapshots import FileSnapshot, RecordSnapshot, parse_json
 from boxscore.cocoapi._types import JsonObject
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.formats.coco import load_coco
+from boxscore.detection.formats.coco.reader import load_coco
 
 TABLES = ("dataset", "imgs", "cats", "anns", "imgToAnns", "catToImgs")
 

@@ -20,9 +20,9 @@ from boxscore.cocoapi._types import JsonObject, MismatchError
 from boxscore.detection.data.columns import KINDS, Columns, Origin
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.data.ids import unknown_id_cause
-from boxscore.detection.formats.coco import load_coco
-from boxscore.detection.formats.fields import read_records
-from boxscore.detection.formats.memory import load_from_memory
+from boxscore.detection.formats.coco.fields import read_records
+from boxscore.detection.formats.coco.memory import load_from_memory
+from boxscore.detection.formats.coco.reader import load_coco
 
 ResultsLike: TypeAlias = str | os.PathLike[str] | Sequence[Mapping[str, Any]] | Array
 ChooseRows: TypeAlias = Callable[[Columns], Array]

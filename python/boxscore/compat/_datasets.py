@@ -13,7 +13,7 @@ from boxscore.cocoapi._types import JsonObject
 from boxscore.cocoapi.coco import COCO, lazy_tables
 from boxscore.detection.data.columns import Origin
 from boxscore.detection.engine.preparation import check_frequencies
-from boxscore.detection.formats.fields import read_records
+from boxscore.detection.formats.coco.fields import read_records
 from boxscore.detection.protocols import FREQUENCIES
 
 

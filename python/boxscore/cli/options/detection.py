@@ -114,7 +114,7 @@ def _with_open_images_files(arguments: argparse.Namespace, truth: Dataset) -> Da
     if "open-images" not in _protocols(arguments):
         raise InputError("--image-labels and --hierarchy apply only to --protocol open-images")
 
-    from boxscore.detection.formats.open_images import read_open_images
+    from boxscore.detection.formats.open_images.reader import read_open_images
 
     return read_open_images(truth, image_labels=labels, hierarchy=hierarchy)
 

@@ -9,7 +9,7 @@ from boxscore._utils.errors import InputError
 from boxscore.boxes.formats import BOX_FORMATS
 from boxscore.detection.data.dataset import Dataset
 from boxscore.detection.formats import FORMATS, reader, recognize
-from boxscore.detection.formats.coco import load_coco
+from boxscore.detection.formats.coco.reader import load_coco
 
 _ROLES = ("truth", "detections")
 """The prefixes that limit an option to one input, as in --truth-format."""

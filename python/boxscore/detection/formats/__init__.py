@@ -8,11 +8,23 @@ from importlib import import_module
 from boxscore._utils.files import PathLike, content_suffix, read_head
 from boxscore._utils.yaml_files import YAML_SUFFIXES
 from boxscore.detection.data.dataset import Dataset
-from boxscore.detection.formats.coco import load_coco
-from boxscore.detection.formats.rotation import warn_of_unused_rotation
+from boxscore.detection.formats.coco.reader import load_coco
+from boxscore.detection.formats.coco.rotation import warn_of_unused_rotation
 
-FORMATS = ("coco", "voc", "yolo", "text", "dota", "table", "cvat", "labelme", "kitti", "darknet")
-"""The format NAME is read by the function `read_NAME` of the module NAME."""
+_MODULES = {
+    "coco": "coco.reader",
+    "voc": "voc.reader",
+    "yolo": "yolo.reader",
+    "text": "text_files.plain",
+    "dota": "text_files.dota",
+    "table": "tables.reader",
+    "cvat": "labeling_tools.cvat",
+    "labelme": "labeling_tools.labelme",
+    "kitti": "text_files.kitti",
+    "darknet": "yolo.darknet",
+}
+"""The format NAME is read by the function `read_NAME` of this module."""
+FORMATS = tuple(_MODULES)
 
 _COCO_KEY = re.compile(rb'"(image_id|images|info|licenses|categories)"\s*:')
 
@@ -39,7 +51,7 @@ def load(source: object, name: str, shapes: Collection[str]) -> Dataset:
 
 def reader(format: str) -> Callable[..., Dataset]:
     """Import the reader of a format. A COCO evaluation never loads the other readers."""
-    return getattr(import_module(f"{__name__}.{format}"), f"read_{format}")
+    return getattr(import_module(f"{__name__}.{_MODULES[format]}"), f"read_{format}")
 
 
 def recognize(path: PathLike, *, has_box_format: bool = False) -> str:

@@ -13,11 +13,12 @@ from boxscore._utils.errors import InputError, option
 from boxscore._utils.files import PathLike, list_names, read_head, read_utf8
 from boxscore._utils.images import PHOTO_SUFFIXES
 from boxscore.detection.data.units import are_fractions
-from boxscore.detection.formats import dota, kitti, voc
-from boxscore.detection.formats.files import is_number, label_files, lists_images, subfolder
-from boxscore.detection.formats.headings import find_box_columns
-from boxscore.detection.formats.labels import holds_class_files
-from boxscore.detection.formats.yolo_folders import find_description, is_empty_labels_folder
+from boxscore.detection.formats.common.files import is_number, label_files, lists_images, subfolder
+from boxscore.detection.formats.common.labels import holds_class_files
+from boxscore.detection.formats.tables.headings import find_box_columns
+from boxscore.detection.formats.text_files import dota, kitti
+from boxscore.detection.formats.voc import reader as voc
+from boxscore.detection.formats.yolo.folders import find_description, is_empty_labels_folder
 
 _DEVKIT_RESULT_FILE = re.compile(r"(?=comp\d)" + voc.RESULT_FILE.pattern)
 """Without its prefix, such a name could as well be that of an image."""

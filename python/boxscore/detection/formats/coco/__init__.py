@@ -1,0 +1,1 @@
+"""COCO's layout, in JSON files and in memory."""

@@ -1,0 +1,1 @@
+"""What several readers share: finding files, splitting lines, images and class names."""

@@ -1,0 +1,1 @@
+"""The files that go with Open Images' table of boxes."""

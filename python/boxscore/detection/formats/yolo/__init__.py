@@ -1,0 +1,1 @@
+"""The datasets and predictions of Ultralytics and Darknet."""
