@@ -13,11 +13,19 @@ namespace boxscore::bindings {
 namespace {
 
 using Doubles = Array<double>;
-using Masks = std::tuple<Array<int64_t>, Doubles, Array<uint8_t>>;
+using Masks = std::tuple<Array<int64_t>, py::object, Array<uint8_t>>;
 
-MaskColumn to_column(const Masks& masks) {
-  const auto& [entries, numbers, text] = masks;
-  return {view_as<MaskEntry>(entries), view(numbers), view_as<char>(text)};
+// A column of masks with the arrays that it views.
+struct HeldMasks {
+  py::tuple arrays;
+  MaskColumn view;
+};
+
+HeldMasks to_column(const Masks& masks) {
+  const auto& [entries, given_numbers, text] = masks;
+  const HeldCoordinates numbers = to_coordinates(given_numbers);
+  return {py::make_tuple(entries, numbers.array, text),
+          {view_as<MaskEntry>(entries), numbers.view, view_as<char>(text)}};
 }
 
 detection::RotatedShapes to_shapes(const Doubles& shapes) {
@@ -47,12 +55,12 @@ HeldGeometry float_boxes(const py::object& object_boxes, const Array<bool>& is_c
 
 HeldGeometry masks(const Masks& objects, const Array<bool>& is_crowd, const Masks& detections,
                    const Array<uint32_t>& extents, double boundary_ratio) {
-  const MaskColumn object_masks = to_column(objects), detection_masks = to_column(detections);
-  view(extents, 5 * detection_masks.entries.size(), "extents");
+  const HeldMasks object_masks = to_column(objects), detection_masks = to_column(detections);
+  view(extents, 5 * detection_masks.view.entries.size(), "extents");
   return {detection::mask_geometry(
-              object_masks, view(is_crowd, object_masks.entries.size(), "is_crowd"),
-              detection_masks, view_as<masks::MaskExtent>(extents), boundary_ratio),
-          py::make_tuple(objects, is_crowd, detections, extents)};
+              object_masks.view, view(is_crowd, object_masks.view.entries.size(), "is_crowd"),
+              detection_masks.view, view_as<masks::MaskExtent>(extents), boundary_ratio),
+          py::make_tuple(object_masks.arrays, is_crowd, detection_masks.arrays, extents)};
 }
 
 HeldGeometry keypoints(const Doubles& objects, const Doubles& boxes, const Doubles& areas,
@@ -90,15 +98,15 @@ bool are_proper_boxes(const py::object& given) {
 
 std::optional<size_t> find_misfit(const Masks& masks, const Array<int32_t>& images,
                                   const Array<int64_t>& image_sizes) {
-  const std::span entries = to_column(masks).entries;
+  const std::span entries = to_column(masks).view.entries;
   return detection::find_misfit(entries, view(images, entries.size(), "images"),
                                 view_as<std::array<int64_t, 2>>(image_sizes));
 }
 
 py::array measure_masks(const Masks& masks, const Array<int64_t>& rows) {
-  const MaskColumn column = to_column(masks);
+  const HeldMasks column = to_column(masks);
   return to_rows<uint32_t>(
-      without_gil([&] { return detection::measure_masks(column, view(rows)); }));
+      without_gil([&] { return detection::measure_masks(column.view, view(rows)); }));
 }
 
 py::array measure_poses(const py::object& given, bool labeled_only) {

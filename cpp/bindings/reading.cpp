@@ -57,23 +57,21 @@ py::list distinct_ids(Column& column) {
   return values;
 }
 
-// The arrays of a column, in the order of the fields of Ids, Lists or Masks in Python. Packed lists
-// are followed by their divisor.
+// The arrays of a column, in the order of the fields of Ids, Lists or Masks in Python. Those of
+// lists and masks are followed by the divisor of their numbers, which is None if they are not
+// packed.
 py::tuple values_of(Column& column) {
   if (column.kind == FieldKind::id) {
     const py::list ids = distinct_ids(column);
     return py::make_tuple(to_array(std::move(column.cells)), ids);
   }
-  if (column.divisor) {
-    return py::make_tuple(to_array(std::move(column.packed)), to_array(std::move(column.cells)),
-                          *column.divisor);
-  }
-  const py::array numbers = to_array(std::move(column.numbers));
+  const py::array numbers = column.divisor ? py::array(to_array(std::move(column.packed)))
+                                           : py::array(to_array(std::move(column.numbers)));
   if (column.kind == FieldKind::numbers)
-    return py::make_tuple(numbers, to_array(std::move(column.cells)));
+    return py::make_tuple(numbers, to_array(std::move(column.cells)), column.divisor);
   if (column.kind != FieldKind::mask) return py::make_tuple(numbers);
   return py::make_tuple(to_rows<int64_t>(std::move(column.masks)), numbers,
-                        to_rows<uint8_t>(std::move(column.text)).attr("ravel")());
+                        to_rows<uint8_t>(std::move(column.text)).attr("ravel")(), column.divisor);
 }
 
 // Returns (rows, {name: (values, missing rows)}, {name: (row, description of the fault)}).

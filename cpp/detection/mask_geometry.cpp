@@ -27,7 +27,8 @@ class MaskDecoder {
     const MaskEntry& entry = masks_.entries[row];
     if (entry.form == MaskEntry::kCompressed)
       return append_string_runs(text(entry), size(row), runs);
-    const auto numbers = masks_.numbers.subspan(entry.begin, entry.end - entry.begin);
+    unpacked_.resize(entry.end - entry.begin);
+    const std::span numbers = masks_.numbers.read(entry.begin, unpacked_);
     const size_t first = runs.size();
     if (entry.form == MaskEntry::kCounts) {
       append_counts(numbers, runs);
@@ -79,7 +80,7 @@ class MaskDecoder {
 
   MaskColumn masks_;
   masks::PolygonRasterizer rasterizer_;
-  Buffer<double> coordinates_;
+  Buffer<double> unpacked_, coordinates_;
   std::vector<size_t> offsets_;
   Buffer<uint32_t> runs_;
 };
@@ -89,7 +90,8 @@ void prefetch_mask(const MaskColumn& masks, size_t row) {
   if (entry.form == MaskEntry::kCompressed) {
     prefetch_bytes(masks.text.data(), entry.begin, entry.end);
   } else {
-    prefetch_bytes(masks.numbers.data(), entry.begin * sizeof(double), entry.end * sizeof(double));
+    const size_t item_bytes = masks.numbers.item_bytes();
+    prefetch_bytes(masks.numbers.data(), entry.begin * item_bytes, entry.end * item_bytes);
   }
 }
 

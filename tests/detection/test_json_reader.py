@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import boxscore
 from boxscore._core import reading
-from boxscore.detection.data.columns import Lists
+from boxscore.detection.data.columns import Lists, Masks
 
 FIELDS = {"id": "id", "score": "number", "crowd": "flag", "box": "numbers", "mask": "mask"}
 
@@ -33,9 +33,10 @@ def cells(table):
             numbers, lengths = Lists.from_core(*parts)
             values = [box.tolist() for box in np.split(numbers, np.cumsum(lengths)[:-1])]
         elif name == "mask":
+            entries, numbers, text = Masks.from_core(*parts)
             values = [
-                [form, height, width, parts[2 if form == 3 else 1][begin:end].tolist()]
-                for form, height, width, begin, end in parts[0].tolist()
+                [form, height, width, (text if form == 3 else numbers)[begin:end].tolist()]
+                for form, height, width, begin, end in entries.tolist()
             ]
         else:
             values = parts[0].tolist()

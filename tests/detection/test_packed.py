@@ -4,12 +4,13 @@ import json
 
 import numpy as np
 import pytest
+from pycocotools import mask as reference_mask
 
 import boxscore
 from boxscore.cocoapi import COCO, COCOeval
 from boxscore.detection.data.coordinates import Packed, packed_counts
 from detection.reference import assert_same, pycocotools
-from detection.synthetic import make_coco
+from detection.synthetic import compressed, make_coco, outline
 
 ROWS = 2500
 WRITERS = {
@@ -92,6 +93,58 @@ def test_packed_boxes_score_as_in_pycocotools(writer, simd_target, threads, tmp_
     result = boxscore.evaluate(*as_files(tmp_path, truth, results))
     assert isinstance(result.evaluation.data.detections.columns.columns["bbox"].stored, Packed)
     assert_same(result, pycocotools(truth, results))
+
+
+def make_polygons(scale=1):
+    """Return ground truth with crowds, and results. Both have polygons of two decimals."""
+    truth, results = make_coco(0, "segm", images=250, clutter=10)
+    rng = np.random.default_rng(0)
+    for record in results:
+        parts = outline(rng, reference_mask.toBbox(record["segmentation"]))
+        record["segmentation"] = [(np.array(part) * scale).round(2).tolist() for part in parts]
+    for record in truth["annotations"]:
+        if isinstance(parts := record["segmentation"], list):
+            record["segmentation"] = [np.round(part, 2).tolist() for part in parts]
+    return truth, results
+
+
+def are_masks_packed(records):
+    return isinstance(records.columns.masks("segmentation").numbers, Packed)
+
+
+@pytest.mark.parametrize("last_x", [7.25, 7.251])
+def test_packed_polygons_score_as_in_pycocotools(last_x, simd_target, threads, tmp_path):
+    """One number with three decimals, at the end of the file, unpacks all before it."""
+    truth, results = make_polygons()
+    truth["annotations"][-1].update(segmentation=[[last_x, 5, 60, 5, 60, 70]], iscrowd=0)
+    result = boxscore.evaluate(*as_files(tmp_path, truth, results), iou_type="segm")
+    objects, detections = result.evaluation.data.both
+    assert are_masks_packed(objects) == (last_x == 7.25)
+    assert are_masks_packed(detections)
+
+    for record in results:
+        record["segmentation"] = compressed(record["segmentation"])
+    assert_same(result, pycocotools(truth, results, "segm"))
+    result.save(tmp_path / "saved.npz")
+    loaded = boxscore.load_result(tmp_path / "saved.npz")
+    assert loaded.errors().to_dict() == result.errors().to_dict()
+
+
+def test_packed_polygons_are_checked_for_their_unit(tmp_path):
+    paths = as_files(tmp_path, *make_polygons(scale=1 / 512))
+    assert isinstance(
+        boxscore.read_coco(paths[1]).annotations.masks("segmentation").numbers, Packed
+    )
+    with pytest.raises(boxscore.InputError, match=r"fractions of the image|within 0 to 1"):
+        boxscore.evaluate(*paths, iou_type="segm")
+
+
+def test_the_long_runs_of_a_crowd_leave_polygons_packed(tmp_path):
+    truth, _ = make_polygons()
+    truth["annotations"][-1]["segmentation"] = {"size": [640, 640], "counts": [409_599, 1]}
+    masks = boxscore.read_coco(*as_files(tmp_path, truth)).annotations.masks("segmentation")
+    assert isinstance(masks.numbers, Packed)
+    assert masks.numbers[-2:].tolist() == [409_599, 1]
 
 
 @pytest.mark.parametrize("largest", [2**24, 2**24 + 1, 2**32 - 1])

@@ -57,7 +57,8 @@ Placement Column::place(const Column& other, size_t first_row) {
   std::vector<int32_t> codes(other.ids.size() + 1, -1);
   for (size_t code = 0; code < other.ids.size(); ++code)
     codes[code + 1] = ids.code(other.ids[code]);
-  const int64_t numbers_before = std::ssize(numbers), text_before = std::ssize(text);
+  const int64_t numbers_before = divisor ? std::ssize(packed) : std::ssize(numbers);
+  const int64_t text_before = std::ssize(text);
   return {&other,
           grow(cells, other.cells.size()),
           grow(numbers, divisor ? 0 : other.numbers.size()),
@@ -112,8 +113,8 @@ void Column::reserve_like(const Column& sample, double scale) {
 
 void Column::find_divisors() {
   fitting_divisors.clear();
-  if (kind != FieldKind::numbers) return;
-  for (const double candidate : kDivisors) {
+  if (kind != FieldKind::numbers && kind != FieldKind::mask) return;
+  for (const double candidate : kind == FieldKind::mask ? kMaskDivisors : kDivisors) {
     if (simd::kernels<simd::PackingKernels>().can_pack(numbers.data(), numbers.size(), candidate)) {
       fitting_divisors.push_back(candidate);
     }

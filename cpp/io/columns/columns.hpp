@@ -25,7 +25,7 @@ enum class FieldKind : uint8_t {
   flag,      // Like a number, but true and false are allowed.
   rotation,  // Like a number, taken from the member "rotation" of an object.
   numbers,   // `cells` holds the length of each list, and `numbers` or `packed` all their items.
-  mask,      // `masks` points into `numbers` and `text`.
+  mask,      // `masks` points into `text`, and into `numbers` or `packed`.
 };
 
 struct Field {

@@ -11,6 +11,9 @@
 namespace boxscore {
 
 inline constexpr std::array kDivisors{1.0, 1000.0};
+// COCO's polygons have two decimals. They share a column with the run lengths of crowds, which are
+// too large for float32 when multiplied by 1000.
+inline constexpr std::array kMaskDivisors{1.0, 100.0};
 
 // A view of doubles that may be packed. Packed ones are all finite.
 class Coordinates {

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "io/columns/coordinates.hpp"
+
 namespace boxscore {
 
 // Python sees an entry as a row of five int64.
@@ -22,7 +24,7 @@ struct MaskEntry {
 
 struct MaskColumn {
   std::span<const MaskEntry> entries;
-  std::span<const double> numbers;
+  Coordinates numbers;
   std::span<const char> text;
 };
 

@@ -3,7 +3,7 @@ from typing import TypeAlias
 from boxscore._utils.arrays import Array, Floats
 from boxscore.detection.data.coordinates import Coordinates
 
-_Masks: TypeAlias = tuple[Array, Array, Array]
+_Masks: TypeAlias = tuple[Array, Coordinates, Array]
 
 class OverlapFunction: ...
 

@@ -136,11 +136,11 @@ def _check_polygon_units(data: PairedData) -> Iterator[Suspicion]:
         if masks is None or not masks.numbers.size:
             continue
         form, _, _, begin, _ = masks.entries.T
-        starts = begin[form == POLYGONS]
+        numbers, starts = masks.numbers, begin[form == POLYGONS]
         # A part is stored as its length and then its coordinates.
-        first_parts = (masks.numbers[start + 1 :][: int(masks.numbers[start])] for start in starts)
+        first_parts = (numbers[start + 1 : start + 1 + int(numbers[start])] for start in starts)
         are_small = starts.size > 0 and all(are_fractions(part).all() for part in first_parts)
-        if are_small and np.any(masks.numbers != np.floor(masks.numbers)):
+        if are_small and np.any(np.floor(numbers) != np.asarray(numbers)):
             heights = [height for _, height in sizes_by_id(data.objects.dataset.images).values()]
             if not heights or max(heights) > 4:
                 yield _not_in_pixels(records, "segmentation")

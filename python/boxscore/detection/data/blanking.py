@@ -104,7 +104,7 @@ def _blank_masks(masks: Masks, is_blank: Array) -> Masks:
     return Masks(entries, np.concatenate([numbers, _BLANK_POLYGON]), text)
 
 
-def _keep_spans(data: Array, entries: Array, is_kept: Array) -> Array:
+def _keep_spans(data: Array | Packed, entries: Array, is_kept: Array) -> Array:
     """Return the data of some masks end to end, and make their `entries` point into that."""
     begin, end = entries[is_kept, 3:].T
     lengths = end - begin

@@ -128,8 +128,15 @@ class Masks(NamedTuple):
 
     entries: Array
     """int64 rows of form, height, width, begin and end."""
-    numbers: Floats
+    numbers: Coordinates
     text: Array
+
+    @classmethod
+    def from_core(
+        cls, entries: Array, numbers: Array, text: Array, divisor: float | None
+    ) -> "Masks":
+        """Wrap the arrays that the core's readers return."""
+        return cls(entries, numbers if divisor is None else Packed(numbers, divisor), text)
 
 
 ABSENT, POLYGONS, COUNTS, COMPRESSED = range(4)
@@ -137,7 +144,7 @@ ABSENT, POLYGONS, COUNTS, COMPRESSED = range(4)
 
 Column: TypeAlias = Ids | Floats | Lists | Masks
 
-_COLUMN_TYPES: dict[str, Any] = {"id": Ids, "numbers": Lists.from_core, "mask": Masks}
+_COLUMN_TYPES: dict[str, Any] = {"id": Ids, "numbers": Lists.from_core, "mask": Masks.from_core}
 
 
 @dataclass(frozen=True)

@@ -115,4 +115,4 @@ def _scaled_polygons(masks: Masks, scale: Floats) -> Masks:
     coordinate_factors = np.repeat(scale, point_counts, axis=0).reshape(-1)
     first_coordinates = begin - np.arange(len(begin))
     factors = np.insert(coordinate_factors, first_coordinates, 1)  # The lengths stay as they are.
-    return masks._replace(numbers=masks.numbers * factors)
+    return masks._replace(numbers=np.asarray(masks.numbers) * factors)

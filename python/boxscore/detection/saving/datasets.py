@@ -119,7 +119,7 @@ def _split_column(column: Column) -> tuple[dict[str, object], dict[str, Array]]:
         return {}, {"values": stored, "lengths": lengths}
     if isinstance(column, Masks):
         entries, numbers, text = column
-        return {}, {"entries": _narrowed(entries), "numbers": numbers, "text": text}
+        return {}, {"entries": _narrowed(entries), "numbers": np.asarray(numbers), "text": text}
     return {}, {"values": column}
 
 
@@ -178,7 +178,9 @@ def _are_in_bounds(masks: Masks) -> bool:
     size = np.where(form == COMPRESSED, len(masks.text), len(masks.numbers))
     is_valid = np.isin(form, range(COMPRESSED + 1)) & (begin >= 0) & (begin <= end) & (end <= size)
     is_polygon = form == POLYGONS
-    return is_valid.all() and _are_polygons(masks.numbers, begin[is_polygon], end[is_polygon])
+    return is_valid.all() and _are_polygons(
+        np.asarray(masks.numbers), begin[is_polygon], end[is_polygon]
+    )
 
 
 def _are_polygons(numbers: Floats, begin: Array, end: Array) -> bool:

@@ -115,7 +115,7 @@ def _size_error(data: PairedData, records: Records, row: int, image_size: Array)
 
 def _drawable_polygons(masks: Masks, repairs: Repairs) -> Masks:
     """Return `masks`, with an empty polygon in place of each that has a NaN or reaches too far."""
-    entries, numbers, text = masks
+    entries, numbers, text = masks.entries, np.asarray(masks.numbers), masks.text
     positions = np.flatnonzero(~(np.abs(numbers) <= FARTHEST_COORDINATE))
     first, last = np.searchsorted(positions, entries[:, [_BEGIN, _END]].T)
     rows = np.flatnonzero((entries[:, _FORM] == POLYGONS) & (first < last))
