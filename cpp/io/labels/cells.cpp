@@ -57,7 +57,8 @@ double parse_any_cell(std::string_view cell) {
 // Rules out most names at a glance. A number ends in a digit, a point, "nan", "inf" or "infinity".
 bool may_be_number(std::string_view cell) {
   if (cell.empty()) return false;
-  if (json::is_digit(cell.back()) || cell.back() == '.') return true;
+  // Digits, signs and the point all come before the letters, which rules out "class 4".
+  if (cell.back() == '.' || json::is_digit(cell.back())) return cell.front() <= '9';
   const int letter = cell.back() | 0x20;
   return letter == 'n' || letter == 'f' || letter == 'y';
 }
