@@ -59,6 +59,14 @@ def test_other_shapes_and_options(variant):
         assert_steps_lead_from_one_to_the_other(truth, results, *ends, images=images, **options)
 
 
+@pytest.mark.parametrize("last", ["coco", "voc12"])
+def test_crowdpose_lends_its_sigmas_to_a_protocol_without_any_for_its_skeleton(last):
+    truth, results, options = scene("keypoints")
+    gap = boxscore.explain_gap(truth, results, "crowdpose", last)
+    end = boxscore.evaluate(truth, results, protocol=last, **options)
+    assert gap.metrics["to_AP"] == pytest.approx(float(end), abs=1e-15)
+
+
 def test_each_field_of_a_protocol_has_a_rule_or_leaves_the_gap_alone():
     labels = {"name", "reference", "named_thresholds", "recall_by_threshold"}
     other_figures = {"by_frequency", "with_pooled_ap", "by_crowding", "at_best_f1"}

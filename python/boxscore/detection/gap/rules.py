@@ -102,6 +102,8 @@ def _poses(protocol: Protocol) -> str:
 
 def _sigmas(protocol: Protocol) -> str:
     sigmas = protocol.sigmas or (0,)
+    if len(set(sigmas)) == 1:
+        return f"every keypoint has a sigma of {sigmas[0]:.3g}"
     return f"the sigmas of the keypoints lie from {min(sigmas):.3g} to {max(sigmas):.3g}"
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from boxscore.detection.engine.summary import mean_average_precision
 from boxscore.detection.evaluate import Annotations, evaluate, protocol_for
 from boxscore.detection.gap.result import GapExplanation
 from boxscore.detection.gap.rules import RULES, Rule
-from boxscore.detection.protocols import Protocol, default_iou_type
+from boxscore.detection.protocols import PROTOCOLS, Protocol, default_iou_type
 
 _ROUNDING = 1e-12
 """APs that differ by less were only summed in different orders."""
@@ -110,6 +111,9 @@ def explain_from(evaluation: Evaluation, name: str, options: dict[str, Any]) -> 
     source = evaluation.protocol
     truth, detections = (records.dataset for records in evaluation.data.both)
     target = protocol_for(truth, name, source.iou_type, **options)
+    if PROTOCOLS[source.name].sigmas and len(target.sigmas or ()) != len(source.sigmas or ()):
+        # The first protocol brought its own skeleton, for which the second has no sigmas.
+        target = replace(target, sigmas=source.sigmas)
     if truth.normalized and (target.inclusive_pixels or target.single_precision):
         # These rules depend on the scale, so this raises the error for the missing image sizes.
         to_pixels(truth, detections)
