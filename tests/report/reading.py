@@ -55,10 +55,11 @@ def summary_of(page):
 
 
 def plots_of(page):
-    """The text in each plot, by the plot's description."""
+    """The text in each plot, with wrapped lines joined, by the plot's description."""
     plots = re.findall(r'svg\+xml;base64,([^"]*)" alt="([^"]*)', page.read_text(encoding="utf-8"))
     drawings = {name: ElementTree.fromstring(base64.b64decode(code)) for code, name in plots}
-    return {name: "".join(drawing.itertext()) for name, drawing in drawings.items()}
+    words = {name: "".join(drawing.itertext()).split() for name, drawing in drawings.items()}
+    return {name: " ".join(each) for name, each in words.items()}
 
 
 def pictures_of(page):

@@ -166,6 +166,21 @@ def test_each_count_says_which_scores_it_covers(tmp_path):
     assert f"ECE {(0.1 + 0.7 + 0.3874) / 3:.3f}" in reliability
 
 
+@pytest.mark.parametrize("protocol", ["coco", "ultralytics"])
+def test_ultralytics_precision_is_told_from_that_of_the_page(protocol, tmp_path):
+    result = evaluate([box(0)], [box(0, score=0.9)], protocol=protocol)
+    write_report(result, page := tmp_path / "a.html")
+    assert ("those that Ultralytics prints" in words_of(page)) == (protocol == "ultralytics")
+
+
+@pytest.mark.parametrize("protocol", ["coco", "ultralytics"])
+def test_the_row_of_a_class_is_at_the_deployed_threshold(protocol, tmp_path):
+    detections = [box(0, score=0.9), box(20, score=0.8), box(60, score=0.3), box(80, score=0.2)]
+    result = evaluate([box(0), box(20)], detections, protocol=protocol)
+    write_report(result, page := tmp_path / "a.html", score_threshold=0.1)
+    assert " 0.500 1.000 0.667 " in words_of(page).partition("Best threshold")[2]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs file names that are not UTF-8")
 def test_names_that_are_not_utf8_are_escaped(tmp_path):
     name = os.fsdecode(b"donn\xe9es")

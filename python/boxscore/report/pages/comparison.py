@@ -66,7 +66,7 @@ def detector_content(
         "the deployed thresholds" if thresholds[0].is_deployed else "their thresholds of best F1"
     )
     return {
-        "task": f"{a.protocol['name'].upper()} {a.protocol['iou_type']}",
+        "task": f"{a.protocol['name']} {a.protocol['iou_type']}",
         "thresholds": thresholds,
         "change": (
             f"At {where}, B finds {counted(int(gained), 'object')} that A misses, and misses "

@@ -172,7 +172,8 @@ def _class_rows(
         if row["objects"] or row["detections"]:
             best_threshold = best.rounded_thresholds[k] if best.per_class[k]["tp"] else None
             curve = _curve_path(precision[:, k], result.recall_thresholds)
-            rows.append({**points.per_class[k], **row, "best": best_threshold, "curve": curve})
+            # The point's precision and recall replace those that Ultralytics' protocols add.
+            rows.append({**row, **points.per_class[k], "best": best_threshold, "curve": curve})
     return rows
 
 
