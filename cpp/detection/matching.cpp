@@ -212,17 +212,18 @@ Buffer<int64_t> count_objects(std::span<const int32_t> classes, std::span<const 
 Buffer<int64_t> count_groups(const ImageLabels& records, std::span<const int32_t> images,
                              size_t class_count) {
   Buffer<int64_t> counts(images.size() * class_count, 0);
+  if (images.empty()) return counts;
+  std::vector<int32_t> position_of(images.back() + 1, -1);
+  for (size_t i = 0; i < images.size(); ++i) position_of.at(images[i]) = static_cast<int32_t>(i);
+
   const auto group_at = [&](size_t row) {
     return std::pair(records.image[row], records.category[row]);
   };
-  auto found = images.begin();
   for_each_run(records.image.size(), group_at, [&](auto group, size_t begin, size_t end) {
     const auto [image, category] = group;
-    if (found == images.end() || *found != image) found = std::ranges::lower_bound(images, image);
-    if (found == images.end() || *found != image || category < 0) return;
+    if (image < 0 || image > images.back() || position_of[image] < 0 || category < 0) return;
     const size_t class_index = class_count == 1 ? 0 : category;
-    counts.at((found - images.begin()) * class_count + class_index) +=
-        static_cast<int64_t>(end - begin);
+    counts.at(position_of[image] * class_count + class_index) += static_cast<int64_t>(end - begin);
   });
   return counts;
 }
