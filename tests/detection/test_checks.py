@@ -150,6 +150,23 @@ def test_a_model_that_names_no_true_class_is_scored_if_none_are_listed():
         assert evaluate(records(), records(labels=0 * LABELS + 9, score=1)).metrics["AP"] == 0
 
 
+def named_records(names, **fields):
+    return [{"image_id": 1, "category_id": name, "bbox": [0, 0, 9, 9], **fields} for name in names]
+
+
+@pytest.mark.parametrize("name", ["dog.", "'dog'", "\uff44\uff4f\uff47"])
+def test_a_stray_spelling_of_a_class_is_reported(name):
+    with pytest.warns(InputWarning, match="has no objects, but looks like 'dog'"):
+        result = evaluate(named_records(["dog"]), named_records(["dog", name], score=1))
+    assert len(result.per_class) == 2
+
+
+@pytest.mark.parametrize(("true_name", "name"), [("car", "cart"), ("+", "-")])
+def test_another_class_with_a_similar_name_is_not(true_name, name):
+    result = evaluate(named_records([true_name]), named_records([true_name, name], score=1))
+    assert len(result.per_class) == 2
+
+
 def mask_record(image_id, height, **fields):
     mask = masks.encode(np.ones((height, 10), np.uint8))
     return {"image_id": image_id, "category_id": 1, "segmentation": mask, **fields}

@@ -1,5 +1,6 @@
 """Check for images and categories that the ground truth and the detections do not share."""
 
+import unicodedata
 from collections.abc import Collection, Iterator
 
 from boxscore._utils.errors import InputError, option
@@ -99,6 +100,23 @@ def check_unlisted_categories(data: PairedData) -> Iterator[Suspicion]:
             f"objects, while {format_ids(undetected)} of {truth.source} have no detections. If "
             f"some are the same classes, pair them with {option('class_map')}"
         )
+    elif twins := _respelled_names(only_detected, with_objects):
+        name, true_name = min(twins)
+        yield Suspicion(
+            f"{data.detections.dataset.source}: the class {name!r} has no objects, but looks like "
+            f"{true_name!r} of {truth.source}. If they are the same class, pair them with "
+            f"{option('class_map')}"
+        )
+
+
+def _respelled_names(names: Collection[Id], true_names: Collection[Id]) -> list[tuple[Id, Id]]:
+    """Pair the names that have the same letters and digits, such as `dog.` and `dog`."""
+    by_letters = {key: name for name in true_names if (key := _letters_of(name))}
+    return [(name, by_letters[key]) for name in names if (key := _letters_of(name)) in by_letters]
+
+
+def _letters_of(name: Id) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", str(name)).casefold()))
 
 
 def _ids_in_use(data: PairedData, field: str) -> list[set[Id]]:
