@@ -39,7 +39,8 @@ struct Reciprocal {
   constexpr Reciprocal(uint64_t divisor) noexcept {
     __uint128_t scale = 1;
     while (scale / divisor < 1U << 25) scale *= 2;
-    high = static_cast<double>(scale / divisor) / static_cast<double>(scale);
+    const __uint128_t leading_bits = scale / divisor;
+    high = static_cast<double>(leading_bits) / static_cast<double>(scale);
     low = static_cast<double>(scale % divisor) / static_cast<double>(divisor) /
           static_cast<double>(scale);
   }

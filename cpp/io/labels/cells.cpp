@@ -66,6 +66,7 @@ bool may_be_number(std::string_view cell) {
 // Nearly every number is also valid JSON, and is parsed where it stands.
 double parse_cell(std::string_view cell) {
   if (json::is_digit(cell.starts_with('-') && cell.size() > 1 ? cell[1] : cell[0])) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a line feed ends the cell.
     const json::ParsedNumber parsed = json::parse_number(cell.data());
     const bool is_whole_cell = parsed.is_valid && parsed.end == cell.data() + cell.size();
     if (is_whole_cell && std::isfinite(parsed.value)) return parsed.value;
