@@ -1,5 +1,6 @@
 """Check for images and categories that the ground truth and the detections do not share."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterator
 
@@ -110,13 +111,14 @@ def check_unlisted_categories(data: PairedData) -> Iterator[Suspicion]:
 
 
 def _respelled_names(names: Collection[Id], true_names: Collection[Id]) -> list[tuple[Id, Id]]:
-    """Pair the names that have the same letters and digits, such as `dog.` and `dog`."""
-    by_letters = {key: name for name in true_names if (key := _letters_of(name))}
-    return [(name, by_letters[key]) for name in names if (key := _letters_of(name)) in by_letters]
+    """Pair the names that are made of the same words, such as `dog.` and `dog`."""
+    by_words = {words: name for name in true_names if (words := _words_of(name))}
+    return [(name, by_words[words]) for name in names if (words := _words_of(name)) in by_words]
 
 
-def _letters_of(name: Id) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", str(name)).casefold()))
+def _words_of(name: Id) -> tuple[str, ...]:
+    plain = unicodedata.normalize("NFKC", str(name)).casefold()
+    return tuple(re.findall(r"[^\W_]+", plain))
 
 
 def _ids_in_use(data: PairedData, field: str) -> list[set[Id]]:
