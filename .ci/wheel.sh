@@ -11,8 +11,8 @@ CXX=clang++ SKBUILD_CMAKE_DEFINE=CMAKE_COMPILE_WARNING_AS_ERROR=ON \
 wheel=$(echo "$build"/dist/*.whl)
 auditwheel show "$wheel"
 python -m zipfile -l "$wheel" >"$build/wheel.txt"
-for file in py.typed _core/__init__.pyi report/templates/report.html; do
-  grep -q "^boxscore/$file " "$build/wheel.txt"
+for file in $(git -C python ls-files); do
+  grep -q "^$file " "$build/wheel.txt" || { echo "The wheel lacks $file" && exit 1; }
 done
 
 "$build/bare/bin/pip" install -q "$wheel" numpy==1.26.4
