@@ -71,11 +71,11 @@ def _by_field(result: ImageSetResult, field: str) -> Members:
     labels = [_look_up(record, field) for record in records]
     if any(label is not None for label in labels):
         return _by_labels(labels)
-    built_in = {name: choose(result, records) for name, choose in _BUILT_IN.items()}
-    if members := built_in.get(field):
+    if field in _BUILT_IN and (members := _BUILT_IN[field](result, records)):
         return members
-    fields = dict.fromkeys(name for record in records for name in record)
-    known = [*fields, *(name for name in built_in if built_in[name] and name not in fields)]
+    fields = [name for record in records for name in record]
+    built_in = [name for name, choose in _BUILT_IN.items() if choose(result, records)]
+    known = dict.fromkeys(fields + built_in)
     advice = f"They can be sliced by {', '.join(map(repr, known))}, or" if known else "Slice them"
     raise InputError(
         f"cannot slice by {field!r}, which no image has. {advice} by a CSV file or a mapping"
