@@ -16,7 +16,7 @@ def row(case: Case, timings: Mapping[str, Timing]) -> str:
         others.remove(rivals[0])
         fastest = f"{rivals[0]} {_format_timing(timings[rivals[0]])}"
         ratio = f"**{_speedup(case, timings):.1f}x**"
-        floor = "" if case.floor is None else f"{case.floor:g}x"
+        floor = "" if case.floor is None else f"{case.floor:.3g}x"
         if case.memory_ceiling is not None:
             ratio += f" in {_memory_ratio(case, timings):.2f}"
             floor += f" in {case.memory_ceiling:g}"
