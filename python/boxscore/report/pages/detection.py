@@ -116,7 +116,7 @@ def detection_content(
             "classes": as_svg(plot_class_ap(result, intervals)),
             "confusion": as_svg(plot_confusion_matrix(confusion)),
         },
-        "failures": failure_galleries(result, threshold.value, painter),
+        "failures": failure_galleries(result, threshold.value, kept_errors, painter),
         "labels": label_gallery(result, painter),
     }
 

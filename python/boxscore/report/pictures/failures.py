@@ -32,12 +32,14 @@ _LABEL_ERRORS = {
 
 
 def failure_galleries(
-    result: DetectionResult, score_threshold: ScoreThreshold | None, painter: Painter
+    result: DetectionResult,
+    score_threshold: ScoreThreshold | None,
+    errors: ErrorBreakdown,
+    painter: Painter,
 ) -> list[Gallery]:
-    """Show the false positives, the misses and the worst images at a score threshold."""
+    """Show the false positives, the misses and the worst images at the threshold of `errors`."""
     detections = result.detection_table(score_threshold=score_threshold)
     objects = result.object_table(score_threshold=score_threshold)
-    errors = result.errors(score_threshold=score_threshold)
     wrong = _largest_first(detections, detections["status"] == "fp", "score")
     missed = _largest_first(objects, objects["kind"] == "missed", "area")
     measure = overlap_name(result.protocol["iou_type"])
