@@ -134,19 +134,21 @@ def test_threads_leave_the_cpu_that_openmp_binds_the_main_thread_to(imports):
 
     def watch_other_threads():
         known = {{os.getpid(), threading.get_native_id()}}
-        while not affinities:
+        while len(affinities) < 5:
             for thread in set(map(int, os.listdir("/proc/self/task"))) - known:
                 try:
-                    affinities.append(sorted(os.sched_getaffinity(thread)))
+                    affinities[thread] = sorted(os.sched_getaffinity(thread))
                 except ProcessLookupError:
                     pass
 
-    affinities = []
-    threading.Thread(target=watch_other_threads).start()
+    # A new thread is kept off its parent's CPU for a moment, so one look is not enough.
+    affinities = {{}}
+    watcher = threading.Thread(target=watch_other_threads)
+    watcher.start()
     boxscore.set_num_threads(2)
-    while not affinities:
+    while watcher.is_alive():
         boxscore.box_iou(np.ones((2000, 4)), np.ones((2000, 4)))
-    print(affinities[0], len(os.sched_getaffinity(0)))
+    print(max(affinities.values(), key=len), len(os.sched_getaffinity(0)))
     """
     threads = 2 if (cpu_quota() or 2) >= 2 else 1
     assert run_with_bound_openmp(code) == f"{threads} 1\n{CPUS[:2]} 1"
