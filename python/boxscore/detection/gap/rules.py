@@ -45,9 +45,9 @@ def _difficult_objects(protocol: Protocol) -> str:
 
 
 def _ignored_objects(protocol: Protocol) -> str:
-    fate = "are ignored" if "ignore" in protocol.ignore_flags else "count"
+    treatment = "are ignored" if "ignore" in protocol.ignore_flags else "count"
     matches = "many detections" if protocol.ignored_match_repeatedly else "one detection"
-    return f"objects marked ignore {fate}, and an ignored object can match {matches}"
+    return f"objects marked ignore {treatment}, and an ignored object can match {matches}"
 
 
 def _image_labels(protocol: Protocol) -> str:
