@@ -17,9 +17,13 @@ from formats.samples import voc_object
 Image = pytest.importorskip("PIL.Image")
 
 
+def galleries_at_all_scores(result, photos=None):
+    return failure_galleries(result, None, result.errors(), Painter(result.evaluation, photos))
+
+
 def galleries_of(result, folder):
     photos = PhotoFolder(folder)
-    galleries = failure_galleries(result, None, result.errors(), Painter(result.evaluation, photos))
+    galleries = galleries_at_all_scores(result, photos)
     photos.warn_of_errors()
     return galleries
 
@@ -101,9 +105,7 @@ def test_many_classes_do_not_crowd_out_a_rare_kind():
     truth = [box(0, category=k) for k in range(100)]
     detections = [box(50, category=k, score=0.9) for k in range(100)] + [box(6, score=0.1)]
     result = evaluate(truth, detections)
-    cards = failure_galleries(result, None, result.errors(), Painter(result.evaluation, None))[
-        0
-    ].cards
+    cards = galleries_at_all_scores(result)[0].cards
     assert cards[-1].kind == "location"
 
 
@@ -112,9 +114,7 @@ def test_each_class_has_a_card_however_far_down_its_failures_are():
     truth += [{**box(20, category=k), "bbox": [20, 0, 2, 2]} for k in range(1, 90)]
     wrong = [{**each, "bbox": [50, 0, 9, 9], "score": 1 / (1 + i)} for i, each in enumerate(truth)]
     result = evaluate(truth, wrong)
-    for gallery in failure_galleries(
-        result, None, result.errors(), Painter(result.evaluation, None)
-    )[:2]:
+    for gallery in galleries_at_all_scores(result)[:2]:
         assert {card.classes[0] for card in gallery.cards} == set(map(str, range(90)))
         assert (len(gallery.cards), gallery.total) == (SHOWN_AT_FIRST + 89, len(truth))
 
@@ -124,9 +124,7 @@ def test_a_rare_class_and_a_rare_kind_get_cards_beside_the_worst():
     common = [box(50, image=i, score=0.9 - i / 1000) for i in range(200)]
     rare = [box(50, category=2, score=0.2), box(0, score=0.95), box(0, score=0.1)]
     result = evaluate(truth, common + rare)
-    cards = failure_galleries(result, None, result.errors(), Painter(result.evaluation, None))[
-        0
-    ].cards
+    cards = galleries_at_all_scores(result)[0].cards
     assert len(cards) == USUAL_CARDS
     assert [card.source for card in cards[:SHOWN_AT_FIRST]] == [f"image {i}" for i in range(12)]
     assert [card.heading for card in cards[-2:]] == ["2 0.200", "1 0.100"]

@@ -37,7 +37,10 @@ def failure_galleries(
     errors: ErrorBreakdown,
     painter: Painter,
 ) -> list[Gallery]:
-    """Show the false positives, the misses and the worst images at the threshold of `errors`."""
+    """Show the false positives, the misses and the worst images at a score threshold.
+
+    `errors` is the result's breakdown at that threshold.
+    """
     detections = result.detection_table(score_threshold=score_threshold)
     objects = result.object_table(score_threshold=score_threshold)
     wrong = _largest_first(detections, detections["status"] == "fp", "score")

@@ -112,12 +112,12 @@ def _draw(
     hues = np.where(is_diagonal[..., None], to_rgb(BLUE), to_rgb(ORANGE))
     axes.imshow(1 - opacity * (1 - hues), interpolation="none", aspect="auto")
 
-    # The counts lie inside the axes, so the layout need not measure each of them.
     font_size = 7 if len(names) > 8 else 10
-    write_cell = partial(axes.text, fontsize=font_size, ha="center", va="center", in_layout=False)
+    # The counts lie inside the axes, so the layout need not measure each of them.
+    draw_text = partial(axes.text, fontsize=font_size, ha="center", va="center", in_layout=False)
     for row, column in np.argwhere(shares):
         is_dark = is_diagonal[row, column] and shares[row, column] > 0.6
-        write_cell(column, row, write(row, column), color="white" if is_dark else INK)
+        draw_text(column, row, write(row, column), color="white" if is_dark else INK)
 
     edges = np.arange(len(names) + 1) - 0.5
     for draw_lines in axes.hlines, axes.vlines:
